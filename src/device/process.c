@@ -44,6 +44,13 @@ typedef struct {
 
 static int add_actions(posix_spawn_file_actions_t *actions, const wn_command *command,
                        child_ends ends) {
+    if (command->is_filter)
+        return posix_spawn_file_actions_adddup2(actions, ends.channel, STDOUT_FILENO) ||
+                       posix_spawn_file_actions_adddup2(actions, ends.output, STDERR_FILENO) ||
+                       posix_spawn_file_actions_adddup2(actions, ends.channel,
+                                                        WN_CHANNEL_DESCRIPTOR)
+                   ? ENOMEM
+                   : 0;
     const char *input = command->input_path ? command->input_path : "/dev/null";
     int failed = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, input, O_RDONLY, 0);
     failed |= command->output_path
@@ -58,17 +65,32 @@ static int add_actions(posix_spawn_file_actions_t *actions, const wn_command *co
     return failed ? ENOMEM : 0;
 }
 
+static void deafen(posix_spawnattr_t *attributes) {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGHUP);
+    posix_spawnattr_setsigmask(attributes, &blocked);
+    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
+}
+
 /* Returns an errno. */
 static int spawn(pid_t *out_pid, const wn_command *command, child_ends ends) {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
     if (error)
         return error;
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    if (command->is_filter)
+        deafen(&attributes);
     error = add_actions(&actions, command, ends);
     if (!error)
-        error = posix_spawnp(out_pid, command->arguments[0], &actions, NULL,
+        error = posix_spawnp(out_pid, command->arguments[0], &actions, &attributes,
                              (char *const *)command->arguments,
                              command->environment ? (char *const *)command->environment : environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -78,9 +100,10 @@ wn_status wn_process_start(wn_process *process, const wn_command *command) {
     child_ends ends = {0};
     bool is_ready = make_pair(false, &process->output, &ends.output) &&
                     fcntl(process->output, F_SETFL, O_NONBLOCK) == 0;
+    if (is_ready && (command->with_channel || command->is_filter))
+        is_ready = make_pair(true, &process->channel, &ends.channel);
     if (is_ready && command->with_channel)
-        is_ready = make_pair(true, &process->channel, &ends.channel) &&
-                   make_pair(false, &ends.lifeline, &process->lifeline);
+        is_ready = make_pair(false, &ends.lifeline, &process->lifeline);
     int error = is_ready ? spawn(&process->pid, command, ends) : errno;
     close_descriptor(&ends.output);
     close_descriptor(&ends.channel);
@@ -122,16 +145,24 @@ static bool read_output(wn_process *process) {
     return count > 0;
 }
 
+static void watch(wn_process *process, short events, int other, double seconds) {
+    struct pollfd watched[] = {{process->output ? process->output : -1, POLLIN, 0},
+                               {events ? process->channel : -1, events, 0},
+                               {other, POLLIN, 0}};
+    if (poll(watched, 3, (int)(WN_MIN(seconds, 60) * 1000) + 1) > 0 && watched[0].revents)
+        read_output(process);
+}
+
+void wn_process_poll(wn_process *process, short events, int other) {
+    watch(process, events, other, 1);
+}
+
 /* Waits for output or for `events` on the channel. Returns false once `until` has passed. */
 static bool await(wn_process *process, short events, double until) {
     double seconds = until - wn_clock_wall();
-    if (seconds <= 0)
-        return false;
-    struct pollfd watched[] = {{process->output ? process->output : -1, POLLIN, 0},
-                               {events ? process->channel : -1, events, 0}};
-    if (poll(watched, 2, (int)(WN_MIN(seconds, 60) * 1000) + 1) > 0 && watched[0].revents)
-        read_output(process);
-    return true;
+    if (seconds > 0)
+        watch(process, events, -1, seconds);
+    return seconds > 0;
 }
 
 static bool transfer(wn_process *process, char *data, size_t size, short events, double deadline) {

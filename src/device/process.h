@@ -13,6 +13,9 @@ typedef struct {
     const char *input_path;         /* its stdin; NULL is /dev/null */
     const char *output_path;        /* a new file for its stdout; NULL captures that with stderr */
     bool with_channel;              /* gives it a resident worker's socket and lifeline */
+    /* A filter reads the channel as descriptor 3, writes to it as its stdout, and shares our stdin.
+     * It is deaf to Ctrl-C, SIGTERM and SIGHUP, so that it finishes what it was given. */
+    bool is_filter;
 } wn_command;
 
 /* A zeroed one is not running. */
@@ -34,6 +37,10 @@ wn_status wn_process_start(wn_process *process, const wn_command *command);
  */
 bool wn_process_send(wn_process *process, const void *data, size_t size, double deadline);
 bool wn_process_receive(wn_process *process, void *data, size_t size, double deadline);
+
+/* Waits for the poll `events` on the channel, or until `other`, which may be -1, can be read. It
+ * may return sooner. */
+void wn_process_poll(wn_process *process, short events, int other);
 
 /* Waits for its end, and kills it at the deadline. */
 void wn_process_end(wn_process *process, double deadline);

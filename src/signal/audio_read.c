@@ -1,62 +1,29 @@
-/* Reading audio, and noticing what is wrong with it. */
+/* Reading a recording part by part, and noticing what is wrong with it. */
 #include "signal/audio.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <sndfile.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <strings.h>
 
-#include "base/file.h"
+#include "signal/formats/decoder.h"
 
 #define LOUDEST 65536.0f     /* leaves room for floats that were saved on a 16-bit scale */
 #define CLIPPED_LEVEL 0.999f /* and above */
 #define CLIPPED_SHARE 0.01   /* of all samples, from which a person is told */
 
 struct wn_audio_reader {
-    const char *name;
-    int descriptor;
-    SNDFILE *file;
+    wn_source *source;
+    wn_arena part_memory;
+    wn_decoder *decoder; /* NULL at the end */
     wn_audio_info info;
+    wn_audio_extras extras;
     const wavenn_reporter *reporter;
     int64_t position, clipped;
-    bool ended;
 };
 
-static void close_reader(void *object) {
-    wn_audio_reader *reader = object;
-    if (reader->file)
-        sf_close(reader->file);
-    close(reader->descriptor);
-}
-
-/* Copies the next bytes of a file, socket or pipe without consuming them. */
-static bool peek(int descriptor, char *bytes, ssize_t size) {
-    if (pread(descriptor, bytes, (size_t)size, 0) == size ||
-        recv(descriptor, bytes, (size_t)size, MSG_PEEK) == size)
-        return true;
-    int copy[2];
-    if (pipe2(copy, O_CLOEXEC) != 0)
-        return false;
-    bool seen = tee(descriptor, copy[1], (size_t)size, 0) == size &&
-                read(copy[0], bytes, (size_t)size) == size;
-    close(copy[0]);
-    close(copy[1]);
-    return seen;
-}
-
-/* arecord, sox and ffmpeg put a header on a pipe unless told not to. */
-static bool starts_with_header(int descriptor) {
-    static const char magics[][5] = {"RIFF", "RF64", "FORM", ".snd", "OggS", "fLaC"};
-    char start[5] = "";
-    if (!peek(descriptor, start, 4))
-        return false;
-    for (size_t i = 0; i < WN_COUNT(magics); i++)
-        if (!strcmp(start, magics[i]))
-            return true;
-    return !strncmp(start, "ID3", 3);
+static void release_part(void *reader) {
+    wn_arena_release(&((wn_audio_reader *)reader)->part_memory);
+    ((wn_audio_reader *)reader)->decoder = NULL;
 }
 
 static bool may_be_bare(const char *path) {
@@ -64,60 +31,62 @@ static bool may_be_bare(const char *path) {
     return !strcmp(path, "-") || (dot && (!strcasecmp(dot, ".raw") || !strcasecmp(dot, ".pcm")));
 }
 
-static wn_status describe_pcm(wn_pcm pcm, SF_INFO *out_info) {
+static wn_status open_bare(wn_audio_reader *reader, wn_pcm pcm) {
     static const struct {
         const char *name;
-        int format;
-    } encodings[] = {{"s16le", SF_FORMAT_PCM_16},
-                     {"s24le", SF_FORMAT_PCM_24},
-                     {"s32le", SF_FORMAT_PCM_32},
-                     {"f32le", SF_FORMAT_FLOAT},
-                     {"u8", SF_FORMAT_PCM_U8}};
+        int encoding, size;
+    } encodings[] = {{"s16le", SF_FORMAT_PCM_16, 2},
+                     {"s24le", SF_FORMAT_PCM_24, 3},
+                     {"s32le", SF_FORMAT_PCM_32, 4},
+                     {"f32le", SF_FORMAT_FLOAT, 4},
+                     {"u8", SF_FORMAT_PCM_U8, 1}};
+    wn_audio_info info = {pcm.rate ? pcm.rate : 16000, pcm.channels ? pcm.channels : 1};
     for (size_t i = 0; i < WN_COUNT(encodings); i++)
         if (!pcm.encoding || !strcmp(pcm.encoding, encodings[i].name)) {
-            *out_info = (SF_INFO){.samplerate = pcm.rate ? pcm.rate : 16000,
-                                  .channels = pcm.channels ? pcm.channels : 1,
-                                  .format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | encodings[i].format};
-            return WN_OK;
+            info.encoding = encodings[i].encoding;
+            info.frames = reader->source->size / encodings[i].size / info.channels;
+            return wn_decoder_open_bare(&reader->part_memory, reader->source, info,
+                                        &reader->decoder);
         }
     return wn_fail(WAVENN_USAGE, "'%s' is not one of u8, s16le, s24le, s32le and f32le",
                    pcm.encoding);
 }
 
+static wn_status open_first_part(wn_arena *owner, wn_audio_reader *reader, const char *path,
+                                 wn_pcm pcm) {
+    wn_source *source = reader->source;
+    wn_audio_kind kind;
+    wn_bytes first;
+    int64_t start = 0;
+    WN_TRY(wn_audio_kind_at(source, &start, &kind));
+    if (kind == WN_KIND_UNKNOWN && may_be_bare(path))
+        return open_bare(reader, pcm);
+    WN_TRY(wn_source_view(source, 0, 1, &first));
+    if (!first.size)
+        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no bytes", source->name);
+    return wn_decoder_open(&reader->part_memory, wn_part_whole(source, start), kind,
+                           (wn_audio_info){0}, owner, &reader->extras, &reader->decoder);
+}
+
 wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
                         const wavenn_reporter *reporter, wn_audio_reader **out_reader) {
-    bool standard = !strcmp(path, "-");
-    if (!standard && wn_path_is_folder(path))
-        return wn_fail(WAVENN_INVALID, "%s is a folder; name the recordings in it", path);
     wn_audio_reader *reader;
     WN_NEW(owner, reader, 1);
-    WN_NEED(reader->name = wn_arena_text(owner, standard ? "standard input" : path));
     reader->reporter = reporter;
-    reader->descriptor =
-        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (reader->descriptor < 0)
-        return wn_fail_errno("cannot read %s", reader->name);
-    WN_TRY(wn_arena_defer(owner, close_reader, reader));
-
-    SF_INFO info = {0};
-    char first;
-    if (may_be_bare(path) && !starts_with_header(reader->descriptor))
-        WN_TRY(describe_pcm(pcm, &info));
-    else if (pread(reader->descriptor, &first, 1, 0) == 0)
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no bytes", reader->name);
-    /* libsndfile gets a descriptor of its own, as it closes that when it fails. */
-    reader->file = sf_open_fd(fcntl(reader->descriptor, F_DUPFD_CLOEXEC, 0), SFM_READ, &info, true);
-    if (!reader->file)
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT,
-                             "%s is not audio that can be read, or its header is truncated (%s); "
-                             "convert it to WAV or FLAC",
-                             reader->name, sf_strerror(NULL));
-    if (info.samplerate < WN_AUDIO_MIN_RATE || info.samplerate > WN_AUDIO_MAX_RATE)
+    WN_TRY(wn_source_open(owner, path, &reader->source));
+    WN_TRY(wn_arena_defer(owner, release_part, reader));
+    WN_TRY(open_first_part(owner, reader, path, pcm));
+    const char *name = reader->source->name;
+    wn_audio_info info = reader->decoder->info;
+    if (info.rate < WN_AUDIO_MIN_RATE || info.rate > WN_AUDIO_MAX_RATE)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s has a sample rate of %d Hz, outside %d to %d",
-                             reader->name, info.samplerate, WN_AUDIO_MIN_RATE, WN_AUDIO_MAX_RATE);
-    bool counted = info.seekable && info.frames != SF_COUNT_MAX;
-    reader->info =
-        (wn_audio_info){info.samplerate, info.channels, info.format, counted ? info.frames : -1};
+                             name, info.rate, WN_AUDIO_MIN_RATE, WN_AUDIO_MAX_RATE);
+    if (reader->decoder->tracks > 1)
+        wn_notice(reporter, "%s has %zu sound tracks, and only the first is read", name,
+                  reader->decoder->tracks);
+    info.frames = reader->source->path ? info.frames : -1;
+    info.extras = &reader->extras;
+    reader->info = info;
     *out_reader = reader;
     return WN_OK;
 }
@@ -143,55 +112,85 @@ wn_status wn_audio_check(const float *frames, size_t count, int channels, int ra
     return WN_OK;
 }
 
-/* libsndfile shortens a WAV or AIFF to what the file holds, and says so only in its log. A length
- * near 2 or 4 GiB is what a program that wrote to a pipe left in place of the real one. */
-static bool header_promised_more(SNDFILE *file) {
-    static const char *const chunks[] = {"\ndata : ", " SSND : "};
-    char log[4096] = "";
-    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-    for (size_t i = 0; i < WN_COUNT(chunks); i++) {
-        char *line = strstr(log, chunks[i]);
-        if (line && strtoll(line + strlen(chunks[i]), &line, 10) < 0x7f000000 &&
-            !strncmp(line, " (should be", strlen(" (should be")))
-            return true;
-    }
-    return false;
+static void report_end_of_part(const wn_audio_reader *reader) {
+    const wn_decoder *decoder = reader->decoder;
+    double seconds = (double)reader->position / reader->info.rate;
+    if (decoder->is_truncated)
+        wn_notice(reader->reporter,
+                  "%s is truncated: it ends at %.3f s, sooner than it should [%s]",
+                  reader->source->name, seconds, WN_AUDIO_CONTINUITY);
+    else if (decoder->complaint)
+        wn_notice(reader->reporter,
+                  "%s is truncated, damaged or joined from pieces: %.3f s were read, and FFmpeg "
+                  "says: %s [%s]",
+                  reader->source->name, seconds, decoder->complaint, WN_AUDIO_CONTINUITY);
 }
 
-static void report_flaws(const wn_audio_reader *reader) {
-    const wn_audio_info *info = &reader->info;
-    bool estimated = (info->format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
-    if ((reader->position < info->frames && !estimated) || header_promised_more(reader->file))
-        wn_notice(reader->reporter,
-                  "%s is truncated: it ends at %.3f s, sooner than its header says [%s]",
-                  reader->name, (double)reader->position / info->rate, WN_AUDIO_CONTINUITY);
-    double share = (double)reader->clipped / (double)WN_MAX(reader->position * info->channels, 1);
+static void report_clipping(const wn_audio_reader *reader) {
+    int64_t samples = WN_MAX(reader->position * reader->info.channels, 1);
+    double share = (double)reader->clipped / (double)samples;
     if (share >= CLIPPED_SHARE)
         wn_notice(reader->reporter,
                   "%s is clipped: %.1f%% of its samples reach full scale; record it at a lower "
                   "gain [%s]",
-                  reader->name, 100 * share, WN_AUDIO_NUMERIC);
+                  reader->source->name, 100 * share, WN_AUDIO_NUMERIC);
+}
+
+static wn_status open_next_part(wn_audio_reader *reader) {
+    int64_t start = reader->decoder->next;
+    wn_audio_kind kind = WN_KIND_UNKNOWN;
+    report_end_of_part(reader);
+    release_part(reader);
+    if (start)
+        WN_TRY(wn_audio_kind_at(reader->source, &start, &kind));
+    if (kind != WN_KIND_WAV && kind != WN_KIND_FLAC && kind != WN_KIND_OGG) {
+        report_clipping(reader);
+        return WN_OK;
+    }
+    wn_audio_info first = reader->info;
+    wn_audio_extras *unused;
+    WN_NEW(&reader->part_memory, unused, 1);
+    WN_TRY(wn_decoder_open(&reader->part_memory, wn_part_whole(reader->source, start), kind, first,
+                           &reader->part_memory, unused, &reader->decoder));
+    wn_audio_info next = reader->decoder->info;
+    if (next.rate == first.rate && next.channels == first.channels)
+        return WN_OK;
+    return WN_AUDIO_FAIL(WN_AUDIO_CONTINUITY,
+                         "%s is joined from unlike recordings: at %.3f s it goes from %d to %d Hz, "
+                         "and from %d to %d channels; give them one by one",
+                         reader->source->name, (double)reader->position / first.rate, first.rate,
+                         next.rate, first.channels, next.channels);
 }
 
 wn_status wn_audio_read(wn_audio_reader *reader, float *frames, size_t capacity,
                         size_t *out_count) {
-    *out_count = 0;
-    if (reader->ended)
-        return WN_OK;
     const wn_audio_info *info = &reader->info;
-    size_t count = (size_t)sf_readf_float(reader->file, frames, (sf_count_t)capacity);
-    if (sf_error(reader->file))
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTINUITY, "%s is truncated or damaged at %.3f s (%s)",
-                             reader->name, ((double)reader->position + (double)count) / info->rate,
-                             sf_strerror(reader->file));
-    WN_TRY(wn_context(wn_audio_check(frames, count, info->channels, info->rate, reader->position),
-                      "%s", reader->name));
-    for (size_t i = 0; i < count * (size_t)info->channels; i++)
-        reader->clipped += fabsf(frames[i]) >= CLIPPED_LEVEL;
-    reader->position += (int64_t)count;
-    reader->ended = count < capacity;
-    if (reader->ended)
-        report_flaws(reader);
-    *out_count = count;
+    for (*out_count = 0; reader->decoder && *out_count < capacity;) {
+        float *fresh = frames + *out_count * (size_t)info->channels;
+        size_t count;
+        WN_TRY(wn_decoder_read(reader->decoder, fresh, capacity - *out_count, &count));
+        WN_TRY(
+            wn_context(wn_audio_check(fresh, count, info->channels, info->rate, reader->position),
+                       "%s", reader->source->name));
+        for (size_t i = 0; i < count * (size_t)info->channels; i++)
+            reader->clipped += fabsf(fresh[i]) >= CLIPPED_LEVEL;
+        reader->position += (int64_t)count;
+        *out_count += count;
+        if (*out_count < capacity)
+            WN_TRY(open_next_part(reader));
+    }
+    return WN_OK;
+}
+
+wn_status wn_audio_count(const char *path, wn_pcm pcm, int64_t most, int64_t *out_frames) {
+    enum { BLOCK = 4096 };
+    WN_SCRATCH(scratch);
+    wn_audio_reader *reader;
+    float *frames;
+    WN_TRY(wn_audio_open(&scratch, path, pcm, NULL, &reader));
+    WN_NEW(&scratch, frames, BLOCK * (size_t)reader->info.channels);
+    for (size_t count = 1; count && reader->position < most;)
+        WN_TRY(wn_audio_read(reader, frames, BLOCK, &count));
+    *out_frames = WN_MIN(reader->position, most);
     return WN_OK;
 }

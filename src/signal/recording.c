@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "signal/mono.h"
+#include "signal/audio.h"
 #include "signal/resample.h"
 
 enum { BLOCK = 8192, MOST_NESTED_FOLDERS = 16 };
@@ -19,23 +19,30 @@ static void gather(float *samples, size_t *count, size_t capacity, const float *
     *count += taken;
 }
 
+static float mean(const float *frame, int channels) {
+    float sum = 0;
+    for (int channel = 0; channel < channels; channel++)
+        sum += frame[channel];
+    return sum / (float)channels;
+}
+
 wn_status wn_recording_read(wn_arena *arena, const char *path, int most_seconds,
                             wn_recording *out_recording) {
     WN_SCRATCH(scratch);
     wn_audio_reader *reader;
     WN_TRY(wn_audio_open(&scratch, path, (wn_pcm){0}, NULL, &reader));
     wn_audio_info info = wn_audio_describe(reader);
-    wn_mono *mono;
-    WN_TRY(wn_mono_create(&scratch, reader, 0, info.rate, &mono));
-    size_t capacity = WN_MIN((size_t)info.frames, (size_t)most_seconds * info.rate), count = 0;
-    float *samples;
-    WN_NEW(arena, samples, capacity);
-    for (wn_mono_block block = {0}; !block.ended && count < capacity;) {
-        WN_TRY(wn_mono_read(mono, &block));
-        gather(samples, &count, capacity, block.samples, block.count);
+    size_t most = (size_t)most_seconds * info.rate, count = 0;
+    float *frames, *samples = NULL;
+    WN_NEW(&scratch, frames, BLOCK * (size_t)info.channels);
+    for (size_t fresh = 1; fresh && count < most;) {
+        WN_TRY(wn_audio_read(reader, frames, WN_MIN((size_t)BLOCK, most - count), &fresh));
+        for (size_t i = 0; i < fresh; i++)
+            WN_APPEND(&scratch, samples, count, mean(frames + i * info.channels, info.channels));
     }
     if (!count)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s holds no samples", path);
+    WN_NEED(samples = wn_arena_copy(arena, samples, count * sizeof *samples));
     *out_recording = (wn_recording){samples, count, info.rate};
     return WN_OK;
 }
@@ -59,8 +66,9 @@ wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rat
 }
 
 static bool is_audio(const char *path) {
-    static const char *const endings[] = {".wav", ".flac", ".ogg", ".opus",
-                                          ".mp3", ".aif",  ".aiff"};
+    static const char *const endings[] = {
+        ".wav", ".flac", ".ogg", ".opus", ".mp3",  ".aif", ".aiff", ".au",  ".caf", ".w64",
+        ".oga", ".m4a",  ".mp4", ".mov",  ".webm", ".mka", ".mkv",  ".aac", ".wma"};
     const char *ending = strrchr(path, '.');
     for (size_t i = 0; ending && i < WN_COUNT(endings); i++)
         if (strcasecmp(ending, endings[i]) == 0)
@@ -90,7 +98,6 @@ wn_status wn_recordings_list(wn_arena *arena, const char *folder, const char ***
     *out_count = 0;
     WN_TRY(list_below(arena, folder, 0, out_paths, out_count));
     if (!*out_count)
-        return wn_fail(WAVENN_INVALID, "%s holds no WAV, FLAC, Ogg, Opus, MP3 or AIFF file",
-                       folder);
+        return wn_fail(WAVENN_INVALID, "%s holds no WAV, FLAC or other audio file", folder);
     return WN_OK;
 }

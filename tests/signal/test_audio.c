@@ -34,12 +34,12 @@ static void samples_keep_their_bits_and_saturate(void **state) {
     wn_random random = {1};
     for (size_t i = 2; i < LENGTH; i++)
         written[i] = (float)wn_random_int(&random, -32768, 32767) / 32768;
-    wn_audio_info info = {22050, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16};
+    wn_audio_info info = {22050, 1, SF_FORMAT_PCM_16};
     wn_audio_reader *reader;
     size_t count;
     assert_ok(wn_audio_open(&arena, write_file(&arena, "a.flac", info, written), (wn_pcm){0}, NULL,
                             &reader));
-    assert_int_equal(wn_audio_describe(reader).format, SF_FORMAT_FLAC | SF_FORMAT_PCM_16);
+    assert_int_equal(wn_audio_describe(reader).encoding, SF_FORMAT_PCM_16);
     assert_ok(wn_audio_read(reader, read, LENGTH + 1, &count));
     assert_int_equal(count, LENGTH);
     assert_true(read[0] == 32767.0f / 32768 && read[1] == -1);
@@ -54,7 +54,7 @@ static void check_conversion(int rate) {
         frames[i][0] = tone(440, i, rate);
         frames[i][1] = rate > 18000 ? tone(9000, i, rate) : 0;
     }
-    wn_audio_info info = {rate, 2, SF_FORMAT_WAV | SF_FORMAT_FLOAT};
+    wn_audio_info info = {rate, 2, SF_FORMAT_FLOAT};
     wn_audio_reader *reader;
     wn_mono *mono;
     assert_ok(wn_audio_open(&arena, write_file(&arena, "a.wav", info, *frames), (wn_pcm){0}, NULL,

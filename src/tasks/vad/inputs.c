@@ -42,7 +42,10 @@ static wn_status play(wn_detector *detector, const char *path, gatherer *g, size
     WN_TRY(wn_audio_open(&scratch, path, (wn_pcm){0}, NULL, &reader));
     WN_TRY(wn_mono_create(&scratch, reader, 0, detector->contract.rate, &mono));
     wn_audio_info info = wn_audio_describe(reader);
-    double length = (double)WN_MAX(info.frames, 0) * detector->contract.rate / info.rate;
+    int64_t frames = 0;
+    if (info.frames >= 0)
+        WN_TRY(wn_audio_count(path, (wn_pcm){0}, INT64_MAX, &frames));
+    double length = (double)frames * detector->contract.rate / info.rate;
     g->expected = count_runs(detector, length);
     for (wn_mono_block block = {0}; !block.ended && g->kept < g->most; *samples += block.count) {
         WN_TRY(wn_mono_read(mono, &block));

@@ -25,6 +25,7 @@ wn_status wn_speech_create(wn_arena *owner, const char *path, wn_audio_info like
     *writer = (wn_speech_writer){.rate = like.rate, .channels = (size_t)like.channels};
     WN_TRY(wn_arena_defer(owner, release, writer));
     *out_writer = writer;
+    like.extras = NULL; /* Markers, time references and pictures fit only the whole recording. */
     return wn_audio_create(owner, path, like, force, &writer->file);
 }
 
