@@ -16,6 +16,7 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parent.parent / "build"
 LARGEST_SEED = 128 * 1024
 MOST_SEEDS = 150
+SOUNDS = ["wav", "flac", "ogg", "opus", "mp3", "aac", "aiff", "au", "caf", "w64", "wma"]
 
 Files = Iterable[tuple[str, bytes]]
 
@@ -86,6 +87,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "package": lambda: [bundle(package_files(package)) for package in packages()],
     "afc1": lambda: contents("*.afc1"),
     "replies": replies,
+    "audio": lambda: [seed[:8192] for kind in SOUNDS for seed in contents(f"*.{kind}")],
 }
 
 

@@ -1,11 +1,12 @@
 #include "signal/formats/decoder.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "signal/formats/extent.h"
 #include "signal/formats/flac.h"
 #include "signal/formats/ogg.h"
+#include "signal/formats/speakers.h"
 #include "signal/formats/wav.h"
 
 #define LENGTH_SLACK 0.3 /* seconds; a stated length can count in the codec's own padding */
@@ -24,8 +25,8 @@ static wn_status create(wn_arena *owner, wn_part part, wn_decoder **out_decoder)
 }
 
 static sf_count_t on_length(void *decoder) {
-    (void)decoder;
-    return WN_PART_ENDLESS;
+    const wn_part *part = ((wn_decoder *)decoder)->samples;
+    return part->extend ? WN_PART_ENDLESS : part->end - part->start;
 }
 
 static sf_count_t on_tell(void *decoder) {
@@ -35,9 +36,10 @@ static sf_count_t on_tell(void *decoder) {
 
 static sf_count_t on_seek(sf_count_t offset, int whence, void *decoder) {
     wn_part *part = ((wn_decoder *)decoder)->samples;
-    if (whence == SEEK_END)
+    int64_t from = whence == SEEK_SET ? part->start : part->position;
+    if (whence == SEEK_END || offset < part->start - from || offset > WN_PART_ENDLESS - from)
         return -1;
-    part->position = offset + (whence == SEEK_SET ? part->start : part->position);
+    part->position = from + offset;
     return on_tell(decoder);
 }
 
@@ -63,6 +65,8 @@ static sf_count_t on_read(void *buffer, sf_count_t wanted, void *context) {
     return done;
 }
 
+#define CALLBACKS on_length, on_seek, on_read, NULL, on_tell
+
 static wn_status take_failure(wn_decoder *decoder) {
     wn_status failure = decoder->failure;
     decoder->failure = WN_OK;
@@ -77,21 +81,22 @@ static wn_status not_audio(const wn_source *source, const char *reason) {
 }
 
 static wn_status open_samples(wn_decoder *decoder, wn_part *samples, SF_INFO *facts) {
-    SF_VIRTUAL_IO callbacks = {on_length, on_seek, on_read, NULL, on_tell};
     decoder->samples = samples;
-    decoder->file = sf_open_virtual(&callbacks, SFM_READ, facts, decoder);
+    decoder->file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, facts, decoder);
     decoder->is_open = true;
     WN_TRY(take_failure(decoder));
     return decoder->file ? WN_OK : not_audio(samples->source, sf_strerror(NULL));
 }
 
+/* The encoding of `info` may carry SF_ENDIAN_BIG. */
 static wn_status open_bare(wn_decoder *decoder, wn_part *samples, int64_t start,
                            wn_audio_info info) {
+    int order = info.encoding & SF_ENDIAN_BIG ? 0 : SF_ENDIAN_LITTLE;
+    SF_INFO facts = {0, info.rate, info.channels, SF_FORMAT_RAW | order | info.encoding};
     decoder->info = info;
+    decoder->info.encoding &= SF_FORMAT_SUBMASK;
     samples->start = samples->position = start;
-    return open_samples(
-        decoder, samples,
-        &(SF_INFO){0, info.rate, info.channels, SF_FORMAT_RAW | SF_ENDIAN_LITTLE | info.encoding});
+    return open_samples(decoder, samples, &facts);
 }
 
 wn_status wn_decoder_open_bare(wn_arena *owner, wn_source *source, wn_audio_info info,
@@ -116,47 +121,6 @@ static wn_status open_flac(wn_decoder *decoder, wn_arena *keeper, wn_audio_extra
     return WN_OK;
 }
 
-static uint32_t speakers_of(SNDFILE *file, int channels) {
-    static const int in_mask_order[][2] = {{SF_CHANNEL_MAP_LEFT, SF_CHANNEL_MAP_FRONT_LEFT},
-                                           {SF_CHANNEL_MAP_RIGHT, SF_CHANNEL_MAP_FRONT_RIGHT},
-                                           {SF_CHANNEL_MAP_CENTER, SF_CHANNEL_MAP_FRONT_CENTER},
-                                           {SF_CHANNEL_MAP_LFE},
-                                           {SF_CHANNEL_MAP_REAR_LEFT},
-                                           {SF_CHANNEL_MAP_REAR_RIGHT},
-                                           {SF_CHANNEL_MAP_FRONT_LEFT_OF_CENTER},
-                                           {SF_CHANNEL_MAP_FRONT_RIGHT_OF_CENTER},
-                                           {SF_CHANNEL_MAP_REAR_CENTER},
-                                           {SF_CHANNEL_MAP_SIDE_LEFT},
-                                           {SF_CHANNEL_MAP_SIDE_RIGHT}};
-    int map[WN_COUNT(in_mask_order)] = {0}, channel = 0;
-    uint32_t speakers = 0;
-    if (channels > (int)WN_COUNT(map) ||
-        !sf_command(file, SFC_GET_CHANNEL_MAP_INFO, map, channels * (int)sizeof *map))
-        return 0;
-    for (size_t bit = 0; bit < WN_COUNT(map) && channel < channels && map[channel]; bit++)
-        if (map[channel] == in_mask_order[bit][0] || map[channel] == in_mask_order[bit][1]) {
-            speakers |= 1u << bit;
-            channel++;
-        }
-    return channel == channels ? speakers : 0;
-}
-
-/* libsndfile shortens a file to what it holds, and says so only in its log. A length near 2 or
- * 4 GiB is what a program that wrote to a pipe left in place of the real one. */
-static bool header_promised_more(SNDFILE *file) {
-    static const char *const chunks[] = {"\ndata : ", " SSND : ", "\nriff : ", "Data Size   : "};
-    char log[4096] = "";
-    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-    for (size_t i = 0; i < WN_COUNT(chunks); i++) {
-        char *line = strstr(log, chunks[i]);
-        long long said = line ? strtoll(line + strlen(chunks[i]), &line, 10) : 0;
-        if (said > 0 && said < 0x7f000000 && !strncmp(line, " (should be", strlen(" (should be")) &&
-            said > strtoll(line + strlen(" (should be"), NULL, 10))
-            return true;
-    }
-    return false;
-}
-
 /* Leaves no file open if this is a job for FFmpeg. */
 static wn_status open_file(wn_decoder *decoder, wn_arena *keeper, wn_audio_extras *extras) {
     const wn_source *source = decoder->part.source;
@@ -177,13 +141,33 @@ static wn_status open_file(wn_decoder *decoder, wn_arena *keeper, wn_audio_extra
     if (!decoder->file)
         return WN_OK;
     adopt(decoder, facts);
-    decoder->info.speakers = speakers_of(decoder->file, facts.channels);
-    decoder->is_truncated = header_promised_more(decoder->file);
+    decoder->info.speakers = wn_speakers_get(decoder->file, facts.channels);
     for (const wn_tag_names *names = wn_common_tags; names->name && !extras->container; names++)
         if (names->in_libsndfile)
             WN_TRY(wn_extras_add_text(keeper, extras, names->name,
                                       sf_get_string(decoder->file, names->in_libsndfile)));
     return WN_OK;
+}
+
+/* libsndfile would look for chunks behind the samples, so it is shown the header alone. Leaves no
+ * file open if this is a job for FFmpeg. */
+static wn_status open_extent(wn_decoder *decoder, wn_extent extent) {
+    wn_part header = {decoder->part.source, .end = extent.start};
+    SF_INFO facts = {0};
+    decoder->samples = &header;
+    SNDFILE *file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, &facts, decoder);
+    decoder->samples = NULL;
+    if (file)
+        sf_close(file);
+    WN_TRY(take_failure(decoder));
+    int encoding = facts.format & SF_FORMAT_SUBMASK;
+    if (!file || encoding > SF_FORMAT_ALAW)
+        return WN_OK;
+    bool is_big = extent.is_big_endian && (facts.format & SF_FORMAT_ENDMASK) != SF_ENDIAN_LITTLE;
+    decoder->part.end = extent.end ? extent.end : WN_PART_ENDLESS;
+    return open_bare(
+        decoder, &decoder->part, extent.start,
+        (wn_audio_info){facts.samplerate, facts.channels, encoding | (is_big ? SF_ENDIAN_BIG : 0)});
 }
 
 static wn_status refusal_of(wn_decoder *decoder) {
@@ -233,7 +217,16 @@ wn_status wn_decoder_open(wn_arena *owner, wn_part part, wn_audio_kind kind, wn_
         return not_audio(part.source, "the WAV has no format chunk before its samples");
     if (wav.info.encoding)
         return open_bare(decoder, &decoder->part, wav.samples_at, wav.info);
-    if (kind != WN_KIND_OGG && kind != WN_KIND_CODED && !wav.is_mpeg && !wav.is_stale)
+    wn_extent extent = {0};
+    if (kind == WN_KIND_PLAIN || kind == WN_KIND_CODED) {
+        WN_TRY(wn_extent_of(part.source, &extent));
+        decoder->part.promised_end = extent.end;
+    }
+    decoder->is_truncated = part.source->path && decoder->part.promised_end > part.source->size;
+    if (kind == WN_KIND_PLAIN && extent.start && !(extent.end && part.source->path))
+        WN_TRY(open_extent(decoder, extent));
+    if (!decoder->file && kind != WN_KIND_OGG && kind != WN_KIND_CODED && !wav.is_mpeg &&
+        !wav.is_stale)
         WN_TRY(open_file(decoder, keeper, extras));
     if (decoder->file)
         return WN_OK;

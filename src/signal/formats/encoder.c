@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "signal/formats/flac.h"
+#include "signal/formats/speakers.h"
 #include "signal/formats/wav.h"
 
 enum { BLOCK_FRAMES = 1024, MOVE_SIZE = 1 << 20, MONO_SPEAKER = 4, STEREO_SPEAKERS = 3 };
@@ -174,6 +175,8 @@ wn_status wn_encoder_start(wn_arena *owner, const char *path, const char *draft_
     /* That chunk holds the time of day, and the same samples should give the same file. */
     sf_command(encoder->file, SFC_SET_ADD_PEAK_CHUNK, NULL, false);
     set_tags(encoder);
+    if (!encoder->kind->header)
+        wn_speakers_set(encoder->file, like.channels, like.speakers);
     *out_encoder = encoder;
     return WN_OK;
 }

@@ -134,15 +134,14 @@ static const char *text_in(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
-/* ffprobe gives some numbers as text. */
+/* ffprobe gives most numbers as text, and times with six places. strtod would heed the locale. */
 static double number_in(const json_t *object, const char *key) {
-    json_t *value = json_object_get(object, key);
-    if (json_is_number(value))
-        return json_number_value(value);
-    json_t *parsed = json_loads(text_in(object, key), JSON_DECODE_ANY, NULL);
-    double number = json_number_value(parsed);
-    json_decref(parsed);
-    return number;
+    const char *text = text_in(object, key);
+    char *end;
+    double number = (double)strtoll(text, &end, 10);
+    if (*end == '.')
+        number += (*text == '-' ? -1e-6 : 1e-6) * (double)strtoll(end + 1, NULL, 10);
+    return *text ? number : json_number_value(json_object_get(object, key));
 }
 
 static int encoding_of(const json_t *stream) {

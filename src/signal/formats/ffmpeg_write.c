@@ -107,6 +107,10 @@ static void add_codec(wn_ffmpeg *ffmpeg, const codec *chosen, wn_audio_info like
         wn_ffmpeg_add(ffmpeg, "-ar", "48000");
     if (is_opus && like.channels > 2 && !like.speakers) /* None of them is a subwoofer's. */
         wn_ffmpeg_add(ffmpeg, "-mapping_family", "255");
+    /* Its first frame is never played, and its last one only in part. */
+    int wma_frame = like.rate <= 16000 ? 512 : like.rate <= 22050 ? 1024 : 2048;
+    if (chosen == codec_named("wmav2"))
+        wn_ffmpeg_add(ffmpeg, "-af", "adelay=%dS:all=1,apad=pad_len=%d", wma_frame, wma_frame);
     if (chosen->sample_format && !is_deep(like.encoding))
         wn_ffmpeg_add(ffmpeg, "-sample_fmt", "%s", chosen->sample_format);
     /* Vorbis refuses many bit rates that other codecs have. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "signal/formats/extent.h"
+
 enum { RIFF_HEADER = 12, CHUNK_HEADER = 8, DS64_SIZE = 28, MOST_CHUNKS = 4096 };
 enum { FMT_SIZE = 16, FMT_SPEAKERS_AT = 20, FMT_SUBTYPE_AT = 24, EXTENSIBLE = 0xfffe };
 enum { BEXT_SIZE = 602, BEXT_TIME_AT = 338, ID3V1_SIZE = 128, MOST_FILLING = 512 };
@@ -32,12 +34,6 @@ static int64_t padded_size(wn_bytes chunk) {
 static wn_bytes after(wn_bytes bytes, int64_t count) {
     size_t skipped = (size_t)WN_MIN(count, (int64_t)bytes.size);
     return (wn_bytes){bytes.data + skipped, bytes.size - skipped};
-}
-
-/* A program that cannot go back to its header writes a size just under 2 or 4 GiB there. */
-static bool is_placeholder(int64_t size) {
-    return size >= 0x7f000000 &&
-           (size <= 0x80000000LL || (size >= 0xff000000LL && size >> 32 == 0));
 }
 
 static void read_format(wn_bytes body, wn_wav *wav) {
@@ -147,7 +143,7 @@ static wn_status bound_samples(wn_arena *arena, wn_part *part, int64_t size,
                                wn_audio_extras *extras, wn_wav *wav) {
     wn_source *source = part->source;
     part->end = wav->samples_at + size;
-    part->promised_end = is_placeholder(size) ? 0 : part->end;
+    part->promised_end = wn_size_is_placeholder((uint64_t)size) ? 0 : part->end;
     part->extend = judge_end_of_pipe;
     if (!source->path)
         return WN_OK;
@@ -172,7 +168,8 @@ wn_status wn_wav_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras, w
         int64_t size = chunk_size(chunk), next = at + padded_size(chunk);
         if (wn_bytes_have(chunk, 0, "data") && out_wav->info.channels) {
             out_wav->samples_at = at + CHUNK_HEADER;
-            part->mark = is_placeholder(whole) ? 0 : part->start + CHUNK_HEADER + whole;
+            part->mark =
+                wn_size_is_placeholder((uint64_t)whole) ? 0 : part->start + CHUNK_HEADER + whole;
             return bound_samples(arena, part, long_size < 0 ? size : long_size, extras, out_wav);
         }
         size_t wanted = CHUNK_HEADER + (size_t)WN_MIN(size, FMT_SUBTYPE_AT + 2);
