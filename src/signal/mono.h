@@ -16,7 +16,8 @@ typedef struct {
 
 typedef struct wn_mono wn_mono;
 
-/* `channel` counts from 1; 0 takes the mean of all. A pipe is read 10 ms at a time, so that a live
+/* `channel` counts from 1; 0 takes the mean of all, with those that would cancel the others
+ * turned over. A pipe is read 10 ms at a time, so that a live
  * source is not kept waiting. */
 wn_status wn_mono_create(wn_arena *owner, wn_audio_reader *reader, int channel, int rate,
                          wn_mono **out_mono);
