@@ -10,6 +10,14 @@
 
 enum { LONGEST_SECONDS = 3600, MOST_CHANNELS = 1024 };
 
+/* The default rules are those of Silero's own tools. */
+#define ONSET 0.5
+#define HYSTERESIS 0.15
+#define LOWEST_OFFSET 0.01
+#define PAD 0.03
+#define MIN_SPEECH 0.25
+#define MIN_SILENCE 0.1
+
 /* The flags that become something else in a vad_job. */
 typedef struct {
     const char *format, *outputs, *speech, *labels;
@@ -27,13 +35,16 @@ static wn_status parse(vad_job *job, choices *c) {
         {"speech-out", CLI_TEXT, &c->speech, "OUT.wav", "save the speech alone; or a folder"},
         {"labels", CLI_TEXT, &c->labels, "FILE", "score against these labels; or a folder"},
         {"onset", CLI_NUMBER, &job->onset, "P", "speech starts above this (default 0.5)"},
-        {"offset", CLI_NUMBER, &job->offset, "P", "and ends below this (default: the onset)"},
-        {"pad", CLI_NUMBER, &c->pad, "SECONDS", "widen each segment on both sides"},
+        {"offset", CLI_NUMBER, &job->offset, "P",
+         "and ends below this (default: the onset - 0.15)"},
+        {"pad", CLI_NUMBER, &c->pad, "SECONDS", "widen each segment on both sides (default 0.03)"},
         {"pad-before", CLI_NUMBER, &job->pad_before, "SECONDS", "or only at its start"},
         {"pad-after", CLI_NUMBER, &job->pad_after, "SECONDS", "or only at its end"},
-        {"min-speech", CLI_NUMBER, &job->min_speech, "SECONDS", "drop shorter segments"},
-        {"min-silence", CLI_NUMBER, &job->min_silence, "SECONDS", "fill shorter gaps"},
-        {"channel", CLI_INTEGER, &job->channel, "N", "hear this one, from 1 (default: the mean)"},
+        {"min-speech", CLI_NUMBER, &job->min_speech, "SECONDS",
+         "drop shorter segments (default 0.25)"},
+        {"min-silence", CLI_NUMBER, &job->min_silence, "SECONDS",
+         "fill shorter gaps (default 0.1)"},
+        {"channel", CLI_INTEGER, &job->channel, "N", "hear this one, from 1 (default: a mix)"},
         {"rate", CLI_INTEGER, &c->rate, "HZ", "of raw PCM (default 16000)"},
         {"channels", CLI_INTEGER, &c->channels, "N", "of raw PCM (default 1)"},
         {"encoding", CLI_TEXT, &job->pcm.encoding, "NAME",
@@ -53,10 +64,23 @@ static wn_status parse(vad_job *job, choices *c) {
     return cli_parse(job->call, flags);
 }
 
+static double given_or(double given, double usual) {
+    return isnan(given) ? usual : given;
+}
+
+/* A window compares a model's own decisions, so no rule applies to it unasked. */
+static void complete_rules(vad_job *job, const choices *c) {
+    double scale = job->window ? 0 : 1, pad = given_or(c->pad, scale * PAD);
+    job->offset = given_or(job->offset,
+                           fmax(job->onset - scale * HYSTERESIS, fmin(job->onset, LOWEST_OFFSET)));
+    job->pad_before = given_or(job->pad_before, pad);
+    job->pad_after = given_or(job->pad_after, pad);
+    job->min_speech = given_or(job->min_speech, scale * MIN_SPEECH);
+    job->min_silence = given_or(job->min_silence, scale * MIN_SILENCE);
+}
+
 static wn_status check_rules(vad_job *job, const choices *c) {
-    job->offset = isnan(job->offset) ? job->onset : job->offset;
-    job->pad_before = isnan(job->pad_before) ? c->pad : job->pad_before;
-    job->pad_after = isnan(job->pad_after) ? c->pad : job->pad_after;
+    complete_rules(job, c);
     if (job->offset < 0 || job->offset > job->onset || job->onset > 1)
         return wn_fail(WAVENN_USAGE, "--onset and --offset are probabilities from 0 to 1, and the "
                                      "offset cannot be the higher");
@@ -152,8 +176,14 @@ static wn_status process_all(vad_job *job, const vad_paths *paths) {
 }
 
 static wn_status run(cli_call *call) {
-    vad_job job = {call, .onset = 0.5, .offset = NAN, .pad_before = NAN, .pad_after = NAN};
-    choices c = {.rate = 16000, .channels = 1};
+    vad_job job = {call,
+                   .onset = ONSET,
+                   .offset = NAN,
+                   .pad_before = NAN,
+                   .pad_after = NAN,
+                   .min_speech = NAN,
+                   .min_silence = NAN};
+    choices c = {.rate = 16000, .channels = 1, .pad = NAN};
     vad_paths *paths;
     WN_TRY(parse(&job, &c));
     WN_TRY(check_rules(&job, &c));

@@ -9,6 +9,8 @@ WINDOW = 63840
 MARBLENET = "models/marblenet_v2_core.onnx"
 SILERO = "models/silero_vad.onnx"
 SILEROS = ["silero_vad", "silero_vad_v5", "silero_vad_16k_op15", "silero_vad_16k_sequence"]
+# Each frame is speech if its probability is above 0.5, and nothing else counts.
+NO_RULES = ["--offset", 0.5, "--pad", 0, "--min-speech", 0, "--min-silence", 0]
 SPEECH = "audio/vad/testset-audio-01.flac"
 
 

@@ -69,13 +69,22 @@ def test_one_channel_can_be_chosen(result, speech, data, tmp_path):
     assert "no channel 3" in result(stereo, "--channel", 3, code=1)["error"]["message"]
 
 
+@pytest.mark.parametrize("gains", [[1, -1], [1, -0.8], [0, 1, -1], [1, -1, -1, 1], [1, 1, -1]])
+def test_channels_in_opposite_phase_do_not_cancel(result, speech, tmp_path, gains):
+    def heard(weights):
+        return result(reference.write(tmp_path / "a.wav", speech[:, None] * weights + 0.02))
+
+    np.testing.assert_allclose(spans(heard(gains)), spans(heard(np.abs(gains))), atol=0.04)
+
+
 def test_bad_audio_is_refused_with_its_cause_and_class(vad, speech, data, tmp_path):
     (tmp_path / "nothing.wav").touch()
     (tmp_path / "text.wav").write_text("no audio at all, only words\n")
     (tmp_path / "header.wav").write_bytes(
         reference.write(tmp_path / "a.wav", speech).read_bytes()[:30]
     )
-    (tmp_path / "cut.flac").write_bytes(data(SPEECH).read_bytes()[:100000])
+    whole = data(SPEECH).read_bytes()
+    (tmp_path / "holed.flac").write_bytes(whole[:50000] + whole[50100:])
     reference.write(tmp_path / "empty.wav", speech[:0])
     reference.write(tmp_path / "nan.wav", np.insert(speech, 8000, np.nan))
     for name, words, kind in [
@@ -83,7 +92,7 @@ def test_bad_audio_is_refused_with_its_cause_and_class(vad, speech, data, tmp_pa
         ("empty.wav", "is empty", "audio-contract"),
         ("text.wav", "is not audio", "audio-contract"),
         ("header.wav", "truncated", "audio-contract"),
-        ("cut.flac", "truncated", "continuity"),
+        ("holed.flac", "damaged", "continuity"),
         ("nan.wav", "sample 8000 (at 0.500 s) is NaN", "numeric"),
     ]:
         outputs = ["--outputs", tmp_path / "out.npz", "--speech-out", tmp_path / "out.wav"]
@@ -124,15 +133,24 @@ def test_every_format_gives_the_same_segments(vad, result, data):
 
 
 def test_rules_shape_the_segments(result, data):
-    path = data(SPEECH)
-    plain = spans(result(path))
-    padded = spans(result(path, "--pad-before", 0.01, "--pad-after", 0.02))
+    def ruled(*flags):
+        return result(data(SPEECH), *reference.NO_RULES, *flags)
+
+    plain = spans(ruled())
+    padded = spans(ruled("--pad-before", 0.01, "--pad-after", 0.02))
     np.testing.assert_allclose(padded[:-1], plain[:-1] + [-0.01, 0.02])
-    np.testing.assert_allclose(spans(result(path, "--min-silence", 5)), [plain.flat[[0, -1]]])
+    np.testing.assert_allclose(spans(ruled("--min-silence", 5)), [plain.flat[[0, -1]]])
     long_ones = plain[plain[:, 1] - plain[:, 0] >= 1]
-    np.testing.assert_allclose(spans(result(path, "--min-speech", 1)), long_ones)
-    assert result(path, "--offset", 0.1)["speech_seconds"] > result(path)["speech_seconds"]
-    assert result(path, "--onset", 0.9)["speech_seconds"] < result(path)["speech_seconds"]
+    np.testing.assert_allclose(spans(ruled("--min-speech", 1)), long_ones)
+    assert ruled("--offset", 0.1)["speech_seconds"] > ruled()["speech_seconds"]
+    assert ruled("--onset", 0.9)["speech_seconds"] < ruled()["speech_seconds"]
+
+
+@pytest.mark.parametrize(("onset", "offset"), [(0.5, 0.35), (0.8, 0.65), (0.1, 0.01)])
+def test_the_default_rules_are_sileros(result, data, onset, offset):
+    rules = ["--offset", offset, "--pad", 0.03, "--min-speech", 0.25, "--min-silence", 0.1]
+    usual, spelled = (result(data(SPEECH), "--onset", onset, *flags) for flags in ([], rules))
+    assert usual["segments"] == spelled["segments"]
 
 
 @pytest.mark.parametrize("model", [SILERO, MARBLENET])
@@ -152,8 +170,8 @@ def test_events_come_while_the_stream_is_still_open(wavenn, result, data, speech
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
     ) as live:
         sent = 0
-        for event in ["start", "end"]:
-            due = round((first[event] + 0.032 + 0.01) * reference.RATE)
+        for event, wait in [("start", 0.25), ("end", 0.1 + 0.03)]:
+            due = round((first[event] + wait + 0.032 + 0.01) * reference.RATE)
             live.stdin.write(pcm[sent:due].tobytes())
             sent = due
             assert select.select([live.stdout], [], [], 60)[0]

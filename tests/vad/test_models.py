@@ -5,6 +5,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnx.parser
 import pytest
 from scipy.signal import resample_poly
 
@@ -34,7 +36,7 @@ def test_marblenet_in_live_steps_equals_the_batch_run(detect, data, speech):
 @pytest.mark.parametrize("name", SILEROS)
 def test_each_silero_equals_its_makers_loop(detect, data, speech, name):
     model = data(f"models/{name}.onnx")
-    found = detect(speech, model)
+    found = detect(speech, model, *reference.NO_RULES)
     np.testing.assert_allclose(found.speech_probability, reference.silero(model, speech), atol=1e-4)
     np.testing.assert_array_equal(found.speech, found.speech_probability > 0.5)
 
@@ -66,6 +68,43 @@ def test_roc_auc_meets_the_baseline(wavenn, data, model, baseline):
     result = wavenn.json("vad", *recordings, "--model", data(model), "--labels", folder)
     assert len(result["recordings"]) == 15
     assert result["roc_auc"] == pytest.approx(baseline, abs=0.002)
+
+
+def test_the_default_rules_find_about_the_labelled_segments(wavenn, data):
+    folder = data("audio/vad")
+    result = wavenn.json("vad", *folder.glob("*.flac"), "-m", data(SILERO), "--labels", folder)
+    found = [s["end"] - s["start"] for each in result["recordings"] for s in each["segments"]]
+    assert 55 <= len(found) <= 65 and sorted(found)[2] >= 0.25
+    assert result["recall"] > 0.94 and result["precision"] > 0.92
+
+
+def old_silero(path, width):
+    """It has the ports of version 4, and gives the mean of a chunk's first and last samples."""
+    text = f"""<ir_version: 8, opset_import: ["": 16]>
+    old (float[1,{width}] x, float[2,1,64] h, float[2,1,64] c)
+        => (float[1,1] p, float[2,1,64] hn, float[2,1,64] cn) <int64[2] ends = {{0, -1}}> {{
+        picked = Gather<axis = 1>(x, ends)
+        p = ReduceMean<axes = [1]>(picked)
+        hn = Neg(h)
+        cn = Neg(c)
+    }}"""
+    onnx.save(onnx.parser.parse_model(text), path)
+    return path
+
+
+@pytest.mark.parametrize(("width", "chunk"), [("N", 512), (512, 512), (1536, 1536)])
+def test_silero_4_gets_chunks_without_context(wavenn, detect, tmp_path, width, chunk):
+    rows = np.random.default_rng(0).uniform(0, 0.9, (8, chunk)).astype(np.float32)
+    model, package = old_silero(tmp_path / "old.onnx", width), tmp_path / "package"
+    wavenn("import", model, "-o", package, "--task", "vad")
+    for source in model, package:
+        found = detect(rows.ravel(), source, "--mode", "cpu").speech_probability
+        np.testing.assert_allclose(found, rows[:, [0, -1]].mean(axis=1), atol=1e-6)
+
+
+def test_silero_4_with_the_width_of_version_5_is_refused(wavenn, data, tmp_path):
+    model = old_silero(tmp_path / "old.onnx", 576)
+    assert "multiple of 512" in wavenn("vad", data(reference.SPEECH), "-m", model, code=1).stderr
 
 
 def peak_kilobytes(process):

@@ -11,22 +11,19 @@
 
 enum { USUAL_BANDS = 80, WIDEBAND = 16000, NARROWBAND = 8000 };
 
-/* Silero's contract: 32 ms of new samples after 4 ms of old ones. */
-enum { CHUNK_MS = 32, CONTEXT_MS = 4 };
-
-static int64_t width_at(int rate) {
-    return (CHUNK_MS + CONTEXT_MS) * rate / 1000;
-}
+/* Silero's contract: 32 ms of new samples, which from version 5 on follow 4 ms of old ones. */
+enum { CHUNK_MS = 32, CONTEXT_MS = 4, VERSION_4_STATE = 64 };
 
 int wn_vad_rate_of_width(int64_t width) {
-    return width == width_at(NARROWBAND) ? NARROWBAND : WIDEBAND;
+    int64_t chunk = NARROWBAND * CHUNK_MS / 1000, context = NARROWBAND * CONTEXT_MS / 1000;
+    return width == chunk || width == chunk + context || width == 3 * chunk ? NARROWBAND : WIDEBAND;
 }
 
 static wn_status refuse_signature(const wn_graph *graph) {
     return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT,
                          "this is no voice activity model that wavenn knows: its first input is "
                          "%s %s, and neither float32 log-mel features [1,80,T] nor float32 samples "
-                         "[1,576] with state ports",
+                         "with Silero's state ports",
                          wn_type_name(graph->inputs[0]->type),
                          wn_shape_text(&graph->inputs[0]->shape).text);
 }
@@ -71,23 +68,38 @@ static wn_status heeds_rate(const wn_graph *graph, bool *out_heeds) {
     return WN_OK;
 }
 
+/* Up to version 4 the states are those of a two-layer LSTM, each [2,1,64]. */
+static bool is_old_state(const wn_value *input) {
+    return input->shape.rank == 3 && input->shape.dims[2] == VERSION_4_STATE;
+}
+
 static wn_status find_samples(const wn_graph *graph, int rate, wn_vad_contract *contract) {
-    size_t states = 0;
-    for (size_t i = 1; i < graph->input_count; i++)
+    size_t states = 0, old_states = 0;
+    for (size_t i = 1; i < graph->input_count; i++) {
         states += graph->inputs[i]->type == WAVENN_F32;
+        old_states += is_old_state(graph->inputs[i]);
+    }
     const int64_t *dims = graph->inputs[0]->shape.dims;
-    int own = wn_vad_rate_of_width(dims[1]);
-    if (!states || graph->output_count != 1 + states || dims[0] > 1 ||
-        (dims[1] >= 0 && dims[1] != width_at(own)))
+    if (!states || graph->output_count != 1 + states || dims[0] > 1)
         return refuse_signature(graph);
-    *contract = (wn_vad_contract){WN_VAD_SAMPLES, own};
+    *contract = (wn_vad_contract){WN_VAD_SAMPLES, wn_vad_rate_of_width(dims[1])};
     if (dims[1] < 0)
         WN_TRY(heeds_rate(graph, &contract->has_narrowband));
     if (rate == NARROWBAND && contract->has_narrowband)
         contract->rate = NARROWBAND;
-    contract->context = (size_t)contract->rate * CONTEXT_MS / 1000;
+    bool is_old = old_states == 2;
+    contract->context = is_old ? 0 : (size_t)contract->rate * CONTEXT_MS / 1000;
     contract->chunk = (size_t)contract->rate * CHUNK_MS / 1000;
-    return WN_OK;
+    if (is_old && dims[1] > 0 && (size_t)dims[1] % contract->chunk)
+        return WN_AUDIO_FAIL(
+            WN_AUDIO_CONTRACT,
+            "Silero up to version 4 takes a multiple of %zu samples, and this one is "
+            "fixed at %lld; import its ONNX file again, with --task vad",
+            contract->chunk, (long long)dims[1]);
+    if (is_old && dims[1] > 0)
+        contract->chunk = (size_t)dims[1];
+    bool fits = dims[1] < 0 || (size_t)dims[1] == contract->context + contract->chunk;
+    return fits ? WN_OK : refuse_signature(graph);
 }
 
 wn_status wn_vad_contract_of(const wn_graph *graph, const wn_task *task, int rate,
@@ -115,7 +127,7 @@ wn_status wn_vad_first_inputs(wn_arena *arena, const wn_graph *graph,
             input.shape.dims[axis] = input.shape.dims[axis] < 0 ? 1 : input.shape.dims[axis];
         input.shape.rank = WN_MAX(input.shape.rank, 0);
         if (i == 0)
-            input.shape.dims[1] = width_at(contract->rate);
+            input.shape.dims[1] = (int64_t)(contract->context + contract->chunk);
         WN_TRY(wn_tensor_alloc(arena, &input));
         if (input.type != WAVENN_F32 && wn_shape_count(&input.shape) == 1)
             wn_element_store(input.type, input.data, 0, contract->rate);
