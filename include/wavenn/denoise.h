@@ -22,6 +22,7 @@ typedef struct wavenn_denoise_options {
     wavenn_denoise_engine engine;
     double attenuation_limit_db; /* the most that any sound is turned down; 0 is no limit */
     const wavenn_session_options *session; /* may be NULL */
+    bool no_level_control; /* DeepFilterNet3 hears the level as it is, and erases faint speech */
 } wavenn_denoise_options;
 
 /* For DeepFilterNet3 and the selector, `path` is the makers' archive, a folder with its files or a

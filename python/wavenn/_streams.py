@@ -22,6 +22,7 @@ class DenoiseOptions(Options):
         ("engine", c.c_int),
         ("attenuation_limit_db", c.c_double),
         ("session", c.POINTER(SessionOptions)),
+        ("no_level_control", c.c_bool),
     ]
 
 
@@ -105,6 +106,7 @@ class DenoiseStream(Stream):
         *,
         engine: Literal["dfn", "mask", "selector"] = "dfn",
         attenuation_limit_db: float = 0,
+        level_control: bool = True,
         mode: Mode = "hybrid",
         device: str | None = None,
     ) -> None:
@@ -115,5 +117,6 @@ class DenoiseStream(Stream):
             engine=ENGINES.index(engine),
             attenuation_limit_db=attenuation_limit_db,
             session=c.pointer(self._call.session_options(mode, device)),
+            no_level_control=not level_control,
         )
         self._open("denoise", model, options)

@@ -1,10 +1,10 @@
 /* From DeepFilterNet's three ONNX files to one graph. */
 #include "import/dfn.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "import/dfn_config.h"
 #include "import/model.h"
 
 enum { MOST_BYTES = 1 << 28 };
@@ -49,25 +49,6 @@ static const wn_bytes *find_file(wn_members files, const char *name) {
 
 bool wn_dfn_is_among(wn_members files) {
     return find_file(files, parts[0].file) != NULL;
-}
-
-/* The low-latency variant has the same ports, and would run and sound wrong. */
-static wn_status check_config(const char *config) {
-    static const struct {
-        const char *line;
-        long value;
-    } settings[] = {{"\nsr =", 48000},
-                    {"\nfft_size =", 960},
-                    {"\nhop_size =", 480},
-                    {"\ndf_lookahead =", 2},
-                    {"\nconv_lookahead =", 2}};
-    for (size_t i = 0; i < WN_COUNT(settings); i++) {
-        const char *line = strstr(config, settings[i].line);
-        if (line && strtol(line + strlen(settings[i].line), NULL, 10) != settings[i].value)
-            return wn_fail(WAVENN_INVALID, "%s lacks DeepFilterNet3's setting '%s %ld'",
-                           config_file, settings[i].line + 1, settings[i].value);
-    }
-    return WN_OK;
 }
 
 /* Ports keep their names, by which the parts find each other. Other names say whose they are. */
@@ -159,9 +140,10 @@ static wn_status add_part(wn_arena *owner, wn_graph *whole, size_t index, wn_byt
 
 wn_status wn_dfn_decode(wn_arena *owner, wn_members files, wn_graph **out_graph) {
     const wn_bytes *config = find_file(files, config_file);
-    if (config)
-        WN_TRY(check_config((const char *)config->data));
     WN_TRY(wn_graph_create(owner, out_graph));
+    if (config)
+        WN_TRY(wn_context(wn_dfn_config_attach((const char *)config->data, *out_graph), "%s",
+                          config_file));
     for (size_t i = 0; i < WN_COUNT(parts); i++) {
         const wn_bytes *onnx = find_file(files, parts[i].file);
         if (!onnx)

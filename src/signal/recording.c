@@ -65,7 +65,7 @@ wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rat
     return WN_OK;
 }
 
-static bool is_audio(const char *path) {
+bool wn_recording_has_ending(const char *path) {
     static const char *const endings[] = {
         ".wav", ".flac", ".ogg", ".opus", ".mp3",  ".aif", ".aiff", ".au",  ".caf", ".w64",
         ".oga", ".m4a",  ".mp4", ".mov",  ".webm", ".mka", ".mkv",  ".aac", ".wma"};
@@ -87,7 +87,7 @@ static wn_status list_below(wn_arena *arena, const char *folder, int depth, cons
     for (size_t i = 0; i < entry_count; i++)
         if (wn_path_is_folder(entries[i]))
             WN_TRY(list_below(arena, entries[i], depth + 1, paths, count));
-        else if (is_audio(entries[i]))
+        else if (wn_recording_has_ending(entries[i]))
             WN_APPEND(arena, *paths, *count, entries[i]);
     return WN_OK;
 }

@@ -2,6 +2,8 @@
 #ifndef WN_SIGNAL_RECORDING_H
 #define WN_SIGNAL_RECORDING_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 
 typedef struct {
@@ -16,6 +18,9 @@ wn_status wn_recording_read(wn_arena *arena, const char *path, int most_seconds,
 
 wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rate,
                                 wn_recording *out_recording);
+
+/* Whether `path` ends as the name of an audio file does. */
+bool wn_recording_has_ending(const char *path);
 
 /* The audio files in a folder and in those below it, sorted. Refuses a folder that has none. */
 wn_status wn_recordings_list(wn_arena *arena, const char *folder, const char ***out_paths,

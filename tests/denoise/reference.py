@@ -87,15 +87,16 @@ class DeepFilterNet:
             values.update(zip([port.name for port in part.get_outputs()], outputs, strict=True))
         return values["m"][0, 0], values["coefs"][0, ..., ::2] + 1j * values["coefs"][0, ..., 1::2]
 
-    def __call__(self, samples):
+    def __call__(self, samples, keep=0.99, bands=BANDS):
+        """With no control of the level."""
         spectra = analyse(samples, VORBIS, 3) / SIZE
-        power = np.add.reduceat(np.abs(spectra) ** 2, np.cumsum(BANDS) - BANDS, axis=1) / BANDS
+        power = np.add.reduceat(np.abs(spectra) ** 2, np.cumsum(bands) - bands, axis=1) / bands
         levels = 10 * np.log10(power + 1e-10)
-        levels = (levels - running_mean(levels, np.linspace(-60, -90, 32), 0.99)) / 40
+        levels = (levels - running_mean(levels, np.linspace(-60, -90, 32), keep)) / 40
         low = spectra[:, :96]
-        units = low / np.sqrt(running_mean(np.abs(low), np.linspace(1e-3, 1e-4, 96), 0.99))
+        units = low / np.sqrt(running_mean(np.abs(low), np.linspace(1e-3, 1e-4, 96), keep))
         gains, filters = self.network(levels[2:], units[2:])
-        enhanced = spectra[:-2] * np.repeat(gains, BANDS, axis=1)
+        enhanced = spectra[:-2] * np.repeat(gains, bands, axis=1)
         taps = np.lib.stride_tricks.sliding_window_view(np.pad(low, ((2, 0), (0, 0))), 5, axis=0)
         enhanced[:, :96] = (taps * filters).sum(axis=2)
         return synthesise(enhanced * SIZE, VORBIS, len(samples))

@@ -56,9 +56,27 @@ def si_sdr(clean, estimate):
 
 
 def test_the_stream_equals_the_makers_graphs_on_the_whole_file(denoise, archive, noisy):
-    output, result = denoise(noisy, "--model", archive)
+    output, result = denoise(noisy, "--model", archive, "--no-level-control")
     np.testing.assert_allclose(output, reference.DeepFilterNet(archive)(noisy), atol=2e-5)
     assert (result["engine"], result["evidence"]["provider"]) == ("dfn", "cpu")
+
+
+@pytest.mark.parametrize("engine", ["dfn", "selector"])
+@pytest.mark.parametrize("change", [-30, -50, -70, 90])
+def test_speech_survives_at_any_level(denoise, data, archive, noisy, engine, change):
+    clean = soundfile.read(data("audio/pairs/clean/p232_001.flac"))[0]
+    flags = ["--model", archive, "--engine", engine]
+    usual, gain = denoise(noisy, *flags)[0], 10 ** (change / 20)
+    output = denoise(gain * noisy, *flags)[0] / gain
+    assert abs(decibels(output, usual)) < 1
+    assert si_sdr(clean, output) > si_sdr(clean, usual) - 2
+
+
+def test_a_faint_talker_survives_after_a_loud_one_and_digital_silence(denoise, archive, noisy):
+    faint = noisy / 100
+    output, _ = denoise(np.r_[noisy, faint, np.zeros(48000), faint], "--model", archive)
+    for part in output[len(noisy) :][: len(noisy)], output[-len(noisy) :]:
+        assert decibels(part, faint) > -3
 
 
 def test_the_mask_equals_its_definition(denoise, noisy):
@@ -204,6 +222,50 @@ def test_a_folder_serves_as_the_model_and_other_variants_do_not(wavenn, denoise,
     assert "no df_dec.onnx" in wavenn(*command, code=1).stderr
     (tmp_path / "config.ini").write_text("[df]\ndf_lookahead = 0\n")
     assert "df_lookahead = 2" in wavenn(*command, code=1).stderr
+
+
+@pytest.fixture
+def configured(archive, tmp_path):
+    def unpack(config):
+        (tmp_path / "model").mkdir(exist_ok=True)
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                content = tar.extractfile(member).read()
+                (tmp_path / "model" / Path(member.name).name).write_bytes(content)
+        (tmp_path / "model/config.ini").write_bytes(config.encode())
+        return tmp_path / "model"
+
+    return unpack
+
+
+@pytest.mark.parametrize(
+    ("config", "settings"),
+    [
+        ("[df]\nnorm_tau = 0.2\n[other]\nsr = 1\n", {"keep": 0.951}),
+        ("\ufeff[DF]\r\nNorm_Alpha:0.9 ; why\r\nnorm_tau=3\r\n#sr = 1", {"keep": 0.9}),
+        (
+            "[df]\nmin_nb_erb_freqs = 4\n",
+            {"bands": np.array([4] * 20 + [13, 15, 18, 20, 24, 28, 31, 37, 42, 50, 56, 67])},
+        ),
+    ],
+)
+def test_the_configuration_is_heeded(wavenn, denoise, configured, archive, noisy, config, settings):
+    noisy, model = noisy[24000:48000], configured(config)
+    expected = reference.DeepFilterNet(archive)(noisy, **settings)
+    wavenn("import", model, "-o", model.parent / "package", "--task", "denoise")
+    for source in model, model.parent / "package":
+        output, _ = denoise(noisy, "--model", source, "--mode", "cpu", "--no-level-control")
+        np.testing.assert_allclose(output, expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["sr=16000", "nb_erb = 24", "df_order: 3", "mask_pf = True", "model = other", "norm_tau = 0"],
+)
+def test_a_setting_that_cannot_be_heeded_is_refused(wavenn, configured, data, tmp_path, line):
+    source, model = data("audio/pairs/noisy/p232_001.flac"), configured(f"[df]\n{line}\n")
+    done = wavenn("denoise", source, tmp_path / "out.wav", "--model", model, code=1)
+    assert "config.ini" in done.stderr and line[:2] in done.stderr.split("config.ini")[1]
 
 
 def test_the_convolutions_run_on_the_wave(wavenn, denoise, archive, noisy, sdk, tmp_path):

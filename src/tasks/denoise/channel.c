@@ -38,7 +38,7 @@ wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblin
     channel->model = model;
     channel->deadline = (double)WN_HOP / WN_DENOISE_RATE / siblings;
     if (model->engine != WAVENN_DENOISE_MASK)
-        WN_TRY(wn_dfn_create(owner, model->session, &channel->dfn));
+        WN_TRY(wn_dfn_create(owner, model->session, model->controls_level, &channel->dfn));
     if (model->engine != WAVENN_DENOISE_DFN)
         WN_TRY(wn_mask_engine_create(owner, &model->mask, channel->dfn ? NULL : model->session,
                                      &channel->mask));

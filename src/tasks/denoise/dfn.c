@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "import/dfn_config.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "signal/stft.h"
@@ -11,18 +12,27 @@
 enum { BANDS = WN_DFN_BANDS, FILTERED = WN_DFN_FILTERED_BINS, TAPS = WN_DFN_TAPS };
 enum { GAINS_OUTPUT, FILTERS_OUTPUT };
 
-static const int band_widths[BANDS] = {2,  2,  2,  2,  2,  2,  2,  2,  2,  2,  2,
-                                       2,  2,  5,  5,  7,  7,  8,  10, 12, 13, 15,
-                                       18, 20, 24, 28, 31, 37, 42, 50, 56, 67};
-
 /* Far below any sound. Without it, silence decays to denormals and then divides zero by zero. */
 static const float least_magnitude = 1e-12f;
+static const float least_power = 1e-10f, least_level = -100; /* the same, in dB */
+
+/* The network takes speech under about -45 dBFS for noise. So its features are those of a signal
+ * whose recent peak, the mean square of a frame, lies between -25 and 0 dBFS. What it answers is
+ * applied to the signal as it came, so the output's level is the input's. */
+static const float least_peak = 3.1623e-3f, most_peak = 1;
+static const float peak_fading = 0.955f; /* in a frame: 20 dB a second */
+static const float faintest_peak = 1e-12f;
+enum { LOWEST_HEARD_BIN = 2 }; /* An offset or mains hum says nothing of the speech. */
 
 struct wn_dfn {
     wn_stream_layout layout;
     wn_sequence *network;
     wn_stft *stft;
+    int band_widths[BANDS];
+    float memory, novelty; /* which add up to 1 */
+    bool controls_level;
     size_t frames; /* so far */
+    float peak, gain;
     float mean_levels[BANDS], mean_magnitudes[FILTERED];
     wn_complex spectra[TAPS][WN_BINS]; /* frame t is in row t % TAPS */
 };
@@ -42,11 +52,28 @@ static wn_status check_graph(const wn_graph *graph) {
                          "the model is not DeepFilterNet3 imported with --task denoise");
 }
 
-wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, wn_dfn **out_dfn) {
+/* The bands' edges lie evenly on the ERB scale, as far as the narrowest width lets them. */
+static void divide_bands(int narrowest, int *out_widths) {
+    const double corner = 24.7 * 9.265, top = WN_DENOISE_RATE / 2.0;
+    for (int band = 0, start = 0; band < BANDS; start += out_widths[band++]) {
+        double hertz = corner * expm1(log1p(top / corner) * (band + 1) / BANDS);
+        int end = band + 1 < BANDS ? (int)lround(hertz / top * WN_HOP) : WN_BINS;
+        out_widths[band] = WN_MAX(end - start, narrowest);
+    }
+}
+
+wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, bool controls_level,
+                        wn_dfn **out_dfn) {
     const wn_graph *graph = wn_session_graph(session);
     WN_TRY(check_graph(graph));
     wn_dfn *dfn;
+    wn_dfn_settings settings;
+    WN_TRY(wn_dfn_settings_of(graph, &settings));
     WN_NEW(owner, dfn, 1);
+    divide_bands((int)settings.narrowest_band, dfn->band_widths);
+    dfn->memory = settings.memory;
+    dfn->novelty = (float)(round(1e7 * (1 - (double)settings.memory)) / 1e7);
+    dfn->controls_level = controls_level;
     WN_TRY(wn_stream_layout_of(owner, graph, (wn_time_axes){0}, &dfn->layout));
     WN_TRY(wn_sequence_create(owner, graph, &dfn->layout, session, &dfn->network));
     WN_TRY(wn_stft_create(owner, WN_HOP, WN_WINDOW_VORBIS, 1.0f / (2 * WN_HOP), &dfn->stft));
@@ -59,6 +86,8 @@ void wn_dfn_reset(wn_dfn *dfn) {
     wn_sequence_reset(dfn->network);
     wn_stft_reset(dfn->stft);
     dfn->frames = 0;
+    dfn->peak = 0;
+    dfn->gain = 1;
     memset(dfn->spectra, 0, sizeof dfn->spectra);
     for (int band = 0; band < BANDS; band++)
         dfn->mean_levels[band] = -60 - 30.0f * band / (BANDS - 1);
@@ -70,26 +99,48 @@ void wn_dfn_watch(wn_dfn *dfn, wn_sequence_watcher watch, void *context) {
     wn_sequence_watch(dfn->network, watch, context);
 }
 
-static float follow(float mean, float value) {
-    return 0.99f * mean + 0.01f * value;
+/* The gain falls at once, and the means with it, so that an onset still stands out from what came
+ * before. It rises slowly enough for them to follow. Digital silence leaves it alone. */
+static void control_level(wn_dfn *dfn, const wn_complex *bins) {
+    float power = 0;
+    for (int bin = LOWEST_HEARD_BIN; bin < WN_BINS; bin++)
+        power += 4 * wn_power(bins[bin]); /* for the window, and the other half of the spectrum */
+    if (power < faintest_peak)
+        return;
+    bool is_first = !dfn->peak;
+    dfn->peak = WN_MAX(power, dfn->peak * peak_fading);
+    float gain = sqrtf(WN_MAX(least_peak, WN_MIN(dfn->peak, most_peak)) / dfn->peak);
+    float change = gain / dfn->gain;
+    dfn->gain = gain;
+    if (is_first || change >= 1)
+        return;
+    for (int band = 0; band < BANDS; band++)
+        dfn->mean_levels[band] = fmaxf(dfn->mean_levels[band] + 20 * log10f(change), least_level);
+    for (int bin = 0; bin < FILTERED; bin++)
+        dfn->mean_magnitudes[bin] *= change;
+}
+
+static float follow(const wn_dfn *dfn, float mean, float value) {
+    return dfn->memory * mean + dfn->novelty * value;
 }
 
 static void band_features(wn_dfn *dfn, const wn_complex *bins, float *out_features) {
     for (int band = 0; band < BANDS; band++) {
         float power = 0;
-        for (int i = 0; i < band_widths[band]; i++)
-            power += wn_power(*bins++);
-        float level = 10 * log10f(power / band_widths[band] + 1e-10f);
-        dfn->mean_levels[band] = follow(dfn->mean_levels[band], level);
+        for (int i = 0; i < dfn->band_widths[band]; i++)
+            power += wn_power(wn_scaled(*bins++, dfn->gain));
+        float level = 10 * log10f(power / dfn->band_widths[band] + least_power);
+        dfn->mean_levels[band] = follow(dfn, dfn->mean_levels[band], level);
         out_features[band] = (level - dfn->mean_levels[band]) / 40;
     }
 }
 
 static void bin_features(wn_dfn *dfn, const wn_complex *bins, float *out_features) {
     for (int bin = 0; bin < FILTERED; bin++) {
-        float mean = follow(dfn->mean_magnitudes[bin], sqrtf(wn_power(bins[bin])));
+        wn_complex value = wn_scaled(bins[bin], dfn->gain);
+        float mean = follow(dfn, dfn->mean_magnitudes[bin], sqrtf(wn_power(value)));
         dfn->mean_magnitudes[bin] = WN_MAX(mean, least_magnitude);
-        wn_complex unit = wn_scaled(bins[bin], 1 / sqrtf(dfn->mean_magnitudes[bin]));
+        wn_complex unit = wn_scaled(value, 1 / sqrtf(dfn->mean_magnitudes[bin]));
         out_features[bin] = unit.real;
         out_features[FILTERED + bin] = unit.imaginary;
     }
@@ -103,7 +154,7 @@ static const wn_complex *spectrum_at(const wn_dfn *dfn, int tap) {
 static void apply_gains(const wn_dfn *dfn, const float *gains, wn_complex *out_bins) {
     const wn_complex *noisy = spectrum_at(dfn, TAPS - 1 - WN_DFN_LOOKAHEAD);
     for (int band = 0; band < BANDS; band++)
-        for (int i = 0; i < band_widths[band]; i++)
+        for (int i = 0; i < dfn->band_widths[band]; i++)
             *out_bins++ = wn_scaled(*noisy++, gains[band]);
 }
 
@@ -135,6 +186,8 @@ wn_status wn_dfn_step(wn_dfn *dfn, const float *hop, float *out_hop) {
     float levels[BANDS], units[2 * FILTERED];
     wn_complex *newest = dfn->spectra[dfn->frames++ % TAPS], enhanced[WN_BINS] = {0};
     wn_stft_analyse(dfn->stft, hop, newest);
+    if (dfn->controls_level)
+        control_level(dfn, newest);
     band_features(dfn, newest, levels);
     bin_features(dfn, newest, units);
     /* The network was trained to answer for the frame two before the one that it is shown. */

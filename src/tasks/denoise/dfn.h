@@ -27,8 +27,10 @@ wn_status wn_dfn_graph(wn_arena *owner, const char *path, wn_graph **out_graph,
 
 typedef struct wn_dfn wn_dfn;
 
-/* One channel. `session` runs that graph, must outlive it, and may serve other channels too. */
-wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, wn_dfn **out_dfn);
+/* One channel. `session` runs that graph, must outlive it, and may serve other channels too. With
+ * `controls_level` the network hears faint and loud signals at a level that it knows. */
+wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, bool controls_level,
+                        wn_dfn **out_dfn);
 
 wn_status wn_dfn_step(wn_dfn *dfn, const float *hop, float *out_hop);
 void wn_dfn_reset(wn_dfn *dfn);

@@ -93,7 +93,7 @@ wn_status wn_dfn_inputs(wn_arena *arena, const wn_graph *graph, const char *path
     wavenn_session *session;
     wn_dfn *dfn;
     WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &options, &session));
-    WN_TRY(wn_dfn_create(&scratch, session, &dfn));
+    WN_TRY(wn_dfn_create(&scratch, session, true, &dfn));
     sampler into = {arena, sets, 0, WN_MAX((hops - WN_DFN_LOOKAHEAD) / most, 1), most};
     wn_dfn_watch(dfn, sample, &into);
     for (size_t hop = 0; hop < hops; hop++)

@@ -74,6 +74,7 @@ wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask
     if (!(known.attenuation_limit_db >= 0))
         return wn_fail(WAVENN_USAGE, "the attenuation limit is a positive number of decibels");
     out_model->engine = known.engine;
+    out_model->controls_level = !known.no_level_control;
     if (known.attenuation_limit_db > 0)
         out_model->noisy_share = (float)pow(10, -known.attenuation_limit_db / 20);
     if (mask)

@@ -22,7 +22,7 @@ typedef struct {
     float noisy_share;       /* of the output, for the attenuation limit */
     wavenn_session *session; /* DeepFilterNet, or a compiled mask; else NULL */
     wn_mask mask;
-    bool began_on_npu;
+    bool controls_level, began_on_npu;
     wn_denoise_counts counts;
 } wn_denoise_model;
 
