@@ -29,7 +29,8 @@ static void close_reader(void *object) {
     wn_audio_reader *reader = object;
     if (reader->file)
         sf_close(reader->file);
-    close(reader->descriptor);
+    if (reader->descriptor != STDIN_FILENO)
+        close(reader->descriptor);
 }
 
 /* Copies the next bytes of a file, socket or pipe without consuming them. */
@@ -93,8 +94,7 @@ wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
     WN_NEW(owner, reader, 1);
     WN_NEED(reader->name = wn_arena_text(owner, standard ? "standard input" : path));
     reader->reporter = reporter;
-    reader->descriptor =
-        standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    reader->descriptor = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (reader->descriptor < 0)
         return wn_fail_errno("cannot read %s", reader->name);
     WN_TRY(wn_arena_defer(owner, close_reader, reader));
@@ -106,7 +106,8 @@ wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
     else if (pread(reader->descriptor, &first, 1, 0) == 0)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no bytes", reader->name);
     /* libsndfile gets a descriptor of its own, as it closes that when it fails. */
-    reader->file = sf_open_fd(fcntl(reader->descriptor, F_DUPFD_CLOEXEC, 0), SFM_READ, &info, true);
+    int given = standard ? STDIN_FILENO : fcntl(reader->descriptor, F_DUPFD_CLOEXEC, 0);
+    reader->file = sf_open_fd(given, SFM_READ, &info, !standard);
     if (!reader->file)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT,
                              "%s is not audio that can be read, or its header is truncated (%s); "
