@@ -59,6 +59,9 @@ wn_status cli_parse(cli_call *call, const cli_flag *flags);
  * are escaped, so that a name from a model cannot drive the terminal. */
 void cli_print(cli_call *call, const char *format, ...) WN_PRINTF(2, 3);
 
+/* Sends on what has been printed. A live recording outlasts a stdout that its signal has closed. */
+wn_status cli_flush(void);
+
 /* The flags of every command that compiles or executes. */
 typedef struct {
     const char *mode, *evidence;

@@ -1,48 +1,230 @@
+/* The handlers run on the main thread, which alone makes folders and children, and call only what
+ * is safe in a handler. This file also defines what base/ending.h declares. */
 #include "interrupt.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <signal.h>
-#include <sys/stat.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t deferred;
+#include "base/clock.h"
+#include "base/ending.h"
+#include "base/file.h"
+#include "live.h"
 
-static void let_pass(int number) {
-    (void)number;
+/* A recorder that got the signal too has this long to write its last samples. */
+enum { RECORDER_MICROSECONDS = 500000 };
+
+/* A killed child may be stuck in a driver, so the wait for it is bounded. */
+enum { CHILD_MILLISECONDS = 2000 };
+
+/* `timeout` and a closing terminal each send two signals at once, which are one request. */
+static const double echo_seconds = 1;
+
+static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+
+/* One of the two is set. */
+typedef struct {
+    const char *folder;
+    pid_t child;
+} leftover;
+
+/* The leftovers change only inside a step, and the source only while signals are blocked. */
+static struct {
+    pthread_t main_thread;
+    leftover *leftovers;
+    size_t leftover_count;
+    cli_live source;
+    bool has_files;
+    atomic_int holds[WN_HOLD_KINDS];
+    atomic_int due;     /* the signal to end by, once nothing holds */
+    atomic_int stopper; /* the signal that ended the live recording */
+    atomic_bool is_urgent;
+    double asked_at; /* of the first signal, or 0 */
+} state;
+
+static sigset_t all_signals(void) {
+    sigset_t signals;
+    sigfillset(&signals);
+    return signals;
 }
 
-static void put_off(int number) {
-    deferred = number;
+static void kill_child(pid_t child) {
+    if (waitpid(child, NULL, WNOHANG) != 0 || kill(child, SIGKILL) != 0)
+        return;
+    for (int waited = 0; waited < CHILD_MILLISECONDS && !waitpid(child, NULL, WNOHANG); waited++)
+        poll(NULL, 0, 1);
 }
 
-static void handle_once(int number, void (*handler)(int)) {
-    struct sigaction once = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(number, &once, NULL);
+/* Children go first, as they write in the folders. Ending by the signal itself tells a shell's loop
+ * to stop too. */
+static _Noreturn void end_by(int number) {
+    sigset_t blocked = all_signals();
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    for (size_t i = 0; i < state.leftover_count; i++)
+        if (state.leftovers[i].child)
+            kill_child(state.leftovers[i].child);
+    for (size_t i = 0; i < state.leftover_count; i++)
+        if (state.leftovers[i].folder)
+            wn_path_erase(state.leftovers[i].folder);
+    signal(number, SIG_DFL);
+    sigdelset(&blocked, number);
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    raise(number);
+    _exit(128 + number); /* A container's first process cannot signal itself. */
 }
 
-wn_status cli_interrupt_spare_pipe(const char *example) {
-    if (isatty(STDIN_FILENO))
-        return wn_fail(WAVENN_USAGE, "standard input is a terminal; pipe audio in, as in `%s`",
-                       example);
-    struct stat input;
-    if (fstat(STDIN_FILENO, &input) == 0 && !S_ISREG(input.st_mode))
-        handle_once(SIGINT, let_pass);
-    return WN_OK;
+static void end_if_due(void) {
+    if (state.due && !state.holds[WN_HOLD_STEP] && (state.is_urgent || !state.holds[WN_HOLD_BOARD]))
+        end_by(state.due);
 }
 
-/* Ending by the signal itself tells a shell's loop to stop too. */
-static void deliver(void *unused) {
-    (void)unused;
-    if (deferred)
-        raise(deferred);
+/* A library may have started threads that do not block signals. */
+static bool passes_to_main_thread(int number) {
+    bool is_elsewhere = !pthread_equal(pthread_self(), state.main_thread);
+    if (is_elsewhere)
+        pthread_kill(state.main_thread, number);
+    return is_elsewhere;
 }
 
-wn_status cli_interrupt_defer(cli_call *call) {
-    WN_TRY(wn_arena_defer(&call->arena, deliver, NULL));
-    handle_once(SIGINT, put_off);
-    handle_once(SIGTERM, put_off);
-    return WN_OK;
+static void catch_with(int number, void (*handler)(int)) {
+    struct sigaction action = {
+        .sa_handler = handler, .sa_mask = all_signals(), .sa_flags = SA_RESTART};
+    sigaction(number, &action, NULL);
 }
 
-wn_status cli_interrupt_check(void) {
-    return deferred ? wn_fail(WAVENN_IO, "interrupted, so nothing was written") : WN_OK;
+static void on_alarm(int number) {
+    int saved = errno;
+    if (!passes_to_main_thread(number))
+        cli_live_cut(&state.source);
+    errno = saved;
+}
+
+static void stop_recording(int number) {
+    state.stopper = number;
+    catch_with(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = RECORDER_MICROSECONDS}, NULL);
+}
+
+static void take_first_request(int number) {
+    static const char waiting[] = "\nwavenn: waiting for the board; interrupt again to end at "
+                                  "once, which halts its phase\n";
+    state.asked_at = wn_clock_wall();
+    if (!state.due && cli_live_is_open(&state.source)) {
+        stop_recording(number);
+        return;
+    }
+    state.due = number;
+    if (state.holds[WN_HOLD_BOARD]) {
+        ssize_t unused = write(STDERR_FILENO, waiting, sizeof waiting - 1);
+        (void)unused;
+    }
+}
+
+static void take(int number) {
+    if (number == SIGPIPE) {
+        if (!state.due && !(state.stopper && state.has_files))
+            state.due = number;
+    } else if (!state.asked_at) {
+        take_first_request(number);
+    } else if (wn_clock_wall() - state.asked_at > echo_seconds) {
+        state.due = number;
+        state.is_urgent = true;
+    }
+    end_if_due();
+}
+
+static void on_signal(int number) {
+    int saved = errno;
+    if (!passes_to_main_thread(number))
+        take(number);
+    errno = saved;
+}
+
+void cli_interrupt_start(void) {
+    state.main_thread = pthread_self();
+    for (size_t i = 0; i < WN_COUNT(handled); i++) {
+        struct sigaction before;
+        if (sigaction(handled[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            catch_with(handled[i], on_signal);
+    }
+    /* A file size limit then fails a write, like a full disk, and the draft is cleaned up. */
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+void cli_interrupt_listen(const char *path, bool has_files) {
+    sigset_t blocked = all_signals(), before;
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    if (state.stopper)
+        state.due = state.stopper;
+    state.source = cli_live_source(path);
+    state.has_files = has_files;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    end_if_due();
+}
+
+/* A terminal fails writes from the moment that it closes, which is before its shell passes on the
+ * SIGHUP. */
+bool cli_interrupt_took_output(void) {
+    struct stat output;
+    if (!state.source.exists || !state.has_files || fstat(STDOUT_FILENO, &output) != 0)
+        return false;
+    if (S_ISCHR(output.st_mode))
+        return !isatty(STDOUT_FILENO) && errno == EIO;
+    return state.stopper && !S_ISREG(output.st_mode);
+}
+
+void wn_ending_hold(wn_hold kind) {
+    state.holds[kind]++;
+}
+
+void wn_ending_allow(wn_hold kind) {
+    state.holds[kind]--;
+    end_if_due();
+}
+
+bool wn_ending_is_due(void) {
+    return state.due;
+}
+
+static bool is_over(leftover entry) {
+    siginfo_t unused;
+    return entry.child ? waitid(P_PID, entry.child, &unused, WEXITED | WNOHANG | WNOWAIT) != 0
+                       : !entry.folder;
+}
+
+static bool add(leftover entry) {
+    size_t at = 0;
+    while (at < state.leftover_count && !is_over(state.leftovers[at]))
+        at++;
+    if (at == state.leftover_count) {
+        leftover *grown = realloc(state.leftovers, (at + 1) * sizeof *grown);
+        if (!grown)
+            return false;
+        state.leftovers = grown;
+        state.leftover_count++;
+    }
+    state.leftovers[at] = entry;
+    return true;
+}
+
+bool wn_ending_add_folder(const char *path) {
+    return add((leftover){.folder = path});
+}
+
+void wn_ending_forget_folder(const char *path) {
+    wn_ending_hold(WN_HOLD_STEP);
+    for (size_t i = 0; i < state.leftover_count; i++)
+        if (state.leftovers[i].folder == path)
+            state.leftovers[i].folder = NULL;
+    wn_ending_allow(WN_HOLD_STEP);
+}
+
+void wn_ending_add_child(pid_t child) {
+    add((leftover){.child = child});
 }

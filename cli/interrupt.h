@@ -1,17 +1,19 @@
-/* Ctrl-C in the commands that work through long audio. A second one always ends them at once. */
+/* SIGINT, SIGTERM, SIGHUP and SIGPIPE. The program kills its children, removes its drafts and
+ * scratch folders, and ends by the signal. It first lets a board land, and the first three end a
+ * live recording instead. A signal that was ignored at the start stays so. */
 #ifndef WN_CLI_INTERRUPT_H
 #define WN_CLI_INTERRUPT_H
 
 #include "cli.h"
 
-/* Before reading audio from standard input. Refuses a terminal, with `example` as the advice. On a
- * pipe it lets Ctrl-C pass: that stops the recorder too, and the stream then ends as a file does.
- */
-wn_status cli_interrupt_spare_pipe(const char *example);
+void cli_interrupt_start(void);
 
-/* Puts off Ctrl-C and SIGTERM until the call's arena is released, so that the drafts which are made
- * in it from now on are removed. The work must poll cli_interrupt_check. */
-wn_status cli_interrupt_defer(cli_call *call);
-wn_status cli_interrupt_check(void);
+/* Before each recording, which is live if `path` is a pipe, or "-" for one. A signal then ends that
+ * stream as its recorder would, and the command goes on to keep it, but not to another recording.
+ * `has_files` says that it has some to keep, even if the signal has ended the reader of stdout. */
+void cli_interrupt_listen(const char *path, bool has_files);
+
+/* Whether stdout has failed only because its terminal or its reader went with such a signal. */
+bool cli_interrupt_took_output(void);
 
 #endif

@@ -1,9 +1,9 @@
 /* Finds the command, runs it, and turns its outcome into output and an exit code. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "cli.h"
+#include "interrupt.h"
 #include "output.h"
 
 #define CLI_COMMAND(name) extern const cli_command cli_##name;
@@ -68,9 +68,7 @@ static int without_command(cli_call *call, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    /* A file size limit then fails a write, like a full disk, and the draft is cleaned up. */
-    signal(SIGXFSZ, SIG_IGN);
-
+    cli_interrupt_start();
     cli_call call = {0};
     wn_status status = cli_start(&call);
     if (status)

@@ -1,6 +1,7 @@
 /* Everything that reaches the terminal: results, notices, progress and errors. */
 #include "output.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "interrupt.h"
 
 /* The progress line on stderr, which is wiped before anything else is printed. */
 typedef struct {
@@ -79,6 +81,16 @@ void cli_print(cli_call *call, const char *format, ...) {
     va_end(arguments);
 }
 
+wn_status cli_flush(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return WN_OK;
+    int cause = errno;
+    if (cli_interrupt_took_output())
+        return WN_OK;
+    errno = cause;
+    return wn_fail_errno("cannot write to standard output");
+}
+
 wn_status cli_start(cli_call *call) {
     progress_line *line;
     WN_NEW(&call->arena, line, 1);
@@ -108,8 +120,7 @@ int cli_finish(cli_call *call, wn_status status) {
     wipe(call->reporter.context);
     if (call->json)
         status = wn_first_failure(status, print_result(call, status));
-    if (fflush(stdout) != 0 || ferror(stdout))
-        status = wn_first_failure(status, wn_fail_errno("cannot write to standard output"));
+    status = wn_first_failure(status, cli_flush());
 
     static const wn_label_kind shown[] = {WN_AUDIO_CLASS, WN_NBG_STAGE, WN_CLASSIFICATION};
     if (status) {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "denoiser.h"
 #include "interrupt.h"
+#include "live.h"
 #include "package/package.h"
 #include "session/session.h"
 #include "tasks/denoise/audio.h"
@@ -22,7 +23,6 @@ static wn_status check_outside(const char *model, const char *output) {
 }
 
 static wn_status write_frames(void *writer, const float *frames, size_t count) {
-    WN_TRY(cli_interrupt_check());
     return wn_audio_write(writer, frames, count);
 }
 
@@ -59,12 +59,10 @@ static wn_status denoise(cli_call *call, cli_denoiser *denoiser, wn_pcm pcm) {
     const char *input = call->operands.items[0], *output = call->operands.items[1];
     if (!is_pipe(output))
         WN_TRY(wn_output_check(output, call->force));
+    WN_TRY(cli_live_check(input, "arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
+    cli_interrupt_listen(input, !is_pipe(output));
     /* The model comes first, so that a live source does not wait for it to load. */
     WN_TRY(cli_denoiser_open(call, denoiser));
-    if (is_pipe(input))
-        WN_TRY(cli_interrupt_spare_pipe("arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
-    else if (!is_pipe(output))
-        WN_TRY(cli_interrupt_defer(call));
     wn_audio_reader *reader;
     wn_audio_writer *writer;
     WN_TRY(wn_audio_open(&call->arena, input, pcm, &call->reporter, &reader));

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "interrupt.h"
+#include "live.h"
 #include "package/package.h"
 #include "tasks/models.h"
 #include "vad/vad.h"
@@ -78,6 +79,9 @@ static wn_status check_audio(vad_job *job, const choices *c) {
         return wn_fail(WAVENN_USAGE, "--model-rate is 8000 or 16000");
     if (job->offset_samples < 0 || (job->offset_samples && !job->window))
         return wn_fail(WAVENN_USAGE, "--offset-samples goes with --window, and is not negative");
+    for (size_t i = 0; i < job->call->operands.count; i++)
+        WN_TRY(cli_live_check(job->call->operands.items[i],
+                              "arecord -f S16_LE -r 16000 | wavenn vad -"));
     job->pcm.rate = (int)c->rate;
     job->pcm.channels = (int)c->channels;
     return WN_OK;
@@ -110,13 +114,6 @@ static wn_status choose_model(vad_job *job, const choices *c) {
     return cli_task_resolve(job->call, &c->task, WN_TASK_VAD, NULL, &job->task);
 }
 
-static wn_status prepare_for_interrupts(cli_call *call, const choices *c) {
-    for (size_t i = 0; i < call->operands.count; i++)
-        if (!strcmp(call->operands.items[i], "-"))
-            return cli_interrupt_spare_pipe("arecord -f S16_LE -r 16000 | wavenn vad -");
-    return c->speech ? cli_interrupt_defer(call) : WN_OK;
-}
-
 /* With --json, the fields of a single recording also stand at the top. */
 static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
     WN_SCRATCH(arena);
@@ -124,6 +121,7 @@ static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
     vad_recording recording = {paths, is_last, job, &arena};
     WN_NEED(recording.json = json_pack("{so}", "file", wn_json_text(paths.audio)));
     WN_TRY(wn_json_append(json_object_get(call->result, "recordings"), recording.json));
+    cli_interrupt_listen(paths.audio, paths.outputs || paths.speech || job->execution.evidence);
     wn_status status = vad_process(&recording);
     if (status && call->operands.count > 1)
         json_object_set_new(recording.json, "error", wn_json_text(wavenn_error_message(status)));
@@ -137,7 +135,6 @@ static wn_status process_all(vad_job *job, const vad_paths *paths) {
     cli_call *call = job->call;
     size_t count = call->operands.count, failed = 0;
     for (size_t i = 0; i < count; i++) {
-        WN_TRY(cli_interrupt_check());
         wn_status status = process(job, paths[i], i + 1 == count);
         if (status && (count == 1 || job->model_failed || wn_exit_code(status) != 1))
             return status;
@@ -160,7 +157,6 @@ static wn_status run(cli_call *call) {
     WN_TRY(check_audio(&job, &c));
     WN_TRY(check_format(&job, &c));
     WN_TRY(cli_execution_check(call, &job.execution));
-    WN_TRY(prepare_for_interrupts(call, &c));
     WN_TRY(choose_model(&job, &c));
     WN_TRY(vad_plan_paths(&job, (vad_paths){.labels = c.labels, c.outputs, c.speech}, &paths));
     WN_TRY(wn_json_set(call->result, "model", wn_json_text(job.model)));

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "interrupt.h"
 #include "signal/mel.h"
 #include "signal/mono.h"
 #include "vad/vad.h"
@@ -112,7 +111,6 @@ static wn_status play_all(vad_recording *recording, wn_audio_reader *reader) {
                                      recording->detector->contract.rate, &mono),
                       "%s", recording->paths.audio));
     for (wn_mono_block block = {0}; !block.ended;) {
-        WN_TRY(cli_interrupt_check());
         WN_TRY(wn_mono_read(mono, &block));
         WN_TRY(feed(recording, &block));
         if (recording->info.frames > 0)

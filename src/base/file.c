@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/ending.h"
 
 /* Flags of renameat2, which glibc 2.17 does not wrap. */
 enum { NO_REPLACE = 1, EXCHANGE = 2 };
@@ -96,6 +97,23 @@ wn_status wn_output_check(const char *path, bool force) {
     return WN_OK;
 }
 
+/* Completes the name, whose text must last until remove_temporary. */
+static bool make_temporary(char *path) {
+    wn_ending_hold(WN_HOLD_STEP);
+    bool is_made = mkdtemp(path);
+    if (is_made && !(is_made = wn_ending_add_folder(path))) {
+        rmdir(path);
+        errno = ENOMEM;
+    }
+    wn_ending_allow(WN_HOLD_STEP);
+    return is_made;
+}
+
+static void remove_temporary(void *path) {
+    wn_path_erase(path);
+    wn_ending_forget_folder(path);
+}
+
 wn_status wn_draft_begin(wn_draft *draft, const char *final_path, bool force) {
     WN_TRY(wn_output_check(final_path, force));
     wn_arena *arena = &draft->arena;
@@ -103,7 +121,7 @@ wn_status wn_draft_begin(wn_draft *draft, const char *final_path, bool force) {
     WN_NEED(draft->final_path = wn_arena_text(arena, final_path));
     WN_NEED(parent = wn_arena_text(arena, final_path));
     WN_NEED(holder = wn_arena_printf(arena, "%s/.wavenn-XXXXXX", dirname(parent)));
-    if (!mkdtemp(holder))
+    if (!make_temporary(holder))
         return wn_fail_errno("cannot write %s", final_path);
     draft->holder = holder;
     draft->force = force;
@@ -118,12 +136,12 @@ static bool rename_with(const char *from, const char *to, unsigned flags) {
 /* For file systems without renameat2's flags: the old folder steps aside first. */
 static bool replace_folder_in_two_steps(wn_draft *draft) {
     const char *old = wn_arena_printf(&draft->arena, "%s/old", draft->holder);
-    if (!old || rename(draft->final_path, old) != 0)
-        return false;
-    if (rename(draft->path, draft->final_path) == 0)
-        return true;
-    rename(old, draft->final_path);
-    return false;
+    wn_ending_hold(WN_HOLD_STEP);
+    bool is_done = old && rename(draft->final_path, old) == 0;
+    if (is_done && !(is_done = rename(draft->path, draft->final_path) == 0))
+        rename(old, draft->final_path);
+    wn_ending_allow(WN_HOLD_STEP);
+    return is_done;
 }
 
 wn_status wn_draft_publish(wn_draft *draft) {
@@ -142,7 +160,7 @@ wn_status wn_draft_publish(wn_draft *draft) {
 
 void wn_draft_discard(wn_draft *draft) {
     if (draft->holder)
-        wavenn_error_free(wn_path_remove(draft->holder));
+        remove_temporary(draft->holder);
     wn_arena_release(&draft->arena);
     *draft = (wn_draft){0};
 }
@@ -191,29 +209,48 @@ wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_pa
     return WN_OK;
 }
 
-static void remove_scratch(void *path) {
-    wavenn_error_free(wn_path_remove(path));
-}
-
 wn_status wn_folder_scratch(wn_arena *arena, const char **out_path) {
     const char *root = getenv("TMPDIR");
     char *path;
     WN_NEED(path = wn_arena_printf(arena, "%s/wavenn-XXXXXX", root && *root ? root : "/tmp"));
-    if (!mkdtemp(path))
+    if (!make_temporary(path))
         return wn_fail_errno("cannot create the scratch folder %s", path);
     *out_path = path;
-    return wn_arena_defer(arena, remove_scratch, path);
+    return wn_arena_defer(arena, remove_temporary, path);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
-    (void)info, (void)kind, (void)place;
-    return remove(path);
+static bool erase_at(int parent, const char *name);
+
+/* By the system call, because readdir allocates. */
+static bool erase_entries(int folder) {
+    _Alignas(struct dirent64) char buffer[1024];
+    bool is_empty = true;
+    for (long size; (size = syscall(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;)
+        for (long at = 0; at < size; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
+            const char *name = buffer + at + offsetof(struct dirent64, d_name);
+            if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+                is_empty &= erase_at(folder, name);
+        }
+    return is_empty;
+}
+
+static bool erase_at(int parent, const char *name) {
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+    bool is_empty = erase_entries(folder);
+    close(folder);
+    return is_empty && unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool wn_path_erase(const char *path) {
+    return erase_at(AT_FDCWD, path);
 }
 
 wn_status wn_path_remove(const char *path) {
-    if (wn_path_exists(path) && nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
-        return wn_fail_errno("cannot remove %s", path);
-    return WN_OK;
+    return wn_path_erase(path) ? WN_OK : wn_fail_errno("cannot remove %s", path);
 }
 
 wn_status wn_home_path(wn_arena *arena, const char *name, const char **out_path) {

@@ -23,7 +23,8 @@ wn_status wn_output_check(const char *path, bool force);
  * `WN_SCOPED(wn_draft_discard) wn_draft draft = {0};`, create `draft.path`, then publish. */
 typedef struct {
     const char *path;
-    const char *final_path, *holder;
+    const char *final_path;
+    char *holder;
     bool force;
     wn_arena arena;
 } wn_draft;
@@ -44,6 +45,9 @@ wn_status wn_folder_scratch(wn_arena *arena, const char **out_path);
 
 /* Removes a file or a whole folder, following no link. A missing one is no error. */
 wn_status wn_path_remove(const char *path);
+
+/* The same for a signal handler: it allocates nothing, and says whether the path is gone. */
+bool wn_path_erase(const char *path);
 
 /* `name` inside WAVENN_HOME, which defaults to wavenn's folder in the XDG cache. */
 wn_status wn_home_path(wn_arena *arena, const char *name, const char **out_path);

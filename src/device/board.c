@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "device/elf.h"
@@ -20,15 +21,22 @@ static wn_status observe(const wn_board *board, wn_arena *arena, json_t **out_sn
     return wn_health_take(arena, &board->transport, profile, WN_LONG_LOG, out_snapshot);
 }
 
+/* Once the record is saved: a program that was told to end during the flight ends here. */
+static void land(wn_board *board) {
+    if (board->is_in_flight)
+        wn_ending_allow(WN_HOLD_BOARD);
+    board->is_in_flight = false;
+}
+
 /* Keeps what a person needs in the phase's record, and returns `cause` with the way on. */
 static wn_status halt(wn_device *device, wn_status cause, json_t *snapshot) {
     wn_phase *phase = &device->board->phase;
-    device->board->is_in_flight = false;
     wn_status saving = wn_json_set(phase->record, "fault",
                                    json_pack("{s:i, s:O?, s:O?}", "exit_code", wn_exit_code(cause),
                                              "snapshot", snapshot, "driver_log",
                                              json_object_get(device->report, "driver_log")));
     saving = wn_first_failure(saving, wn_phase_halt(phase, wavenn_error_message(cause)));
+    land(device->board);
     if (saving)
         cause = wn_hint(cause, "%s", wavenn_error_message(saving));
     wavenn_error_free(saving);
@@ -50,16 +58,23 @@ wn_status wn_board_begin(wn_device *device, const char *root) {
     WN_SCRATCH(scratch);
     wn_board *board = device->board;
     if (board->is_in_flight)
-        return WN_OK;
+        return wn_board_yield(device);
     WN_TRY(wn_phase_require_ready(&board->phase));
     WN_TRY(wn_board_verify(device));
     const char *reason = wn_arena_printf(&scratch, "a run%s%s began, and no cleanup was verified",
                                          root ? " in " : "", root ? root : "");
     WN_NEED(reason);
     WN_TRY(wn_json_set(device->report, "health_after", json_null()));
-    WN_TRY(wn_phase_halt(&board->phase, reason));
+    wn_ending_hold(WN_HOLD_BOARD);
     board->is_in_flight = true;
-    return WN_OK;
+    wn_status status = wn_phase_halt(&board->phase, reason);
+    if (status)
+        land(board);
+    return status;
+}
+
+wn_status wn_board_yield(wn_device *device) {
+    return device->board && wn_ending_is_due() ? wn_device_finish(device) : WN_OK;
 }
 
 /* A refusal before the NPU has run, with an orderly teardown, leaves a board as it was. */
@@ -94,8 +109,9 @@ wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault) {
         outcome = wn_hint(outcome, "%s", wavenn_error_message(problem));
     if (is_fault || problem)
         return halt(device, wn_first_failure(outcome, problem), snapshot);
-    board->is_in_flight = false;
-    return wn_first_failure(outcome, wn_phase_advance(&board->phase, snapshot));
+    outcome = wn_first_failure(outcome, wn_phase_advance(&board->phase, snapshot));
+    land(board);
+    return outcome;
 }
 
 static wn_status prepare_remote(wn_device *device) {

@@ -26,6 +26,9 @@ wn_status wn_board_verify(wn_device *device);
  */
 wn_status wn_board_begin(wn_device *device, const char *root);
 
+/* Between calls: closes a local board's flight in good order if the program is waiting to end. */
+wn_status wn_board_yield(wn_device *device);
+
 /* Whether nothing more may be done on a board after a worker has ended so. */
 bool wn_board_is_fault(const wavenn_error *outcome, bool is_clean);
 
