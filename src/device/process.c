@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/ending.h"
 #include "plan/messages.h"
 
 enum { MOST_TEXT = 256 << 20, READ_SIZE = 1 << 16, FIRST_FREE_DESCRIPTOR = 5 };
@@ -58,6 +59,25 @@ static int add_actions(posix_spawn_file_actions_t *actions, const wn_command *co
     return failed ? ENOMEM : 0;
 }
 
+/* In a process group of its own, so that a Ctrl-C for the host does not cut a board's link. */
+static int spawn_apart(pid_t *out_pid, const wn_command *command,
+                       const posix_spawn_file_actions_t *actions) {
+    posix_spawnattr_t attributes;
+    int error = posix_spawnattr_init(&attributes);
+    if (error)
+        return error;
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    wn_ending_hold(WN_HOLD_STEP);
+    error = posix_spawnp(out_pid, command->arguments[0], actions, &attributes,
+                         (char *const *)command->arguments,
+                         command->environment ? (char *const *)command->environment : environ);
+    if (!error)
+        wn_ending_add_child(*out_pid);
+    wn_ending_allow(WN_HOLD_STEP);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
 /* Returns an errno. */
 static int spawn(pid_t *out_pid, const wn_command *command, child_ends ends) {
     posix_spawn_file_actions_t actions;
@@ -66,9 +86,7 @@ static int spawn(pid_t *out_pid, const wn_command *command, child_ends ends) {
         return error;
     error = add_actions(&actions, command, ends);
     if (!error)
-        error = posix_spawnp(out_pid, command->arguments[0], &actions, NULL,
-                             (char *const *)command->arguments,
-                             command->environment ? (char *const *)command->environment : environ);
+        error = spawn_apart(out_pid, command, &actions);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }

@@ -60,6 +60,7 @@ static wn_status account_resident(wn_device *device, bool is_clean, wn_status ou
 }
 
 wn_status wn_resident_ask(wn_device *device, wn_message *message, wn_limits limits) {
+    WN_TRY(wn_board_yield(device));
     if (!device->worker.pid)
         WN_TRY(start(device, false, &device->worker));
     message->request.watchdog_ms = limits.watchdog_ms;

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/ending.h"
 #include "base/file.h"
 
 enum { POLL_MICROSECONDS = 50000, LARGEST_LOG = 1 << 24, NOT_FOUND = 127 };
@@ -45,7 +46,11 @@ static wn_status start(const wn_download *download, const char *folder, const ch
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    wn_ending_hold(WN_HOLD_STEP);
     int failure = posix_spawn(out_child, "/bin/sh", &actions, NULL, (char **)words, environ);
+    if (!failure)
+        wn_ending_add_child(*out_child);
+    wn_ending_allow(WN_HOLD_STEP);
     posix_spawn_file_actions_destroy(&actions);
     errno = failure;
     return failure ? wn_fail_errno("cannot start %s", download->client[0]) : WN_OK;
