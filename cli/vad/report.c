@@ -38,7 +38,7 @@ static void print_timeline(const vad_recording *recording, double from, double t
 
 /* A pipe's reader must see each line when it happens. Output that fails ends a live stream. */
 static wn_status show_now(void) {
-    return fflush(stdout) == 0 ? WN_OK : wn_fail_errno("cannot write to standard output");
+    return cli_flush();
 }
 
 /* Takes `event`. */
