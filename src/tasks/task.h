@@ -51,6 +51,9 @@ typedef struct {
 wn_status wn_task_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                          const char *path, size_t most_per_file, wn_input_sets *sets);
 
+/* Whether it takes this entry of a folder. */
+bool wn_is_task_input(const char *path);
+
 /* Its loaders, which append to `items` only. With no task, audio is tried. */
 wn_status wn_audio_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                           const char *path, size_t most, wn_input_sets *sets);

@@ -108,6 +108,10 @@ static bool is_note(const char *path) {
     return !strchr(strrchr(path, '/'), '.');
 }
 
+bool wn_is_task_input(const char *path) {
+    return !wn_path_is_folder(path) && !is_note(path);
+}
+
 wn_status wn_task_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                          const char *path, size_t most_per_file, wn_input_sets *sets) {
     if (!wn_path_is_folder(path))
@@ -116,7 +120,7 @@ wn_status wn_task_inputs(wn_arena *arena, const wn_task *task, const wn_graph *g
     size_t count, before = sets->count;
     WN_TRY(wn_folder_list(arena, path, &paths, &count));
     for (size_t i = 0; i < count; i++)
-        if (!wn_path_is_folder(paths[i]) && !is_note(paths[i]))
+        if (wn_is_task_input(paths[i]))
             WN_TRY(add_file(arena, task, graph, paths[i], most_per_file, sets));
     if (sets->count == before)
         return wn_fail(WAVENN_INVALID, "the folder %s holds no inputs", path);
