@@ -5,6 +5,7 @@
 #include <wavenn/session.h>
 
 #include "base/json.h"
+#include "toolchain/uses.h"
 
 typedef struct {
     const char **items;
@@ -30,7 +31,8 @@ typedef struct {
     cli_kind kind;
     void *target;
     const char *value_name, *help;
-    char letter; /* its short form, if it has one */
+    char letter;     /* its short form, if it has one */
+    wn_use_kind use; /* if its values are paths */
 } cli_flag;
 
 /* One invocation. */
@@ -40,6 +42,7 @@ typedef struct {
     int argc;
     char **argv; /* what follows the command's name */
     cli_list operands;
+    wn_uses uses;     /* every path that it reads or writes */
     bool json, force; /* flags of every command */
     json_t *result;   /* the object that --json prints, after a failure too */
     wavenn_reporter reporter;
@@ -50,10 +53,17 @@ typedef struct cli_command {
     const char *operands, *summary;
     size_t least_operands, most_operands;
     wn_status (*run)(cli_call *call);
+    wn_use_kind operand_use; /* of its operands, unless the command adds them itself */
 } cli_command;
 
 /* A command's first step. For --help it prints the help and exits. `flags` may be NULL. */
 wn_status cli_parse(cli_call *call, const cli_flag *flags);
+
+/* Adds a path that no table shows, before the outputs are checked. It may be NULL. */
+wn_status cli_use(cli_call *call, wn_use_kind kind, const char *path);
+
+/* Before any work, in every command: see wn_outputs_check. */
+wn_status cli_check_outputs(cli_call *call);
 
 /* Text for people on stdout; nothing under --json. Control characters other than newline and tab
  * are escaped, so that a name from a model cannot drive the terminal. */
@@ -73,7 +83,8 @@ typedef struct {
 /* Returns the entry to put in the command's own table. */
 cli_flag cli_execution_flags(cli_execution *execution);
 
-/* After cli_parse: checks the values, and refuses an evidence file that exists. */
+/* Once all paths are known: checks the values, and does cli_check_outputs. The evidence records the
+ * refusal of another output. */
 wn_status cli_execution_check(cli_call *call, cli_execution *execution);
 
 /* Completes `evidence` with the outcome, writes it if --evidence was given, and returns `outcome`

@@ -4,18 +4,28 @@
 
 #include "base/file.h"
 #include "session/session.h"
+#include "tasks/models.h"
 #include "toolchain/mask/package.h"
 
 cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
     const cli_flag flags[WN_COUNT(denoiser->flags)] = {
         {"engine", CLI_TEXT, &denoiser->engine, "ENGINE", engine_help},
         {"model", CLI_TEXT, &denoiser->model_path, "PATH",
-         "DeepFilterNet3's archive or folder, the mask's weights, or a package"},
+         "DeepFilterNet3's archive or folder, the mask's weights, or a package",
+         .use = WN_READS_MODEL},
         {"mask", CLI_TEXT, &denoiser->mask_path, "PATH",
-         "the selector's mask: a mask package or an AFC1 file"},
+         "the selector's mask: a mask package or an AFC1 file", .use = WN_READS_MODEL},
         cli_execution_flags(&denoiser->execution)};
     memcpy(denoiser->flags, flags, sizeof flags);
     return (cli_flag){"", CLI_GROUP, denoiser->flags};
+}
+
+wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser) {
+    const char *fetched = NULL;
+    if (!denoiser->model_path)
+        wavenn_error_free(wn_model_locate(&call->arena, "dfn3", &fetched));
+    WN_TRY(cli_use(call, WN_READS_FILE, fetched));
+    return cli_execution_check(call, &denoiser->execution);
 }
 
 static wn_status read_mask(const char *path, wn_mask *out_mask) {

@@ -17,7 +17,10 @@ typedef struct {
 /* Returns the entry to put in the command's own table. Set the default `engine` first. */
 cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help);
 
-/* After cli_execution_check: opens `denoiser->model`. */
+/* In place of cli_execution_check, as the fetched model is an input too. */
+wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser);
+
+/* After that: opens `denoiser->model`. */
 wn_status cli_denoiser_open(cli_call *call, cli_denoiser *denoiser);
 
 /* A command's last step, as cli_session_record is for the others. */

@@ -1,9 +1,9 @@
 /* The flags of every command that compiles or executes, and its evidence file. */
 #include <string.h>
 
-#include "base/file.h"
 #include "cli.h"
 #include "output.h"
+#include "session.h"
 
 enum { MOST_THREADS = 256 };
 
@@ -14,7 +14,8 @@ cli_flag cli_execution_flags(cli_execution *execution) {
         {"mode", CLI_TEXT, &execution->mode, "MODE", "strict, hybrid (the default), cpu or oracle"},
         {"device", CLI_TEXT, &options->device, "DEVICE", "sim, local, adb[:SERIAL] or ssh:HOST"},
         {"threads", CLI_INTEGER, &execution->threads, "N", "threads of the CPU engine (default 1)"},
-        {"evidence", CLI_TEXT, &execution->evidence, "FILE", "record what ran where, as JSON"},
+        {"evidence", CLI_TEXT, &execution->evidence, "FILE", "record what ran where, as JSON",
+         .use = WN_WRITES_FILE},
         {"run-id", CLI_TEXT, &options->run_id, "ID", "name this run in the evidence"},
         {"watchdog", CLI_NUMBER, &options->watchdog_seconds, "SECONDS",
          "the worker's own limit for one NPU call"},
@@ -49,7 +50,11 @@ wn_status cli_execution_check(cli_call *call, cli_execution *execution) {
     options->size = sizeof *options;
     options->threads = (int)execution->threads;
     options->reporter = &call->reporter;
-    return execution->evidence ? wn_output_check(execution->evidence, call->force) : WN_OK;
+    wn_status refusal = cli_check_outputs(call);
+    for (size_t i = 0; refusal && i < call->uses.count; i++)
+        if (call->uses.items[i].path == execution->evidence && call->uses.items[i].is_admitted)
+            return cli_session_record(call, execution, NULL, refusal);
+    return refusal;
 }
 
 /* A refusal before any device was touched has no label of its own. */

@@ -8,6 +8,7 @@
 
 #include "cli.h"
 #include "output.h"
+#include "toolchain/outputs.h"
 
 /* getopt_long returns OPERAND for a word that is no flag, and FIRST_FLAG + i for long flag i. */
 enum { OPERAND = 1, FIRST_FLAG = 256, HELP_COLUMN = 28 };
@@ -140,6 +141,30 @@ static wn_status count_operands(const cli_call *call) {
     return WN_OK;
 }
 
+wn_status cli_use(cli_call *call, wn_use_kind kind, const char *path) {
+    return wn_uses_add(&call->arena, &call->uses, kind, path);
+}
+
+static wn_status use_all(cli_call *call, wn_use_kind kind, cli_list paths) {
+    for (size_t i = 0; i < paths.count; i++)
+        WN_TRY(cli_use(call, kind, paths.items[i]));
+    return WN_OK;
+}
+
+static wn_status collect_uses(cli_call *call, flag_list flags) {
+    for (const cli_flag *flag = flags.items; flag < flags.items + flags.count; flag++)
+        if (flag->use)
+            WN_TRY(use_all(call, flag->use,
+                           flag->kind == CLI_TEXT ? (cli_list){flag->target, 1}
+                                                  : *(cli_list *)flag->target));
+    WN_TRY(use_all(call, call->command->operand_use, call->operands));
+    return cli_use(call, WN_WRITES_STDOUT, "standard output");
+}
+
+wn_status cli_check_outputs(cli_call *call) {
+    return wn_outputs_check(call->uses, call->force);
+}
+
 wn_status cli_parse(cli_call *call, const cli_flag *flags) {
     bool help = false;
     const cli_flag table[] = {
@@ -157,6 +182,7 @@ wn_status cli_parse(cli_call *call, const cli_flag *flags) {
         call->json = false;
         exit(cli_finish(call, WN_OK));
     }
-    return wn_hint(status ? status : count_operands(call), "see `wavenn %s --help`",
-                   call->command->name);
+    WN_TRY(wn_hint(status ? status : count_operands(call), "see `wavenn %s --help`",
+                   call->command->name));
+    return collect_uses(call, all);
 }

@@ -83,14 +83,15 @@ wn_status cli_shapes_resolve(cli_call *call, const cli_shapes *shapes, wn_tensor
 
 cli_flag cli_import_group(cli_import_flags *import) {
     const cli_flag flags[WN_COUNT(import->flags)] = {
-        {"output", CLI_TEXT, &import->output, "PKG", "the package folder to make", 'o'},
+        {"output", CLI_TEXT, &import->output, "PKG", "the package folder to make", 'o',
+         .use = WN_WRITES_PACKAGE},
         {"target", CLI_TEXT, &import->options.target, "CHIP",
          "wave (the default), a311d, imx8mp or stm32mp25"},
         cli_shapes_flags(&import->shapes),
         {"precision", CLI_TEXT, &import->options.quantise.precision, "TYPE",
          "fp16 (the default), u8, i8, i16 or mixed"},
         {"calibrate", CLI_MANY, &import->calibration, "PATH",
-         "inputs, or folders of them, that show the ranges to quantise"},
+         "inputs, or folders of them, that show the ranges to quantise", .use = WN_READS_INPUTS},
         {"ranges", CLI_TEXT, &import->options.quantise.ranges, "METHOD",
          "minmax, percentile or mse (default: the best of them)"},
         {"equalise", CLI_TEXT, &import->options.quantise.equalise, "BY",

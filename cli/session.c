@@ -16,7 +16,8 @@ cli_flag cli_task_flags(cli_task *task) {
         {"mean", CLI_TEXT, &task->mean, "A,B,C", "subtract this from pixels of 0 to 255"},
         {"scale", CLI_TEXT, &task->scale, "A,B,C", "then multiply them by this"},
         {"bgr", CLI_SWITCH, &task->bgr, NULL, "the model, --mean and --scale have blue first"},
-        {"class-names", CLI_TEXT, &task->class_names, "FILE", "the classes' names, one a line"},
+        {"class-names", CLI_TEXT, &task->class_names, "FILE", "the classes' names, one a line",
+         .use = WN_READS_FILE},
         {"stream-axis", CLI_TEXT, &task->stream_axis, "NAME:AXIS",
          "run in chunks along this axis of an input"},
     };

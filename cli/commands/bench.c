@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "model.h"
-#include "package/package.h"
+#include "package/seal.h"
 
 enum { MOST_PAIRS = 1000000, COLUMNS = 3, SHOWN_STEPS = 12 };
 
@@ -76,7 +76,8 @@ static wn_status run(cli_call *call) {
     wn_bench_options options = {0};
     int64_t pairs = 0;
     const cli_flag flags[] = {{"inputs", CLI_TEXT, &options.inputs, "FILE",
-                               "an .npz file, a recording or a photo (default: seeded)"},
+                               "an .npz file, a recording or a photo (default: seeded)",
+                               .use = WN_READS_INPUTS},
                               cli_shapes_flags(&shapes),
                               {"pairs", CLI_INTEGER, &pairs, "N",
                                "measured runs of each side (default: about a second's)"},
@@ -90,7 +91,6 @@ static wn_status run(cli_call *call) {
                        MOST_PAIRS);
     const char *path = call->operands.items[0];
     WN_TRY(cli_shapes_resolve(call, &shapes, &options.shapes));
-    WN_TRY(wn_package_check_outside(path, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
     options.pairs = (size_t)pairs;
     options.execution = execution.options;
@@ -101,4 +101,5 @@ static wn_status run(cli_call *call) {
     return cli_session_record(call, &execution, session, status ? status : show(call, session));
 }
 
-const cli_command cli_bench = {"bench", "PKG|MODEL", "Time wavenn beside ONNX Runtime", 1, 1, run};
+const cli_command cli_bench = {"bench", "PKG|MODEL",   "Time wavenn beside ONNX Runtime", 1, 1,
+                               run,     WN_READS_MODEL};

@@ -1,6 +1,5 @@
 /* wavenn classify: the likeliest classes of photos. */
 #include "tasks/classify.h"
-#include "package/package.h"
 #include "session.h"
 
 static wn_status report(cli_call *call, const char *path, wn_ranking ranking, size_t top) {
@@ -25,7 +24,7 @@ static wn_status run(cli_call *call) {
     cli_task task_flags = {0};
     cli_execution execution = {0};
     const cli_flag flags[] = {
-        {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier"},
+        {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier", .use = WN_READS_MODEL},
         {"top", CLI_INTEGER, &top, "K", "how many classes to show (default 5)", 'k'},
         cli_task_flags(&task_flags),
         cli_execution_flags(&execution),
@@ -35,7 +34,6 @@ static wn_status run(cli_call *call) {
         return wn_fail(WAVENN_USAGE, "name a package or a model with --model");
     if (top < 1)
         return wn_fail(WAVENN_USAGE, "--top must be at least 1");
-    WN_TRY(wn_package_check_outside(model, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
 
     cli_list photos = call->operands;
@@ -56,5 +54,5 @@ static wn_status run(cli_call *call) {
     return cli_session_record(call, &execution, session, status);
 }
 
-const cli_command cli_classify = {"classify", "IMAGE...", "Name what JPEG or PNG photos show",
-                                  1,          SIZE_MAX,   run};
+const cli_command cli_classify = {
+    "classify", "IMAGE...", "Name what JPEG or PNG photos show", 1, SIZE_MAX, run, WN_READS_FILE};

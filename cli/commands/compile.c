@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "model.h"
-#include "package/package.h"
 #include "qualification.h"
 #include "summary.h"
 
@@ -49,7 +48,8 @@ static wn_status run(cli_call *call) {
         {"tune-seconds", CLI_NUMBER, &options.tune_seconds, "SECONDS", "how long that may take"},
         {"no-optimize", CLI_SWITCH, &options.no_optimise, NULL,
          "the plain lowering, as a baseline"},
-        {"qualify", CLI_MANY, &inputs, "FILE", "then qualify the package on these inputs"},
+        {"qualify", CLI_MANY, &inputs, "FILE", "then qualify the package on these inputs",
+         .use = WN_READS_INPUTS},
         cli_gates_flags(&gates),
         cli_execution_flags(&execution),
         {0}};
@@ -59,7 +59,6 @@ static wn_status run(cli_call *call) {
         return wn_fail(WAVENN_USAGE, "the options of qualification go with --qualify");
     WN_TRY(cli_gates_check(&gates));
     WN_TRY(check_present(inputs));
-    WN_TRY(wn_package_check_outside(import.output, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
     options.execution = execution.options;
     options.force = call->force;
@@ -77,4 +76,5 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_compile = {
-    "compile", "PKG | MODEL -o PKG", "Compile a package or a model for the NPU", 1, 1, run};
+    "compile", "PKG | MODEL -o PKG", "Compile a package or a model for the NPU", 1, 1,
+    run,       WN_READS_MODEL};

@@ -1,25 +1,14 @@
 /* wavenn denoise: a recording or a live pipe, with the noise taken out. */
 #include <string.h>
 
-#include "base/file.h"
 #include "denoiser.h"
 #include "interrupt.h"
 #include "live.h"
-#include "package/package.h"
 #include "session/session.h"
 #include "tasks/denoise/audio.h"
-#include "toolchain/mask/package.h"
 
 static bool is_pipe(const char *path) {
     return strcmp(path, "-") == 0;
-}
-
-/* A folder that merely holds DeepFilterNet's files may be written to. */
-static wn_status check_outside(const char *model, const char *output) {
-    if (!model ||
-        (wn_path_is_folder(model) && !wn_denoise_is_package(model) && !wn_is_mask_package(model)))
-        return WN_OK;
-    return wn_package_check_outside(model, output);
 }
 
 static wn_status write_frames(void *writer, const float *frames, size_t count) {
@@ -57,8 +46,6 @@ static wn_status report(cli_call *call, const wn_denoise_model *model, wn_audio_
 
 static wn_status denoise(cli_call *call, cli_denoiser *denoiser, wn_pcm pcm) {
     const char *input = call->operands.items[0], *output = call->operands.items[1];
-    if (!is_pipe(output))
-        WN_TRY(wn_output_check(output, call->force));
     WN_TRY(cli_live_check(input, "arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
     cli_interrupt_listen(input, !is_pipe(output));
     /* The model comes first, so that a live source does not wait for it to load. */
@@ -99,9 +86,10 @@ static wn_status run(cli_call *call) {
     if (call->json && is_pipe(call->operands.items[1]))
         return wn_fail(WAVENN_USAGE,
                        "--json and audio cannot share standard output; use --evidence");
-    WN_TRY(check_outside(denoiser.model_path, call->operands.items[1]));
-    WN_TRY(check_outside(denoiser.model_path, denoiser.execution.evidence));
-    WN_TRY(cli_execution_check(call, &denoiser.execution));
+    const char *output = call->operands.items[1];
+    WN_TRY(cli_use(call, WN_READS_AUDIO, call->operands.items[0]));
+    WN_TRY(cli_use(call, WN_WRITES_FILE, is_pipe(output) ? NULL : output));
+    WN_TRY(cli_denoiser_check(call, &denoiser));
     wn_status outcome = denoise(call, &denoiser, (wn_pcm){(int)rate, (int)channels, encoding});
     return cli_denoiser_record(call, &denoiser, outcome);
 }

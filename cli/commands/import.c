@@ -8,6 +8,7 @@ static wn_status run(cli_call *call) {
     if (!import.output)
         return wn_fail(WAVENN_USAGE, "import needs -o PKG");
     WN_TRY(cli_import_resolve(call, &import));
+    WN_TRY(cli_check_outputs(call));
     WN_TRY(wn_import(call->operands.items[0], import.output, &import.options, call->force));
     WN_TRY(cli_show_package(call, "Imported", import.output));
     cli_print(call, "Next: wavenn compile %s\n", import.output);
@@ -15,4 +16,5 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_import = {
-    "import", "MODEL -o PKG", "Make a package from a model; needs no SDK", 1, 1, run};
+    "import", "MODEL -o PKG", "Make a package from a model; needs no SDK", 1, 1,
+    run,      WN_READS_MODEL};

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "model.h"
 #include "npu/target.h"
-#include "package/package.h"
+#include "package/seal.h"
 #include "summary.h"
 
 static void print_nbg(cli_call *call, const char *path, const json_t *summary) {
@@ -53,13 +53,14 @@ static wn_status run(cli_call *call) {
     const char *page_path = NULL, *target = NULL;
     cli_shapes shape_flags = {0};
     const cli_flag flags[] = {
-        {"html", CLI_TEXT, &page_path, "FILE", "write a self-contained page"},
+        {"html", CLI_TEXT, &page_path, "FILE", "write a self-contained page",
+         .use = WN_WRITES_FILE},
         {"target", CLI_TEXT, &target, "CHIP", "the chip to place a bare model for (default wave)"},
         cli_shapes_flags(&shape_flags),
         {0}};
     WN_TRY(cli_parse(call, flags));
     const char *path = call->operands.items[0];
-    WN_TRY(wn_package_check_outside(path, page_path));
+    WN_TRY(cli_check_outputs(call));
     wn_tensors shapes;
     json_t *summary;
     WN_TRY(cli_shapes_resolve(call, &shape_flags, &shapes));
@@ -77,4 +78,5 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_inspect = {
-    "inspect", "PKG|MODEL|FILE.nb", "Show where each node runs, why, and what it costs", 1, 1, run};
+    "inspect", "PKG|MODEL|FILE.nb", "Show where each node runs, why, and what it costs", 1, 1,
+    run,       WN_READS_MODEL};

@@ -80,12 +80,16 @@ static wn_status run(cli_call *call) {
     int64_t items = 1000;
     const char *noisy = NULL, *clean = NULL;
     const cli_flag flags[] = {
-        {"speech", CLI_TEXT, &set.speech_folder, "FOLDER", "clean speech to make items from"},
-        {"noise", CLI_TEXT, &set.noise_folder, "FOLDER", "noise to make items from"},
+        {"speech", CLI_TEXT, &set.speech_folder, "FOLDER", "clean speech to make items from",
+         .use = WN_READS_RECORDINGS},
+        {"noise", CLI_TEXT, &set.noise_folder, "FOLDER", "noise to make items from",
+         .use = WN_READS_RECORDINGS},
         {"items", CLI_INTEGER, &items, "N", "how many items of 4 s (default 1000)"},
         {"seed", CLI_INTEGER, &set.seed, "N", "chooses the excerpts and their levels"},
-        {"noisy", CLI_TEXT, &noisy, "FOLDER", "score these recordings instead"},
-        {"clean", CLI_TEXT, &clean, "FOLDER", "their clean originals, under the same names"},
+        {"noisy", CLI_TEXT, &noisy, "FOLDER", "score these recordings instead",
+         .use = WN_READS_RECORDINGS},
+        {"clean", CLI_TEXT, &clean, "FOLDER", "their clean originals, under the same names",
+         .use = WN_READS_RECORDINGS},
         cli_denoiser_flags(&denoiser,
                            "selector (the default, which scores all three), dfn or mask"),
         {0}};
@@ -95,7 +99,7 @@ static wn_status run(cli_call *call) {
     if (items < 1 || items > MOST_ITEMS)
         return wn_fail(WAVENN_USAGE, "--items must be positive, and at most %d", MOST_ITEMS);
     set.items = (size_t)items;
-    WN_TRY(cli_execution_check(call, &denoiser.execution));
+    WN_TRY(cli_denoiser_check(call, &denoiser));
     return cli_denoiser_record(call, &denoiser, evaluate(call, &denoiser, set, noisy, clean));
 }
 

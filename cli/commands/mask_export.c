@@ -23,15 +23,15 @@ static wn_status write_vectors(cli_call *call, const wn_mask_training *training,
 
 static wn_status run(cli_call *call) {
     const char *afc1 = NULL, *vectors = NULL;
-    const cli_flag flags[] = {{"output", CLI_TEXT, &afc1, "FILE", "the AFC1 file to write", 'o'},
-                              {"vectors", CLI_TEXT, &vectors, "FILE.npz",
-                               "write the six vectors as affine-model.onnx's input"},
-                              {0}};
+    const cli_flag flags[] = {
+        {"output", CLI_TEXT, &afc1, "FILE", "the AFC1 file to write", 'o', .use = WN_WRITES_FILE},
+        {"vectors", CLI_TEXT, &vectors, "FILE.npz",
+         "write the six vectors as affine-model.onnx's input", .use = WN_WRITES_FILE},
+        {0}};
     WN_TRY(cli_parse(call, flags));
     if (!afc1 && !vectors)
         return wn_fail(WAVENN_USAGE, "mask export needs -o or --vectors");
-    if (vectors)
-        WN_TRY(wn_output_check(vectors, call->force));
+    WN_TRY(cli_check_outputs(call));
     wn_mask_training training;
     WN_TRY(wn_mask_package_read(call->operands.items[0], &training));
     if (afc1)
@@ -40,4 +40,4 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_mask_export = {
-    "mask export", "FOLDER", "Write a mask package's weights as AFC1", 1, 1, run};
+    "mask export", "FOLDER", "Write a mask package's weights as AFC1", 1, 1, run, WN_READS_MODEL};

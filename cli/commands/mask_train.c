@@ -27,15 +27,17 @@ static wn_status run(cli_call *call) {
     const char *speech = NULL, *noise = NULL, *folder = NULL;
     int64_t seed = WN_MASK_SEED;
     const cli_flag flags[] = {
-        {"speech", CLI_TEXT, &speech, "FOLDER", "recordings of clean speech"},
-        {"noise", CLI_TEXT, &noise, "FOLDER", "recordings of noise"},
-        {"output", CLI_TEXT, &folder, "FOLDER", "the mask package to write", 'o'},
+        {"speech", CLI_TEXT, &speech, "FOLDER", "recordings of clean speech",
+         .use = WN_READS_RECORDINGS},
+        {"noise", CLI_TEXT, &noise, "FOLDER", "recordings of noise", .use = WN_READS_RECORDINGS},
+        {"output", CLI_TEXT, &folder, "FOLDER", "the mask package to write", 'o',
+         .use = WN_WRITES_MASK_PACKAGE},
         {"seed", CLI_INTEGER, &seed, "N", "chooses the excerpts and their levels"},
         {0}};
     WN_TRY(cli_parse(call, flags));
     if (!speech || !noise || !folder)
         return wn_fail(WAVENN_USAGE, "mask train needs --speech, --noise and -o");
-    WN_TRY(wn_mask_package_check_output(folder, call->force));
+    WN_TRY(cli_check_outputs(call));
     wn_mask_training training;
     WN_TRY(wn_mask_train(speech, noise, seed, &call->reporter, &training));
     WN_TRY(wn_mask_package_write(folder, &training, call->force));

@@ -116,11 +116,6 @@ static wn_status prepare(cli_call *call, job *work) {
         return wn_fail(WAVENN_USAGE, "an NBG runs only on an NPU, so --mode must be strict");
     WN_TRY(wn_device_check_name(options->device));
     WN_TRY(wn_run_id(&call->arena, options->run_id, &options->run_id));
-    if (work->outputs && work->execution.evidence &&
-        !strcmp(work->outputs, work->execution.evidence))
-        return wn_fail(WAVENN_USAGE, "--outputs and --evidence name the same file");
-    if (work->outputs)
-        WN_TRY(wn_output_check(work->outputs, call->force));
     if (work->inputs) {
         WN_TRY(wn_npz_read(&call->arena, work->inputs, &work->given));
         work->probe.inputs = &work->given;
@@ -140,9 +135,10 @@ static wn_status run(cli_call *call) {
         {"via", CLI_TEXT, &work.via, "RUNTIME", "openvx (the default) or nnsdk"},
         {"sha256", CLI_TEXT, &work.sha256, "HEX", "refuse a file with another hash"},
         {"target", CLI_TEXT, &work.target, "CHIP", "the chip to simulate (default: the file's)"},
-        {"inputs", CLI_TEXT, &work.inputs, "IN.npz",
-         "arrays input0, input1, ... (default: seeded)"},
-        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the raw outputs go", 'o'},
+        {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "arrays input0, input1, ... (default: seeded)",
+         .use = WN_READS_FILE},
+        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the raw outputs go", 'o',
+         .use = WN_WRITES_FILE},
         cli_execution_flags(&work.execution),
         {0}};
     WN_TRY(cli_parse(call, flags));
@@ -153,5 +149,5 @@ static wn_status run(cli_call *call) {
     return cli_execution_record(call, &work.execution, call->result, status);
 }
 
-const cli_command cli_probe = {"probe", "FILE.nb", "Run an existing NBG through OpenVX or libnnsdk",
-                               1,       1,         run};
+const cli_command cli_probe = {
+    "probe", "FILE.nb", "Run an existing NBG through OpenVX or libnnsdk", 1, 1, run, WN_READS_FILE};

@@ -1,5 +1,4 @@
 /* wavenn qualify: prove a compiled package right on one device. */
-#include "package/package.h"
 #include "qualification.h"
 
 static wn_status run(cli_call *call) {
@@ -7,17 +6,18 @@ static wn_status run(cli_call *call) {
     cli_gates gates = {0};
     cli_list inputs = {0};
     const cli_flag flags[] = {{"inputs", CLI_MANY, &inputs, "FILE",
-                               ".npz files, audio or images, or folders (default: seeded)"},
+                               ".npz files, audio or images, or folders (default: seeded)",
+                               .use = WN_READS_INPUTS},
                               cli_gates_flags(&gates),
                               cli_execution_flags(&execution),
                               {0}};
     WN_TRY(cli_parse(call, flags));
     const char *package = call->operands.items[0];
     WN_TRY(cli_gates_check(&gates));
-    WN_TRY(wn_package_check_outside(package, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
     return cli_qualification_run(call, &execution, &gates, package, inputs);
 }
 
 const cli_command cli_qualify = {
-    "qualify", "PKG", "Prove a compiled package right against the oracle", 1, 1, run};
+    "qualify", "PKG",         "Prove a compiled package right against the oracle", 1, 1,
+    run,       WN_READS_MODEL};

@@ -1,10 +1,8 @@
 /* wavenn run: one set of inputs through a package or a model. */
-#include <string.h>
-
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/npz.h"
-#include "package/package.h"
+#include "package/seal.h"
 #include "session.h"
 #include "session/sequence.h"
 
@@ -33,10 +31,6 @@ static wn_status compute(wn_arena *arena, wavenn_session *session, wn_tensors in
 }
 
 static wn_status execute(cli_call *call, const cli_execution *execution, job *work) {
-    WN_TRY(wn_package_check_outside(work->model, work->outputs));
-    WN_TRY(wn_output_check(work->outputs, call->force));
-    if (wn_path_is_folder(work->outputs))
-        return wn_fail(WAVENN_INVALID, "cannot write %s: it is a folder", work->outputs);
     wn_tensors inputs;
     WN_TRY(wn_npz_read(&call->arena, work->inputs, &inputs));
     WN_TRY(wn_session_open(&call->arena, work->model, &execution->options, &work->session));
@@ -81,18 +75,17 @@ static wn_status run(cli_call *call) {
     bool no_verify = false;
     cli_execution execution = {0};
     const cli_flag flags[] = {
-        {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "one array for each input, by name"},
-        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the outputs go", 'o'},
+        {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "one array for each input, by name",
+         .use = WN_READS_FILE},
+        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the outputs go", 'o',
+         .use = WN_WRITES_FILE},
         {"no-verify", CLI_SWITCH, &no_verify, NULL, "do not check NPU results against the oracle"},
         cli_execution_flags(&execution),
         {0}};
     WN_TRY(cli_parse(call, flags));
     if (!work.inputs || !work.outputs)
         return wn_fail(WAVENN_USAGE, "run needs --inputs IN.npz and --outputs OUT.npz");
-    if (execution.evidence && strcmp(execution.evidence, work.outputs) == 0)
-        return wn_fail(WAVENN_USAGE, "--outputs and --evidence name the same file");
     work.model = call->operands.items[0];
-    WN_TRY(wn_package_check_outside(work.model, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
     execution.options.verify = !no_verify;
 
@@ -105,5 +98,5 @@ static wn_status run(cli_call *call) {
     return show(call, &work);
 }
 
-const cli_command cli_run = {"run", "PKG|MODEL", "Run a package or a model on an .npz file",
-                             1,     1,           run};
+const cli_command cli_run = {"run", "PKG|MODEL",   "Run a package or a model on an .npz file", 1, 1,
+                             run,   WN_READS_MODEL};

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "interrupt.h"
 #include "live.h"
-#include "package/package.h"
 #include "tasks/models.h"
 #include "vad/vad.h"
 
@@ -110,7 +109,7 @@ static wn_status choose_model(vad_job *job, const choices *c) {
         WN_TRY(wn_model_locate(&job->call->arena, name, &job->model));
     if (c->task.stream_axis && wn_path_is_folder(job->model))
         return wn_fail(WAVENN_USAGE, "a package has stored its --stream-axis; leave it out");
-    WN_TRY(wn_package_check_outside(job->model, job->execution.evidence));
+    WN_TRY(cli_use(job->call, WN_READS_MODEL, job->model));
     return cli_task_resolve(job->call, &c->task, WN_TASK_VAD, NULL, &job->task);
 }
 
@@ -156,9 +155,9 @@ static wn_status run(cli_call *call) {
     WN_TRY(check_rules(&job, &c));
     WN_TRY(check_audio(&job, &c));
     WN_TRY(check_format(&job, &c));
-    WN_TRY(cli_execution_check(call, &job.execution));
     WN_TRY(choose_model(&job, &c));
     WN_TRY(vad_plan_paths(&job, (vad_paths){.labels = c.labels, c.outputs, c.speech}, &paths));
+    WN_TRY(cli_execution_check(call, &job.execution));
     WN_TRY(wn_json_set(call->result, "model", wn_json_text(job.model)));
     WN_TRY(wn_json_set(call->result, "recordings", json_array()));
     WN_NEED(job.audio_evidence = wn_json_own(&call->arena, json_array()));
@@ -166,4 +165,5 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_vad = {
-    "vad", "AUDIO...", "Find the speech in recordings, or in a live stream (-)", 1, SIZE_MAX, run};
+    "vad", "AUDIO...",    "Find the speech in recordings, or in a live stream (-)", 1, SIZE_MAX,
+    run,   WN_READS_AUDIO};

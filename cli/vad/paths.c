@@ -1,9 +1,7 @@
 /* Each recording's label file and outputs, settled before any work is done. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "package/package.h"
 #include "vad/vad.h"
 
 static char *stem_of(wn_arena *arena, const char *path) {
@@ -36,8 +34,7 @@ static wn_status place_output(const vad_job *job, const char *flag, const char *
     else if (call->operands.count > 1)
         return wn_fail(WAVENN_USAGE, "with several recordings, --%s names a folder that exists",
                        flag);
-    WN_TRY(wn_package_check_outside(job->model, *path));
-    return wn_output_check(*path, call->force);
+    return cli_use(call, WN_WRITES_FILE, *path);
 }
 
 static wn_status plan_one(const vad_job *job, vad_paths *paths) {
@@ -53,25 +50,10 @@ static wn_status plan_one(const vad_job *job, vad_paths *paths) {
              (!dot || strcasecmp(dot, ".rttm") != 0))
         return wn_fail(WAVENN_USAGE,
                        "with several recordings, --labels names a folder or an .rttm file");
+    WN_TRY(cli_use(job->call, WN_READS_FILE, paths->labels));
     for (char *at = stem; *at; at++) /* A field of RTTM ends at white space. */
         *at = (unsigned char)*at <= ' ' ? '_' : *at;
     paths->name = stem;
-    return WN_OK;
-}
-
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const vad_paths *)a)->name, ((const vad_paths *)b)->name);
-}
-
-static wn_status check_names_differ(const vad_paths *paths, size_t count) {
-    WN_SCRATCH(scratch);
-    vad_paths *sorted;
-    WN_NEED(sorted = wn_arena_copy(&scratch, paths, count * sizeof *paths));
-    qsort(sorted, count, sizeof *sorted, by_name);
-    for (size_t i = 1; i < count; i++)
-        if (!by_name(&sorted[i - 1], &sorted[i]))
-            return wn_fail(WAVENN_USAGE, "%s and %s would be saved under one name; run them apart",
-                           sorted[i - 1].audio, sorted[i].audio);
     return WN_OK;
 }
 
@@ -83,5 +65,5 @@ wn_status vad_plan_paths(const vad_job *job, vad_paths given, vad_paths **out_pa
         (*out_paths)[i].audio = operands.items[i];
         WN_TRY(plan_one(job, &(*out_paths)[i]));
     }
-    return given.outputs || given.speech ? check_names_differ(*out_paths, operands.count) : WN_OK;
+    return WN_OK;
 }

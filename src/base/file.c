@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,16 @@ bool wn_path_exists(const char *path) {
 bool wn_path_is_folder(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool wn_path_is_link(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
+}
+
+bool wn_folder_has(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && wn_path_exists(path);
 }
 
 static wn_status read_all(wn_arena *arena, int file, const char *path, size_t limit,
@@ -87,9 +98,9 @@ wn_status wn_file_write(const char *path, const void *data, size_t size, bool fo
 
 wn_status wn_output_check(const char *path, bool force) {
     struct stat info;
-    if (lstat(path, &info) != 0)
+    if (!wn_path_exists(path))
         return WN_OK;
-    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode) && !S_ISLNK(info.st_mode))
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
         return wn_fail(WAVENN_INVALID, "%s is a device or a pipe; name a new file", path);
     if (!force)
         return wn_fail(WAVENN_INVALID, "%s already exists; choose a new name or pass --force",
@@ -158,6 +169,45 @@ wn_status wn_draft_publish(wn_draft *draft) {
     return done ? WN_OK : wn_fail_errno("cannot write %s", to);
 }
 
+typedef struct {
+    char *from, *to;
+} move;
+
+static wn_status plan_move(wn_draft *draft, const char *name, move *out_move) {
+    char *parent;
+    WN_NEED(out_move->from = wn_arena_printf(&draft->arena, "%s/%s", draft->final_path, name));
+    WN_NEED(out_move->to = wn_arena_printf(&draft->arena, "%s/%s", draft->path, name));
+    WN_NEED(parent = wn_arena_text(&draft->arena, out_move->to));
+    return wn_folder_make(dirname(parent));
+}
+
+/* After a failure everything goes back. What cannot do so keeps the draft from being removed. */
+static wn_status move_and_publish(wn_draft *draft, const move *moves, size_t count) {
+    size_t done = 0;
+    while (done < count && rename(moves[done].from, moves[done].to) == 0)
+        done++;
+    wn_status status =
+        done < count ? wn_fail_errno("cannot keep %s", moves[done].from) : wn_draft_publish(draft);
+    while (status && done--)
+        if (rename(moves[done].to, moves[done].from) != 0) {
+            status = wn_hint(status, "%s is now %s", moves[done].from, moves[done].to);
+            wn_ending_forget_folder(draft->holder);
+            draft->holder = NULL;
+        }
+    return status;
+}
+
+wn_status wn_draft_publish_keeping(wn_draft *draft, wn_paths kept) {
+    move *moves;
+    WN_NEW(&draft->arena, moves, kept.count);
+    for (size_t i = 0; i < kept.count; i++)
+        WN_TRY(plan_move(draft, kept.items[i], &moves[i]));
+    wn_ending_hold(WN_HOLD_STEP);
+    wn_status status = move_and_publish(draft, moves, kept.count);
+    wn_ending_allow(WN_HOLD_STEP);
+    return status;
+}
+
 void wn_draft_discard(wn_draft *draft) {
     if (draft->holder)
         remove_temporary(draft->holder);
@@ -183,30 +233,55 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static bool is_self_or_parent(const char *name) {
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
 static void close_folder(DIR **folder) {
     if (*folder)
         closedir(*folder);
 }
 
-wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,
-                         size_t *out_count) {
+static wn_status list_names(wn_arena *arena, const char *path, bool (*skips)(const char *name),
+                            wn_paths *out_names) {
     WN_SCOPED(close_folder) DIR *folder = opendir(path);
     if (!folder)
-        return wn_fail_errno("cannot read the folder %s", path);
-    const char **paths = NULL;
-    size_t count = 0;
+        return errno == ENOMEM ? wn_no_memory() : wn_fail_errno("cannot read the folder %s", path);
+    wn_paths names = {0};
     for (struct dirent *entry; (entry = readdir(folder));) {
-        if (entry->d_name[0] == '.')
+        const char *name = entry->d_name;
+        if (is_self_or_parent(name) || (skips && skips(name)))
             continue;
-        const char *child;
-        WN_NEED(child = wn_arena_printf(arena, "%s/%s", path, entry->d_name));
-        WN_APPEND(arena, paths, count, child);
+        WN_NEED(name = wn_arena_text(arena, name));
+        WN_APPEND(arena, names.items, names.count, name);
     }
-    if (paths)
-        qsort(paths, count, sizeof *paths, compare_paths);
-    *out_paths = paths;
-    *out_count = count;
+    if (names.items)
+        qsort(names.items, names.count, sizeof *names.items, compare_paths);
+    *out_names = names;
     return WN_OK;
+}
+
+static bool is_hidden(const char *name) {
+    return name[0] == '.';
+}
+
+wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,
+                         size_t *out_count) {
+    wn_paths names = {0};
+    WN_TRY(list_names(arena, path, is_hidden, &names));
+    for (size_t i = 0; i < names.count; i++)
+        WN_NEED(names.items[i] = wn_arena_printf(arena, "%s/%s", path, names.items[i]));
+    *out_paths = names.items;
+    *out_count = names.count;
+    return WN_OK;
+}
+
+wn_status wn_folder_others(wn_arena *arena, const char *path, bool (*is_own)(const char *name),
+                           wn_paths *out_names) {
+    *out_names = (wn_paths){0};
+    if (!wn_path_exists(path) || wn_path_is_link(path))
+        return WN_OK;
+    return list_names(arena, path, is_own, out_names);
 }
 
 wn_status wn_folder_scratch(wn_arena *arena, const char **out_path) {
@@ -228,7 +303,7 @@ static bool erase_entries(int folder) {
     for (long size; (size = syscall(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;)
         for (long at = 0; at < size; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
             const char *name = buffer + at + offsetof(struct dirent64, d_name);
-            if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            if (!is_self_or_parent(name))
                 is_empty &= erase_at(folder, name);
         }
     return is_empty;

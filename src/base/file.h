@@ -7,8 +7,15 @@
 #include "base/arena.h"
 #include "base/bytes.h"
 
+typedef struct {
+    const char **items;
+    size_t count;
+} wn_paths;
+
 bool wn_path_exists(const char *path);
 bool wn_path_is_folder(const char *path);
+bool wn_path_is_link(const char *path);
+bool wn_folder_has(const char *folder, const char *name);
 
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the data. */
 wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_bytes);
@@ -33,12 +40,20 @@ wn_status wn_draft_begin(wn_draft *draft, const char *final_path, bool force);
 wn_status wn_draft_publish(wn_draft *draft);
 void wn_draft_discard(wn_draft *draft);
 
+/* Publishes a folder, which takes over the `kept` paths inside the one that it replaces. */
+wn_status wn_draft_publish_keeping(wn_draft *draft, wn_paths kept);
+
 /* Creates a folder and its missing parents. */
 wn_status wn_folder_make(const char *path);
 
 /* The paths of a folder's entries that are not hidden, sorted by their bytes. */
 wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,
                          size_t *out_count);
+
+/* What replacing `path` would delete besides the entries that `is_own` claims, if that is given:
+ * the others' sorted names, hidden ones too. A link or a missing folder has none. */
+wn_status wn_folder_others(wn_arena *arena, const char *path, bool (*is_own)(const char *name),
+                           wn_paths *out_names);
 
 /* A new private folder under TMPDIR, which is removed with its contents when the arena is. */
 wn_status wn_folder_scratch(wn_arena *arena, const char **out_path);

@@ -1,4 +1,5 @@
 /* What a package holds for each runtime: the build, its NBGs and its receipt. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -10,14 +11,14 @@ static const char BUILD_FORMAT[] = "wavenn-build", RECEIPT_FORMAT[] = "wavenn-re
 #define NBG_NAME "partition-%zu.nb"
 
 static char *folder_of(wn_arena *arena, const wn_package *package, const char *runtime_id) {
-    return wn_arena_printf(arena, "%s/runtimes/%s", package->path, runtime_id);
+    return wn_arena_printf(arena, "%s/" WN_RUNTIMES "/%s", package->path, runtime_id);
 }
 
 wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char ***out_ids,
                         size_t *out_count) {
     const char *folder, **paths = NULL;
     size_t count = 0;
-    WN_NEED(folder = wn_arena_printf(arena, "%s/runtimes", package->path));
+    WN_NEED(folder = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
     if (wn_path_exists(folder))
         WN_TRY(wn_folder_list(arena, folder, &paths, &count));
     *out_ids = paths;
@@ -78,7 +79,8 @@ static wn_status seal_build(wn_arena *arena, const wn_package *package, wn_build
     WN_TRY(wn_json_set(build->record, "nbg", list));
     for (size_t i = 0; i < build->nbg_count; i++) {
         const wn_bytes *nbg = &build->nbgs[i];
-        const char *path = wn_arena_printf(arena, "runtimes/%s/" NBG_NAME, build->runtime_id, i);
+        const char *path =
+            wn_arena_printf(arena, WN_RUNTIMES "/%s/" NBG_NAME, build->runtime_id, i);
         WN_TRY(wn_json_append(list, json_pack("{ss ss sI}", "path", path, "sha256",
                                               wn_hash(nbg->data, nbg->size).hex, "bytes",
                                               (json_int_t)nbg->size)));
@@ -88,13 +90,23 @@ static wn_status seal_build(wn_arena *arena, const wn_package *package, wn_build
     return wn_seal(build->record, BUILD_FORMAT);
 }
 
-static bool is_stored(const wn_package *package, const wn_build *build) {
+wn_status wn_build_seal(wn_arena *arena, const wn_package *package, wn_build *build,
+                        bool *out_is_stored) {
     WN_SCRATCH(scratch);
     wn_build stored;
+    WN_NEED(build->folder = folder_of(arena, package, build->runtime_id));
+    WN_TRY(seal_build(arena, package, build));
     wn_status status = wn_build_read(&scratch, package, build->runtime_id, &stored);
-    bool same = !status && json_equal(stored.record, build->record);
+    if (wavenn_error_code(status) == WAVENN_NO_MEMORY)
+        return status;
+    *out_is_stored = !status && json_equal(stored.record, build->record);
     wavenn_error_free(status);
-    return same;
+    return WN_OK;
+}
+
+bool wn_is_build_file(const char *name) {
+    return !strcmp(name, "build.json") || !strcmp(name, "receipt.json") ||
+           fnmatch("partition-[0-9]*.nb", name, 0) == 0;
 }
 
 static wn_status write_files(wn_arena *arena, const char *folder, const wn_build *build) {
@@ -109,9 +121,9 @@ static wn_status write_files(wn_arena *arena, const char *folder, const wn_build
 }
 
 wn_status wn_build_write(wn_arena *arena, const wn_package *package, wn_build *build, bool force) {
-    WN_NEED(build->folder = folder_of(arena, package, build->runtime_id));
-    WN_TRY(seal_build(arena, package, build));
-    if (is_stored(package, build))
+    bool is_stored = false;
+    WN_TRY(wn_build_seal(arena, package, build, &is_stored));
+    if (is_stored)
         return WN_OK;
     if (!force && wn_path_exists(build->folder))
         return wn_fail(WAVENN_INVALID,
@@ -119,12 +131,14 @@ wn_status wn_build_write(wn_arena *arena, const wn_package *package, wn_build *b
                        "it and its receipt",
                        package->path);
     const char *runtimes;
-    WN_NEED(runtimes = wn_arena_printf(arena, "%s/runtimes", package->path));
+    WN_NEED(runtimes = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
     WN_TRY(wn_folder_make(runtimes));
+    wn_paths others;
+    WN_TRY(wn_folder_others(arena, build->folder, wn_is_build_file, &others));
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
     WN_TRY(wn_draft_begin(&draft, build->folder, force));
     WN_TRY(write_files(arena, draft.path, build));
-    return wn_draft_publish(&draft);
+    return wn_draft_publish_keeping(&draft, others);
 }
 
 wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, json_t **out_receipt) {

@@ -8,10 +8,14 @@
 #ifndef WN_PACKAGE_PACKAGE_H
 #define WN_PACKAGE_PACKAGE_H
 
-#include "base/bytes.h"
+#include "base/file.h"
 #include "package/seal.h"
 
 #define WN_LARGEST_PACKAGE_FILE ((size_t)INT32_MAX)
+
+#define WN_MANIFEST "manifest.json"
+#define WN_SOURCE "source.onnx"
+#define WN_RUNTIMES "runtimes"
 
 typedef struct {
     const char *path, *manifest_path, *source_path;
@@ -26,12 +30,22 @@ wn_status wn_package_read(wn_arena *arena, const char *path, wn_package *out_pac
 wn_status wn_package_make(wn_arena *arena, const char *path, json_t *manifest, wn_bytes source,
                           wn_package *out_package);
 
+/* By the names of its files, so that a damaged one still counts. */
+bool wn_is_package(const char *path);
+
 /* Refuses a `path` that exists, unless `force` is given and it is a package. */
 wn_status wn_package_check_output(const char *path, bool force);
 
-/* Refuses an output that is the model, lies inside the package, or has no folder to be written in.
- * Either path may be NULL. */
-wn_status wn_package_check_outside(const char *package_path, const char *output_path);
+/* The hidden entries of a package of any kind, such as .git, which its successor keeps. Refuses any
+ * other that `is_own` does not claim: the folder is then more than a package. */
+wn_status wn_package_hidden_files(wn_arena *arena, const char *path,
+                                  bool (*is_own)(const char *name), wn_paths *out_kept);
+
+/* What `package` keeps of the one that it replaces: the hidden entries, and the builds that fit it,
+ * but for that of `remade_id`, which may be NULL. Refuses to lose a board's build or a user's file.
+ */
+wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const char *remade_id,
+                               wn_paths *out_kept);
 
 typedef struct {
     const char *runtime_id, *folder;
@@ -49,11 +63,19 @@ wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char *
 
 bool wn_build_exists(const wn_package *package, const char *runtime_id);
 
+/* Whether wavenn writes a file of this name into a build's folder. */
+bool wn_is_build_file(const char *name);
+
 wn_status wn_build_read(wn_arena *arena, const wn_package *package, const char *runtime_id,
                         wn_build *out_build);
 
-/* Seals `build->record` with the NBGs' paths and hashes in it, and stores it all at once. The same
- * build, if it is there, is kept with its receipt. To replace another takes `force`. */
+/* Seals `build->record` with the NBGs' paths and hashes in it, and says whether the package holds
+ * this very build. */
+wn_status wn_build_seal(wn_arena *arena, const wn_package *package, wn_build *build,
+                        bool *out_is_stored);
+
+/* Seals a build, and stores it all at once. The same build, if it is there, is kept with its
+ * receipt. To replace another takes `force`, and keeps what others have put in its folder. */
 wn_status wn_build_write(wn_arena *arena, const wn_package *package, wn_build *build, bool force);
 
 /* Gives NULL if there is none. A receipt may record a failure: see its "qualified". */

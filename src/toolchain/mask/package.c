@@ -1,7 +1,6 @@
 /* Building the nine files, and verifying them by building them again. */
 #include "toolchain/mask/package.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "base/npz.h"
 #include "import/model.h"
 #include "oracle/oracle.h"
+#include "package/package.h"
 
 enum { CONFIG, MODEL, VECTORS, VECTOR_INDEX, WEIGHTS, TABLE, EVALUATION, SOURCE, MANIFEST, FILES };
 enum { FEATURE, LOGIT, ERF, ROWS };
@@ -139,24 +139,38 @@ static wn_status file_path(wn_arena *arena, const char *folder, int file, const 
 }
 
 bool wn_is_mask_package(const char *path) {
-    char manifest[PATH_MAX];
-    snprintf(manifest, sizeof manifest, "%s/%s", path, names[MANIFEST]);
-    return wn_path_exists(manifest);
+    return wn_folder_has(path, names[MANIFEST]) &&
+           (wn_folder_has(path, names[CONFIG]) || wn_folder_has(path, names[MODEL]));
 }
 
-wn_status wn_mask_package_check_output(const char *folder, bool force) {
+static bool is_own(const char *name) {
+    for (int i = 0; i < FILES; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static wn_status find_survivors(wn_arena *arena, const char *folder, bool force,
+                                wn_paths *out_kept) {
     WN_TRY(wn_output_check(folder, force));
     if (wn_path_exists(folder) && !wn_is_mask_package(folder))
         return wn_fail(WAVENN_INVALID, "%s is not a mask package, so --force does not replace it",
                        folder);
-    return WN_OK;
+    return wn_package_hidden_files(arena, folder, is_own, out_kept);
+}
+
+wn_status wn_mask_package_check_output(const char *folder, bool force) {
+    WN_SCRATCH(scratch);
+    wn_paths kept;
+    return find_survivors(&scratch, folder, force, &kept);
 }
 
 wn_status wn_mask_package_write(const char *folder, const wn_mask_training *training, bool force) {
     WN_SCRATCH(scratch);
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
     wn_bytes files[FILES] = {0};
-    WN_TRY(wn_mask_package_check_output(folder, force));
+    wn_paths kept = {0};
+    WN_TRY(find_survivors(&scratch, folder, force, &kept));
     WN_TRY(build(&scratch, training, files));
     WN_TRY(wn_draft_begin(&draft, folder, force));
     WN_TRY(wn_folder_make(draft.path));
@@ -165,7 +179,7 @@ wn_status wn_mask_package_write(const char *folder, const wn_mask_training *trai
         WN_TRY(file_path(&scratch, draft.path, i, &path));
         WN_TRY(wn_file_write(path, files[i].data, files[i].size, false));
     }
-    return wn_draft_publish(&draft);
+    return wn_draft_publish_keeping(&draft, kept);
 }
 
 static wn_status read_files(wn_arena *arena, const char *folder, wn_bytes files[FILES]) {

@@ -26,7 +26,7 @@ json_t *wn_mask_evaluation_json(const wn_mask_training *training);
 wn_status wn_mask_source_from_json(json_t *json, wn_mask_source *out_source);
 wn_status wn_mask_evaluation_from_json(json_t *json, wn_mask_training *training);
 
-/* By its manifest alone, so that a damaged one still counts. */
+/* By the names of its files, so that a damaged one still counts. */
 bool wn_is_mask_package(const char *path);
 
 /* Refuses an output that exists, and even with `force` one that is not a mask package. */
