@@ -76,6 +76,10 @@ static wn_status compile_build(job *work) {
                        "%s is compiled for this runtime already; pass --force to replace that "
                        "build and its receipt with a tuned one",
                        work->replay.package.path);
+    wn_paths kept;
+    if (work->options.model_path) /* A build that may not be lost should not cost a compilation. */
+        WN_TRY(wn_package_survivors(work->arena, &work->replay.package,
+                                    wn_field(work->link.runtime, "id"), &kept));
     json_t *recipe;
     wn_npu_build compiled;
     WN_TRY(choose_recipe(work, target, &recipe));
@@ -112,7 +116,8 @@ static wn_status ask_board_for_target(job *work) {
 
 static wn_status compile_model(job *work, const char *package_path) {
     const wn_compile_options *options = &work->options;
-    WN_TRY(wn_package_check_output(package_path, options->force));
+    WN_TRY(wn_import_check_output(options->model_path, package_path, &options->import,
+                                  options->force));
 
     if (!options->import.target && !wn_device_is_simulator(options->execution.device))
         WN_TRY(ask_board_for_target(work));

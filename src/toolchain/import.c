@@ -9,6 +9,7 @@
 #include "session/replay.h"
 #include "toolchain/agreement.h"
 #include "toolchain/held_out.h"
+#include "toolchain/outputs.h"
 #include "toolchain/stream_prepare.h"
 
 enum { WINDOWS_PER_RECORDING = 16 };
@@ -109,11 +110,22 @@ wn_status wn_import_make(wn_arena *arena, const char *model_path, const char *pa
     return wn_package_make(arena, package_path, manifest, source, out_package);
 }
 
+wn_status wn_import_check_output(const char *model_path, const char *package_path,
+                                 const wn_import_options *options, bool force) {
+    WN_SCRATCH(scratch);
+    wn_uses uses = {0};
+    WN_TRY(wn_uses_add(&scratch, &uses, WN_WRITES_PACKAGE, package_path));
+    WN_TRY(wn_uses_add(&scratch, &uses, WN_READS_MODEL, model_path));
+    for (size_t i = 0; i < options->calibration_count; i++)
+        WN_TRY(wn_uses_add(&scratch, &uses, WN_READS_INPUTS, options->calibration[i]));
+    return wn_outputs_check(uses, force);
+}
+
 wn_status wn_import(const char *model_path, const char *package_path,
                     const wn_import_options *options, bool force) {
     WN_SCRATCH(scratch);
     wn_package package;
-    WN_TRY(wn_package_check_output(package_path, force));
+    WN_TRY(wn_import_check_output(model_path, package_path, options, force));
     WN_TRY(wn_import_make(&scratch, model_path, package_path, options, &package));
     return wn_package_write(&scratch, &package, NULL, force);
 }
