@@ -167,6 +167,17 @@ static wn_status score_pair(wn_denoise_model *model, const char *noisy_path, con
     return judge(clean, output.samples, out_after);
 }
 
+/* Takes `failure`. */
+static wn_status skip_pair(const char *name, wn_status failure, const wavenn_reporter *reporter,
+                           json_t *details) {
+    const char *message = wavenn_error_message(failure);
+    wn_notice(reporter, "error: %s", message);
+    json_t *entry =
+        json_pack("{so so}", "file", wn_json_text(name), "error", wn_json_text(message));
+    wavenn_error_free(failure);
+    return wn_json_append(details, entry);
+}
+
 wn_status wn_evaluate_pairs(wn_arena *arena, wn_denoise_model *model, const char *noisy_folder,
                             const char *clean_folder, const wavenn_reporter *reporter,
                             wn_scores *scores, json_t *details) {
@@ -179,7 +190,12 @@ wn_status wn_evaluate_pairs(wn_arena *arena, wn_denoise_model *model, const char
         name += strspn(name, "/");
         WN_NEED(clean_path = wn_arena_printf(arena, "%s/%s", clean_folder, name));
         speech_quality before = {0}, after = {0};
-        WN_TRY(score_pair(model, paths[i], clean_path, &before, &after));
+        wn_status failure = score_pair(model, paths[i], clean_path, &before, &after);
+        if (failure && count > 1 && wn_exit_code(failure) == 1) {
+            WN_TRY(skip_pair(name, failure, reporter, details));
+            continue;
+        }
+        WN_TRY(failure);
         WN_TRY(record_speech(arena, scores, false, before, after));
         WN_TRY(wn_json_append(details,
                               json_pack("{so sf sf sf sf}", "file", wn_json_text(name),

@@ -49,7 +49,7 @@ wn_status wn_evaluate_corpus(wn_arena *arena, wn_denoise_model *model, wn_test_s
 
 /* Scores each recording of `noisy_folder`, at its own rate, against the one of the same name in
  * `clean_folder`. They count as natural speech. Appends each one's figures to the array `details`.
- */
+ * Of several, one that cannot be scored gets a notice and an "error" there, and the rest go on. */
 wn_status wn_evaluate_pairs(wn_arena *arena, wn_denoise_model *model, const char *noisy_folder,
                             const char *clean_folder, const wavenn_reporter *reporter,
                             wn_scores *scores, json_t *details);
