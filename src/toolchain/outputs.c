@@ -230,6 +230,8 @@ static wn_status check_package(const survey *all, const output *entry, bool forc
 }
 
 static wn_status check_one(const survey *all, const output *entry, bool force) {
+    if (entry->twin && strcmp(entry->use->path, entry->twin->use->path) == 0)
+        return wn_fail(WAVENN_USAGE, "two outputs name the same file, %s", entry->use->path);
     if (entry->twin)
         return wn_fail(WAVENN_USAGE, "the outputs %s and %s name the same file", entry->use->path,
                        entry->twin->use->path);

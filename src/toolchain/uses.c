@@ -52,7 +52,7 @@ static wn_status add_external_data(wn_arena *arena, const char *path, wn_paths *
 static wn_status add_model(wn_arena *arena, const char *path, wn_paths *files) {
     if (!wn_path_is_folder(path))
         return add_external_data(arena, path, files);
-    if (wn_is_package(path) || wn_is_mask_package(path))
+    if (wn_folder_has(path, WN_MANIFEST) || wn_is_mask_package(path))
         return add_below(arena, path, PACKAGE_DEPTH, files);
     wn_members parts;
     WN_TRY(wn_dfn_files(arena, path, &parts));

@@ -154,6 +154,19 @@ def test_training_refuses_what_it_cannot_use(wavenn, train, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["silence.wav"]
 
 
+def test_training_again_keeps_hidden_files_and_refuses_to_lose_others(
+    wavenn, train, work, tmp_path
+):
+    folder = shutil.copytree(work / "mask", tmp_path / "mask")
+    for name in (".gitattributes", "notes.txt"):
+        (folder / name).write_text("mine")
+    assert "notes.txt is no part of a package" in train(folder, "--force", code=1).stderr
+    (folder / "notes.txt").unlink()
+    train(folder, "--force")
+    assert (folder / ".gitattributes").read_text() == "mine"
+    wavenn("mask", "verify", folder)
+
+
 @pytest.fixture(scope="module")
 def compiled(wavenn, work, sdk):
     model = work / "mask/affine-model.onnx"
