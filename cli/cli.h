@@ -45,6 +45,7 @@ typedef struct {
     wn_uses uses;     /* every path that it reads or writes */
     bool json, force; /* flags of every command */
     json_t *result;   /* the object that --json prints, after a failure too */
+    size_t skipped;   /* inputs of a batch that failed */
     wavenn_reporter reporter;
 } cli_call;
 
@@ -68,6 +69,11 @@ wn_status cli_check_outputs(cli_call *call);
 /* Text for people on stdout; nothing under --json. Control characters other than newline and tab
  * are escaped, so that a name from a model cannot drive the terminal. */
 void cli_print(cli_call *call, const char *format, ...) WN_PRINTF(2, 3);
+
+/* One input of a batch has failed: says so, puts `failure`, which it takes, into that input's
+ * `entry` of the result, and counts it. The command goes on, and ends with cli_batch_outcome. */
+wn_status cli_batch_skip(cli_call *call, json_t *entry, wn_status failure);
+wn_status cli_batch_outcome(const cli_call *call, size_t count, const char *inputs_name);
 
 /* Sends on what has been printed. A live recording outlasts a stdout that its signal has closed. */
 wn_status cli_flush(void);

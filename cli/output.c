@@ -81,6 +81,20 @@ void cli_print(cli_call *call, const char *format, ...) {
     va_end(arguments);
 }
 
+wn_status cli_batch_skip(cli_call *call, json_t *entry, wn_status failure) {
+    call->skipped++;
+    wn_notice(&call->reporter, "error: %s", wavenn_error_message(failure));
+    wn_status status = wn_json_set(entry, "error", wn_json_text(wavenn_error_message(failure)));
+    wavenn_error_free(failure);
+    return status;
+}
+
+wn_status cli_batch_outcome(const cli_call *call, size_t count, const char *inputs_name) {
+    if (!call->skipped)
+        return WN_OK;
+    return wn_fail(WAVENN_INVALID, "%zu of %zu %s failed", call->skipped, count, inputs_name);
+}
+
 wn_status cli_flush(void) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return WN_OK;

@@ -18,6 +18,15 @@ static wn_status report(cli_call *call, const char *path, wn_ranking ranking, si
                           json_pack("{so sO}", "file", wn_json_text(path), "top", classes));
 }
 
+/* Takes `failure`. */
+static wn_status report_failure(cli_call *call, const char *path, wn_status failure) {
+    if (call->operands.count == 1)
+        return failure;
+    json_t *entry = json_pack("{so}", "file", wn_json_text(path));
+    wn_status status = wn_json_append(json_object_get(call->result, "images"), entry);
+    return status ? wn_first_failure(status, failure) : cli_batch_skip(call, entry, failure);
+}
+
 static wn_status run(cli_call *call) {
     const char *model = NULL;
     int64_t top = 5;
@@ -49,8 +58,16 @@ static wn_status run(cli_call *call) {
     if (!status)
         status = wn_classify(&call->arena, session, &task, photos.items, photos.count, rankings);
     status = wn_session_finish(session, status);
-    for (size_t i = 0; i < photos.count && !status; i++)
-        status = report(call, photos.items[i], rankings[i], (size_t)top);
+    for (size_t i = 0; i < photos.count; i++) {
+        if (status)
+            wavenn_error_free(rankings[i].failure);
+        else if (rankings[i].failure)
+            status = report_failure(call, photos.items[i], rankings[i].failure);
+        else
+            status = report(call, photos.items[i], rankings[i], (size_t)top);
+    }
+    if (!status)
+        status = cli_batch_outcome(call, photos.count, "photos");
     return cli_session_record(call, &execution, session, status);
 }
 

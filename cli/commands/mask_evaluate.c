@@ -39,18 +39,23 @@ static wn_status report_engine(cli_call *call, wavenn_denoise_engine engine,
                        json_incref(measures));
 }
 
-/* Only the engine that was asked for is held to the gates. */
+/* Only the engine that was asked for is held to the gates. It cannot pass with a pair left out. */
 static wn_status report(cli_call *call, const wn_denoise_model *model, const wn_scores *scores) {
     const char *missed[WN_DENOISE_ENGINES] = {0};
     WN_TRY(wn_json_set(call->result, "engines", json_object()));
     for (wavenn_denoise_engine engine = 0; (int)engine < WN_DENOISE_ENGINES; engine++)
         if (scores[engine].all[WN_NATURAL_GAIN].count)
             WN_TRY(report_engine(call, engine, &scores[engine], &missed[engine]));
-    if (model->engine == WAVENN_DENOISE_SELECTOR)
+    if (model->engine == WAVENN_DENOISE_SELECTOR && model->counts.frames)
         cli_print(call, "The selector chose the mask for %.1f%% of frames\n",
                   100 * (double)model->counts.mask_frames / (double)model->counts.frames);
     WN_NEED(json_object_update_new(call->result, wn_denoise_counts_json(model)) == 0);
-    WN_TRY(wn_json_set(call->result, "passed", json_boolean(!missed[model->engine])));
+    const json_t *pairs = json_object_get(call->result, "pairs");
+    for (size_t i = 0; i < json_array_size(pairs); i++)
+        call->skipped += json_object_get(json_array_get(pairs, i), "error") != NULL;
+    WN_TRY(wn_json_set(call->result, "passed",
+                       json_boolean(!missed[model->engine] && !call->skipped)));
+    WN_TRY(cli_batch_outcome(call, json_array_size(pairs), "pairs"));
     if (!missed[model->engine])
         return WN_OK;
     return wn_label(wn_fail(WAVENN_GATE_FAILED, "the %s engine misses the gate on: %s",

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "interrupt.h"
 #include "live.h"
+#include "package/seal.h"
 #include "tasks/models.h"
 #include "vad/vad.h"
 
@@ -113,7 +114,8 @@ static wn_status choose_model(vad_job *job, const choices *c) {
     return cli_task_resolve(job->call, &c->task, WN_TASK_VAD, NULL, &job->task);
 }
 
-/* With --json, the fields of a single recording also stand at the top. */
+/* A bad recording does not stop the others. A failure of the model or the device does. With --json,
+ * the fields of a single recording also stand at the top. */
 static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
     WN_SCRATCH(arena);
     cli_call *call = job->call;
@@ -121,30 +123,26 @@ static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
     WN_NEED(recording.json = json_pack("{so}", "file", wn_json_text(paths.audio)));
     WN_TRY(wn_json_append(json_object_get(call->result, "recordings"), recording.json));
     cli_interrupt_listen(paths.audio, paths.outputs || paths.speech || job->execution.evidence);
-    wn_status status = vad_process(&recording);
-    if (status && call->operands.count > 1)
+    wn_status status = vad_find_labels(&arena, &recording.paths);
+    if (!status)
+        status = vad_process(&recording);
+    if (call->operands.count == 1)
+        return status ? status : wn_fields_add(call->result, json_incref(recording.json));
+    if (status && !job->model_failed && wn_exit_code(status) == 1)
+        return cli_batch_skip(call, recording.json, status);
+    if (status)
         json_object_set_new(recording.json, "error", wn_json_text(wavenn_error_message(status)));
-    if (!status && call->operands.count == 1)
-        WN_NEED(json_object_update(call->result, recording.json) == 0);
     return status;
 }
 
-/* A bad recording does not stop the others. A failure of the model or the device does. */
 static wn_status process_all(vad_job *job, const vad_paths *paths) {
     cli_call *call = job->call;
-    size_t count = call->operands.count, failed = 0;
-    for (size_t i = 0; i < count; i++) {
-        wn_status status = process(job, paths[i], i + 1 == count);
-        if (status && (count == 1 || job->model_failed || wn_exit_code(status) != 1))
-            return status;
-        if (status)
-            wn_notice(&call->reporter, "error: %s", wavenn_error_message(status));
-        failed += status != WN_OK;
-        wavenn_error_free(status);
-    }
+    size_t count = call->operands.count;
+    for (size_t i = 0; i < count; i++)
+        WN_TRY(process(job, paths[i], i + 1 == count));
     if (count > 1 && job->cells.count)
         WN_TRY(vad_report_scores(job, NULL, call->result, wn_cells_score(job->cells)));
-    return failed ? wn_fail(WAVENN_INVALID, "%zu of %zu recordings failed", failed, count) : WN_OK;
+    return cli_batch_outcome(call, count, "recordings");
 }
 
 static wn_status run(cli_call *call) {

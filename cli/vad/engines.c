@@ -86,8 +86,9 @@ static bool needs_masks(const vad_job *job, const vad_engine *engine, const char
 wn_status vad_detector_for(vad_job *job, const char *path, wn_audio_info info,
                            wn_detector **out_detector) {
     vad_engine engine = {.narrowband = info.rate <= NARROWBAND, .live = info.frames < 0};
-    if (!find_engine(job, &engine))
-        WN_TRY(open_engine(job, job->model, &engine));
+    wn_status status = find_engine(job, &engine) ? WN_OK : open_engine(job, job->model, &engine);
+    job->model_failed = status != WN_OK;
+    WN_TRY(status);
     vad_engine masked = {.derived = needs_masks(job, &engine, path, info)};
     if (masked.derived && !find_engine(job, &masked))
         WN_TRY(compile_with_masks(job, &engine, path, &masked));

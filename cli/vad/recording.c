@@ -210,11 +210,10 @@ wn_status vad_process(vad_recording *recording) {
     if (job->window)
         WN_TRY(read_window(recording, reader, &window));
 
-    job->model_failed = true;
     WN_TRY(vad_detector_for(job, recording->paths.audio, recording->info, &recording->detector));
-    if (job->window)
-        WN_TRY(check_window_model(recording));
-    job->model_failed = false;
+    wn_status misfit = job->window ? check_window_model(recording) : WN_OK;
+    job->model_failed = misfit != WN_OK;
+    WN_TRY(misfit);
 
     WN_TRY(wire_up(recording));
     wn_mono_block whole = {window, VAD_WINDOW_SAMPLES, window, VAD_WINDOW_SAMPLES};

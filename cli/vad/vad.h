@@ -83,6 +83,9 @@ typedef struct {
 /* paths.c: one entry for each operand. What is `given` may be files or folders. */
 wn_status vad_plan_paths(const vad_job *job, vad_paths given, vad_paths **out_paths);
 
+/* In a folder of labels, the recording's own file. That it has none is its own failure. */
+wn_status vad_find_labels(wn_arena *arena, vad_paths *paths);
+
 /* engines.c: the detector for a recording, reset. */
 wn_status vad_detector_for(vad_job *job, const char *path, wn_audio_info info,
                            wn_detector **out_detector);

@@ -68,15 +68,14 @@ static wn_status check_scores(const wn_task *task, const wn_tensor *scores) {
     if (task->class_count && task->class_count != count)
         return wn_fail(WAVENN_INVALID, "there are %zu class names, but the model has %zu classes",
                        task->class_count, count);
-    if (wn_tensor_first_non_finite(scores) >= 0)
-        return wn_fail(WAVENN_INVALID, "output '%s' is not finite; check --mean and --scale",
-                       scores->name);
     return WN_OK;
 }
 
 static wn_status rank(wn_arena *arena, const wn_task *task, const wn_value *port,
                       const wn_tensor *scores, wn_ranking *out_ranking) {
-    WN_TRY(check_scores(task, scores));
+    if (wn_tensor_first_non_finite(scores) >= 0)
+        return wn_fail(WAVENN_INVALID, "output '%s' is not finite; check --mean and --scale",
+                       scores->name);
     wn_ranking ranking = {.count = wn_shape_count(&scores->shape)};
     WN_NEW(arena, ranking.items, ranking.count);
     for (size_t i = 0; i < ranking.count; i++)
@@ -94,16 +93,26 @@ static wn_status classify_batch(wn_arena *arena, wavenn_session *session, const 
     WN_SCRATCH(scratch);
     wn_tensors ports, inputs[BATCH], outputs[BATCH];
     wn_tensor photos[BATCH];
+    size_t good[BATCH], good_count = 0;
     ports.items = (wn_tensor *)wavenn_session_inputs(session, &ports.count);
+    WN_TRY(wn_image_check_ports(task, ports));
     for (size_t i = 0; i < count; i++) {
-        WN_TRY(wn_image_tensor(&scratch, task, ports, paths[i], &photos[i]));
-        inputs[i] = (wn_tensors){&photos[i], 1};
+        out_rankings[i].failure = wn_image_tensor(&scratch, task, ports, paths[i], &photos[i]);
+        if (out_rankings[i].failure)
+            continue;
+        inputs[good_count] = (wn_tensors){&photos[i], 1};
+        good[good_count++] = i;
     }
-    WN_TRY(wn_session_run_batch(session, &scratch, inputs, count, outputs));
+    if (good_count)
+        WN_TRY(wn_session_run_batch(session, &scratch, inputs, good_count, outputs));
     const wn_graph *graph = wn_session_graph(session);
-    for (size_t i = 0; i < count; i++)
-        WN_TRY(rank(arena, task, graph ? graph->outputs[0] : NULL, outputs[i].items,
-                    &out_rankings[i]));
+    for (size_t i = 0; i < good_count; i++) {
+        wn_ranking *ranking = &out_rankings[good[i]];
+        WN_TRY(check_scores(task, outputs[i].items));
+        wn_status failure =
+            rank(arena, task, graph ? graph->outputs[0] : NULL, outputs[i].items, ranking);
+        ranking->failure = wn_context(failure, "%s", paths[good[i]]);
+    }
     return WN_OK;
 }
 

@@ -77,16 +77,24 @@ static void store_pixels(const wn_task *task, const layout *form, const wn_image
                     channel_value(task, form->channels, wn_image_pixel(image, x, y), c));
 }
 
-wn_status wn_image_tensor(wn_arena *arena, const wn_task *task, wn_tensors ports, const char *path,
-                          wn_tensor *out_tensor) {
+static wn_status layout_of(const wn_task *task, wn_tensors ports, layout *out_layout) {
     if (ports.count != 1)
         return wn_fail(WAVENN_INVALID, "an image model has one input, but this one has %zu",
                        ports.count);
     const wn_tensor *input = ports.items;
+    return wn_context(find_layout(task, input->shape, out_layout), "input '%s' %s", input->name,
+                      wn_shape_text(&input->shape).text);
+}
+
+wn_status wn_image_check_ports(const wn_task *task, wn_tensors ports) {
+    return layout_of(task, ports, &(layout){0});
+}
+
+wn_status wn_image_tensor(wn_arena *arena, const wn_task *task, wn_tensors ports, const char *path,
+                          wn_tensor *out_tensor) {
+    const wn_tensor *input = ports.items;
     layout form = {0};
-    wn_status refusal = find_layout(task, input->shape, &form);
-    if (refusal)
-        return wn_context(refusal, "input '%s' %s", input->name, wn_shape_text(&input->shape).text);
+    WN_TRY(layout_of(task, ports, &form));
     WN_SCRATCH(scratch);
     wn_image photo, cropped;
     WN_TRY(wn_image_read(&scratch, path, &photo));

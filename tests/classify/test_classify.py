@@ -1,6 +1,7 @@
 """`wavenn classify`. A model that only flattens its input shows the pixels that it was given."""
 
 import io
+import json
 
 import numpy as np
 import onnx
@@ -133,6 +134,45 @@ def test_many_photos_keep_their_order(wavenn, tmp_path):
     model = save_model(tmp_path / "model.onnx", [1, 1, 10, 10])
     images = wavenn.json("classify", *paths, "--model", model)["images"]
     assert [image["top"][0]["class"] for image in images] == list(range(70))
+
+
+@pytest.mark.parametrize("bad", [{0}, {5, 31, 32, 69}, set(range(32, 64)), set(range(70))])
+def test_bad_photos_do_not_stop_the_others(wavenn, tmp_path, bad):
+    paths = [tmp_path / f"{index}.png" for index in range(70)]
+    for index, path in enumerate(paths):
+        if index not in bad:
+            Image.fromarray(np.eye(100, dtype=np.uint8)[index].reshape(10, 10)).save(path)
+        elif index % 2:
+            path.write_text("no photo")
+    command = ["classify", *paths, "--model", save_model(tmp_path / "model.onnx", [1, 1, 10, 10])]
+    done = wavenn(*command, "--json", code=1)
+    result = json.loads(done.stdout)
+    assert result["error"]["message"] == f"{len(bad)} of 70 photos failed"
+    assert [image["file"] for image in result["images"]] == list(map(str, paths))
+    text = wavenn(*command, code=1).stdout
+    for index, image in enumerate(result["images"]):
+        if index in bad:
+            assert image["file"] in image["error"] and image["error"] in done.stderr
+        else:
+            assert image["top"][0]["class"] == index
+        assert (f"{image['file']}\n" in text) == (index not in bad)
+
+
+def test_a_photo_with_no_finite_scores_fails_alone(wavenn, tmp_path):
+    for name, level in {"black.png": 0, "grey.png": 9}.items():
+        Image.new("L", (4, 1), level).save(tmp_path / name)
+    model = save_model(tmp_path / "model.onnx", [1, 1, 1, 4], last="Log")
+    photos = tmp_path / "black.png", tmp_path / "grey.png"
+    black, grey = wavenn.json("classify", *photos, "--model", model, code=1)["images"]
+    assert "black.png" in black["error"] and "not finite" in black["error"]
+    assert len(grey["top"]) == 4
+
+
+def test_a_model_that_fits_no_photo_is_blamed_once(wavenn, tmp_path):
+    photo().save(tmp_path / "a.png")
+    model = save_model(tmp_path / "model.onnx", [1, 80, 400, 2])
+    done = wavenn("classify", *[tmp_path / "a.png"] * 3, "--model", model, code=1)
+    assert done.stderr.count("error") == 1 and "not one image" in done.stderr
 
 
 def test_a_package_without_the_task_is_refused(wavenn, tmp_path):

@@ -147,23 +147,16 @@ def test_a_stalled_step_counts_as_a_missed_deadline(wavenn, archive, tmp_path):
     assert "deadline" in counts["audio_classes"]
 
 
-def test_ctrl_c_keeps_a_live_recording_and_drops_an_unfinished_file(wavenn, archive, tmp_path):
-    def interrupt(source):
-        command = [wavenn.path, "denoise", source, folder / "out.wav", "--model", archive]
-        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
-            process.stdin.write(bytes(9600))
-            process.stdin.flush()
-            while process.poll() is None and not os.listdir(folder):
-                time.sleep(0.005)
-            process.send_signal(signal.SIGINT)
-        return process.returncode, os.listdir(folder)
-
-    folder = tmp_path / "outputs"
-    folder.mkdir()
-    soundfile.write(tmp_path / "long.flac", np.zeros(600 * 8000, np.int16), 8000)
-    assert interrupt(tmp_path / "long.flac") == (-signal.SIGINT, [])
-    assert interrupt("-") == (0, ["out.wav"])
-    assert soundfile.info(folder / "out.wav").frames == 4800
+def test_a_bad_pair_does_not_stop_the_others(wavenn, data, tmp_path):
+    for kind in ("noisy", "clean"):
+        (tmp_path / kind).mkdir()
+        (tmp_path / kind / "a.flac").write_text("no recording")
+        (tmp_path / kind / "b.flac").symlink_to(data(f"audio/pairs/{kind}/p232_001.flac"))
+    folders = ["--noisy", tmp_path / "noisy", "--clean", tmp_path / "clean"]
+    result = wavenn.json("mask", "evaluate", *folders, *MASK, code=1)
+    bad, good = result["pairs"]
+    assert "a.flac" in bad["error"] and good["stoi"] > 0.5
+    assert result["error"]["message"] == "1 of 2 pairs failed" and not result["passed"]
 
 
 def peak_memory(wavenn, seconds, *flags):

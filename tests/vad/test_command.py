@@ -180,6 +180,15 @@ def test_a_bad_recording_does_not_stop_the_others(result, data, tmp_path):
     assert len(list(tmp_path.glob("testset-audio-0[13].npz"))) == 2
 
 
+def test_a_recording_without_labels_does_not_stop_the_others(result, data, tmp_path):
+    (tmp_path / "testset-audio-03.tsv").write_text("1.0\t2.0\n")
+    paths = [data(SPEECH), data("audio/vad/testset-audio-03.flac")]
+    found = result(*paths, "--labels", tmp_path, code=1)
+    unlabelled, labelled = found["recordings"]
+    assert f"has no {paths[0].stem}.tsv" in unlabelled["error"]
+    assert found["roc_auc"] == labelled["roc_auc"] > 0
+
+
 def test_outputs_are_kept_unless_forced(vad, data, tmp_path):
     out = tmp_path / "out.npz"
     out.write_text("mine")
