@@ -215,11 +215,12 @@ void wn_process_release(wn_process *process) {
 
 wn_status wn_process_run(wn_arena *arena, const wn_command *command, double seconds,
                          wn_process *out_result) {
-    WN_SCOPED(wn_process_release) wn_process process = {0};
+    wn_process process;
     WN_TRY(wn_process_start(&process, command));
     wn_process_end(&process, wn_clock_wall() + seconds);
-    WN_NEED(!process.lost_text);
     *out_result = process;
-    WN_NEED(out_result->text = wn_arena_text(arena, process.text ? process.text : ""));
+    out_result->text = wn_arena_text(arena, process.text ? process.text : "");
+    free(process.text);
+    WN_NEED(out_result->text && !process.lost_text);
     return WN_OK;
 }

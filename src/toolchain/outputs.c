@@ -182,9 +182,9 @@ static wn_status inside(const output *entry, const char *package) {
 }
 
 static wn_status check_ancestors(wn_arena *arena, const output *entry, bool follows) {
-    char *path;
+    char *path = NULL;
     WN_TRY(resolve(arena, entry->use->path, follows, &path));
-    for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+    for (char *slash; path && (slash = strrchr(path, '/')) && slash > path;) {
         *slash = '\0';
         if (wn_is_package(path) || wn_is_mask_package(path))
             return inside(entry, path);
