@@ -1,6 +1,5 @@
 /* wavenn classify: the likeliest classes of photos. */
 #include "tasks/classify.h"
-#include "package/package.h"
 #include "session.h"
 
 static wn_status report(cli_call *call, const char *path, wn_ranking ranking, size_t top) {
@@ -19,13 +18,22 @@ static wn_status report(cli_call *call, const char *path, wn_ranking ranking, si
                           json_pack("{so sO}", "file", wn_json_text(path), "top", classes));
 }
 
+/* Takes `failure`. */
+static wn_status report_failure(cli_call *call, const char *path, wn_status failure) {
+    if (call->operands.count == 1)
+        return failure;
+    json_t *entry = json_pack("{so}", "file", wn_json_text(path));
+    wn_status status = wn_json_append(json_object_get(call->result, "images"), entry);
+    return status ? wn_first_failure(status, failure) : cli_batch_skip(call, entry, failure);
+}
+
 static wn_status run(cli_call *call) {
     const char *model = NULL;
     int64_t top = 5;
     cli_task task_flags = {0};
     cli_execution execution = {0};
     const cli_flag flags[] = {
-        {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier"},
+        {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier", .use = WN_READS_MODEL},
         {"top", CLI_INTEGER, &top, "K", "how many classes to show (default 5)", 'k'},
         cli_task_flags(&task_flags),
         cli_execution_flags(&execution),
@@ -35,7 +43,6 @@ static wn_status run(cli_call *call) {
         return wn_fail(WAVENN_USAGE, "name a package or a model with --model");
     if (top < 1)
         return wn_fail(WAVENN_USAGE, "--top must be at least 1");
-    WN_TRY(wn_package_check_outside(model, execution.evidence));
     WN_TRY(cli_execution_check(call, &execution));
 
     cli_list photos = call->operands;
@@ -51,10 +58,18 @@ static wn_status run(cli_call *call) {
     if (!status)
         status = wn_classify(&call->arena, session, &task, photos.items, photos.count, rankings);
     status = wn_session_finish(session, status);
-    for (size_t i = 0; i < photos.count && !status; i++)
-        status = report(call, photos.items[i], rankings[i], (size_t)top);
+    for (size_t i = 0; i < photos.count; i++) {
+        if (status)
+            wavenn_error_free(rankings[i].failure);
+        else if (rankings[i].failure)
+            status = report_failure(call, photos.items[i], rankings[i].failure);
+        else
+            status = report(call, photos.items[i], rankings[i], (size_t)top);
+    }
+    if (!status)
+        status = cli_batch_outcome(call, photos.count, "photos");
     return cli_session_record(call, &execution, session, status);
 }
 
-const cli_command cli_classify = {"classify", "IMAGE...", "Name what JPEG or PNG photos show",
-                                  1,          SIZE_MAX,   run};
+const cli_command cli_classify = {
+    "classify", "IMAGE...", "Name what JPEG or PNG photos show", 1, SIZE_MAX, run, WN_READS_FILE};

@@ -4,7 +4,8 @@
 
 #include "base/file.h"
 #include "interrupt.h"
-#include "package/package.h"
+#include "live.h"
+#include "package/seal.h"
 #include "tasks/models.h"
 #include "vad/vad.h"
 
@@ -102,6 +103,9 @@ static wn_status check_audio(vad_job *job, const choices *c) {
         return wn_fail(WAVENN_USAGE, "--model-rate is 8000 or 16000");
     if (job->offset_samples < 0 || (job->offset_samples && !job->window))
         return wn_fail(WAVENN_USAGE, "--offset-samples goes with --window, and is not negative");
+    for (size_t i = 0; i < job->call->operands.count; i++)
+        WN_TRY(cli_live_check(job->call->operands.items[i],
+                              "arecord -f S16_LE -r 16000 | wavenn vad -"));
     job->pcm.rate = (int)c->rate;
     job->pcm.channels = (int)c->channels;
     return WN_OK;
@@ -130,49 +134,39 @@ static wn_status choose_model(vad_job *job, const choices *c) {
         WN_TRY(wn_model_locate(&job->call->arena, name, &job->model));
     if (c->task.stream_axis && wn_path_is_folder(job->model))
         return wn_fail(WAVENN_USAGE, "a package has stored its --stream-axis; leave it out");
-    WN_TRY(wn_package_check_outside(job->model, job->execution.evidence));
+    WN_TRY(cli_use(job->call, WN_READS_MODEL, job->model));
     return cli_task_resolve(job->call, &c->task, WN_TASK_VAD, NULL, &job->task);
 }
 
-static wn_status prepare_for_interrupts(cli_call *call, const choices *c) {
-    for (size_t i = 0; i < call->operands.count; i++)
-        if (!strcmp(call->operands.items[i], "-"))
-            return cli_interrupt_spare_pipe("arecord -f S16_LE -r 16000 | wavenn vad -");
-    return c->speech ? cli_interrupt_defer(call) : WN_OK;
-}
-
-/* With --json, the fields of a single recording also stand at the top. */
+/* A bad recording does not stop the others. A failure of the model or the device does. With --json,
+ * the fields of a single recording also stand at the top. */
 static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
     WN_SCRATCH(arena);
     cli_call *call = job->call;
     vad_recording recording = {paths, is_last, job, &arena};
     WN_NEED(recording.json = json_pack("{so}", "file", wn_json_text(paths.audio)));
     WN_TRY(wn_json_append(json_object_get(call->result, "recordings"), recording.json));
-    wn_status status = vad_process(&recording);
-    if (status && call->operands.count > 1)
+    cli_interrupt_listen(paths.audio, paths.outputs || paths.speech || job->execution.evidence);
+    wn_status status = vad_find_labels(&arena, &recording.paths);
+    if (!status)
+        status = vad_process(&recording);
+    if (call->operands.count == 1)
+        return status ? status : wn_fields_add(call->result, json_incref(recording.json));
+    if (status && !job->model_failed && wn_exit_code(status) == 1)
+        return cli_batch_skip(call, recording.json, status);
+    if (status)
         json_object_set_new(recording.json, "error", wn_json_text(wavenn_error_message(status)));
-    if (!status && call->operands.count == 1)
-        WN_NEED(json_object_update(call->result, recording.json) == 0);
     return status;
 }
 
-/* A bad recording does not stop the others. A failure of the model or the device does. */
 static wn_status process_all(vad_job *job, const vad_paths *paths) {
     cli_call *call = job->call;
-    size_t count = call->operands.count, failed = 0;
-    for (size_t i = 0; i < count; i++) {
-        WN_TRY(cli_interrupt_check());
-        wn_status status = process(job, paths[i], i + 1 == count);
-        if (status && (count == 1 || job->model_failed || wn_exit_code(status) != 1))
-            return status;
-        if (status)
-            wn_notice(&call->reporter, "error: %s", wavenn_error_message(status));
-        failed += status != WN_OK;
-        wavenn_error_free(status);
-    }
+    size_t count = call->operands.count;
+    for (size_t i = 0; i < count; i++)
+        WN_TRY(process(job, paths[i], i + 1 == count));
     if (count > 1 && job->cells.count)
         WN_TRY(vad_report_scores(job, NULL, call->result, wn_cells_score(job->cells)));
-    return failed ? wn_fail(WAVENN_INVALID, "%zu of %zu recordings failed", failed, count) : WN_OK;
+    return cli_batch_outcome(call, count, "recordings");
 }
 
 static wn_status run(cli_call *call) {
@@ -189,10 +183,9 @@ static wn_status run(cli_call *call) {
     WN_TRY(check_rules(&job, &c));
     WN_TRY(check_audio(&job, &c));
     WN_TRY(check_format(&job, &c));
-    WN_TRY(cli_execution_check(call, &job.execution));
-    WN_TRY(prepare_for_interrupts(call, &c));
     WN_TRY(choose_model(&job, &c));
     WN_TRY(vad_plan_paths(&job, (vad_paths){.labels = c.labels, c.outputs, c.speech}, &paths));
+    WN_TRY(cli_execution_check(call, &job.execution));
     WN_TRY(wn_json_set(call->result, "model", wn_json_text(job.model)));
     WN_TRY(wn_json_set(call->result, "recordings", json_array()));
     WN_NEED(job.audio_evidence = wn_json_own(&call->arena, json_array()));
@@ -200,4 +193,5 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_vad = {
-    "vad", "AUDIO...", "Find the speech in recordings, or in a live stream (-)", 1, SIZE_MAX, run};
+    "vad", "AUDIO...",    "Find the speech in recordings, or in a live stream (-)", 1, SIZE_MAX,
+    run,   WN_READS_AUDIO};

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "interrupt.h"
 #include "signal/mel.h"
 #include "signal/mono.h"
 #include "vad/vad.h"
@@ -112,7 +111,6 @@ static wn_status play_all(vad_recording *recording, wn_audio_reader *reader) {
                                      recording->detector->contract.rate, &mono),
                       "%s", recording->paths.audio));
     for (wn_mono_block block = {0}; !block.ended;) {
-        WN_TRY(cli_interrupt_check());
         WN_TRY(wn_mono_read(mono, &block));
         WN_TRY(feed(recording, &block));
         if (recording->info.frames > 0)
@@ -212,11 +210,10 @@ wn_status vad_process(vad_recording *recording) {
     if (job->window)
         WN_TRY(read_window(recording, reader, &window));
 
-    job->model_failed = true;
     WN_TRY(vad_detector_for(job, recording->paths.audio, recording->info, &recording->detector));
-    if (job->window)
-        WN_TRY(check_window_model(recording));
-    job->model_failed = false;
+    wn_status misfit = job->window ? check_window_model(recording) : WN_OK;
+    job->model_failed = misfit != WN_OK;
+    WN_TRY(misfit);
 
     WN_TRY(wire_up(recording));
     wn_mono_block whole = {window, VAD_WINDOW_SAMPLES, window, VAD_WINDOW_SAMPLES};

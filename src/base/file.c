@@ -3,14 +3,16 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/ending.h"
 
 /* Flags of renameat2, which glibc 2.17 does not wrap. */
 enum { NO_REPLACE = 1, EXCHANGE = 2 };
@@ -23,6 +25,16 @@ bool wn_path_exists(const char *path) {
 bool wn_path_is_folder(const char *path) {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool wn_path_is_link(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0 && S_ISLNK(info.st_mode);
+}
+
+bool wn_folder_has(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && wn_path_exists(path);
 }
 
 static wn_status read_all(wn_arena *arena, int file, const char *path, size_t limit,
@@ -86,14 +98,31 @@ wn_status wn_file_write(const char *path, const void *data, size_t size, bool fo
 
 wn_status wn_output_check(const char *path, bool force) {
     struct stat info;
-    if (lstat(path, &info) != 0)
+    if (!wn_path_exists(path))
         return WN_OK;
-    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode) && !S_ISLNK(info.st_mode))
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
         return wn_fail(WAVENN_INVALID, "%s is a device or a pipe; name a new file", path);
     if (!force)
         return wn_fail(WAVENN_INVALID, "%s already exists; choose a new name or pass --force",
                        path);
     return WN_OK;
+}
+
+/* Completes the name, whose text must last until remove_temporary. */
+static bool make_temporary(char *path) {
+    wn_ending_hold(WN_HOLD_STEP);
+    bool is_made = mkdtemp(path);
+    if (is_made && !(is_made = wn_ending_add_folder(path))) {
+        rmdir(path);
+        errno = ENOMEM;
+    }
+    wn_ending_allow(WN_HOLD_STEP);
+    return is_made;
+}
+
+static void remove_temporary(void *path) {
+    wn_path_erase(path);
+    wn_ending_forget_folder(path);
 }
 
 wn_status wn_draft_begin(wn_draft *draft, const char *final_path, bool force) {
@@ -103,7 +132,7 @@ wn_status wn_draft_begin(wn_draft *draft, const char *final_path, bool force) {
     WN_NEED(draft->final_path = wn_arena_text(arena, final_path));
     WN_NEED(parent = wn_arena_text(arena, final_path));
     WN_NEED(holder = wn_arena_printf(arena, "%s/.wavenn-XXXXXX", dirname(parent)));
-    if (!mkdtemp(holder))
+    if (!make_temporary(holder))
         return wn_fail_errno("cannot write %s", final_path);
     draft->holder = holder;
     draft->force = force;
@@ -118,12 +147,12 @@ static bool rename_with(const char *from, const char *to, unsigned flags) {
 /* For file systems without renameat2's flags: the old folder steps aside first. */
 static bool replace_folder_in_two_steps(wn_draft *draft) {
     const char *old = wn_arena_printf(&draft->arena, "%s/old", draft->holder);
-    if (!old || rename(draft->final_path, old) != 0)
-        return false;
-    if (rename(draft->path, draft->final_path) == 0)
-        return true;
-    rename(old, draft->final_path);
-    return false;
+    wn_ending_hold(WN_HOLD_STEP);
+    bool is_done = old && rename(draft->final_path, old) == 0;
+    if (is_done && !(is_done = rename(draft->path, draft->final_path) == 0))
+        rename(old, draft->final_path);
+    wn_ending_allow(WN_HOLD_STEP);
+    return is_done;
 }
 
 wn_status wn_draft_publish(wn_draft *draft) {
@@ -140,9 +169,48 @@ wn_status wn_draft_publish(wn_draft *draft) {
     return done ? WN_OK : wn_fail_errno("cannot write %s", to);
 }
 
+typedef struct {
+    char *from, *to;
+} move;
+
+static wn_status plan_move(wn_draft *draft, const char *name, move *out_move) {
+    char *parent;
+    WN_NEED(out_move->from = wn_arena_printf(&draft->arena, "%s/%s", draft->final_path, name));
+    WN_NEED(out_move->to = wn_arena_printf(&draft->arena, "%s/%s", draft->path, name));
+    WN_NEED(parent = wn_arena_text(&draft->arena, out_move->to));
+    return wn_folder_make(dirname(parent));
+}
+
+/* After a failure everything goes back. What cannot do so keeps the draft from being removed. */
+static wn_status move_and_publish(wn_draft *draft, const move *moves, size_t count) {
+    size_t done = 0;
+    while (done < count && rename(moves[done].from, moves[done].to) == 0)
+        done++;
+    wn_status status =
+        done < count ? wn_fail_errno("cannot keep %s", moves[done].from) : wn_draft_publish(draft);
+    while (status && done--)
+        if (rename(moves[done].to, moves[done].from) != 0) {
+            status = wn_hint(status, "%s is now %s", moves[done].from, moves[done].to);
+            wn_ending_forget_folder(draft->holder);
+            draft->holder = NULL;
+        }
+    return status;
+}
+
+wn_status wn_draft_publish_keeping(wn_draft *draft, wn_paths kept) {
+    move *moves;
+    WN_NEW(&draft->arena, moves, kept.count);
+    for (size_t i = 0; i < kept.count; i++)
+        WN_TRY(plan_move(draft, kept.items[i], &moves[i]));
+    wn_ending_hold(WN_HOLD_STEP);
+    wn_status status = move_and_publish(draft, moves, kept.count);
+    wn_ending_allow(WN_HOLD_STEP);
+    return status;
+}
+
 void wn_draft_discard(wn_draft *draft) {
     if (draft->holder)
-        wavenn_error_free(wn_path_remove(draft->holder));
+        remove_temporary(draft->holder);
     wn_arena_release(&draft->arena);
     *draft = (wn_draft){0};
 }
@@ -165,55 +233,99 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
+static bool is_self_or_parent(const char *name) {
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
 static void close_folder(DIR **folder) {
     if (*folder)
         closedir(*folder);
 }
 
-wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,
-                         size_t *out_count) {
+static wn_status list_names(wn_arena *arena, const char *path, bool (*skips)(const char *name),
+                            wn_paths *out_names) {
     WN_SCOPED(close_folder) DIR *folder = opendir(path);
     if (!folder)
-        return wn_fail_errno("cannot read the folder %s", path);
-    const char **paths = NULL;
-    size_t count = 0;
+        return errno == ENOMEM ? wn_no_memory() : wn_fail_errno("cannot read the folder %s", path);
+    wn_paths names = {0};
     for (struct dirent *entry; (entry = readdir(folder));) {
-        if (entry->d_name[0] == '.')
+        const char *name = entry->d_name;
+        if (is_self_or_parent(name) || (skips && skips(name)))
             continue;
-        const char *child;
-        WN_NEED(child = wn_arena_printf(arena, "%s/%s", path, entry->d_name));
-        WN_APPEND(arena, paths, count, child);
+        WN_NEED(name = wn_arena_text(arena, name));
+        WN_APPEND(arena, names.items, names.count, name);
     }
-    if (paths)
-        qsort(paths, count, sizeof *paths, compare_paths);
-    *out_paths = paths;
-    *out_count = count;
+    if (names.items)
+        qsort(names.items, names.count, sizeof *names.items, compare_paths);
+    *out_names = names;
     return WN_OK;
 }
 
-static void remove_scratch(void *path) {
-    wavenn_error_free(wn_path_remove(path));
+static bool is_hidden(const char *name) {
+    return name[0] == '.';
+}
+
+wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,
+                         size_t *out_count) {
+    wn_paths names = {0};
+    WN_TRY(list_names(arena, path, is_hidden, &names));
+    for (size_t i = 0; i < names.count; i++)
+        WN_NEED(names.items[i] = wn_arena_printf(arena, "%s/%s", path, names.items[i]));
+    *out_paths = names.items;
+    *out_count = names.count;
+    return WN_OK;
+}
+
+wn_status wn_folder_others(wn_arena *arena, const char *path, bool (*is_own)(const char *name),
+                           wn_paths *out_names) {
+    *out_names = (wn_paths){0};
+    if (!wn_path_exists(path) || wn_path_is_link(path))
+        return WN_OK;
+    return list_names(arena, path, is_own, out_names);
 }
 
 wn_status wn_folder_scratch(wn_arena *arena, const char **out_path) {
     const char *root = getenv("TMPDIR");
     char *path;
     WN_NEED(path = wn_arena_printf(arena, "%s/wavenn-XXXXXX", root && *root ? root : "/tmp"));
-    if (!mkdtemp(path))
+    if (!make_temporary(path))
         return wn_fail_errno("cannot create the scratch folder %s", path);
     *out_path = path;
-    return wn_arena_defer(arena, remove_scratch, path);
+    return wn_arena_defer(arena, remove_temporary, path);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place) {
-    (void)info, (void)kind, (void)place;
-    return remove(path);
+static bool erase_at(int parent, const char *name);
+
+/* By the system call, because readdir allocates. */
+static bool erase_entries(int folder) {
+    _Alignas(struct dirent64) char buffer[1024];
+    bool is_empty = true;
+    for (long size; (size = syscall(SYS_getdents64, folder, buffer, sizeof buffer)) > 0;)
+        for (long at = 0; at < size; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
+            const char *name = buffer + at + offsetof(struct dirent64, d_name);
+            if (!is_self_or_parent(name))
+                is_empty &= erase_at(folder, name);
+        }
+    return is_empty;
+}
+
+static bool erase_at(int parent, const char *name) {
+    if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+        return true;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0)
+        return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+    bool is_empty = erase_entries(folder);
+    close(folder);
+    return is_empty && unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool wn_path_erase(const char *path) {
+    return erase_at(AT_FDCWD, path);
 }
 
 wn_status wn_path_remove(const char *path) {
-    if (wn_path_exists(path) && nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
-        return wn_fail_errno("cannot remove %s", path);
-    return WN_OK;
+    return wn_path_erase(path) ? WN_OK : wn_fail_errno("cannot remove %s", path);
 }
 
 wn_status wn_home_path(wn_arena *arena, const char *name, const char **out_path) {

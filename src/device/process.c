@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/ending.h"
 #include "plan/messages.h"
 
 enum { MOST_TEXT = 256 << 20, READ_SIZE = 1 << 16, FIRST_FREE_DESCRIPTOR = 5 };
@@ -65,14 +66,35 @@ static int add_actions(posix_spawn_file_actions_t *actions, const wn_command *co
     return failed ? ENOMEM : 0;
 }
 
-static void deafen(posix_spawnattr_t *attributes) {
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGHUP);
-    posix_spawnattr_setsigmask(attributes, &blocked);
-    posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK);
+static sigset_t interrupts(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGHUP);
+    return signals;
+}
+
+/* In a process group of its own, so that a Ctrl-C for the host does not cut a board's link. */
+static int spawn_apart(pid_t *out_pid, const wn_command *command,
+                       const posix_spawn_file_actions_t *actions) {
+    posix_spawnattr_t attributes;
+    int error = posix_spawnattr_init(&attributes);
+    if (error)
+        return error;
+    sigset_t blocked = interrupts();
+    posix_spawnattr_setsigmask(&attributes, &blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP |
+                                              (command->is_filter ? POSIX_SPAWN_SETSIGMASK : 0));
+    wn_ending_hold(WN_HOLD_STEP);
+    error = posix_spawnp(out_pid, command->arguments[0], actions, &attributes,
+                         (char *const *)command->arguments,
+                         command->environment ? (char *const *)command->environment : environ);
+    if (!error)
+        wn_ending_add_child(*out_pid);
+    wn_ending_allow(WN_HOLD_STEP);
+    posix_spawnattr_destroy(&attributes);
+    return error;
 }
 
 /* Returns an errno. */
@@ -81,16 +103,9 @@ static int spawn(pid_t *out_pid, const wn_command *command, child_ends ends) {
     int error = posix_spawn_file_actions_init(&actions);
     if (error)
         return error;
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    if (command->is_filter)
-        deafen(&attributes);
     error = add_actions(&actions, command, ends);
     if (!error)
-        error = posix_spawnp(out_pid, command->arguments[0], &actions, &attributes,
-                             (char *const *)command->arguments,
-                             command->environment ? (char *const *)command->environment : environ);
-    posix_spawnattr_destroy(&attributes);
+        error = spawn_apart(out_pid, command, &actions);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -228,11 +243,12 @@ void wn_process_release(wn_process *process) {
 
 wn_status wn_process_run(wn_arena *arena, const wn_command *command, double seconds,
                          wn_process *out_result) {
-    WN_SCOPED(wn_process_release) wn_process process = {0};
+    wn_process process;
     WN_TRY(wn_process_start(&process, command));
     wn_process_end(&process, wn_clock_wall() + seconds);
-    WN_NEED(!process.lost_text);
     *out_result = process;
-    WN_NEED(out_result->text = wn_arena_text(arena, process.text ? process.text : ""));
+    out_result->text = wn_arena_text(arena, process.text ? process.text : "");
+    free(process.text);
+    WN_NEED(out_result->text && !process.lost_text);
     return WN_OK;
 }
