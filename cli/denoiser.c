@@ -15,6 +15,8 @@ cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
          .use = WN_READS_MODEL},
         {"mask", CLI_TEXT, &denoiser->mask_path, "PATH",
          "the selector's mask: a mask package or an AFC1 file", .use = WN_READS_MODEL},
+        {"no-level-control", CLI_SWITCH, &denoiser->no_level_control, NULL,
+         "let DeepFilterNet3 hear the level as it is, which erases faint speech"},
         cli_execution_flags(&denoiser->execution)};
     memcpy(denoiser->flags, flags, sizeof flags);
     return (cli_flag){"", CLI_GROUP, denoiser->flags};
@@ -40,7 +42,8 @@ static wn_status read_mask(const char *path, wn_mask *out_mask) {
 wn_status cli_denoiser_open(cli_call *call, cli_denoiser *denoiser) {
     wavenn_denoise_options options = {.size = sizeof options,
                                       .attenuation_limit_db = denoiser->attenuation_limit_db,
-                                      .session = &denoiser->execution.options};
+                                      .session = &denoiser->execution.options,
+                                      .no_level_control = denoiser->no_level_control};
     WN_TRY(wn_denoise_engine_parse(denoiser->engine, &options.engine));
     const char *model_path = denoiser->model_path, *mask_path = denoiser->mask_path;
     bool mask_alone = options.engine == WAVENN_DENOISE_MASK;

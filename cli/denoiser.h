@@ -9,9 +9,10 @@ typedef struct {
     const char *engine, *model_path, *mask_path;
     wn_digest audio; /* of the input, if that is a file and evidence was asked for */
     double attenuation_limit_db;
+    bool no_level_control;
     cli_execution execution;
     wn_denoise_model model;
-    cli_flag flags[5];
+    cli_flag flags[6];
 } cli_denoiser;
 
 /* Returns the entry to put in the command's own table. Set the default `engine` first. */

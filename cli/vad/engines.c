@@ -73,14 +73,18 @@ static wn_status compile_with_masks(vad_job *job, const vad_engine *plain, const
 }
 
 /* An integer package cannot be made again without its calibration, nor a pipe be read twice. */
-static bool needs_masks(const vad_job *job, const vad_engine *engine, const char *path,
-                        wn_audio_info info) {
+static wn_status needs_masks(const vad_job *job, const vad_engine *engine, const char *path,
+                             wn_audio_info info, bool *out_needs) {
     const char *precision =
         json_string_value(json_object_get(wn_session_manifest(engine->session), "precision"));
-    int64_t samples = llround((double)info.frames * WN_MEL_RATE / info.rate);
-    return job->execution.options.mode == WAVENN_STRICT && !job->window && samples > 0 &&
-           samples < (int64_t)engine->detector->least_samples && strcmp(path, "-") != 0 &&
-           precision && !strcmp(precision, "fp16");
+    int64_t least = (int64_t)engine->detector->least_samples, frames;
+    if (job->execution.options.mode != WAVENN_STRICT || job->window || !least || info.frames < 0 ||
+        !strcmp(path, "-") || !precision || strcmp(precision, "fp16") != 0)
+        return WN_OK;
+    WN_TRY(wn_audio_count(path, job->pcm, (least + 1) * info.rate / WN_MEL_RATE + 1, &frames));
+    int64_t samples = llround((double)frames * WN_MEL_RATE / info.rate);
+    *out_needs = samples > 0 && samples < least;
+    return WN_OK;
 }
 
 wn_status vad_detector_for(vad_job *job, const char *path, wn_audio_info info,
@@ -89,7 +93,8 @@ wn_status vad_detector_for(vad_job *job, const char *path, wn_audio_info info,
     wn_status status = find_engine(job, &engine) ? WN_OK : open_engine(job, job->model, &engine);
     job->model_failed = status != WN_OK;
     WN_TRY(status);
-    vad_engine masked = {.derived = needs_masks(job, &engine, path, info)};
+    vad_engine masked = {0};
+    WN_TRY(needs_masks(job, &engine, path, info, &masked.derived));
     if (masked.derived && !find_engine(job, &masked))
         WN_TRY(compile_with_masks(job, &engine, path, &masked));
     engine = masked.derived ? masked : engine;

@@ -10,7 +10,7 @@ static char *stem_of(wn_arena *arena, const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     const char *dot = strrchr(name, '.');
     if (!strcmp(path, "-"))
-        return wn_arena_text(arena, "stdin");
+        return wn_arena_text(arena, WN_LABELS_STDIN);
     return wn_arena_printf(arena, "%.*s",
                            (int)(dot && dot > name ? dot - name : (long)strlen(name)), name);
 }

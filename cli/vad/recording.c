@@ -175,11 +175,21 @@ static wn_status note_evidence(vad_recording *recording) {
                                     features.hex, "window", job->window));
 }
 
-static wn_status conclude(vad_recording *recording, wn_spans labelled) {
+static wn_status check_labels_apply(const vad_recording *recording, wn_labels labels) {
+    if (!labels.is_mute || !recording->segment_count)
+        return WN_OK;
+    return wn_fail(WAVENN_INVALID,
+                   "%s has no labels for '%s', in which there is speech; if it is to count as "
+                   "having none, label a span of 0 s",
+                   recording->paths.labels, recording->paths.name);
+}
+
+static wn_status conclude(vad_recording *recording, wn_labels labels) {
     vad_job *job = recording->job;
     WN_TRY(
         wn_context(recording->detector->flush(recording->detector), "%s", recording->paths.audio));
     WN_TRY(wn_segmenter_flush(&recording->segmenter));
+    WN_TRY(check_labels_apply(recording, labels));
     if (wants_evidence(job))
         WN_TRY(note_evidence(recording));
     if (recording->is_last) /* The device's cleanup is part of the result. */
@@ -192,18 +202,18 @@ static wn_status conclude(vad_recording *recording, wn_spans labelled) {
     if (!recording->paths.labels)
         return WN_OK;
     wn_vad_scores scores;
-    WN_TRY(vad_score(recording, labelled, &scores));
+    WN_TRY(vad_score(recording, labels.speech, &scores));
     return vad_report_scores(job, recording->paths.audio, recording->json, scores);
 }
 
 wn_status vad_process(vad_recording *recording) {
     vad_job *job = recording->job;
-    wn_spans labelled = {0};
+    wn_labels labels = {0};
     wn_audio_reader *reader;
     float *window = NULL;
     if (recording->paths.labels)
         WN_TRY(wn_labels_read(recording->arena, recording->paths.labels, recording->paths.name,
-                              &labelled));
+                              &labels));
     WN_TRY(wn_audio_open(recording->arena, recording->paths.audio, job->pcm, &job->call->reporter,
                          &reader));
     recording->info = wn_audio_describe(reader);
@@ -218,5 +228,5 @@ wn_status vad_process(vad_recording *recording) {
     WN_TRY(wire_up(recording));
     wn_mono_block whole = {window, VAD_WINDOW_SAMPLES, window, VAD_WINDOW_SAMPLES};
     WN_TRY(window ? feed(recording, &whole) : play_all(recording, reader));
-    return conclude(recording, labelled);
+    return conclude(recording, labels);
 }

@@ -125,15 +125,27 @@ wn_status vad_report_summary(vad_recording *recording) {
     return WN_OK;
 }
 
+typedef struct {
+    char text[16];
+} score_text;
+
+static score_text spell(double score) {
+    score_text spelled = {"undefined"};
+    if (!isnan(score))
+        snprintf(spelled.text, sizeof spelled.text, "%.4f", score);
+    return spelled;
+}
+
 /* With no `path`, the scores are those of all recordings together. */
 wn_status vad_report_scores(vad_job *job, const char *path, json_t *parent, wn_vad_scores scores) {
     json_t *fields = json_pack(
         "{so so so so}", "roc_auc", wn_json_number(scores.roc_auc), "f1", wn_json_number(scores.f1),
         "precision", wn_json_number(scores.precision), "recall", wn_json_number(scores.recall));
     WN_NEED(wn_json_own(&job->call->arena, fields) && json_object_update(parent, fields) == 0);
-    char text[96];
-    snprintf(text, sizeof text, "ROC-AUC %.4f, F1 %.4f, precision %.4f, recall %.4f",
-             scores.roc_auc, scores.f1, scores.precision, scores.recall);
+    char text[128];
+    snprintf(text, sizeof text, "ROC-AUC %s, F1 %s, precision %s, recall %s",
+             spell(scores.roc_auc).text, spell(scores.f1).text, spell(scores.precision).text,
+             spell(scores.recall).text);
     if (job->format == VAD_JSON_LINES) {
         json_t *event = json_pack("{ss so}", "event", "scores", "file", wn_json_text(path));
         json_object_update(event, fields);

@@ -25,18 +25,18 @@ static wn_status read_part(wn_arena *arena, wn_part *part, wn_audio_kind kind,
     else if (kind == WN_KIND_OGG)
         WN_TRY(wn_ogg_open(part, &(int){0}));
     else if (!part->start)
-        WN_TRY(wn_extent_of(part->source, &(wn_extent){0}));
+        WN_TRY(wn_sound_extent_of(part->feed, &(wn_sound_extent){0}));
     for (wn_bytes bytes = {.size = 1}; bytes.size; part->position += (int64_t)bytes.size)
         WN_TRY(wn_part_view(part, &bytes));
     return WN_OK;
 }
 
-static wn_status read_parts(wn_arena *arena, wn_source *source, wn_audio_extras *extras) {
+static wn_status read_parts(wn_arena *arena, wn_feed *feed, wn_audio_extras *extras) {
     int64_t start = 0;
     do {
         wn_audio_kind kind;
-        WN_TRY(wn_audio_kind_at(source, &start, &kind));
-        wn_part part = wn_part_whole(source, start);
+        WN_TRY(wn_audio_kind_at(feed, &start, &kind));
+        wn_part part = wn_part_whole(feed, start);
         WN_TRY(read_part(arena, &part, kind, start ? &(wn_audio_extras){0} : extras));
         if (part.next && part.next <= start && part.position > start)
             return wn_fail(WAVENN_INTERNAL, "the next part starts before this one");
@@ -59,10 +59,10 @@ static wn_status write_and_read_back(wn_arena *arena, const char *path,
 
 wn_status fuzz(wn_arena *arena, wn_bytes input) {
     wn_audio_extras extras = {0};
-    wn_source *source;
+    wn_feed *feed;
     const char *folder, *path;
-    WN_TRY(wn_source_from(arena, "the input", pull, &input, &source));
-    WN_TRY(read_parts(arena, source, &extras));
+    WN_TRY(wn_feed_from(arena, "the input", pull, &input, &feed));
+    WN_TRY(read_parts(arena, feed, &extras));
     if (!extras.tag_count && !extras.block_count)
         return WN_OK;
     WN_TRY(wn_folder_scratch(arena, &folder));

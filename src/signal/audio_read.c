@@ -12,7 +12,7 @@
 #define CLIPPED_SHARE 0.01   /* of all samples, from which a person is told */
 
 struct wn_audio_reader {
-    wn_source *source;
+    wn_feed *feed;
     wn_arena part_memory;
     wn_decoder *decoder; /* NULL at the end */
     wn_audio_info info;
@@ -44,9 +44,8 @@ static wn_status open_bare(wn_audio_reader *reader, wn_pcm pcm) {
     for (size_t i = 0; i < WN_COUNT(encodings); i++)
         if (!pcm.encoding || !strcmp(pcm.encoding, encodings[i].name)) {
             info.encoding = encodings[i].encoding;
-            info.frames = reader->source->size / encodings[i].size / info.channels;
-            return wn_decoder_open_bare(&reader->part_memory, reader->source, info,
-                                        &reader->decoder);
+            info.frames = reader->feed->size / encodings[i].size / info.channels;
+            return wn_decoder_open_bare(&reader->part_memory, reader->feed, info, &reader->decoder);
         }
     return wn_fail(WAVENN_USAGE, "'%s' is not one of u8, s16le, s24le, s32le and f32le",
                    pcm.encoding);
@@ -54,17 +53,17 @@ static wn_status open_bare(wn_audio_reader *reader, wn_pcm pcm) {
 
 static wn_status open_first_part(wn_arena *owner, wn_audio_reader *reader, const char *path,
                                  wn_pcm pcm) {
-    wn_source *source = reader->source;
+    wn_feed *feed = reader->feed;
     wn_audio_kind kind;
     wn_bytes first;
     int64_t start = 0;
-    WN_TRY(wn_audio_kind_at(source, &start, &kind));
+    WN_TRY(wn_audio_kind_at(feed, &start, &kind));
     if (kind == WN_KIND_UNKNOWN && may_be_bare(path))
         return open_bare(reader, pcm);
-    WN_TRY(wn_source_view(source, 0, 1, &first));
+    WN_TRY(wn_feed_view(feed, 0, 1, &first));
     if (!first.size)
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no bytes", source->name);
-    return wn_decoder_open(&reader->part_memory, wn_part_whole(source, start), kind,
+        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no bytes", feed->name);
+    return wn_decoder_open(&reader->part_memory, wn_part_whole(feed, start), kind,
                            (wn_audio_info){0}, owner, &reader->extras, &reader->decoder);
 }
 
@@ -73,10 +72,10 @@ wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
     wn_audio_reader *reader;
     WN_NEW(owner, reader, 1);
     reader->reporter = reporter;
-    WN_TRY(wn_source_open(owner, path, &reader->source));
+    WN_TRY(wn_feed_open(owner, path, &reader->feed));
     WN_TRY(wn_arena_defer(owner, release_part, reader));
     WN_TRY(open_first_part(owner, reader, path, pcm));
-    const char *name = reader->source->name;
+    const char *name = reader->feed->name;
     wn_audio_info info = reader->decoder->info;
     if (info.rate < WN_AUDIO_MIN_RATE || info.rate > WN_AUDIO_MAX_RATE)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s has a sample rate of %d Hz, outside %d to %d",
@@ -84,7 +83,7 @@ wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
     if (reader->decoder->tracks > 1)
         wn_notice(reporter, "%s has %zu sound tracks, and only the first is read", name,
                   reader->decoder->tracks);
-    info.frames = reader->source->path ? info.frames : -1;
+    info.frames = reader->feed->path ? info.frames : -1;
     info.extras = &reader->extras;
     reader->info = info;
     *out_reader = reader;
@@ -118,12 +117,12 @@ static void report_end_of_part(const wn_audio_reader *reader) {
     if (decoder->is_truncated)
         wn_notice(reader->reporter,
                   "%s is truncated: it ends at %.3f s, sooner than it should [%s]",
-                  reader->source->name, seconds, WN_AUDIO_CONTINUITY);
+                  reader->feed->name, seconds, WN_AUDIO_CONTINUITY);
     else if (decoder->complaint)
         wn_notice(reader->reporter,
                   "%s is truncated, damaged or joined from pieces: %.3f s were read, and FFmpeg "
                   "says: %s [%s]",
-                  reader->source->name, seconds, decoder->complaint, WN_AUDIO_CONTINUITY);
+                  reader->feed->name, seconds, decoder->complaint, WN_AUDIO_CONTINUITY);
 }
 
 static void report_clipping(const wn_audio_reader *reader) {
@@ -133,7 +132,7 @@ static void report_clipping(const wn_audio_reader *reader) {
         wn_notice(reader->reporter,
                   "%s is clipped: %.1f%% of its samples reach full scale; record it at a lower "
                   "gain [%s]",
-                  reader->source->name, 100 * share, WN_AUDIO_NUMERIC);
+                  reader->feed->name, 100 * share, WN_AUDIO_NUMERIC);
 }
 
 static wn_status open_next_part(wn_audio_reader *reader) {
@@ -142,7 +141,7 @@ static wn_status open_next_part(wn_audio_reader *reader) {
     report_end_of_part(reader);
     release_part(reader);
     if (start)
-        WN_TRY(wn_audio_kind_at(reader->source, &start, &kind));
+        WN_TRY(wn_audio_kind_at(reader->feed, &start, &kind));
     if (kind != WN_KIND_WAV && kind != WN_KIND_FLAC && kind != WN_KIND_OGG) {
         report_clipping(reader);
         return WN_OK;
@@ -150,7 +149,7 @@ static wn_status open_next_part(wn_audio_reader *reader) {
     wn_audio_info first = reader->info;
     wn_audio_extras *unused;
     WN_NEW(&reader->part_memory, unused, 1);
-    WN_TRY(wn_decoder_open(&reader->part_memory, wn_part_whole(reader->source, start), kind, first,
+    WN_TRY(wn_decoder_open(&reader->part_memory, wn_part_whole(reader->feed, start), kind, first,
                            &reader->part_memory, unused, &reader->decoder));
     wn_audio_info next = reader->decoder->info;
     if (next.rate == first.rate && next.channels == first.channels)
@@ -158,7 +157,7 @@ static wn_status open_next_part(wn_audio_reader *reader) {
     return WN_AUDIO_FAIL(WN_AUDIO_CONTINUITY,
                          "%s is joined from unlike recordings: at %.3f s it goes from %d to %d Hz, "
                          "and from %d to %d channels; give them one by one",
-                         reader->source->name, (double)reader->position / first.rate, first.rate,
+                         reader->feed->name, (double)reader->position / first.rate, first.rate,
                          next.rate, first.channels, next.channels);
 }
 
@@ -171,7 +170,7 @@ wn_status wn_audio_read(wn_audio_reader *reader, float *frames, size_t capacity,
         WN_TRY(wn_decoder_read(reader->decoder, fresh, capacity - *out_count, &count));
         WN_TRY(
             wn_context(wn_audio_check(fresh, count, info->channels, info->rate, reader->position),
-                       "%s", reader->source->name));
+                       "%s", reader->feed->name));
         for (size_t i = 0; i < count * (size_t)info->channels; i++)
             reader->clipped += fabsf(fresh[i]) >= CLIPPED_LEVEL;
         reader->position += (int64_t)count;

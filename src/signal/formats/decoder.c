@@ -52,7 +52,7 @@ static sf_count_t on_read(void *buffer, sf_count_t wanted, void *context) {
     while (done < wanted && !(done && takes_less) && !decoder->failure) {
         wn_bytes bytes = {0};
         if (decoder->is_open)
-            wn_source_let_go(part->source, part->position);
+            wn_feed_let_go(part->feed, part->position);
         decoder->failure = wn_part_view(part, &bytes);
         decoder->is_drained = !bytes.size;
         if (!bytes.size)
@@ -73,11 +73,10 @@ static wn_status take_failure(wn_decoder *decoder) {
     return failure;
 }
 
-static wn_status not_audio(const wn_source *source, const char *reason) {
-    return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT,
-                         "%s is not audio that can be read, or its header is truncated (%s)%s",
-                         source->name, reason,
-                         source->path ? "" : "; a format that cannot be streamed needs a file");
+static wn_status not_audio(const wn_feed *feed, const char *reason) {
+    return WN_AUDIO_FAIL(
+        WN_AUDIO_CONTRACT, "%s is not audio that can be read, or its header is truncated (%s)%s",
+        feed->name, reason, feed->path ? "" : "; a format that cannot be streamed needs a file");
 }
 
 static wn_status open_samples(wn_decoder *decoder, wn_part *samples, SF_INFO *facts) {
@@ -85,7 +84,7 @@ static wn_status open_samples(wn_decoder *decoder, wn_part *samples, SF_INFO *fa
     decoder->file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, facts, decoder);
     decoder->is_open = true;
     WN_TRY(take_failure(decoder));
-    return decoder->file ? WN_OK : not_audio(samples->source, sf_strerror(NULL));
+    return decoder->file ? WN_OK : not_audio(samples->feed, sf_strerror(NULL));
 }
 
 /* The encoding of `info` may carry SF_ENDIAN_BIG. */
@@ -99,9 +98,9 @@ static wn_status open_bare(wn_decoder *decoder, wn_part *samples, int64_t start,
     return open_samples(decoder, samples, &facts);
 }
 
-wn_status wn_decoder_open_bare(wn_arena *owner, wn_source *source, wn_audio_info info,
+wn_status wn_decoder_open_bare(wn_arena *owner, wn_feed *feed, wn_audio_info info,
                                wn_decoder **out_decoder) {
-    WN_TRY(create(owner, wn_part_whole(source, 0), out_decoder));
+    WN_TRY(create(owner, wn_part_whole(feed, 0), out_decoder));
     return open_bare(*out_decoder, &(*out_decoder)->part, 0, info);
 }
 
@@ -123,13 +122,13 @@ static wn_status open_flac(wn_decoder *decoder, wn_arena *keeper, wn_audio_extra
 
 /* Leaves no file open if this is a job for FFmpeg. */
 static wn_status open_file(wn_decoder *decoder, wn_arena *keeper, wn_audio_extras *extras) {
-    const wn_source *source = decoder->part.source;
-    if (!source->path || decoder->part.start)
+    const wn_feed *feed = decoder->part.feed;
+    if (!feed->path || decoder->part.start)
         return WN_OK;
     SF_INFO facts = {0};
-    int descriptor = open(source->path, O_RDONLY | O_CLOEXEC);
+    int descriptor = open(feed->path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return wn_fail_errno("cannot read %s", source->name);
+        return wn_fail_errno("cannot read %s", feed->name);
     decoder->file = sf_open_fd(descriptor, SFM_READ, &facts, true);
     int encoding = facts.format & SF_FORMAT_SUBMASK;
     bool is_alac = encoding >= SF_FORMAT_ALAC_16 && encoding <= SF_FORMAT_ALAC_32;
@@ -151,8 +150,8 @@ static wn_status open_file(wn_decoder *decoder, wn_arena *keeper, wn_audio_extra
 
 /* libsndfile would look for chunks behind the samples, so it is shown the header alone. Leaves no
  * file open if this is a job for FFmpeg. */
-static wn_status open_extent(wn_decoder *decoder, wn_extent extent) {
-    wn_part header = {decoder->part.source, .end = extent.start};
+static wn_status open_extent(wn_decoder *decoder, wn_sound_extent extent) {
+    wn_part header = {decoder->part.feed, .end = extent.start};
     SF_INFO facts = {0};
     decoder->samples = &header;
     SNDFILE *file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, &facts, decoder);
@@ -173,19 +172,18 @@ static wn_status open_extent(wn_decoder *decoder, wn_extent extent) {
 static wn_status refusal_of(wn_decoder *decoder) {
     wn_status status = wn_decoding_finish(decoder->decoding, &decoder->complaint);
     if (status && wavenn_error_code(status) != WAVENN_INVALID)
-        return wn_context(status, "%s", decoder->part.source->name);
+        return wn_context(status, "%s", decoder->part.feed->name);
     wavenn_error_free(status);
     const char *reason = decoder->complaint ? decoder->complaint : "FFmpeg finds no sound in it";
     if (strstr(reason, "matches no streams"))
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s has no sound track",
-                             decoder->part.source->name);
-    return not_audio(decoder->part.source,
+        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s has no sound track", decoder->part.feed->name);
+    return not_audio(decoder->part.feed,
                      strstr(reason, "whitelist") ? "it is not one recording" : reason);
 }
 
 static wn_status open_coded(wn_arena *owner, wn_decoder *decoder, bool by_path,
                             wn_audio_info wanted, wn_arena *keeper, wn_audio_extras *extras) {
-    wn_source *output;
+    wn_feed *output;
     wn_wav wav;
     WN_TRY(wn_decoding_start(owner, &decoder->part, by_path, wanted, &decoder->decoding, &output));
     decoder->decoded = wn_part_whole(output, 0);
@@ -214,23 +212,23 @@ wn_status wn_decoder_open(wn_arena *owner, wn_part part, wn_audio_kind kind, wn_
     if (kind == WN_KIND_WAV)
         WN_TRY(wn_wav_open(keeper, &decoder->part, extras, &wav));
     if (kind == WN_KIND_WAV && !wav.samples_at)
-        return not_audio(part.source, "the WAV has no format chunk before its samples");
+        return not_audio(part.feed, "the WAV has no format chunk before its samples");
     if (wav.info.encoding)
         return open_bare(decoder, &decoder->part, wav.samples_at, wav.info);
-    wn_extent extent = {0};
+    wn_sound_extent extent = {0};
     if (kind == WN_KIND_PLAIN || kind == WN_KIND_CODED) {
-        WN_TRY(wn_extent_of(part.source, &extent));
+        WN_TRY(wn_sound_extent_of(part.feed, &extent));
         decoder->part.promised_end = extent.end;
     }
-    decoder->is_truncated = part.source->path && decoder->part.promised_end > part.source->size;
-    if (kind == WN_KIND_PLAIN && extent.start && !(extent.end && part.source->path))
+    decoder->is_truncated = part.feed->path && decoder->part.promised_end > part.feed->size;
+    if (kind == WN_KIND_PLAIN && extent.start && !(extent.end && part.feed->path))
         WN_TRY(open_extent(decoder, extent));
     if (!decoder->file && kind != WN_KIND_OGG && kind != WN_KIND_CODED && !wav.is_mpeg &&
         !wav.is_stale)
         WN_TRY(open_file(decoder, keeper, extras));
     if (decoder->file)
         return WN_OK;
-    bool by_path = part.source->path && !part.start && kind != WN_KIND_OGG && kind != WN_KIND_WAV;
+    bool by_path = part.feed->path && !part.start && kind != WN_KIND_OGG && kind != WN_KIND_WAV;
     before.rate = before.rate ? before.rate : opus_rate;
     WN_TRY(open_coded(owner, decoder, by_path, before, keeper, extras));
     if (!by_path && kind != WN_KIND_CODED) /* The length is that of another link, or a false one. */
@@ -239,7 +237,7 @@ wn_status wn_decoder_open(wn_arena *owner, wn_part part, wn_audio_kind kind, wn_
 }
 
 static wn_status conclude(wn_decoder *decoder) {
-    const char *name = decoder->part.source->name;
+    const char *name = decoder->part.feed->name;
     double seconds = (double)decoder->position / decoder->info.rate;
     if (decoder->decoding && !decoder->position) {
         wn_status refusal = refusal_of(decoder);
@@ -257,7 +255,7 @@ static wn_status conclude(wn_decoder *decoder) {
     decoder->next = decoder->part.next;
     /* libFLAC stops at its last frame, without a look at what follows. */
     for (wn_part *part = &decoder->part; decoder->samples == part && part->extend;) {
-        wn_source_let_go(part->source, part->end);
+        wn_feed_let_go(part->feed, part->end);
         WN_TRY(part->extend(part));
         decoder->next = part->next;
     }
@@ -270,7 +268,7 @@ wn_status wn_decoder_read(wn_decoder *decoder, float *frames, size_t capacity, s
     WN_TRY(take_failure(decoder));
     if (sf_error(decoder->file) && !decoder->is_drained)
         return WN_AUDIO_FAIL(
-            WN_AUDIO_CONTINUITY, "%s is damaged at %.3f s (%s)", decoder->part.source->name,
+            WN_AUDIO_CONTINUITY, "%s is damaged at %.3f s (%s)", decoder->part.feed->name,
             (double)decoder->position / decoder->info.rate, sf_strerror(decoder->file));
     decoder->is_truncated |= sf_error(decoder->file) != 0;
     return *out_count < capacity ? conclude(decoder) : WN_OK;

@@ -25,7 +25,7 @@ typedef struct {
 } wn_decoder;
 
 /* Bare samples, of the rate, channels and encoding of `info`. */
-wn_status wn_decoder_open_bare(wn_arena *owner, wn_source *source, wn_audio_info info,
+wn_status wn_decoder_open_bare(wn_arena *owner, wn_feed *feed, wn_audio_info info,
                                wn_decoder **out_decoder);
 
 /* `extras` is filled from `keeper`. `before` is zeroed for a recording's first part; a later one is

@@ -16,7 +16,7 @@ enum { BLOCK_FRAMES = 1024, MOVE_SIZE = 1 << 20, MONO_SPEAKER = 4, STEREO_SPEAKE
 typedef struct {
     const char *extension;
     int container;
-    wn_status (*header)(wn_arena *, wn_source *, wn_audio_info, wn_bytes *, int64_t *);
+    wn_status (*header)(wn_arena *, wn_feed *, wn_audio_info, wn_bytes *, int64_t *);
     int64_t most_bytes; /* that its header can count; 0 for any */
 } container;
 
@@ -210,11 +210,11 @@ wn_status wn_encoder_write(wn_encoder *encoder, const float *frames, size_t coun
 /* Moves what follows the old header along, from the end, to make room for the new one. */
 static wn_status replace_header(wn_encoder *encoder) {
     WN_SCRATCH(scratch);
-    wn_source *written;
+    wn_feed *written;
     wn_bytes header;
     int64_t replaced;
     uint8_t *buffer;
-    WN_TRY(wn_source_open(&scratch, encoder->path, &written));
+    WN_TRY(wn_feed_open(&scratch, encoder->path, &written));
     WN_TRY(encoder->kind->header(&scratch, written, encoder->info, &header, &replaced));
     WN_NEW(&scratch, buffer, MOVE_SIZE);
     int64_t shift = (int64_t)header.size - replaced;

@@ -35,9 +35,9 @@ wn_status wn_ffmpeg_finish(wn_ffmpeg *ffmpeg, const char **out_complaint);
 typedef struct wn_decoding wn_decoding;
 
 /* Starts to decode a part, which must outlive `owner`. With `by_path` FFmpeg opens the file itself,
- * and can seek. A rate or channel count in `wanted` is converted to. The source gives a WAV. */
+ * and can seek. A rate or channel count in `wanted` is converted to. The feed gives a WAV. */
 wn_status wn_decoding_start(wn_arena *owner, wn_part *part, bool by_path, wn_audio_info wanted,
-                            wn_decoding **out_decoding, wn_source **out_source);
+                            wn_decoding **out_decoding, wn_feed **out_feed);
 
 /* Once the WAV's header has come: the codec, encoding, bit rate and tags. `out_promised` is the
  * length in seconds that the file states, or 0. */

@@ -11,15 +11,15 @@
 struct wn_decoding {
     wn_ffmpeg *ffmpeg;
     wn_part *part;
-    bool is_feeding, lets_go;
+    bool is_sending, lets_go;
 };
 
 /* Sends what the channel takes now. `out_waits_for` is what stands in the way of more. */
-static wn_status feed(wn_decoding *decoding, short *out_waits_for, int *out_descriptor) {
+static wn_status send_more(wn_decoding *decoding, short *out_waits_for, int *out_descriptor) {
     wn_part *part = decoding->part;
     int channel = decoding->ffmpeg->process.channel;
-    while (decoding->is_feeding) {
-        if (!wn_source_is_ready(part->source, part->position)) {
+    while (decoding->is_sending) {
+        if (!wn_feed_is_ready(part->feed, part->position)) {
             *out_descriptor = part->source->descriptor;
             break;
         }
@@ -31,12 +31,12 @@ static wn_status feed(wn_decoding *decoding, short *out_waits_for, int *out_desc
             *out_waits_for |= POLLOUT;
             break;
         }
-        decoding->is_feeding = sent > 0;
+        decoding->is_sending = sent > 0;
         if (sent <= 0)
             shutdown(channel, SHUT_WR);
         part->position += WN_MAX(sent, 0);
         if (decoding->lets_go)
-            wn_source_let_go(part->source, part->position);
+            wn_feed_let_go(part->feed, part->position);
     }
     return WN_OK;
 }
@@ -53,29 +53,29 @@ static wn_status pull(void *context, void *bytes, size_t capacity, size_t *out_c
             return wn_fail_errno("cannot read from FFmpeg");
         short events = POLLIN;
         int descriptor = -1;
-        WN_TRY(feed(decoding, &events, &descriptor));
+        WN_TRY(send_more(decoding, &events, &descriptor));
         wn_process_poll(process, events, descriptor);
     }
 }
 
-static wn_status start(wn_arena *owner, wn_decoding *decoding, wn_source **out_source) {
-    WN_TRY(wn_context(wn_ffmpeg_start(decoding->ffmpeg), "%s", decoding->part->source->name));
-    return wn_source_from(owner, decoding->part->source->name, pull, decoding, out_source);
+static wn_status start(wn_arena *owner, wn_decoding *decoding, wn_feed **out_feed) {
+    WN_TRY(wn_context(wn_ffmpeg_start(decoding->ffmpeg), "%s", decoding->part->feed->name));
+    return wn_feed_from(owner, decoding->part->feed->name, pull, decoding, out_feed);
 }
 
 wn_status wn_decoding_start(wn_arena *owner, wn_part *part, bool by_path, wn_audio_info wanted,
-                            wn_decoding **out_decoding, wn_source **out_source) {
+                            wn_decoding **out_decoding, wn_feed **out_feed) {
     wn_decoding *decoding;
     wn_bytes head;
     WN_NEW(owner, decoding, 1);
-    *decoding = (wn_decoding){.part = part, .is_feeding = !by_path};
+    *decoding = (wn_decoding){.part = part, .is_sending = !by_path};
     WN_TRY(wn_ffmpeg_create(owner, "ffmpeg", &decoding->ffmpeg));
     wn_ffmpeg *ffmpeg = decoding->ffmpeg;
     wn_ffmpeg_add(ffmpeg, "-nostdin -guess_layout_max 0 -v", "error");
-    WN_TRY(wn_source_view(part->source, part->start, 12, &head));
+    WN_TRY(wn_feed_view(part->feed, part->start, 12, &head));
     if (wn_bytes_have(head, 8, "WAVE")) /* The part ends where the samples do. */
         wn_ffmpeg_add(ffmpeg, "-ignore_length", "%d", !by_path);
-    wn_ffmpeg_add_input(ffmpeg, by_path ? part->source->path : NULL);
+    wn_ffmpeg_add_input(ffmpeg, by_path ? part->feed->path : NULL);
     if (wanted.rate)
         wn_ffmpeg_add(ffmpeg, "-ar", "%d", wanted.rate);
     if (wanted.channels)
@@ -83,7 +83,7 @@ wn_status wn_decoding_start(wn_arena *owner, wn_part *part, bool by_path, wn_aud
     wn_ffmpeg_add(ffmpeg, "-map 0:a:0 -map_metadata -1 -c:a pcm_f32le -flush_packets 1 -f wav",
                   "pipe:1");
     *out_decoding = decoding;
-    return start(owner, decoding, out_source);
+    return start(owner, decoding, out_feed);
 }
 
 void wn_decoding_let_go(wn_decoding *decoding) {
@@ -95,7 +95,7 @@ wn_status wn_decoding_finish(wn_decoding *decoding, const char **out_complaint) 
     WN_TRY(wn_ffmpeg_finish(decoding->ffmpeg, out_complaint));
     /* FFmpeg can stop before the end of a link, and the next one must still be found. */
     for (wn_bytes rest = {0}; part->extend; part->position += (int64_t)rest.size) {
-        wn_source_let_go(part->source, part->position);
+        wn_feed_let_go(part->feed, part->position);
         WN_TRY(wn_part_view(part, &rest));
         if (!rest.size)
             break;
@@ -106,26 +106,26 @@ wn_status wn_decoding_finish(wn_decoding *decoding, const char **out_complaint) 
 /* Of a pipe, ffprobe sees what ffmpeg has needed so far. */
 static wn_status probe(wn_arena *arena, const wn_part *decoded, json_t **out_facts,
                        bool *out_is_guess) {
-    wn_source *source = decoded->source, *answer;
-    wn_part seen = {source, decoded->start, decoded->start, decoded->position};
+    wn_feed *feed = decoded->feed, *answer;
+    wn_part seen = {feed, decoded->start, decoded->start, decoded->position};
     wn_decoding *probing;
     WN_NEW(arena, probing, 1);
     WN_NEED(probing->part = wn_arena_copy(arena, &seen, sizeof seen));
-    probing->is_feeding = !source->path;
+    probing->is_sending = !feed->path;
     WN_TRY(wn_ffmpeg_create(arena, "ffprobe", &probing->ffmpeg));
     wn_ffmpeg_add(probing->ffmpeg, "-v warning -show_format -show_streams -select_streams a -of",
                   "json");
-    wn_ffmpeg_add_input(probing->ffmpeg, source->path);
+    wn_ffmpeg_add_input(probing->ffmpeg, feed->path);
     WN_TRY(start(arena, probing, &answer));
     wn_bytes text;
     const char *complaint;
-    WN_TRY(wn_source_view(answer, 0, SIZE_MAX / 2, &text));
-    WN_TRY(wn_context(wn_ffmpeg_finish(probing->ffmpeg, &complaint), "%s", source->name));
+    WN_TRY(wn_feed_view(answer, 0, SIZE_MAX / 2, &text));
+    WN_TRY(wn_context(wn_ffmpeg_finish(probing->ffmpeg, &complaint), "%s", feed->name));
     *out_is_guess = complaint && strstr(probing->ffmpeg->process.text, "Estimating duration");
     json_error_t error;
     *out_facts = wn_json_own(arena, json_loadb((const char *)text.data, text.size, 0, &error));
     return *out_facts ? WN_OK
-                      : wn_fail(WAVENN_IO, "cannot read what ffprobe says of %s: %s", source->name,
+                      : wn_fail(WAVENN_IO, "cannot read what ffprobe says of %s: %s", feed->name,
                                 error.text);
 }
 
@@ -170,7 +170,7 @@ static wn_status add_tags(wn_arena *arena, const json_t *owner, wn_audio_extras 
 wn_status wn_decoding_describe(wn_arena *arena, wn_decoding *decoding, wn_audio_info *info,
                                wn_audio_extras *extras, double *out_promised, size_t *out_tracks) {
     WN_SCRATCH(scratch);
-    const wn_source *source = decoding->part->source;
+    const wn_feed *feed = decoding->part->feed;
     json_t *facts;
     bool is_guess;
     WN_TRY(probe(&scratch, decoding->part, &facts, &is_guess));
@@ -188,7 +188,7 @@ wn_status wn_decoding_describe(wn_arena *arena, wn_decoding *decoding, wn_audio_
     if (extras->container) /* A WAV's own chunks have been read. */
         return WN_OK;
     WN_NEED(extras->container = wn_arena_text(arena, text_in(format, "format_name")));
-    extras->path = source->path;
+    extras->path = feed->path;
     extras->start_seconds = number_in(stream, "start_time") - number_in(format, "start_time");
     return add_tags(arena, wn_extras_are_from(extras, "ogg") ? stream : format, extras);
 }

@@ -46,9 +46,9 @@ static wn_status read_blocks(wn_arena *arena, wn_part *part, wn_audio_extras *ex
     part->end = part->start + MAGIC;
     for (int type = 0, count = 0; !(type & LAST_BLOCK) && count < MOST_ITEMS; count++) {
         wn_bytes block;
-        WN_TRY(wn_source_view(part->source, part->end, BLOCK_HEADER, &block));
+        WN_TRY(wn_feed_view(part->feed, part->end, BLOCK_HEADER, &block));
         size_t size = BLOCK_HEADER + (block.size < BLOCK_HEADER ? 0 : wn_big(block.data + 1, 3));
-        WN_TRY(wn_source_view(part->source, part->end, size, &block));
+        WN_TRY(wn_feed_view(part->feed, part->end, size, &block));
         if (block.size < size)
             break;
         part->end += (int64_t)size;
@@ -66,7 +66,7 @@ static wn_status read_blocks(wn_arena *arena, wn_part *part, wn_audio_extras *ex
 /* Every FLAC opens with the same 63 bits, which frames hold only by a chance too small to count. */
 static wn_status find_next_file(wn_part *part) {
     wn_bytes bytes;
-    WN_TRY(wn_source_view(part->source, part->end, OPENING, &bytes));
+    WN_TRY(wn_feed_view(part->feed, part->end, OPENING, &bytes));
     size_t at = 0;
     while (at + OPENING <= bytes.size &&
            !(bytes.data[at] == 'f' && wn_bytes_have(bytes, at, "fLaC") &&
@@ -110,7 +110,7 @@ static wn_status list_comments(wn_arena *arena, wn_audio_info like, const char *
 }
 
 /* libsndfile writes the stream's facts, and then a block of comments that has none. */
-wn_status wn_flac_header(wn_arena *arena, wn_source *written, wn_audio_info like,
+wn_status wn_flac_header(wn_arena *arena, wn_feed *written, wn_audio_info like,
                          wn_bytes *out_header, int64_t *out_replaced) {
     enum { COMMENTS_AT = OPENING + STREAM_INFO };
     wn_part part = wn_part_whole(written, 0);
@@ -118,7 +118,7 @@ wn_status wn_flac_header(wn_arena *arena, wn_source *written, wn_audio_info like
     uint32_t own_speakers;
     wn_bytes old;
     WN_TRY(read_blocks(arena, &part, &own, &own_speakers));
-    WN_TRY(wn_source_view(written, 0, (size_t)part.end, &old));
+    WN_TRY(wn_feed_view(written, 0, (size_t)part.end, &old));
     if (part.end < COMMENTS_AT + BLOCK_HEADER + 8 ||
         old.data[COMMENTS_AT] != (LAST_BLOCK | COMMENTS))
         return wn_fail(WAVENN_IO, "its header is not what was written");

@@ -10,7 +10,7 @@ wn_status wn_flac_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras,
                        uint32_t *out_speakers);
 
 /* As wn_wav_header. */
-wn_status wn_flac_header(wn_arena *arena, wn_source *written, wn_audio_info like,
+wn_status wn_flac_header(wn_arena *arena, wn_feed *written, wn_audio_info like,
                          wn_bytes *out_header, int64_t *out_replaced);
 
 #endif

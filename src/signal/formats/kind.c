@@ -82,12 +82,12 @@ static bool starts_transport(const uint8_t *h) {
 
 /* Whether frames follow each other from `at`. Only at the very start is it worth waiting for more
  * bytes. Elsewhere the frames must also differ, as a steady tone repeats whatever it resembles. */
-static wn_status frames_follow(wn_source *source, int64_t start, size_t at, frame_length length_of,
+static wn_status frames_follow(wn_feed *feed, int64_t start, size_t at, frame_length length_of,
                                bool *out_found) {
     bool at_start = !at;
     for (size_t count = 0, before = 0; count < FRAMES_IN_A_ROW; count++) {
         wn_bytes bytes;
-        WN_TRY(wn_source_view(source, start, at_start ? at + FRAME_HEADER : 0, &bytes));
+        WN_TRY(wn_feed_view(feed, start, at_start ? at + FRAME_HEADER : 0, &bytes));
         if (bytes.size < at + FRAME_HEADER) {
             *out_found = at_start && count > 1 && bytes.size == at;
             return WN_OK;
@@ -103,27 +103,26 @@ static wn_status frames_follow(wn_source *source, int64_t start, size_t at, fram
     return WN_OK;
 }
 
-static wn_status has_frames(wn_source *source, int64_t start, wn_bytes head, bool *out_found) {
+static wn_status has_frames(wn_feed *feed, int64_t start, wn_bytes head, bool *out_found) {
     bool is_transport = starts_transport(head.data);
     *out_found = wn_big(head.data, 4) == 0x1ba && (head.data[4] & 0xc4) == 0x44; /* MPEG-2 video */
     if (!*out_found)
-        WN_TRY(frames_follow(source, start, 0, is_transport ? transport_packet : ac3_frame,
-                             out_found));
+        WN_TRY(
+            frames_follow(feed, start, 0, is_transport ? transport_packet : ac3_frame, out_found));
     /* Radio is joined in the middle of a frame. */
     for (size_t at = 0; !*out_found && at < MOST_LEAD_IN; at++) {
-        WN_TRY(frames_follow(source, start, at, mpeg_frame, out_found));
+        WN_TRY(frames_follow(feed, start, at, mpeg_frame, out_found));
         if (!*out_found)
-            WN_TRY(frames_follow(source, start, at, adts_frame, out_found));
+            WN_TRY(frames_follow(feed, start, at, adts_frame, out_found));
     }
     return WN_OK;
 }
 
-static wn_status look_past_id3(wn_source *source, wn_bytes head, int64_t *offset,
-                               wn_audio_kind *kind) {
+static wn_status look_past_id3(wn_feed *feed, wn_bytes head, int64_t *offset, wn_audio_kind *kind) {
     int64_t size = 0;
     for (int i = 6; i < 10; i++)
         size = size << 7 | (head.data[i] & 127);
-    WN_TRY(wn_source_view(source, *offset + 10 + size, 4, &head));
+    WN_TRY(wn_feed_view(feed, *offset + 10 + size, 4, &head));
     if (wn_bytes_have(head, 0, "fLaC")) {
         *offset += 10 + size;
         *kind = WN_KIND_FLAC;
@@ -131,9 +130,9 @@ static wn_status look_past_id3(wn_source *source, wn_bytes head, int64_t *offset
     return WN_OK;
 }
 
-wn_status wn_audio_kind_at(wn_source *source, int64_t *offset, wn_audio_kind *out_kind) {
+wn_status wn_audio_kind_at(wn_feed *feed, int64_t *offset, wn_audio_kind *out_kind) {
     wn_bytes head;
-    WN_TRY(wn_source_view(source, *offset, MAGIC_SIZE, &head));
+    WN_TRY(wn_feed_view(feed, *offset, MAGIC_SIZE, &head));
     *out_kind = WN_KIND_UNKNOWN;
     for (size_t i = 0; !*out_kind && i < WN_COUNT(magics); i++)
         if (wn_bytes_have(head, magics[i].offset, magics[i].text))
@@ -143,10 +142,10 @@ wn_status wn_audio_kind_at(wn_source *source, int64_t *offset, wn_audio_kind *ou
     if (head.size < MAGIC_SIZE)
         return WN_OK;
     if (wn_bytes_have(head, 0, "ID3"))
-        return look_past_id3(source, head, offset, out_kind);
+        return look_past_id3(feed, head, offset, out_kind);
     bool framed = false;
     if (!*out_kind)
-        WN_TRY(has_frames(source, *offset, head, &framed));
+        WN_TRY(has_frames(feed, *offset, head, &framed));
     if (framed)
         *out_kind = WN_KIND_CODED;
     return WN_OK;

@@ -2,7 +2,7 @@
 #ifndef WN_SIGNAL_FORMATS_KIND_H
 #define WN_SIGNAL_FORMATS_KIND_H
 
-#include "signal/formats/source.h"
+#include "signal/formats/feed.h"
 
 typedef enum {
     WN_KIND_UNKNOWN, /* bare samples, a rare format, or no audio */
@@ -15,6 +15,6 @@ typedef enum {
 
 /* Looks at `*offset`, and moves that past an ID3 tag in front of a FLAC. Bare samples are nearly
  * always told from their first 12 bytes, so a live source is not kept waiting. */
-wn_status wn_audio_kind_at(wn_source *source, int64_t *offset, wn_audio_kind *out_kind);
+wn_status wn_audio_kind_at(wn_feed *feed, int64_t *offset, wn_audio_kind *out_kind);
 
 #endif

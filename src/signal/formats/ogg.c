@@ -14,7 +14,7 @@ static void pass_junk(wn_part *part, wn_bytes bytes) {
 /* The mark holds the flags of the page before. */
 static wn_status add_page(wn_part *part) {
     wn_bytes page;
-    WN_TRY(wn_source_view(part->source, part->end, PAGE_HEADER, &page));
+    WN_TRY(wn_feed_view(part->feed, part->end, PAGE_HEADER, &page));
     if (page.size >= PAGE_HEADER && !wn_bytes_have(page, 0, "OggS")) {
         pass_junk(part, page);
         return WN_OK;
@@ -27,7 +27,7 @@ static wn_status add_page(wn_part *part) {
     }
     part->mark = page.data[FLAGS_AT];
     size_t header = PAGE_HEADER + page.data[SEGMENTS_AT];
-    WN_TRY(wn_source_view(part->source, part->end, header, &page));
+    WN_TRY(wn_feed_view(part->feed, part->end, header, &page));
     part->end += (int64_t)header;
     for (size_t i = PAGE_HEADER; i < WN_MIN(header, page.size); i++)
         part->end += page.data[i];
@@ -41,7 +41,7 @@ wn_status wn_ogg_open(wn_part *part, int *out_rate) {
     part->extend = add_page;
     part->mark = FIRST_PAGE;
     wn_bytes page;
-    WN_TRY(wn_source_view(part->source, part->start, OPUS_RATE_AT + 4, &page));
+    WN_TRY(wn_feed_view(part->feed, part->start, OPUS_RATE_AT + 4, &page));
     bool is_opus = page.size >= OPUS_RATE_AT + 4 && wn_bytes_have(page, OPUS_HEAD_AT, "OpusHead");
     int64_t recorded = is_opus ? (int64_t)wn_little(page.data + OPUS_RATE_AT, 4) : 0;
     *out_rate = 0;

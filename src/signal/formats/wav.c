@@ -77,13 +77,13 @@ static wn_status read_tags(wn_arena *arena, wn_bytes chunk, wn_audio_extras *ext
 }
 
 /* Padding is left out, and so is what describes the old samples. */
-static wn_status keep_chunk(wn_arena *arena, wn_source *source, int64_t at, wn_bytes chunk,
+static wn_status keep_chunk(wn_arena *arena, wn_feed *feed, int64_t at, wn_bytes chunk,
                             wn_audio_extras *extras) {
     size_t size = CHUNK_HEADER + (size_t)chunk_size(chunk);
     if (is_one_of(chunk, "fmt ds64datafactJUNKjunkPAD FLLRPEAKlevlMD5 ") ||
-        size > WN_SOURCE_MOST_HELD || extras->block_count >= MOST_CHUNKS)
+        size > WN_FEED_MOST_HELD || extras->block_count >= MOST_CHUNKS)
         return WN_OK;
-    WN_TRY(wn_source_view(source, at, size, &chunk));
+    WN_TRY(wn_feed_view(feed, at, size, &chunk));
     if (chunk.size < size)
         return WN_OK;
     chunk.size = size;
@@ -96,7 +96,7 @@ static wn_status keep_chunk(wn_arena *arena, wn_source *source, int64_t at, wn_b
 static wn_status ends_samples(const wn_part *part, int64_t at, bool *out_ends) {
     static const uint8_t zeros[MOST_FILLING];
     wn_bytes next;
-    WN_TRY(wn_source_view(part->source, at, MOST_FILLING, &next));
+    WN_TRY(wn_feed_view(part->feed, at, MOST_FILLING, &next));
     *out_ends = is_one_of(next, "RIFFRF64LISTid3 ID3 ID3\2ID3\3ID3\4APETcue smplbextiXMLJUNK") ||
                 (has_chunk_id(next) && at + CHUNK_HEADER + chunk_size(next) <= part->mark) ||
                 (wn_bytes_have(next, 0, "TAG") && next.size == ID3V1_SIZE) ||
@@ -108,13 +108,13 @@ static wn_status ends_samples(const wn_part *part, int64_t at, bool *out_ends) {
 static wn_status pass_trailer(wn_arena *arena, wn_part *part, wn_audio_extras *extras) {
     for (int count = 0; count < MOST_CHUNKS; count++) {
         wn_bytes chunk;
-        WN_TRY(wn_source_view(part->source, part->next, CHUNK_HEADER, &chunk));
+        WN_TRY(wn_feed_view(part->feed, part->next, CHUNK_HEADER, &chunk));
         if (!has_chunk_id(chunk) || is_one_of(chunk, "RIFFRF64") ||
-            chunk_size(chunk) > WN_SOURCE_MOST_HELD / 2)
+            chunk_size(chunk) > WN_FEED_MOST_HELD / 2)
             break;
         int64_t size = padded_size(chunk);
         if (extras)
-            WN_TRY(keep_chunk(arena, part->source, part->next, chunk, extras));
+            WN_TRY(keep_chunk(arena, part->feed, part->next, chunk, extras));
         part->next += size;
     }
     return WN_OK;
@@ -141,28 +141,28 @@ static wn_status judge_end_of_pipe(wn_part *part) {
 
 static wn_status bound_samples(wn_arena *arena, wn_part *part, int64_t size,
                                wn_audio_extras *extras, wn_wav *wav) {
-    wn_source *source = part->source;
+    wn_feed *feed = part->feed;
     part->end = wav->samples_at + size;
     part->promised_end = wn_size_is_placeholder((uint64_t)size) ? 0 : part->end;
     part->extend = judge_end_of_pipe;
-    if (!source->path)
+    if (!feed->path)
         return WN_OK;
     WN_TRY(judge_end(part));
     wav->is_stale = !part->next;
     wav->info.frames =
-        (WN_MIN(part->end, source->size) - wav->samples_at) / WN_MAX(wav->frame_size, 1);
+        (WN_MIN(part->end, feed->size) - wav->samples_at) / WN_MAX(wav->frame_size, 1);
     return part->next ? pass_trailer(arena, part, extras) : WN_OK;
 }
 
 wn_status wn_wav_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras, wn_wav *out_wav) {
-    wn_source *source = part->source;
+    wn_feed *feed = part->feed;
     wn_bytes chunk;
     *out_wav = (wn_wav){0};
     extras->container = "wav";
-    WN_TRY(wn_source_view(source, part->start, RIFF_HEADER, &chunk));
+    WN_TRY(wn_feed_view(feed, part->start, RIFF_HEADER, &chunk));
     int64_t whole = chunk.size < RIFF_HEADER ? 0 : chunk_size(chunk), long_size = -1;
     for (int64_t at = part->start + RIFF_HEADER, count = 0; count < MOST_CHUNKS; count++) {
-        WN_TRY(wn_source_view(source, at, CHUNK_HEADER, &chunk));
+        WN_TRY(wn_feed_view(feed, at, CHUNK_HEADER, &chunk));
         if (chunk.size < CHUNK_HEADER)
             break;
         int64_t size = chunk_size(chunk), next = at + padded_size(chunk);
@@ -173,7 +173,7 @@ wn_status wn_wav_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras, w
             return bound_samples(arena, part, long_size < 0 ? size : long_size, extras, out_wav);
         }
         size_t wanted = CHUNK_HEADER + (size_t)WN_MIN(size, FMT_SUBTYPE_AT + 2);
-        WN_TRY(wn_source_view(source, at, wanted, &chunk));
+        WN_TRY(wn_feed_view(feed, at, wanted, &chunk));
         wn_bytes body = after((wn_bytes){chunk.data, WN_MIN(chunk.size, wanted)}, CHUNK_HEADER);
         if (wn_bytes_have(chunk, 0, "fmt ") && body.size >= FMT_SIZE)
             read_format(body, out_wav);
@@ -181,7 +181,7 @@ wn_status wn_wav_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras, w
             whole = (int64_t)WN_MIN(wn_little(body.data, 8), WN_PART_ENDLESS);
             long_size = (int64_t)WN_MIN(wn_little(body.data + 8, 8), WN_PART_ENDLESS);
         }
-        WN_TRY(keep_chunk(arena, source, at, chunk, extras));
+        WN_TRY(keep_chunk(arena, feed, at, chunk, extras));
         at = next;
     }
     return WN_OK;
@@ -207,14 +207,14 @@ static uint8_t *put_long_sizes(uint8_t *at, uint64_t whole, uint64_t samples, ui
     return wn_put_little(wn_put_little(at, frames, 8), 0, 4);
 }
 
-wn_status wn_wav_header(wn_arena *arena, wn_source *written, wn_audio_info like,
-                        wn_bytes *out_header, int64_t *out_replaced) {
+wn_status wn_wav_header(wn_arena *arena, wn_feed *written, wn_audio_info like, wn_bytes *out_header,
+                        int64_t *out_replaced) {
     wn_part part = wn_part_whole(written, 0);
     wn_audio_extras own = {0}, added = {0};
     wn_wav wav;
     wn_bytes old;
     WN_TRY(wn_wav_open(arena, &part, &own, &wav));
-    WN_TRY(wn_source_view(written, 0, (size_t)wav.samples_at, &old));
+    WN_TRY(wn_feed_view(written, 0, (size_t)wav.samples_at, &old));
     if (!wav.samples_at)
         return wn_fail(WAVENN_IO, "its header is not what was written");
     WN_TRY(chunks_to_add(arena, like.extras, &added));

@@ -18,7 +18,7 @@ wn_status wn_wav_open(wn_arena *arena, wn_part *part, wn_audio_extras *extras, w
 
 /* A header to stand in place of the first `out_replaced` bytes of a WAV that libsndfile wrote, with
  * the speakers and extras of `like`; an RF64 one if need be. It is never the shorter. */
-wn_status wn_wav_header(wn_arena *arena, wn_source *written, wn_audio_info like,
-                        wn_bytes *out_header, int64_t *out_replaced);
+wn_status wn_wav_header(wn_arena *arena, wn_feed *written, wn_audio_info like, wn_bytes *out_header,
+                        int64_t *out_replaced);
 
 #endif

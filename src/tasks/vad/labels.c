@@ -7,10 +7,11 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "signal/recording.h"
 
 #define LARGEST_FILE ((size_t)64 << 20)
 
-enum { MOST_FIELDS = 32, RTTM_RECORDING = 1, RTTM_START = 3, RTTM_DURATION = 4 };
+enum { MOST_FIELDS = 32, RTTM_RECORDING = 1, RTTM_START = 3, RTTM_DURATION = 4, RTTM_FIELDS = 9 };
 
 typedef struct {
     char *items[MOST_FIELDS];
@@ -29,7 +30,7 @@ typedef struct {
     const char *recording, *only_name; /* the one name that RTTM lines have, or "" for several */
     wn_spans all, named;
     size_t rows, titles;
-    bool has_header;
+    bool has_header, is_named; /* the second, if an RTTM line is about `recording` */
 } parser;
 
 static char *trimmed(char *text) {
@@ -106,20 +107,23 @@ static bool has_word(const char *text, const char *const *words) {
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Any other text, such as a speaker's name or what was said, marks speech. */
-static bool means_speech(const char *label) {
-    static const char *const silent[] = {"false",      "no",         "n",         "silence",
-                                         "sil",        "noise",      "music",     "non-speech",
-                                         "nonspeech",  "non_speech", "no speech", "no_speech",
-                                         "non speech", "background"};
-    for (size_t i = 0; i < WN_COUNT(silent); i++)
-        if (!strcasecmp(label, silent[i]))
-            return false;
-    return parse_time(label) != 0;
+static bool is_among(const char *text, const char *const *words) {
+    for (; *words; words++)
+        if (!strcasecmp(text, *words))
+            return true;
+    return false;
 }
 
-/* A line before the data is a header if it names the times, and else a title. */
-static void read_header(parser *p, const row *fields) {
+/* Any other text, such as a speaker's name or what was said, marks speech. */
+static bool means_speech(const char *label) {
+    return parse_time(label) != 0 &&
+           !is_among(label, WORDS("false", "no", "n", "silence", "sil", "noise", "music",
+                                  "non-speech", "nonspeech", "non_speech", "no speech", "no_speech",
+                                  "non speech", "background"));
+}
+
+/* A line before the data is a header if it names the times. */
+static bool read_header(parser *p, const row *fields) {
     columns found = {-1, -1, -1, -1, 1};
     for (int i = fields->count - 1; i >= 0; i--) {
         const char *name = fields->items[i];
@@ -134,14 +138,14 @@ static void read_header(parser *p, const row *fields) {
             found.label = i;
     }
     if (found.start < 0 || (found.end < 0 && found.duration < 0))
-        return;
+        return false;
     if (found.label < 0 && fields->count == 3 &&
         WN_MAX(found.end, found.duration) + found.start == 1)
         found.label = 2;
     if (has_word(fields->items[found.start], WORDS("_ms", "(ms)", " ms", "[ms]")))
         found.unit = 0.001;
     p->columns = found;
-    p->has_header = true;
+    return p->has_header = true;
 }
 
 static wn_status read_span(const row *fields, columns at, wn_span *out_span) {
@@ -159,40 +163,91 @@ static wn_status read_span(const row *fields, columns at, wn_span *out_span) {
     return WN_OK;
 }
 
-static wn_status read_rttm(parser *p, const row *fields) {
+/* Programs write a recording's name with its folder and ending too. */
+static bool names_recording(const char *name, const char *recording) {
+    const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
+    size_t length = strlen(recording);
+    return !strncmp(base, recording, length) &&
+           (!base[length] ||
+            (base + length == strrchr(base, '.') && wn_recording_has_ending(base)));
+}
+
+static bool is_rttm(const char *type) {
+    return !strpbrk(type, "abcdefghijklmnopqrstuvwxyz") &&
+           is_among(type,
+                    WORDS("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX", "LEXEME", "SEGMENT",
+                          "NOSCORE", "NO_RT_METADATA", "FILLER", "EDIT", "IP", "SU", "CB", "A/P"));
+}
+
+static wn_status read_rttm(parser *p, const char *type, const row *fields) {
     wn_span span;
     const char *name = field(fields, RTTM_RECORDING);
-    WN_TRY(read_span(fields, (columns){RTTM_START, -1, RTTM_DURATION, -1, 1}, &span));
+    if (!is_rttm(type))
+        return wn_fail(WAVENN_INVALID, "'%.40s' is no type of RTTM line, as SPEAKER is", type);
+    bool is_ours = names_recording(name, p->recording);
     p->only_name = !p->only_name || !strcmp(p->only_name, name) ? name : "";
+    p->is_named |= is_ours;
     p->rows++;
+    if (strcmp(type, "SPEAKER") != 0)
+        return WN_OK;
+    WN_TRY(read_span(fields, (columns){RTTM_START, -1, RTTM_DURATION, -1, 1}, &span));
     WN_APPEND(p->arena, p->all.items, p->all.count, span);
-    if (!strcmp(name, p->recording))
+    if (is_ours)
         WN_APPEND(p->arena, p->named.items, p->named.count, span);
     return WN_OK;
 }
 
 /* A spreadsheet's errors, as #REF! and #N/A, are no comments. */
 static bool starts_comment(const char *text) {
-    return *text == '#' && (strchr(text, ' ') || !strpbrk(text, "!?/"));
+    return *text == '#' && (strchr(text, ' ') || !strpbrk(text, "!?/")) && strspn(text, "#") < 5;
+}
+
+static bool was_a_time(const char *text) {
+    return isdigit((unsigned char)*text) || (*text == '#' && !starts_comment(text)) ||
+           is_among(text, WORDS("nan", "na", "n/a", "null", "none", "?"));
+}
+
+/* Whether a line before the first row is something else: a header, a title above it, or a rule or
+ * the units below it. What is none of these is a row, however damaged. */
+static bool read_preamble(parser *p, const char *first, const row *fields) {
+    const char *start = field(fields, p->columns.start);
+    const char *end = field(fields, p->columns.end >= 0 ? p->columns.end : p->columns.duration);
+    if (!isnan(parse_time(start)) || !isnan(parse_time(end)))
+        return false;
+    bool has_flag = is_among(field(fields, p->columns.label), WORDS("0", "1", "true", "false"));
+    if ((was_a_time(start) && was_a_time(end)) ||
+        (has_flag && fields->count <= p->columns.label + 1))
+        return starts_comment(first);
+    if (read_header(p, fields) || starts_comment(first) || !p->has_header)
+        return true;
+    if (is_among(start, WORDS("ms", "(ms)", "[ms]"))) {
+        p->columns.unit = 0.001;
+        return true;
+    }
+    return is_among(start, WORDS("s", "(s)", "[s]", "sec", "seconds")) ||
+           (strlen(first) > 2 && !first[strspn(first, "-=:+")]);
 }
 
 static wn_status read_line(parser *p, char *line) {
+    if (!strncmp(line, ";;", 2) && (p->only_name || !p->rows) && !strpbrk(line + 2, ";"))
+        return WN_OK; /* a comment of RTTM */
     row fields = split(line);
     int margin = 0; /* A spreadsheet's table need not start in its first column. */
     while (margin < fields.count && !*fields.items[margin])
         margin++;
     const char *first = field(&fields, margin);
-    if (!strcmp(first, "SPEAKER") && fields.count > RTTM_DURATION)
-        return read_rttm(p, &fields);
     /* Audacity starts a label's frequency range with a backslash. */
-    if (!*first || *first == '\\' || (p->rows && starts_comment(first)) || p->only_name)
+    if (!*first || *first == '\\' || (p->rows && starts_comment(first)))
         return WN_OK;
+    bool has_rttm_form =
+        fields.count >= RTTM_FIELDS && !strcmp(field(&fields, RTTM_FIELDS - 1), "<NA>");
+    if (p->only_name || (has_rttm_form && !starts_comment(first)) ||
+        (is_rttm(first) && !p->has_header && !read_header(p, &fields)))
+        return read_rttm(p, first, &fields);
     if (!p->rows && !p->has_header)
         p->columns = (columns){margin, margin + 1, -1, margin + 2, 1};
-    if (!p->rows && isnan(parse_time(field(&fields, p->columns.start))) &&
-        isnan(parse_time(field(&fields, WN_MAX(p->columns.end, p->columns.duration))))) {
-        read_header(p, &fields);
-        p->titles++;
+    if (!p->rows && read_preamble(p, first, &fields)) {
+        p->titles += !starts_comment(first);
         return WN_OK;
     }
     wn_span span;
@@ -207,7 +262,7 @@ static wn_status read_line(parser *p, char *line) {
 }
 
 wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recording,
-                         wn_spans *out_speech) {
+                         wn_labels *out_labels) {
     wn_bytes bytes;
     WN_TRY(wn_file_read(arena, path, LARGEST_FILE, &bytes));
     char *text = (char *)bytes.data;
@@ -228,9 +283,10 @@ wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recordin
                        "%s has no labels; a line needs a start and an end in seconds, and may add "
                        "0 or 1 for speech",
                        path);
-    if (p.only_name && !*p.only_name && !p.named.count)
-        return wn_fail(WAVENN_INVALID, "%s labels several recordings, and '%s' is not among them",
-                       path, recording);
-    *out_speech = p.named.count ? p.named : p.all;
+    bool is_any = p.only_name && *p.only_name &&
+                  (!strcmp(recording, WN_LABELS_STDIN) ||
+                   is_among(p.only_name, WORDS(WN_LABELS_STDIN, "<NA>")));
+    bool takes_all = !p.only_name || is_any;
+    *out_labels = (wn_labels){takes_all ? p.all : p.named, !p.rows || !(takes_all || p.is_named)};
     return WN_OK;
 }

@@ -1,6 +1,6 @@
 /* The bytes of a file or a pipe, addressed alike. A pipe's are held until they are let go. */
-#ifndef WN_SIGNAL_FORMATS_SOURCE_H
-#define WN_SIGNAL_FORMATS_SOURCE_H
+#ifndef WN_SIGNAL_FORMATS_FEED_H
+#define WN_SIGNAL_FORMATS_FEED_H
 
 #include <stdbool.h>
 
@@ -8,39 +8,39 @@
 #include "base/bytes.h"
 
 /* The most that may come before a recording's first sample, pictures included. */
-#define WN_SOURCE_MOST_HELD (64 << 20)
+#define WN_FEED_MOST_HELD (64 << 20)
 
 /* Waits for at least one byte. It gives none only at the end. */
-typedef wn_status (*wn_source_pull)(void *context, void *bytes, size_t capacity, size_t *out_count);
+typedef wn_status (*wn_feed_pull)(void *context, void *bytes, size_t capacity, size_t *out_count);
 
 typedef struct {
     const char *name;
     const char *path; /* NULL for a pipe */
     int descriptor;
     int64_t size; /* of a file */
-    wn_source_pull pull;
+    wn_feed_pull pull;
     void *context;
 
     uint8_t *held;
     size_t count, capacity;
     int64_t first, needed_from;
     bool ended;
-} wn_source;
+} wn_feed;
 
 /* "-" is standard input. */
-wn_status wn_source_open(wn_arena *owner, const char *path, wn_source **out_source);
-wn_status wn_source_from(wn_arena *owner, const char *name, wn_source_pull pull, void *context,
-                         wn_source **out_source);
+wn_status wn_feed_open(wn_arena *owner, const char *path, wn_feed **out_feed);
+wn_status wn_feed_from(wn_arena *owner, const char *name, wn_feed_pull pull, void *context,
+                       wn_feed **out_feed);
 
 /* All that is at hand from `offset` on, which is fewer than `least` bytes only at the end. It is
  * valid until the next view. */
-wn_status wn_source_view(wn_source *source, int64_t offset, size_t least, wn_bytes *out_bytes);
+wn_status wn_feed_view(wn_feed *feed, int64_t offset, size_t least, wn_bytes *out_bytes);
 
 /* Whether a view of one byte would not have to wait. */
-bool wn_source_is_ready(const wn_source *source, int64_t offset);
+bool wn_feed_is_ready(const wn_feed *feed, int64_t offset);
 
 /* Nothing before `offset` will be viewed again. */
-void wn_source_let_go(wn_source *source, int64_t offset);
+void wn_feed_let_go(wn_feed *feed, int64_t offset);
 
 bool wn_bytes_have(wn_bytes bytes, size_t offset, const char *text);
 
