@@ -25,8 +25,9 @@ wn_status wn_json_append(json_t *array, json_t *value) {
 }
 
 json_t *wn_json_text(const char *text) {
+    errno = 0;
     json_t *value = text ? json_string(text) : json_null();
-    if (value || !text)
+    if (value || !text || errno == ENOMEM)
         return value;
     WN_SCRATCH(scratch);
     char *ascii = wn_arena_text(&scratch, text);
@@ -71,24 +72,28 @@ wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_te
     return WN_OK;
 }
 
+wn_status wn_json_parse(wn_arena *arena, const char *name, wn_bytes text, size_t flags,
+                        json_t **out_value) {
+    json_error_t error;
+    errno = 0;
+    json_t *value = json_loadb((const char *)text.data, text.size, flags, &error);
+    if (errno == ENOMEM) { /* Jansson then reports bad syntax, or drops characters. */
+        json_decref(value);
+        return wn_no_memory();
+    }
+    if (!value)
+        return wn_fail(WAVENN_INVALID, "%s, line %d: %s", name, error.line, error.text);
+    WN_NEED(*out_value = wn_json_own(arena, value));
+    return WN_OK;
+}
+
 wn_status wn_json_read(wn_arena *arena, const char *path, json_t **out_value) {
     WN_SCRATCH(scratch);
     wn_bytes bytes;
     WN_TRY(wn_file_read(&scratch, path, LARGEST_DOCUMENT, &bytes));
     if (strncmp((const char *)bytes.data, "\xef\xbb\xbf", 3) == 0) /* a byte order mark */
         bytes = (wn_bytes){bytes.data + 3, bytes.size - 3};
-    json_error_t error;
-    errno = 0;
-    json_t *value =
-        json_loadb((const char *)bytes.data, bytes.size, JSON_REJECT_DUPLICATES, &error);
-    if (errno == ENOMEM) { /* Jansson then reports bad syntax, or drops characters. */
-        json_decref(value);
-        return wn_no_memory();
-    }
-    if (!value)
-        return wn_fail(WAVENN_INVALID, "%s, line %d: %s", path, error.line, error.text);
-    WN_NEED(*out_value = wn_json_own(arena, value));
-    return WN_OK;
+    return wn_json_parse(arena, path, bytes, JSON_REJECT_DUPLICATES, out_value);
 }
 
 wn_status wn_json_write(const char *path, const json_t *value, bool force) {

@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/bytes.h"
 #include "base/tensor.h"
 
 /* Hands a new reference to the arena and returns it. NULL in, or no memory, gives NULL. */
@@ -22,6 +23,10 @@ wn_status wn_json_to_shape(const json_t *array, wn_shape *out_shape);
 
 /* The canonical form: sorted keys, indented by two, with a final newline. */
 wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_text);
+
+/* `flags` are Jansson's, and `name` is for the message. */
+wn_status wn_json_parse(wn_arena *arena, const char *name, wn_bytes text, size_t flags,
+                        json_t **out_value);
 
 wn_status wn_json_read(wn_arena *arena, const char *path, json_t **out_value);
 wn_status wn_json_write(const char *path, const json_t *value, bool force);

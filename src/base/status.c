@@ -11,10 +11,11 @@ struct wavenn_error {
     wavenn_code code;
     char *message;
     const char *labels[WN_LABEL_KINDS];
+    bool is_mishap;
 };
 
 /* The one error that exists without an allocation. It is never changed or freed. */
-static const wavenn_error no_memory = {WAVENN_NO_MEMORY, "out of memory", {NULL}};
+static const wavenn_error no_memory = {WAVENN_NO_MEMORY, "out of memory", {NULL}, true};
 
 enum { LARGEST_OPTIONS = 4096 };
 
@@ -36,16 +37,20 @@ static wn_status make_error(wavenn_code code, char *message) {
     }
     status->code = code;
     status->message = message;
+    status->is_mishap = code == WAVENN_NO_MEMORY || code == WAVENN_TIMEOUT;
     return status;
 }
 
-/* Without memory for the longer message, the shorter one stays. */
-static void set_message(wn_status status, const char *head, const char *joint, const char *tail) {
+static wn_status set_message(wn_status status, const char *head, const char *joint,
+                             const char *tail) {
     char *message = NULL;
-    if (head && tail && asprintf(&message, "%s%s%s", head, joint, tail) >= 0) {
-        free(status->message);
-        status->message = message;
+    if (!head || !tail || asprintf(&message, "%s%s%s", head, joint, tail) < 0) {
+        wavenn_error_free(status);
+        return wn_no_memory();
     }
+    free(status->message);
+    status->message = message;
+    return status;
 }
 
 wn_status wn_fail(wavenn_code code, const char *format, ...) {
@@ -56,16 +61,27 @@ wn_status wn_fail(wavenn_code code, const char *format, ...) {
     return make_error(code, message);
 }
 
+static bool lies_in_the_path(int cause) {
+    static const int lasting[] = {ENOENT,       ENOTDIR, EISDIR, EEXIST, ELOOP,
+                                  ENAMETOOLONG, ENXIO,   EACCES, EPERM,  EROFS};
+    for (size_t i = 0; i < WN_COUNT(lasting); i++)
+        if (cause == lasting[i])
+            return true;
+    return false;
+}
+
 wn_status wn_fail_errno(const char *format, ...) {
+    bool is_mishap = !lies_in_the_path(errno);
     char buffer[128];
     const char *cause = strerror_r(errno, buffer, sizeof buffer);
     va_list arguments;
     va_start(arguments, format);
     wn_status status = make_error(WAVENN_IO, format_text(format, arguments));
     va_end(arguments);
-    if (status != &no_memory)
-        set_message(status, status->message, ": ", cause);
-    return status;
+    if (status == &no_memory)
+        return status;
+    status->is_mishap = is_mishap;
+    return set_message(status, status->message, ": ", cause);
 }
 
 wn_status wn_context(wn_status status, const char *format, ...) {
@@ -75,7 +91,7 @@ wn_status wn_context(wn_status status, const char *format, ...) {
     va_start(arguments, format);
     char *where = format_text(format, arguments);
     va_end(arguments);
-    set_message(status, where, ": ", status->message);
+    status = set_message(status, where, ": ", status->message);
     free(where);
     return status;
 }
@@ -87,7 +103,7 @@ wn_status wn_hint(wn_status status, const char *format, ...) {
     va_start(arguments, format);
     char *cure = format_text(format, arguments);
     va_end(arguments);
-    set_message(status, status->message, "; ", cure);
+    status = set_message(status, status->message, "; ", cure);
     free(cure);
     return status;
 }
@@ -97,6 +113,23 @@ wn_status wn_first_failure(wn_status first, wn_status second) {
         return second;
     wavenn_error_free(second);
     return first;
+}
+
+bool wn_is_mishap(const wavenn_error *status) {
+    return status && status->is_mishap;
+}
+
+wn_status wn_mishap(wn_status status) {
+    if (status && status != &no_memory)
+        status->is_mishap = true;
+    return status;
+}
+
+wn_status wn_dismiss(wn_status status) {
+    if (wn_is_mishap(status))
+        return status;
+    wavenn_error_free(status);
+    return WN_OK;
 }
 
 wn_status wn_label(wn_status status, wn_label_kind kind, const char *label) {

@@ -2,6 +2,7 @@
 #ifndef WN_BASE_STATUS_H
 #define WN_BASE_STATUS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include <wavenn/error.h>
@@ -28,18 +29,30 @@ typedef wavenn_error *wn_status;
 wn_status wn_fail(wavenn_code code, const char *format, ...) WN_PRINTF(2, 3)
     __attribute__((returns_nonnull));
 
-/* WAVENN_IO, with the text of the current errno after the message. */
+/* WAVENN_IO, with the text of the current errno after the message. It is a mishap unless the cause
+ * lies in the path, as when a file is missing or forbidden. */
 wn_status wn_fail_errno(const char *format, ...) WN_PRINTF(1, 2) __attribute__((returns_nonnull));
 
 /* Allocates nothing. */
 wn_status wn_no_memory(void) __attribute__((returns_nonnull));
 
-/* Put "where: " before the message, or "; what to do" after it. Success passes through. */
+/* Put "where: " before the message, or "; what to do" after it. Success passes through.
+ * Without memory for the longer message the result is out-of-memory, for messages get stored. */
 wn_status wn_context(wn_status status, const char *format, ...) WN_PRINTF(2, 3);
 wn_status wn_hint(wn_status status, const char *format, ...) WN_PRINTF(2, 3);
 
 /* Returns the first failure of the two, and frees the other. */
 wn_status wn_first_failure(wn_status first, wn_status second);
+
+/* A mishap is bad luck, such as a want of memory, space or time, or a kill from outside. It says
+ * nothing of the subject, so it must never be stored or decide anything: pass it on. */
+bool wn_is_mishap(const wavenn_error *status);
+
+/* Marks a failure as a mishap. Out-of-memory and a timeout always are. */
+wn_status wn_mishap(wn_status status);
+
+/* For a failure that only answers a question: frees it and succeeds, but returns a mishap. */
+wn_status wn_dismiss(wn_status status) __attribute__((warn_unused_result));
 
 /* The error taxonomy's labels, which evidence files repeat. */
 typedef enum { WN_CLASSIFICATION, WN_NBG_STAGE, WN_AUDIO_CLASS, WN_LABEL_KINDS } wn_label_kind;
@@ -80,6 +93,11 @@ static inline wn_status wn_same_outcome(wn_status before, wn_status after) {
     })
 #define wn_context(...) WN_AMEND(wn_context, __VA_ARGS__)
 #define wn_hint(...) WN_AMEND(wn_hint, __VA_ARGS__)
+#define wn_mishap(status)                                                                          \
+    ({                                                                                             \
+        wn_status wn_unmarked = (status);                                                          \
+        wn_same_outcome(wn_unmarked, wn_mishap(wn_unmarked));                                      \
+    })
 #define wn_label(...) WN_AMEND(wn_label, __VA_ARGS__)
 #endif
 #endif

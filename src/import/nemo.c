@@ -73,7 +73,8 @@ static wn_status describe(wn_arena *arena, const json_t *value, const char **out
 wn_status wn_nemo_expect(wn_nemo *nemo, const json_t *section, const char *usual) {
     json_t *settings, *wanted;
     const char *key;
-    WN_NEED(settings = wn_json_own(nemo->scratch, json_loads(usual, 0, NULL)));
+    WN_TRY(wn_json_parse(nemo->scratch, "the usual settings",
+                         (wn_bytes){(const uint8_t *)usual, strlen(usual)}, 0, &settings));
     json_object_foreach (settings, key, wanted) {
         const json_t *given = json_object_get(section, key);
         const char *given_text, *wanted_text;

@@ -20,16 +20,27 @@ static bool spells(const char *text, const char *word) {
     return !strcasecmp(text, word);
 }
 
-static json_t *scalar_of(const yaml_event_t *event) {
+/* Leaves `*out_value` as it is if the word is only text. */
+static wn_status read_word(wn_arena *arena, const char *word, json_t **out_value) {
+    if (spells(word, "") || spells(word, "~") || spells(word, "null"))
+        *out_value = json_null();
+    else if (spells(word, "true") || spells(word, "false"))
+        *out_value = json_boolean(spells(word, "true"));
+    else if (strchr("-0123456789", *word))
+        return wn_dismiss(wn_json_parse(arena, "a number",
+                                        (wn_bytes){(const uint8_t *)word, strlen(word)},
+                                        JSON_DECODE_ANY, out_value));
+    return WN_OK;
+}
+
+static wn_status read_scalar(wn_arena *arena, const yaml_event_t *event, json_t **out_value) {
     const char *text = (const char *)event->data.scalar.value;
-    if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
-        return wn_json_text(text);
-    if (spells(text, "") || spells(text, "~") || spells(text, "null"))
-        return json_null();
-    if (spells(text, "true") || spells(text, "false"))
-        return json_boolean(spells(text, "true"));
-    json_t *number = strchr("-0123456789", *text) ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
-    return number ? number : wn_json_text(text);
+    *out_value = NULL;
+    if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
+        WN_TRY(read_word(arena, text, out_value));
+    if (!*out_value)
+        WN_NEED(*out_value = wn_json_own(arena, wn_json_text(text)));
+    return WN_OK;
 }
 
 static wn_status read_value(reader *r, int depth, json_t **out_value);
@@ -53,9 +64,11 @@ static wn_status read_items(reader *r, int depth, json_t *container) {
 /* Gives NULL at the end of a list, a mapping or the text. */
 static wn_status read_value(reader *r, int depth, json_t **out_value) {
     WN_SCOPED(yaml_event_delete) yaml_event_t event = {0};
-    if (!yaml_parser_parse(&r->parser, &event))
+    if (!yaml_parser_parse(&r->parser, &event)) {
+        WN_NEED(r->parser.error != YAML_MEMORY_ERROR);
         return wn_fail(WAVENN_INVALID, "line %zu is not YAML: %s", r->parser.problem_mark.line + 1,
                        r->parser.problem ? r->parser.problem : "it cannot be read");
+    }
     if (depth > DEEPEST)
         return wn_fail(WAVENN_INVALID, "it is nested past the limit of %d levels", DEEPEST);
     const yaml_char_t *anchor;
@@ -69,7 +82,7 @@ static wn_status read_value(reader *r, int depth, json_t **out_value) {
                                     event.start_mark.line + 1);
     case YAML_SCALAR_EVENT:
         anchor = event.data.scalar.anchor;
-        WN_NEED(*out_value = wn_json_own(r->arena, scalar_of(&event)));
+        WN_TRY(read_scalar(r->arena, &event, out_value));
         break;
     case YAML_SEQUENCE_START_EVENT:
         anchor = event.data.sequence_start.anchor;

@@ -20,7 +20,7 @@ wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx
     wn_status refusal = wn_onnx_decode(&scratch, *out_onnx, NULL, &graph);
     if (!refusal)
         return WN_OK;
-    wavenn_error_free(refusal);
+    WN_TRY(wn_dismiss(refusal));
     WN_TRY(wn_model_read(&scratch, path, &graph));
     return wn_onnx_encode(arena, graph, out_onnx);
 }

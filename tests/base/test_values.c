@@ -1,6 +1,7 @@
 /* Statuses, options, arenas, half precision and elements. */
 #include "support/testing.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/half.h"
@@ -15,6 +16,20 @@ static void errors_gather_context_and_keep_the_lowest_label(void **state) {
     wavenn_error_free(status);
     assert_int_equal(wn_exit_code(wn_no_memory()), 1);
     assert_null(wn_context(WN_OK, "unused"));
+}
+
+static void only_a_mishap_outlives_its_dismissal(void **state) {
+    (void)state;
+    assert_ok(wn_dismiss(WN_OK));
+    assert_ok(wn_dismiss(wn_fail(WAVENN_GRAPH_CREATE, "refused")));
+    assert_fails(wn_dismiss(wn_no_memory()), WAVENN_NO_MEMORY, "memory");
+    assert_fails(wn_dismiss(wn_fail(WAVENN_TIMEOUT, "late")), WAVENN_TIMEOUT, "late");
+    wn_status killed = wn_context(wn_mishap(wn_fail(WAVENN_DISCONNECTED, "killed")), "piece 1");
+    assert_fails(wn_dismiss(killed), WAVENN_DISCONNECTED, "piece 1: killed");
+    errno = ENOENT;
+    assert_ok(wn_dismiss(wn_fail_errno("cannot open it")));
+    errno = EMFILE;
+    assert_fails(wn_dismiss(wn_fail_errno("cannot open it")), WAVENN_IO, "open files");
 }
 
 static void option_structs_of_other_releases_are_adopted(void **state) {
@@ -80,6 +95,7 @@ static void huge_and_open_shapes_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(errors_gather_context_and_keep_the_lowest_label),
+        cmocka_unit_test(only_a_mishap_outlives_its_dismissal),
         cmocka_unit_test(option_structs_of_other_releases_are_adopted),
         cmocka_unit_test(arena_memory_is_zeroed_aligned_and_disjoint),
         cmocka_unit_test(halves_round_trip_and_ties_go_to_even),
