@@ -1,7 +1,5 @@
 #include "import/model.h"
 
-#include <libgen.h>
-
 #include "base/file.h"
 #include "import/dfn.h"
 #include "import/limits.h"
@@ -20,11 +18,8 @@ static wn_status decode_archive(wn_arena *owner, wn_bytes archive, wn_graph **ou
 wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_bytes bytes;
-    char *folder;
     WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &bytes));
-    WN_NEED(folder = wn_arena_text(&scratch, path));
-    wn_status status = wn_nemo_recognise(bytes)
-                           ? decode_archive(owner, bytes, out_graph)
-                           : wn_onnx_decode(owner, bytes, dirname(folder), out_graph);
+    wn_status status = wn_nemo_recognise(bytes) ? decode_archive(owner, bytes, out_graph)
+                                                : wn_onnx_decode(owner, bytes, path, out_graph);
     return wn_context(status, "%s", path);
 }

@@ -1,5 +1,7 @@
 """Models that are damaged, unsupported or past a limit are refused, with the cause."""
 
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -106,6 +108,51 @@ def test_external_data_is_read_inside_the_folder_only(run, tmp_path):
         ({"location": "parts/w.bin", "offset": -4}, "no count of bytes"),
     ]:
         assert words in run(with_external_data(folder, **fields), FEED, code=1)
+
+
+def cache_of_links(root, location, store="blobs"):
+    """A model and its data as a Hugging Face cache holds them. Gives the snapshot's folder."""
+    blobs, snapshot = root / store, root / "snapshots/0f3c/onnx"
+    blobs.mkdir(parents=True)
+    (snapshot / "parts").mkdir(parents=True)
+    with_external_data(blobs, location=location).rename(blobs / "a1")
+    (blobs / "b2").write_bytes(np.float32([1, 2, 3]).tobytes())
+    (snapshot / "model.onnx").symlink_to(f"../../../{store}/a1")
+    for name in ("w.bin", "parts/w.bin", "../w.bin"):
+        (snapshot / name).symlink_to(os.path.relpath(blobs / "b2", (snapshot / name).parent))
+    return snapshot
+
+
+@pytest.mark.parametrize("location", ["w.bin", "./w.bin", "parts/w.bin"])
+def test_external_data_is_read_in_a_hugging_face_cache(run, wavenn, tmp_path, location):
+    snapshot = cache_of_links(tmp_path / "models--a--b", location)
+    assert run(snapshot / "model.onnx", FEED)["y"].tolist() == [2, 3, 4]
+    wavenn("import", "model.onnx", "-o", tmp_path / "package", cwd=snapshot)
+    assert run(tmp_path / "package", FEED)["y"].tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("location", ["../w.bin", "../../../blobs/b2", "{}/blobs/b2", "up/b2"])
+def test_a_location_may_not_leave_a_snapshot(run, tmp_path, location):
+    snapshot = cache_of_links(tmp_path, location.format(tmp_path))
+    (snapshot / "up").symlink_to(tmp_path / "blobs")
+    assert "outside the model's folder" in run(snapshot / "model.onnx", FEED, code=1)
+
+
+@pytest.mark.parametrize(
+    ("store", "private"),
+    [
+        ("blobs", "key"),
+        ("blobs", "other/blobs/key"),
+        ("blobs", "blobs/in/key"),
+        ("home", "home/key"),
+    ],
+)
+def test_a_linked_model_opens_no_unrelated_file(run, tmp_path, store, private):
+    snapshot = cache_of_links(tmp_path, "stolen.bin", store)
+    (tmp_path / private).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / private).write_bytes(bytes(12))
+    (snapshot / "stolen.bin").symlink_to(tmp_path / private)
+    assert "outside the model's folder" in run(snapshot / "model.onnx", FEED, code=1)
 
 
 def test_a_tensor_must_hold_what_its_shape_says(run):

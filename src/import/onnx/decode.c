@@ -62,7 +62,7 @@ static wn_status list_offences(const wn_onnx_reader *reader) {
     return status;
 }
 
-wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *folder, wn_graph **out_graph) {
+wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_graph *graph;
     Onnx__ModelProto *model;
@@ -72,7 +72,7 @@ wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *folder, wn_
         return wn_fail(WAVENN_INVALID, "it is not an ONNX model, or is cut short: it has no %s",
                        model->graph ? "opset" : "graph");
 
-    wn_tensor_reader tensors = {&graph->arena, folder};
+    wn_tensor_reader tensors = {&graph->arena, path};
     wn_onnx_reader reader = {model, graph, &scratch};
     wn_scope scope = {&scratch, &tensors, graph};
     WN_TRY(wn_onnx_reader_start(&reader));

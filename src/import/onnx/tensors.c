@@ -1,6 +1,7 @@
 #include "import/onnx/tensors.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,17 +65,47 @@ static wn_status external_number(const Onnx__TensorProto *message, const char *k
     return WN_OK;
 }
 
-/* Links are resolved first, so that neither they nor ".." can leave the folder. */
-static wn_status locate(const char *folder, const char *location, char *out_path) {
+/* Both paths are resolved. */
+static bool lies_in(const char *folder, const char *path) {
+    size_t length = folder[1] ? strlen(folder) : 0;
+    return strncmp(folder, path, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+/* A Hugging Face cache keeps a repository's files in one folder of this name, and links to them. */
+static bool are_blobs_of_one_repository(const char *model, const char *data) {
+    static const char store[] = "/blobs/";
+    size_t length = (size_t)(strrchr(model, '/') + 1 - model), tail = sizeof store - 1;
+    return length >= tail && strncmp(model + length - tail, store, tail) == 0 &&
+           strncmp(model, data, length) == 0 && !strchr(data + length, '/');
+}
+
+static wn_status resolve(const char *path, char *out_path) {
+    return realpath(path, out_path) ? WN_OK : wn_fail_errno("cannot find it beside the model");
+}
+
+static wn_status resolve_folder_of(const char *path, char *out_path) {
     WN_SCRATCH(scratch);
-    char root[PATH_MAX], *joined;
-    WN_NEED(joined = wn_arena_printf(&scratch, "%s/%s", folder, location));
-    if (location[0] != '/' && (!realpath(folder, root) || !realpath(joined, out_path)))
-        return wn_fail_errno("cannot find it beside the model");
-    size_t length = location[0] == '/' || !root[1] ? 0 : strlen(root);
-    if (location[0] == '/' || strncmp(root, out_path, length) != 0 || out_path[length] != '/')
-        return wn_fail(WAVENN_INVALID, "it lies outside the model's folder");
-    return WN_OK;
+    char *copy;
+    WN_NEED(copy = wn_arena_text(&scratch, path));
+    return resolve(dirname(copy), out_path);
+}
+
+/* Links are resolved first, so that neither they nor ".." can lead to an unrelated file. */
+static wn_status locate(const char *model, const char *location, char *out_path) {
+    WN_SCRATCH(scratch);
+    char root[PATH_MAX], holder[PATH_MAX], real_model[PATH_MAX], *joined;
+    if (location[0] != '/') {
+        WN_TRY(resolve_folder_of(model, root));
+        WN_NEED(joined = wn_arena_printf(&scratch, "%s/%s", root, location));
+        WN_TRY(resolve(joined, out_path));
+        if (lies_in(root, out_path))
+            return WN_OK;
+        WN_TRY(resolve_folder_of(joined, holder));
+        WN_TRY(resolve(model, real_model));
+        if (lies_in(root, holder) && are_blobs_of_one_repository(real_model, out_path))
+            return WN_OK;
+    }
+    return wn_fail(WAVENN_INVALID, "it lies outside the model's folder");
 }
 
 static wn_status read_range(wn_tensor_reader *reader, const Onnx__TensorProto *message,
@@ -87,7 +118,7 @@ static wn_status read_range(wn_tensor_reader *reader, const Onnx__TensorProto *m
     if (length != size)
         return wn_fail(WAVENN_INVALID, "its length is %" PRId64 " bytes, not %" PRId64, length,
                        size);
-    WN_TRY(locate(reader->folder, location, path));
+    WN_TRY(locate(reader->model, location, path));
     if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size - size < offset)
         return wn_fail(WAVENN_INVALID, "it is cut short, or is not a file");
     WN_TRY(make_data(reader, tensor));
@@ -103,8 +134,8 @@ static wn_status read_range(wn_tensor_reader *reader, const Onnx__TensorProto *m
 static wn_status read_external(wn_tensor_reader *reader, const Onnx__TensorProto *message,
                                wn_tensor *tensor) {
     const char *location = wn_field_text(external_field(message, "location"));
-    wn_status status = reader->folder ? read_range(reader, message, location, tensor)
-                                      : wn_fail(WAVENN_INVALID, "this model must be a single file");
+    wn_status status = reader->model ? read_range(reader, message, location, tensor)
+                                     : wn_fail(WAVENN_INVALID, "this model must be a single file");
     return wn_context(status, "external data '%s'", location);
 }
 

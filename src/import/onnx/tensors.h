@@ -6,9 +6,9 @@
 #include "import/onnx/message.h"
 
 typedef struct {
-    wn_arena *arena;    /* holds the messages, whose data the tensors may share */
-    const char *folder; /* where external data may lie; NULL allows none */
-    size_t made_bytes;  /* read from other files or expanded from sparse tensors, so far */
+    wn_arena *arena;   /* holds the messages, whose data the tensors may share */
+    const char *model; /* the file beside which external data may lie; NULL allows none */
+    size_t made_bytes; /* read from other files or expanded from sparse tensors, so far */
 } wn_tensor_reader;
 
 /* An element type that wavenn lacks is WAVENN_UNSUPPORTED, here and below. */
