@@ -46,8 +46,8 @@ static const wn_download downloads[] = {
      .sha256 = "c94d91f70911001c946e0fabb4aa9adc37045f45a03b56008cb0c8244cb63616",
      .stored_as = "models/DeepFilterNet3_onnx.tar.gz",
      .user_files = {"DeepFilterNet3_onnx.tar.gz"},
-     .client = {CURL, "https://github.com/Rikorose/DeepFilterNet/raw/main/models/"
-                      "DeepFilterNet3_onnx.tar.gz"},
+     .client = {CURL, "https://github.com/Rikorose/DeepFilterNet/raw/"
+                      "978576aa8400552a4ce9730838c635aa30db5e61/models/DeepFilterNet3_onnx.tar.gz"},
      .download_size = 7983136},
     {.name = "squeezenet",
      .origin = "SharedContent/models/SqueezeNet_fp16.onnx in "

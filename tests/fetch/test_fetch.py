@@ -74,5 +74,10 @@ def test_an_unreachable_source_is_named_with_its_hash(fetch):
         assert words in result["error"]["message"]
 
 
+def test_deepfilternet_is_asked_for_by_its_commit(fetch, tmp_path):
+    fetch("dfn3", client=f'echo "$@" > {tmp_path}/asked; exit 1', code=1)
+    assert "/raw/978576aa8400552a4ce9730838c635aa30db5e61/" in (tmp_path / "asked").read_text()
+
+
 def test_an_unknown_name_is_a_usage_error(fetch):
     assert "squeezenet" in fetch("resnet", code=2)["error"]["message"]
