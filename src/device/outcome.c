@@ -1,4 +1,5 @@
 /* From the worker's result line and exit status to an error with the taxonomy's labels. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -6,7 +7,7 @@
 #include "device/worker.h"
 #include "plan/stage.h"
 
-enum { MOST_QUOTES = 3, LONGEST_QUOTE = 200 };
+enum { MOST_QUOTES = 3, LONGEST_QUOTE = 200, FIRST_SHELL_STATUS = 126 };
 
 typedef struct {
     wavenn_code code;
@@ -61,6 +62,9 @@ static wn_status failure_of(result found, const char *log) {
         status = wn_label(wn_context(status, "%s", wn_stage_name(found.stage)), WN_NBG_STAGE,
                           wn_stage_name(found.stage));
     status = quote_driver(status, log);
+    if (found.code == WAVENN_DISCONNECTED &&
+        (found.stage == WN_STAGE_NONE || found.stage == WN_STAGE_CONTEXT))
+        status = wn_mishap(status); /* The driver has not seen the work, or is not the cause. */
     if (found.code == WAVENN_TIMEOUT)
         status = wn_hint(status, "if the work needs longer, raise --watchdog and --deadline");
     return wn_classify(status, WN_NATIVE_FAILURE);
@@ -76,6 +80,26 @@ static wn_status unreadable(const wn_process *ended, const char *problem) {
     return wn_classify(status, WN_RESULT_PARSE_FAILURE);
 }
 
+/* The driver may have called exit(). Higher statuses are the loader's, or a shell's for a kill. */
+static wn_status without_result(const wn_process *ended) {
+    wn_status status = unreadable(ended, "absent");
+    bool is_deliberate = ended->exit_status >= 0 && ended->exit_status < FIRST_SHELL_STATUS;
+    return is_deliberate || ended->exit_status == UINT8_MAX ? status : wn_mishap(status);
+}
+
+/* The worker catches the signals of a crash, but not on a thread whose stack has overflowed. */
+static wn_status killed(int number) {
+    wn_status status =
+        wn_classify(wn_fail(WAVENN_DISCONNECTED, "the worker was killed by signal %d", number),
+                    WN_NATIVE_FAILURE);
+    if (number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGFPE ||
+        number == SIGILL)
+        return status;
+    if (number == SIGKILL)
+        status = wn_hint(status, "the system does that when it runs out of memory");
+    return wn_mishap(status);
+}
+
 wn_status wn_worker_outcome(const wn_process *ended, bool *out_is_clean) {
     *out_is_clean = false;
     WN_NEED(!ended->lost_text);
@@ -84,9 +108,7 @@ wn_status wn_worker_outcome(const wn_process *ended, bool *out_is_clean) {
                                                    "the worker, not even from its watchdog"),
                            WN_NATIVE_TIMEOUT);
     if (ended->signal)
-        return wn_classify(
-            wn_fail(WAVENN_DISCONNECTED, "the worker was killed by signal %d", ended->signal),
-            WN_NATIVE_FAILURE);
+        return killed(ended->signal);
     size_t count = 0;
     wn_line last = {0};
     const char *rest = ended->text;
@@ -96,12 +118,16 @@ wn_status wn_worker_outcome(const wn_process *ended, bool *out_is_clean) {
             last = line;
         }
     result found;
-    if (count != 1)
-        return unreadable(ended, count ? "doubled" : "absent");
+    if (!count)
+        return without_result(ended);
+    if (count > 1)
+        return wn_mishap(unreadable(ended, "doubled"));
     if (!parse_result(last, &found))
-        return unreadable(ended, "malformed");
+        return wn_mishap(unreadable(ended, "malformed"));
     if (ended->exit_status >= 0 && ended->exit_status != (int)found.code)
-        return unreadable(ended, "at odds with that");
-    *out_is_clean = found.is_clean;
-    return found.code ? failure_of(found, ended->text) : WN_OK;
+        return wn_mishap(unreadable(ended, "at odds with that"));
+    wn_status status = found.code ? failure_of(found, ended->text) : WN_OK;
+    /* Running out of memory here must not hide a board's fault. */
+    *out_is_clean = found.is_clean && wavenn_error_code(status) == found.code;
+    return status;
 }

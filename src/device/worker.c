@@ -17,12 +17,16 @@ wn_request wn_message_request(const wn_message *message) {
     return request;
 }
 
+static wn_status garbled(const char *problem) {
+    return wn_mishap(
+        wn_classify(wn_fail(WAVENN_DISCONNECTED, "%s", problem), WN_RESULT_PARSE_FAILURE));
+}
+
 wn_status wn_message_expect(wn_message *message, wn_arena *arena) {
     const wn_reply *reply = &message->reply;
     if (reply->magic != WN_MESSAGE_MAGIC || reply->size > WN_LARGEST_MESSAGE ||
         ((message->answer || !arena) && reply->size != message->answer_size))
-        return wn_classify(wn_fail(WAVENN_DISCONNECTED, "the worker's reply is malformed"),
-                           WN_RESULT_PARSE_FAILURE);
+        return garbled("the worker's reply is malformed");
     message->answer_size = reply->size;
     if (!message->answer && reply->size)
         WN_NEW(arena, message->answer, reply->size);
@@ -117,9 +121,7 @@ wn_status wn_worker_ask(wn_process *worker, wn_arena *arena, wn_message *message
     }
     wn_process_end(worker, malformed ? 0 : deadline);
     wn_status status = wn_first_failure(malformed, wn_worker_outcome(worker, out_is_clean));
-    return status ? status
-                  : wn_classify(wn_fail(WAVENN_DISCONNECTED, "the worker ended without an answer"),
-                                WN_RESULT_PARSE_FAILURE);
+    return status ? status : garbled("the worker ended without an answer");
 }
 
 wn_status wn_worker_close(wn_process *worker, uint32_t watchdog_ms, double seconds,

@@ -53,7 +53,8 @@ wn_status wn_worker_close(wn_process *worker, uint32_t watchdog_ms, double secon
                           bool *out_is_clean);
 
 /* What an ended worker's text and status say: success only if they hold exactly one result line,
- * which says so and agrees with the status. */
+ * which says so and agrees with the status. An end that the driver cannot have caused is a mishap.
+ */
 wn_status wn_worker_outcome(const wn_process *ended, bool *out_is_clean);
 
 #endif
