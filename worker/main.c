@@ -15,6 +15,7 @@
 #include "compile.h"
 #include "network.h"
 #include "plan/messages.h"
+#include "shortage.h"
 
 enum { MOST_NETWORKS = 4096, TEARDOWN_MS = 8000 };
 
@@ -150,6 +151,7 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IOLBF, 0); /* so that a crash loses none of the driver's words */
     outcome_catch_signals();
+    shortage_watch();
     if (!connect_host(&self, argv[2]))
         outcome_fail("cannot take requests in %s: %s", argv[2], strerror(errno));
     for (;;)

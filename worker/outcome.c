@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "plan/messages.h"
+#include "shortage.h"
 
 typedef struct duty {
     int (*release)(void *);
@@ -42,7 +43,18 @@ static _Noreturn void finish(int code, wn_stage stage, int is_unclean, const cha
     _exit(write(STDOUT_FILENO, line, length) < 0 ? WAVENN_DISCONNECTED : code);
 }
 
-static void on_signal(int number) {
+void outcome_abandon(const char *text) {
+    finish(WAVENN_DRIVER, current_stage, 1, text);
+}
+
+static void on_signal(int number, siginfo_t *cause, void *context) {
+    (void)context;
+    if (number == SIGXFSZ)
+        outcome_abandon("the worker wrote past the limit on a file's size");
+    if (cause->si_code <= 0 && cause->si_pid != getpid())
+        finish(WAVENN_DISCONNECTED, WN_STAGE_NONE, 1, "the worker was killed by another process");
+    if (shortage_is_near())
+        outcome_abandon(SHORTAGE_OF_MEMORY);
     if (number == SIGALRM)
         finish(WAVENN_TIMEOUT, current_stage, 1, "the worker's watchdog expired");
     finish(WAVENN_DISCONNECTED, current_stage, 1,
@@ -52,15 +64,16 @@ static void on_signal(int number) {
 void outcome_catch_signals(void) {
     static char stack[SIGNAL_STACK_SIZE];
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK};
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_ONSTACK | SA_SIGINFO};
     sigfillset(&action.sa_mask);
-    const int numbers[] = {SIGALRM, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    const int numbers[] = {SIGALRM, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGXFSZ};
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++)
         sigaction(numbers[i], &action, NULL);
 
-    /* Neither a lost link nor a Ctrl-C meant for the host may cut a teardown short. The watchdog
-     * and the lifeline still bound the process. */
+    /* Neither a lost link nor a signal to the host's whole group may cut a teardown short. The
+     * watchdog and the lifeline still bound the process. */
     signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     sigset_t none;
@@ -110,6 +123,8 @@ void outcome_fail(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    if (shortage_is_near())
+        outcome_abandon(SHORTAGE_OF_MEMORY);
     int code = current_code;
     wn_stage stage = current_stage;
     finish(code, stage, tear_down() || code == WAVENN_CLEANUP, text);
@@ -117,8 +132,10 @@ void outcome_fail(const char *format, ...) {
 
 void *allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
-    if (!memory)
-        outcome_fail("the worker ran out of memory");
+    if (!memory) {
+        current_code = WAVENN_DRIVER;
+        outcome_fail(SHORTAGE_OF_MEMORY);
+    }
     return memory;
 }
 

@@ -25,6 +25,9 @@ void outcome_defer(int (*release)(void *), void *object);
 _Noreturn void outcome_succeed(void);
 _Noreturn void outcome_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Ends at once for want of what the machine should give, with a code that blames no graph. */
+_Noreturn void outcome_abandon(const char *text);
+
 /* Zeroed memory, or failure. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -62,9 +62,9 @@ static wn_status failure_of(result found, const char *log) {
         status = wn_label(wn_context(status, "%s", wn_stage_name(found.stage)), WN_NBG_STAGE,
                           wn_stage_name(found.stage));
     status = quote_driver(status, log);
-    if (found.code == WAVENN_DISCONNECTED &&
-        (found.stage == WN_STAGE_NONE || found.stage == WN_STAGE_CONTEXT))
-        status = wn_mishap(status); /* The driver has not seen the work, or is not the cause. */
+    bool had_no_work = found.stage == WN_STAGE_NONE || found.stage == WN_STAGE_CONTEXT;
+    if (found.code == WAVENN_DRIVER || (found.code == WAVENN_DISCONNECTED && had_no_work))
+        status = wn_mishap(status);
     if (found.code == WAVENN_TIMEOUT)
         status = wn_hint(status, "if the work needs longer, raise --watchdog and --deadline");
     return wn_classify(status, WN_NATIVE_FAILURE);
