@@ -175,7 +175,7 @@ wn_status wn_board_start_phase(wn_arena *arena, const char *device, const char *
     WN_TRY(wn_phase_require_lock(out_phase));
 
     /* A new phase keeps the last one's profile, unless that record cannot be read. */
-    wavenn_error_free(wn_phase_read(arena, out_phase));
+    WN_TRY(wn_dismiss(wn_phase_read(arena, out_phase)));
     if (profile || !(chosen = json_object_get(out_phase->record, "profile")))
         WN_TRY(wn_profile_choose(arena, &transport, profile, &chosen));
     wn_health_rules rules = {chosen, uses_ignore_list, wn_json_own(arena, json_array())};

@@ -90,7 +90,7 @@ wn_status wn_phase_read(wn_arena *arena, wn_phase *phase) {
                                 "state", &text, "reason", &text, "started", &text, "halt_reason",
                                 &text, "profile", &profile, "snapshot", &snapshot) == 0 &&
                     format == FORMAT && wn_profile_is_whole(profile) && json_is_object(snapshot);
-    wavenn_error_free(status);
+    WN_TRY(wn_dismiss(status));
     if (!is_whole)
         return refusal(phase, wn_fail(WAVENN_DRIVER,
                                       "the phase record %s is unreadable, which "
