@@ -280,7 +280,9 @@ static void merging_loses_no_small_weights(void **state) {
         wn_value *x = centred_conv(&net, net.maps[0], 2);
         x = wn_emit_affine(net.graph, x, (double[]){scale, scale}, NULL);
         wn_graph *graph = finish_sketch(&net, WN_IN(x));
-        assert_int_equal(wn_form_merge_pair.fits(graph->last, 1), !tiny);
+        bool fits = false;
+        assert_ok(wn_form_fits(&wn_form_merge_pair, graph->last, 1, &fits));
+        assert_int_equal(fits, !tiny);
     }
 }
 

@@ -15,7 +15,12 @@ typedef struct {
     bool (*fits)(const wn_node *node, int option);
     /* The graph is tidy, and its cursor at the node. Failures are left to wn_graph_tidy. */
     void (*apply)(wn_graph *graph, wn_node *node, int option);
+    /* May be NULL. A further condition, for a node that fits, which takes memory to work out. */
+    wn_status (*confirm)(const wn_node *node, bool *out_fits);
 } wn_form;
+
+/* Asks both of the form's conditions. */
+wn_status wn_form_fits(const wn_form *form, const wn_node *node, int option, bool *out_fits);
 
 /* In the order in which they are best tried. */
 #define WN_FORMS(X)                                                                                \

@@ -157,12 +157,10 @@ static wn_filter product_of(wn_graph *graph, const wn_node *node) {
 
 /* The NN engine reads FP16 weights below 2^-14 as zero. That must cost little more than rounding,
  * which also keeps apart what `lift_weights` has separated. */
-static bool product_survives(const wn_node *node) {
+static wn_status product_survives(const wn_node *node, bool *out_survives) {
     WN_SCRATCH(scratch);
     wn_graph *memory = NULL;
-    wavenn_error_free(wn_graph_create(&scratch, &memory));
-    if (!memory)
-        return false;
+    WN_TRY(wn_graph_create(&scratch, &memory));
     wn_filter merged = product_of(memory, node);
     double lost = 0, total = 0;
     for (int64_t i = 0;
@@ -171,7 +169,8 @@ static bool product_survives(const wn_node *node) {
         total += energy;
         lost += energy < 0x1p-28 ? energy : 0;
     }
-    return !memory->failure && lost <= 0x1p-20 * total;
+    *out_survives = !memory->failure && lost <= 0x1p-20 * total;
+    return wn_dismiss(wn_graph_tidy(memory));
 }
 
 static bool fits_merge_pair(const wn_node *node, int option) {
@@ -182,8 +181,7 @@ static bool fits_merge_pair(const wn_node *node, int option) {
     wn_window window = window_of(node);
     /* Padding stands for zeros of the first one's result, and so must not gain its bias. */
     bool pads_bias = has_bias(first) && wn_window_most_padding(&window);
-    return (wn_is_unit_conv(node) || (wn_is_unit_conv(first) && !pads_bias)) &&
-           product_survives(node);
+    return wn_is_unit_conv(node) || (wn_is_unit_conv(first) && !pads_bias);
 }
 
 static void merge_pair(wn_graph *graph, wn_node *node, int option) {
@@ -194,4 +192,5 @@ static void merge_pair(wn_graph *graph, wn_node *node, int option) {
                      wn_emit_filter(graph, before->inputs[0], &merged, before, node));
 }
 
-const wn_form wn_form_merge_pair = {"merge_pair", {1}, fits_merge_pair, merge_pair};
+const wn_form wn_form_merge_pair = {
+    "merge_pair", {1}, fits_merge_pair, merge_pair, product_survives};

@@ -15,12 +15,19 @@ static bool has_option(const wn_form *form, int option) {
     return false;
 }
 
+wn_status wn_form_fits(const wn_form *form, const wn_node *node, int option, bool *out_fits) {
+    *out_fits = form->fits(node, option);
+    return *out_fits && form->confirm ? form->confirm(node, out_fits) : WN_OK;
+}
+
 wn_status wn_choice_apply(wn_graph *graph, wn_choice choice, wn_effect *out_effect) {
     const wn_value *value = wn_graph_find(graph, choice.at);
     wn_node *node = value ? value->producer : NULL;
     *out_effect = (wn_effect){0};
-    if (!node || node->outputs[0] != value || !has_option(choice.form, choice.option) ||
-        !choice.form->fits(node, choice.option))
+    bool fits = false;
+    if (node && node->outputs[0] == value && has_option(choice.form, choice.option))
+        WN_TRY(wn_form_fits(choice.form, node, choice.option, &fits));
+    if (!fits)
         return WN_OK;
     size_t old_values = graph->value_count;
     wn_graph_edit_at(graph, node);
