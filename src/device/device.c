@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "device/board.h"
 #include "device/nbg.h"
+#include "device/refusal.h"
 #include "device/resident.h"
 
 #define LONGEST_LIMIT_SECONDS 2e6 /* its milliseconds fit in a word */
@@ -125,7 +126,7 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
         plan.size};
     wn_batch batch = {&message, 1, limits.deadline_seconds, .wants_estimates = true,
                       .skips_teardown = kind == WN_REQUEST_ESTIMATE && !device->board};
-    wn_status status = wn_device_batch(device, arena, &batch);
+    wn_status status = wn_device_insist(device, arena, &batch);
     *out_compiled = (wn_compiled){.log = batch.log};
     WN_TRY(status);
     out_compiled->nbg = (wn_bytes){message.answer, message.answer_size};

@@ -61,7 +61,12 @@ const wn_runtime *wn_device_runtime(const wn_device *device);
 wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, uint64_t macs,
                             wn_compiled *out_compiled);
 
-/* The same with no NBG. An export runs the graph, so on the simulator this is many times faster. */
+/* Whether a compilation's failure is the driver's verdict on the plan: its refusal or, on the
+ * simulator, its crash. No other failure may decide anything or be stored. */
+bool wn_device_refused(const wn_device *device, const wavenn_error *status);
+
+/* A compilation with no NBG. An export runs the graph, so on the simulator this is many times
+ * faster. */
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
                              wn_compiled *out_compiled);
 

@@ -19,11 +19,6 @@ static wn_status compile_piece(wn_arena *arena, wn_device *device, const wn_piec
     return wn_device_compile(device, arena, piece->plan, macs, out_compiled);
 }
 
-static bool is_refusal(const wavenn_error *status) {
-    wavenn_code code = status ? wavenn_error_code(status) : 0;
-    return code == WAVENN_GRAPH_CREATE || code == WAVENN_DISCONNECTED;
-}
-
 static wn_status compile_prefix(wn_device *device, const wn_target *target, const wn_graph *graph,
                                 const wn_node *const *nodes, size_t count) {
     WN_SCRATCH(scratch);
@@ -47,7 +42,7 @@ static wn_status bisect(wn_device *device, const wn_target *target, const wn_gra
     while (accepted + 1 < refused) {
         size_t middle = (accepted + refused) / 2;
         wn_status status = compile_prefix(device, target, graph, nodes, middle);
-        if (status && !is_refusal(status))
+        if (status && !wn_device_refused(device, status))
             return status;
         *(status ? &refused : &accepted) = middle;
         *refusal = wn_first_failure(status, *refusal);
@@ -141,7 +136,7 @@ wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *gra
         wn_status status = attempt(arena, device, graph, recipe, reporter, out_build, &failed);
         if (!status)
             break;
-        if (!adapt || !failed || !is_refusal(status) || refusals == MOST_REFUSALS)
+        if (!adapt || !failed || !wn_device_refused(device, status) || refusals == MOST_REFUSALS)
             return status;
         WN_TRY(move_to_cpu(device, out_build->program->target, failed->graph, status, recipe,
                            reporter));

@@ -23,7 +23,7 @@ static wn_status load_layer(const wn_study *study, wn_layer *layer) {
     wn_status status = wn_device_compile(device, &scratch, piece->plan, macs, &compiled);
     if (!status)
         return wn_device_load(device, compiled.nbg, macs, &layer->network);
-    if (wavenn_error_code(status) != WAVENN_GRAPH_CREATE)
+    if (wavenn_error_code(status) != WAVENN_GRAPH_CREATE || !wn_device_refused(device, status))
         return status;
     layer->refusal = wn_arena_text(study->arena, wavenn_error_message(status));
     wavenn_error_free(status);

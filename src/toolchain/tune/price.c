@@ -17,11 +17,24 @@ static void shrug_off(wn_status status, const wavenn_reporter *reporter, const c
     wavenn_error_free(status);
 }
 
+/* A null stands for any failure, so it may have been bad luck. */
+static void drop_failures(wn_pricer *pricer) {
+    const char *key;
+    json_t *quote;
+    void *next;
+    json_object_foreach_safe (pricer->known, next, key, quote)
+        if (json_is_null(quote)) {
+            json_object_del(pricer->known, key);
+            pricer->has_changed = true;
+        }
+}
+
 wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
                          const wavenn_reporter *reporter, wn_pricer *out_pricer) {
     const wn_runtime *runtime = wn_device_runtime(device);
     wn_pricer self = {device, strcmp(runtime->kind, "board") == 0};
-    WN_NEED(self.placement = wn_json_own(arena, json_copy(recipe)));
+    WN_NEED(self.placement = wn_json_own(arena, json_object()));
+    WN_NEED(json_object_update(self.placement, recipe) == 0);
     WN_TRY(wn_json_set(self.placement, "rewrites", json_array()));
     if (!self.on_board) {
         const char *folder = NULL;
@@ -36,6 +49,7 @@ wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *gra
     }
     if (!json_is_object(self.known))
         WN_NEED(self.known = wn_json_own(arena, json_object()));
+    drop_failures(&self);
     *out_pricer = self;
     return WN_OK;
 }
@@ -49,7 +63,7 @@ static wn_status save(const wn_pricer *pricer) {
 }
 
 void wn_pricer_save(const wn_pricer *pricer, const wavenn_reporter *reporter) {
-    if (pricer->path && pricer->asked)
+    if (pricer->path && pricer->has_changed)
         shrug_off(save(pricer), reporter, "the prices are not kept");
 }
 
@@ -119,11 +133,9 @@ static wn_status ask(wn_pricer *pricer, const wn_piece *piece, json_t **out_quot
     wn_status status = pricer->on_board
                            ? wn_device_compile(pricer->device, &scratch, piece->plan, 0, &compiled)
                            : wn_device_estimate(pricer->device, &scratch, piece->plan, &compiled);
-    wavenn_code code = wavenn_error_code(status);
-    bool is_fault = code == WAVENN_DISCONNECTED || code == WAVENN_TIMEOUT;
-    if (code == WAVENN_GRAPH_CREATE || (is_fault && !pricer->on_board)) {
+    if (wn_device_refused(pricer->device, status)) {
         wavenn_error_free(status);
-        *out_quote = json_null();
+        *out_quote = json_false();
         return WN_OK;
     }
     WN_TRY(status);
@@ -171,6 +183,7 @@ wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, const wn_graph *gra
         if (!quote) {
             WN_TRY(ask(pricer, piece, &quote));
             WN_TRY(wn_json_set(pricer->known, key.hex, quote));
+            pricer->has_changed = true;
         }
         add_quote(piece, quote, &price);
         price.npu_pieces++;

@@ -16,16 +16,17 @@ typedef struct {
     wn_device *device;
     bool on_board;
     json_t *placement; /* a recipe with no rewrites */
-    json_t *known;     /* by the hash of a plan: its quote, or null if it was refused */
+    json_t *known;     /* by the hash of a plan: its quote, or false if it was refused */
     const char *path;  /* where the simulator's quotes are kept */
     size_t asked;      /* plans that went to the device */
+    bool has_changed;  /* since the quotes were read */
 } wn_pricer;
 
 /* `recipe` gives the target and the nodes that stay on the CPU. The cache is that of `graph`. */
 wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
                          const wavenn_reporter *reporter, wn_pricer *out_pricer);
 
-/* A crash or hang of a board's driver is a failure; on the simulator it counts as a refusal. */
+/* Whatever wn_device_refused does not count, such as a hang, is a failure. */
 wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, const wn_graph *graph,
                          wn_price *out_price);
 

@@ -160,8 +160,10 @@ static wn_status find_sites(wn_arena *arena, const search *self, const wn_form *
     for (const wn_node *node = self->graph->first; node; node = node->next) {
         site found = {{form, node->outputs[0] ? node->outputs[0]->name : NULL, option},
                       .gain = cost_of(self, node)};
-        if (found.choice.at && found.gain > least_cost * self->price.total &&
-            form->fits(node, option))
+        bool fits = false;
+        if (found.choice.at && found.gain > least_cost * self->price.total)
+            WN_TRY(wn_form_fits(form, node, option, &fits));
+        if (fits)
             WN_APPEND(arena, list->items, list->count, found);
     }
     return WN_OK;
@@ -295,6 +297,8 @@ wn_status wn_npu_tune(wn_device *device, const wn_graph *graph, json_t *recipe, 
     }
     wn_status status = run_search(&self);
     wn_pricer_save(&self.pricer, reporter);
+    if (wn_is_mishap(status) && !self.pricer.on_board)
+        return wn_hint(status, "the same command goes on from the prices found so far");
     WN_TRY(status);
     wn_progress(reporter, "tuning", 1);
     if (self.cut_short)

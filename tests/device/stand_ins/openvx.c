@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fault.h"
@@ -17,6 +19,10 @@ static void hang(void) {
 vx_context vxCreateContext(void) {
     if (has_fault("hang"))
         hang();
+    if (has_fault("abort-at-start"))
+        abort();
+    if (has_fault("exit-at-start"))
+        exit(1);
     return has_fault("null-context") ? NULL : REAL(vxCreateContext)();
 }
 
@@ -26,8 +32,58 @@ vx_status vxReleaseContext(vx_context *context) {
     return has_fault("release") ? -1 : REAL(vxReleaseContext)(context);
 }
 
+static void be_signalled(int number) {
+    pid_t worker = getpid();
+    if (fork() == 0)
+        _exit(kill(worker, number));
+    wait(NULL);
+}
+
+static bool can_allocate(size_t size) {
+    void *volatile memory = malloc(size);
+    bool has_it = memory;
+    free(memory);
+    return has_it;
+}
+
+static void use_up_memory(void) {
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, 0});
+}
+
+static void write_past_limit(void) {
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
+    FILE *file = fopen("dump", "w");
+    if (file) {
+        fputs("graph", file);
+        fclose(file);
+    }
+    abort();
+}
+
+/* Each way in which building a graph can end, by the driver's will or not. */
 vx_graph vxCreateGraph(vx_context context) {
-    return has_fault("null-graph") ? NULL : REAL(vxCreateGraph)(context);
+    if (has_fault("graph-abort"))
+        abort();
+    if (has_fault("graph-exit"))
+        exit(0);
+    if (has_fault("graph-hang"))
+        hang();
+    if (has_fault("graph-killed"))
+        be_signalled(SIGKILL);
+    if (has_fault("graph-sent-abort"))
+        be_signalled(SIGABRT);
+    if (has_fault("graph-sent-term"))
+        be_signalled(SIGTERM);
+    if (has_fault("graph-file-limit"))
+        write_past_limit();
+    if (has_fault("graph-no-mapping") || has_fault("graph-no-memory"))
+        use_up_memory();
+    if (has_fault("graph-no-memory") && !can_allocate(1 << 30))
+        abort();
+    if (has_fault("graph-absurd-size") && !can_allocate((size_t)1 << 60))
+        return NULL;
+    return has_fault("null-graph") || has_fault("graph-no-mapping") ? NULL
+                                                                    : REAL(vxCreateGraph)(context);
 }
 
 vx_kernel vxImportKernelFromURL(vx_context context, const char *type, const char *url) {
