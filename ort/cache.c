@@ -80,7 +80,7 @@ static wn_status settle(const provider *self, wn_bytes onnx, wn_tensors inputs, 
     WN_NEED(path = wn_arena_printf(&scratch, "%s/verdict", folder));
     if (!wn_path_exists(path)) {
         wn_status outcome = build(self, onnx, inputs, package);
-        if (wavenn_error_code(outcome) > WAVENN_GATE_FAILED ||
+        if (wn_is_mishap(outcome) || wavenn_error_code(outcome) > WAVENN_GATE_FAILED ||
             wavenn_error_code(outcome) == WAVENN_USAGE)
             return outcome;
         const char *words = wavenn_error_message(outcome);

@@ -25,7 +25,7 @@ static wn_status decide(const provider *self, const OrtGraph *graph, const OrtNo
     wn_status refusal = try_node(self, graph, node);
     wavenn_code code = wavenn_error_code(refusal);
     *out_ours = !refusal;
-    if (code != WAVENN_UNSUPPORTED && code != WAVENN_INVALID)
+    if (wn_is_mishap(refusal) || (code != WAVENN_UNSUPPORTED && code != WAVENN_INVALID))
         return refusal;
     wn_notice(&self->reporter, "node '%s' (%s) stays with ONNX Runtime: %s", name, op,
               wavenn_error_message(refusal));

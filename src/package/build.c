@@ -1,4 +1,6 @@
 /* What a package holds for each runtime: the build, its NBGs and its receipt. */
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -8,9 +10,10 @@
 static const char BUILD_FORMAT[] = "wavenn-build", RECEIPT_FORMAT[] = "wavenn-receipt";
 
 #define NBG_NAME "partition-%zu.nb"
+#define BUILD_FOLDER "%s/runtimes/%s"
 
 static char *folder_of(wn_arena *arena, const wn_package *package, const char *runtime_id) {
-    return wn_arena_printf(arena, "%s/runtimes/%s", package->path, runtime_id);
+    return wn_arena_printf(arena, BUILD_FOLDER, package->path, runtime_id);
 }
 
 wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char ***out_ids,
@@ -29,9 +32,9 @@ wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char *
 }
 
 bool wn_build_exists(const wn_package *package, const char *runtime_id) {
-    WN_SCRATCH(scratch);
-    const char *folder = folder_of(&scratch, package, runtime_id);
-    return folder && wn_path_exists(folder);
+    char folder[PATH_MAX];
+    return snprintf(folder, sizeof folder, BUILD_FOLDER, package->path, runtime_id) < PATH_MAX &&
+           wn_path_exists(folder);
 }
 
 /* The paths in the record are for people. Files are found by their number, never through those. */
@@ -88,13 +91,12 @@ static wn_status seal_build(wn_arena *arena, const wn_package *package, wn_build
     return wn_seal(build->record, BUILD_FORMAT);
 }
 
-static bool is_stored(const wn_package *package, const wn_build *build) {
+static wn_status compare_stored(const wn_package *package, const wn_build *build, bool *out_same) {
     WN_SCRATCH(scratch);
     wn_build stored;
     wn_status status = wn_build_read(&scratch, package, build->runtime_id, &stored);
-    bool same = !status && json_equal(stored.record, build->record);
-    wavenn_error_free(status);
-    return same;
+    *out_same = !status && json_equal(stored.record, build->record);
+    return wn_dismiss(status);
 }
 
 static wn_status write_files(wn_arena *arena, const char *folder, const wn_build *build) {
@@ -111,7 +113,9 @@ static wn_status write_files(wn_arena *arena, const char *folder, const wn_build
 wn_status wn_build_write(wn_arena *arena, const wn_package *package, wn_build *build, bool force) {
     WN_NEED(build->folder = folder_of(arena, package, build->runtime_id));
     WN_TRY(seal_build(arena, package, build));
-    if (is_stored(package, build))
+    bool is_stored;
+    WN_TRY(compare_stored(package, build, &is_stored));
+    if (is_stored)
         return WN_OK;
     if (!force && wn_path_exists(build->folder))
         return wn_fail(WAVENN_INVALID,

@@ -124,7 +124,7 @@ static wn_status check_any_build(wn_arena *arena, const wn_replay *replay,
                     "compile", replay, options);
     wn_status status = WN_OK;
     for (size_t i = 0; i < count; i++) {
-        wavenn_error_free(status);
+        WN_TRY(wn_dismiss(status));
         if (!(status = check_build(arena, replay, options, candidate, ids[i], admission)))
             break;
     }

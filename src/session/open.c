@@ -68,6 +68,8 @@ static wn_status start_host(wavenn_session *session) {
 
 /* Takes `reason`. */
 static wn_status announce_fallback(wavenn_session *session, const char *engine, wn_status reason) {
+    if (wavenn_error_code(reason) == WAVENN_NO_MEMORY) /* a hint has cost it its words */
+        return reason;
     const char *text = wavenn_error_message(reason);
     wn_notice(session->options.reporter, "falling back to %s: %s", engine, text);
     json_t *fields = json_pack("{so s{si ss? ss?}}", "fallback_reason", wn_json_text(text),
@@ -101,6 +103,8 @@ wn_status wn_session_leave_engine(wavenn_session *session, wn_status reason) {
     wn_peer *peer = NULL;
     wn_status refusal =
         wn_peer_open(&session->arena, session->path, session->options.threads, &peer);
+    if (wn_is_mishap(refusal))
+        return wn_first_failure(refusal, reason);
     if (refusal || !peer) {
         reason = refusal ? wn_hint(reason, "ONNX Runtime cannot stand in: %s",
                                    wavenn_error_message(refusal))

@@ -24,9 +24,30 @@ struct wn_peer {
     wn_tensor *results;
 };
 
+/* The loader and ONNX Runtime tell of a shortage only in words. */
+static wn_status mark_shortage(wn_status status) {
+    static const char *const words[] = {"bad_alloc",
+                                        "allocate memory",
+                                        "out of memory",
+                                        "failed to map segment",
+                                        "cannot map zero-fill",
+                                        "temporarily unavailable",
+                                        "Too many open files"};
+    for (size_t i = 0; i < WN_COUNT(words); i++)
+        if (strstr(wavenn_error_message(status), words[i]))
+            return wn_mishap(status);
+    return status;
+}
+
 /* The library stays loaded: its threads and static objects do not survive being unloaded. */
-static void *load(const char *path) {
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+static wn_status load(const char *path, void **out_library) {
+    if ((*out_library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)))
+        return WN_OK;
+    return mark_shortage(wn_fail(WAVENN_INVALID, "%s", dlerror()));
+}
+
+static wn_status load_if_there(const char *path, void **out_library) {
+    return wn_context(wn_dismiss(load(path, out_library)), "ONNX Runtime cannot be loaded");
 }
 
 /* The library in the wheel of a Python environment, or NULL. */
@@ -41,19 +62,20 @@ static wn_status load_from_wheel(const char *environment, void **out_library) {
         pattern = wn_arena_printf(
             &scratch, "%s/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.so*", escaped));
     glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0)
-        *out_library = load(found.gl_pathv[0]);
+    int outcome = glob(pattern, 0, NULL, &found);
+    wn_status status = outcome == 0              ? load_if_there(found.gl_pathv[0], out_library)
+                       : outcome == GLOB_NOSPACE ? wn_no_memory()
+                                                 : WN_OK;
     globfree(&found);
-    return WN_OK;
+    return status;
 }
 
 static wn_status find_library(void **out_library) {
     const char *named = getenv("WAVENN_ONNXRUNTIME"), *active = getenv("VIRTUAL_ENV");
-    if (named && *named) {
-        if (strcmp(named, "none") != 0 && !(*out_library = load(named)))
-            return wn_fail(WAVENN_INVALID, "WAVENN_ONNXRUNTIME cannot be loaded: %s", dlerror());
-        return WN_OK;
-    }
+    if (named && *named)
+        return strcmp(named, "none") == 0
+                   ? WN_OK
+                   : wn_context(load(named, out_library), "WAVENN_ONNXRUNTIME cannot be loaded");
     WN_SCRATCH(scratch);
     const char *own;
     WN_TRY(wn_home_path(&scratch, "venv", &own));
@@ -61,9 +83,9 @@ static wn_status find_library(void **out_library) {
     if (!*out_library && active)
         WN_TRY(load_from_wheel(active, out_library));
     if (!*out_library)
-        *out_library = load("libonnxruntime.so.1");
+        WN_TRY(load_if_there("libonnxruntime.so.1", out_library));
     if (!*out_library)
-        *out_library = load("libonnxruntime.so");
+        WN_TRY(load_if_there("libonnxruntime.so", out_library));
     return WN_OK;
 }
 
@@ -77,7 +99,7 @@ static wn_status check(const wn_peer *peer, void *error) {
     wn_status status =
         wn_fail(WAVENN_UNSUPPORTED, "ONNX Runtime %s: %.*s", peer->version, (int)length, message);
     peer->api->release_error(error);
-    return status;
+    return mark_shortage(status);
 }
 
 static void release_values(const wn_peer *peer, port_list *side) {

@@ -80,7 +80,7 @@ static wn_status rebuild(wn_arena *arena, wn_replay *replay) {
     const json_t *manifest = replay->package.manifest;
     const json_t *bindings = json_object_get(manifest, "bindings");
     wn_status unknown = wn_target_find(wn_field(manifest, "target"), &replay->target);
-    wavenn_error_free(unknown);
+    WN_TRY(wn_dismiss(unknown));
     if (unknown)
         return wn_fail(WAVENN_UNSUPPORTED, "its target '%s' is unknown; update wavenn",
                        wn_field(manifest, "target"));

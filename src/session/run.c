@@ -18,6 +18,8 @@ static wn_status verify_frame(const wavenn_session *session, const wn_frame *fra
             continue;
         bool rounding = false;
         wn_status miss = wn_reference_blame(&reference, check, min_snr, &rounding);
+        if (wn_is_mishap(miss))
+            return miss;
         if (rounding)
             return wn_hint(miss, "qualify with --min-snr DB, or pass --no-verify");
         wn_status wrong = wn_fail(WAVENN_OUTPUT_VERIFY, "%s", wavenn_error_message(miss));

@@ -123,7 +123,7 @@ static wn_status run_first(job *work, json_t *result) {
                                       wn_agreement_snr(session->graph), &found);
     if (miss && !session->on_npu)
         return wn_context(miss, "a wrong result is not worth timing");
-    wavenn_error_free(miss);
+    WN_TRY(wn_dismiss(miss));
     return wn_json_set(result, "oracle_difference", wn_json_number(found.worst_error));
 }
 
@@ -151,11 +151,11 @@ static wn_status start_peer(job *work) {
 }
 
 /* Takes `absence`, which may be success. */
-static void do_without_peer(const job *work, wn_status absence) {
-    if (absence)
+static wn_status do_without_peer(const job *work, wn_status absence) {
+    if (absence && !wn_is_mishap(absence))
         wn_notice(work->session->options.reporter, "ONNX Runtime is not timed: %s",
                   wavenn_error_message(absence));
-    wavenn_error_free(absence);
+    return wn_dismiss(absence);
 }
 
 static wn_status record_peer(const job *work, json_t *result) {
@@ -170,7 +170,7 @@ static wn_status record_peer(const job *work, json_t *result) {
 
 static wn_status time_here(job *work, size_t *pairs, json_t *result) {
     WN_TRY(wn_tensors_alloc(work->arena, work->first[WN_OURS], &work->readback));
-    do_without_peer(work, start_peer(work));
+    WN_TRY(do_without_peer(work, start_peer(work)));
     WN_TRY(record_peer(work, result));
     wn_series series;
     double start = wn_clock_wall();

@@ -25,8 +25,8 @@ static wn_status find_recipe(job *work, json_t **out_recipe) {
     for (size_t i = 0; i < count; i++) {
         wn_build build;
         wn_status damage = wn_build_read(work->arena, &work->replay.package, ids[i], &build);
-        wavenn_error_free(damage);
         const char *kind = damage ? "" : wn_field(json_object_get(build.record, "runtime"), "kind");
+        WN_TRY(wn_dismiss(damage));
         if (strcmp(kind, "simulator") == 0)
             *out_recipe = json_object_get(build.record, "recipe");
     }
@@ -81,7 +81,8 @@ static wn_status compile_build(job *work) {
     WN_TRY(choose_recipe(work, target, &recipe));
     wn_status refusal = wn_npu_compile(work->arena, work->link.device, work->replay.graph, recipe,
                                        true, execution->reporter, &compiled);
-    if (wavenn_error_code(refusal) == WAVENN_GRAPH_CREATE && !work->options.no_optimise)
+    if (wavenn_error_code(refusal) == WAVENN_GRAPH_CREATE && !wn_is_mishap(refusal) &&
+        !work->options.no_optimise)
         return wn_hint(
             refusal,
             "this was the optimised plan; the driver may take the plain one of --no-optimize");

@@ -81,8 +81,7 @@ static wn_status judge_peer(const wn_engines_subject *subject, json_t *entry, wn
     } else {
         *verdict = wn_first_failure(*verdict, miss);
     }
-    wavenn_code code = wavenn_error_code(refusal);
-    if (code == WAVENN_OK || code == WAVENN_NO_MEMORY || code == WAVENN_IO)
+    if (!refusal || wn_is_mishap(refusal) || wavenn_error_code(refusal) == WAVENN_IO)
         return refusal;
     json_t *reason = wn_json_text(wavenn_error_message(refusal));
     wavenn_error_free(refusal);

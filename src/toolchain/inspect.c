@@ -36,14 +36,18 @@ static wn_status add_topology(const wn_graph *graph, json_t *nodes) {
     return WN_OK;
 }
 
+/* Takes `obstacle`, which may be success. */
+static wn_status record_obstacle(json_t *object, const char *key, wn_status obstacle) {
+    wn_status status =
+        wn_json_set(object, key, wn_json_text(obstacle ? wavenn_error_message(obstacle) : NULL));
+    return wn_first_failure(wn_dismiss(obstacle), status);
+}
+
 static wn_status add_program(const wn_graph *source, const wn_program *program,
                              const json_t *report, json_t *summary) {
     WN_TRY(wn_fields_add(summary, json_deep_copy(report)));
     WN_TRY(add_topology(source, json_object_get(summary, "nodes")));
-    wn_status obstacle = wn_program_check_strict(program);
-    json_t *reason = wn_json_text(obstacle ? wavenn_error_message(obstacle) : NULL);
-    wavenn_error_free(obstacle);
-    return wn_json_set(summary, "strict_obstacle", reason);
+    return record_obstacle(summary, "strict_obstacle", wn_program_check_strict(program));
 }
 
 /* Where the compiler would put each node. Nothing has counted cycles yet. */
@@ -75,16 +79,13 @@ static wn_status survey_runtime(wn_arena *arena, const wn_package *package, cons
     WN_TRY(wn_build_read(arena, package, id, &out_candidate->build));
     wn_status damage = wn_receipt_read(arena, &out_candidate->build, &out_candidate->receipt);
     const json_t *receipt = out_candidate->receipt;
-    json_t *failure = damage    ? wn_json_text(wavenn_error_message(damage))
-                      : receipt ? json_incref(json_object_get(receipt, "failure"))
-                                : json_null();
-    wavenn_error_free(damage);
     bool qualified = json_is_true(json_object_get(receipt, "qualified"));
     const char *kind = wn_field(json_object_get(out_candidate->build.record, "runtime"), "kind");
     out_candidate->rank = 1 + 2 * qualified + (strcmp(kind, "simulator") == 0);
-    return wn_json_append(json_object_get(summary, "runtimes"),
-                          json_pack("{so ss sb so?}", "id", wn_json_text(id), "kind", kind,
-                                    "qualified", qualified, "failure", failure));
+    json_t *entry = json_pack("{so ss sb sO?}", "id", wn_json_text(id), "kind", kind, "qualified",
+                              qualified, "failure", json_object_get(receipt, "failure"));
+    wn_status status = damage ? record_obstacle(entry, "failure", damage) : WN_OK;
+    return wn_first_failure(status, wn_json_append(json_object_get(summary, "runtimes"), entry));
 }
 
 static wn_status add_build(wn_arena *arena, const wn_replay *replay, const candidate *chosen,
@@ -164,9 +165,7 @@ static wn_status inspect_model(wn_arena *arena, const char *path, const wn_targe
         WN_TRY(add_ports(graph, summary));
         return add_forecast(arena, graph, graph, target, summary);
     }
-    json_t *reason = wn_json_text(wavenn_error_message(obstacle));
-    wavenn_error_free(obstacle);
-    WN_TRY(wn_json_set(summary, "unplaced", reason));
+    WN_TRY(record_obstacle(summary, "unplaced", obstacle));
     WN_TRY(add_ports(model, summary));
     return list_sources(model, summary);
 }

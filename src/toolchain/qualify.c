@@ -140,9 +140,10 @@ static wn_status add_to_task_gate(job *work, size_t set, bool of_npu, wn_task_ga
  * ratio can be asked of them. */
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
-    *gate = (wn_task_gate){trial->sets.paths ? wn_task_gate_kind(&trial->task, work->session->graph)
-                                             : WN_TASK_NONE,
-                           work->options->min_agreement, work->options->min_task_snr,
+    wn_task_kind kind = WN_TASK_NONE;
+    if (trial->sets.paths)
+        WN_TRY(wn_task_gate_kind(&trial->task, work->session->graph, &kind));
+    *gate = (wn_task_gate){kind, work->options->min_agreement, work->options->min_task_snr,
                            wn_graph_is_quantised(work->session->replay.unquantised)};
     for (size_t i = 0; i < trial->sets.count; i++)
         if (!trial->calibrated || !trial->calibrated[i])
@@ -161,7 +162,7 @@ static wn_status judge_task(job *work) {
     WN_TRY(fill_task_gate(work, false, &gate));
     wn_status loss = wn_task_gate_verdict(&gate);
     bool inherent = loss != WN_OK;
-    wavenn_error_free(loss);
+    WN_TRY(wn_dismiss(loss));
     work->verdict = wn_hint(
         work->verdict, "%s; %s",
         inherent ? "the NPU is right, so the loss is the quantisation's"
@@ -247,6 +248,10 @@ wn_status wn_qualify(wn_arena *arena, const char *package_path, const wn_qualify
         status = judge(&work);
     if (!status && options->layers && !work.session->ledger.dispatch_failed)
         status = diagnose(&work);
+    if (wn_is_mishap(work.verdict)) {
+        status = wn_first_failure(status, work.verdict);
+        work.verdict = WN_OK;
+    }
     status = wn_session_finish(work.session, status);
     if (!status && !(status = store_receipt(&work)))
         out_result->receipt = work.receipt;

@@ -57,15 +57,15 @@ static void count_decisions(wn_task_gate *gate, const wn_tensor *actual,
     count_thresholds(gate, actual, expected);
 }
 
-wn_task_kind wn_task_gate_kind(const wn_task *task, const wn_graph *graph) {
+wn_status wn_task_gate_kind(const wn_task *task, const wn_graph *graph, wn_task_kind *out_kind) {
+    *out_kind = task->kind;
     const wn_shape *scores = &graph->outputs[0]->shape;
     if (task->kind || scores->rank < 2 || scores->dims[scores->rank - 1] > 2)
-        return task->kind;
+        return WN_OK;
     wn_vad_contract contract;
     wn_status other = wn_vad_contract_of(graph, task, 0, &contract);
-    wn_task_kind kind = other ? WN_TASK_NONE : WN_TASK_VAD;
-    wavenn_error_free(other);
-    return kind;
+    *out_kind = other ? WN_TASK_NONE : WN_TASK_VAD;
+    return wn_dismiss(other);
 }
 
 wn_status wn_task_gate_add(wn_arena *arena, wn_task_gate *gate, wn_tensors actual,

@@ -20,7 +20,7 @@ typedef struct {
 } wn_task_gate;
 
 /* The stored task. A voice detector needs none: it is known by its ports. */
-wn_task_kind wn_task_gate_kind(const wn_task *task, const wn_graph *graph);
+wn_status wn_task_gate_kind(const wn_task *task, const wn_graph *graph, wn_task_kind *out_kind);
 
 /* Adds the result of one set of inputs. Both lists are in the graph's order. */
 wn_status wn_task_gate_add(wn_arena *arena, wn_task_gate *gate, wn_tensors actual,

@@ -13,6 +13,8 @@ PATHS = [
     "compile",
     "qualify",
     "run_strict",
+    "recompile",
+    "configure",
 ]
 
 

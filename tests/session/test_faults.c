@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/npz.h"
+#include "import/yaml.h"
 #include "session/faults.h"
 #include "session/sample.h"
 #include "session/session.h"
@@ -60,6 +61,20 @@ static wn_status act_quantise(const scene *place) {
 
 static wn_status act_compile(const scene *place) {
     return compile(place, place->output);
+}
+
+/* The build is the stored one, so its receipt must stay. */
+static wn_status act_recompile(const scene *place) {
+    wavenn_compile_options options = {sizeof options, "sim", .force = true};
+    return wavenn_compile(NULL, place->package, &options);
+}
+
+static wn_status act_configure(const scene *place) {
+    static const char yaml[] = "{rate: 16000, step: -0.5, name: caf\xc3\xa9, size: 3x2}";
+    WN_SCRATCH(scratch);
+    json_t *value;
+    WN_TRY(wn_yaml_decode(&scratch, (wn_bytes){(const uint8_t *)yaml, sizeof yaml - 1}, &value));
+    return wn_json_write(place->output, value, false);
 }
 
 static wn_status act_qualify(const scene *place) {
@@ -202,7 +217,8 @@ int main(int argc, char **argv) {
         PATH(import, 1000, false, true),     PATH(quantise, 200, false, true),
         PATH(inspect, 1000, false, true),    PATH(run_model, 1000, false, true),
         PATH(run_hybrid, 1000, false, true), PATH(compile, 15, true, true),
-        PATH(qualify, 15, true, false),      PATH(run_strict, 15, true, true)};
+        PATH(qualify, 15, true, false),      PATH(run_strict, 15, true, true),
+        PATH(recompile, 15, true, true),     PATH(configure, 1000, false, true)};
     exhaustive = argc > 1;
     if (exhaustive)
         cmocka_set_test_filter(argv[1]);
