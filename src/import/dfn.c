@@ -125,8 +125,9 @@ static wn_status append_part(wn_graph *whole, const wn_graph *part, const char *
         const wn_value *value = part->values[id];
         if (!value->data)
             continue;
-        WN_NEED(copies[id] = wn_graph_value(whole, joined_name(whole, part, file, value),
-                                            value->type, value->shape));
+        const char *name;
+        WN_NEED(name = joined_name(whole, part, file, value));
+        WN_NEED(copies[id] = wn_graph_value(whole, name, value->type, value->shape));
         copies[id]->data = value->data;
     }
     for (const wn_node *node = part->first; node; node = node->next)
