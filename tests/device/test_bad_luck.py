@@ -1,8 +1,10 @@
 """Only the driver's own refusal moves work to the CPU, or is kept as a price."""
 
 import json
+import os
 import resource
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -121,13 +123,10 @@ def test_no_limit_on_the_real_drivers_memory_changes_the_package(
     outcomes = set()
     for megabytes in [*range(40, 160, 8), 4000]:
         package, env = tmp_path / str(megabytes), unlucky(before=f"ulimit -v {megabytes << 10}")
-        try:
-            wavenn("compile", model[0], "-o", package, "--device", "sim", env=env)
-        except AssertionError as failure:
-            assert "memory" in str(failure) or "cannot load" in str(failure)
-            assert not package.exists()
-        else:
-            assert files(package) == calm
+        command = [wavenn.path, "compile", model[0], "-o", package, "--device", "sim"]
+        done = subprocess.run(command, env=os.environ | env, capture_output=True, check=False)
+        assert files(package) == ({} if done.returncode else calm), done.stderr
+        assert not done.returncode or b"memory" in done.stderr or b"cannot load" in done.stderr
         outcomes.add(package.exists())
     assert outcomes == {False, True}
 
@@ -201,4 +200,18 @@ def test_bad_luck_leaves_a_receipt_as_it_was(wavenn, model, compile_, unlucky, t
     flags = ("--inputs", model[1], "--device", "sim", "--layers")
     env = unlucky("graph-no-memory", first, first)
     wavenn("qualify", tmp_path / "package", *flags, env=env, code=10)
+    assert files(tmp_path / "package") == before
+
+
+def test_onnx_runtime_is_not_skipped_for_want_of_memory(wavenn, model, compile_, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    library = tmp_path / "huge.so"
+    build = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(build, input=b"char room[1500 << 20];", check=True)
+    before, _ = compile_("--qualify", model[1])
+    flags, env = ("--inputs", model[1], "--device", "sim"), {"WAVENN_ONNXRUNTIME": library}
+    done = wavenn("qualify", tmp_path / "package", *flags, env=env, preexec_fn=limit, code=1)
+    assert "WAVENN_ONNXRUNTIME cannot be loaded" in done.stderr
     assert files(tmp_path / "package") == before
