@@ -1,5 +1,7 @@
 /* What a package holds for each runtime: the build, its NBGs and its receipt. */
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -9,9 +11,10 @@
 static const char BUILD_FORMAT[] = "wavenn-build", RECEIPT_FORMAT[] = "wavenn-receipt";
 
 #define NBG_NAME "partition-%zu.nb"
+#define BUILD_FOLDER "%s/" WN_RUNTIMES "/%s"
 
 static char *folder_of(wn_arena *arena, const wn_package *package, const char *runtime_id) {
-    return wn_arena_printf(arena, "%s/" WN_RUNTIMES "/%s", package->path, runtime_id);
+    return wn_arena_printf(arena, BUILD_FOLDER, package->path, runtime_id);
 }
 
 wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char ***out_ids,
@@ -30,9 +33,9 @@ wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char *
 }
 
 bool wn_build_exists(const wn_package *package, const char *runtime_id) {
-    WN_SCRATCH(scratch);
-    const char *folder = folder_of(&scratch, package, runtime_id);
-    return folder && wn_path_exists(folder);
+    char folder[PATH_MAX];
+    return snprintf(folder, sizeof folder, BUILD_FOLDER, package->path, runtime_id) < PATH_MAX &&
+           wn_path_exists(folder);
 }
 
 /* The paths in the record are for people. Files are found by their number, never through those. */
@@ -97,11 +100,8 @@ wn_status wn_build_seal(wn_arena *arena, const wn_package *package, wn_build *bu
     WN_NEED(build->folder = folder_of(arena, package, build->runtime_id));
     WN_TRY(seal_build(arena, package, build));
     wn_status status = wn_build_read(&scratch, package, build->runtime_id, &stored);
-    if (wavenn_error_code(status) == WAVENN_NO_MEMORY)
-        return status;
     *out_is_stored = !status && json_equal(stored.record, build->record);
-    wavenn_error_free(status);
-    return WN_OK;
+    return wn_dismiss(status);
 }
 
 bool wn_is_build_file(const char *name) {
