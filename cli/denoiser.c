@@ -25,7 +25,7 @@ cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
 wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser) {
     const char *fetched = NULL;
     if (!denoiser->model_path)
-        wavenn_error_free(wn_model_locate(&call->arena, "dfn3", &fetched));
+        WN_TRY(wn_dismiss(wn_model_locate(&call->arena, "dfn3", &fetched)));
     WN_TRY(cli_use(call, WN_READS_FILE, fetched));
     return cli_execution_check(call, &denoiser->execution);
 }

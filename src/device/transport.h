@@ -2,7 +2,7 @@
 #ifndef WN_DEVICE_TRANSPORT_H
 #define WN_DEVICE_TRANSPORT_H
 
-#include "device/process.h"
+#include "base/process.h"
 
 typedef enum { WN_TRANSPORT_LOCAL, WN_TRANSPORT_ADB, WN_TRANSPORT_SSH } wn_transport_kind;
 

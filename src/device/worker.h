@@ -4,7 +4,7 @@
 #define WN_DEVICE_WORKER_H
 
 #include "base/bytes.h"
-#include "device/process.h"
+#include "base/process.h"
 #include "plan/messages.h"
 
 /* The taxonomy's classifications, but for success and internal-error. */

@@ -37,11 +37,8 @@ static wn_status build_fits(const wn_package *package, const char *runtime_id, b
     WN_SCRATCH(scratch);
     wn_build build;
     wn_status misfit = wn_build_read(&scratch, package, runtime_id, &build);
-    if (wavenn_error_code(misfit) == WAVENN_NO_MEMORY)
-        return misfit;
     *out_fits = !misfit;
-    wavenn_error_free(misfit);
-    return WN_OK;
+    return wn_dismiss(misfit);
 }
 
 /* Any machine can make a simulator's build again, but a board's takes that board. */

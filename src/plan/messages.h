@@ -12,13 +12,11 @@
 
 #define WN_RESULT_PREFIX "wavenn-result "
 
+#include "base/descriptors.h"
+
 enum {
     WN_MESSAGE_MAGIC = 0x31574e57, /* "WNW1"; it changes with anything in this file */
     WN_LARGEST_MESSAGE = 1 << 30,
-
-    /* A resident worker's socket, and a pipe that kills it by closing when its host is gone. */
-    WN_CHANNEL_DESCRIPTOR = 3,
-    WN_LIFELINE_DESCRIPTOR = 4,
 
     /* Outputs are primed with these bytes. Floats made of the second are NaN. */
     WN_CANARY = 0xa5,

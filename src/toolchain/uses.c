@@ -88,8 +88,5 @@ wn_status wn_use_files(wn_arena *arena, wn_use use, wn_paths *out_files) {
         status = add_inputs(arena, use.path, out_files);
     else if (use.kind == WN_READS_RECORDINGS)
         status = add_recordings(arena, use.path, out_files);
-    if (wavenn_error_code(status) == WAVENN_NO_MEMORY)
-        return status;
-    wavenn_error_free(status);
-    return WN_OK;
+    return wn_dismiss(status);
 }

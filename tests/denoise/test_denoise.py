@@ -245,7 +245,8 @@ def configured(archive, tmp_path):
 def test_the_configuration_is_heeded(wavenn, denoise, configured, archive, noisy, config, settings):
     noisy, model = noisy[24000:48000], configured(config)
     expected = reference.DeepFilterNet(archive)(noisy, **settings)
-    wavenn("import", model, "-o", model.parent / "package", "--task", "denoise")
+    packed = shutil.make_archive(model.parent / "model", "gztar", model)
+    wavenn("import", packed, "-o", model.parent / "package", "--task", "denoise")
     for source in model, model.parent / "package":
         output, _ = denoise(noisy, "--model", source, "--mode", "cpu", "--no-level-control")
         np.testing.assert_allclose(output, expected, atol=2e-5)

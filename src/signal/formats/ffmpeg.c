@@ -63,8 +63,8 @@ wn_status wn_ffmpeg_start(wn_ffmpeg *ffmpeg) {
     WN_NEED(!ffmpeg->lacks_memory);
     wn_status status =
         wn_process_start(&ffmpeg->process, &(wn_command){ffmpeg->words, .is_filter = true});
-    if (!status)
-        return WN_OK;
+    if (!status || wn_is_mishap(status))
+        return status;
     wn_status missing =
         wn_fail(WAVENN_UNSUPPORTED,
                 "this format needs FFmpeg (%s); install the package ffmpeg, or use WAV or FLAC",
@@ -88,7 +88,8 @@ wn_status wn_ffmpeg_finish(wn_ffmpeg *ffmpeg, const char **out_complaint) {
     if (process->text_size)
         WN_NEED(*out_complaint = first_message(ffmpeg->arena, process->text));
     if (process->signal)
-        return wn_fail(WAVENN_IO, "%s was ended by signal %d", ffmpeg->words[0], process->signal);
+        return wn_mishap(
+            wn_fail(WAVENN_IO, "%s was ended by signal %d", ffmpeg->words[0], process->signal));
     if (process->exit_status > 0)
         return wn_fail(WAVENN_INVALID, "FFmpeg says: %s",
                        *out_complaint ? *out_complaint : "nothing, and fails");

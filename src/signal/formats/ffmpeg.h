@@ -5,7 +5,7 @@
 #ifndef WN_SIGNAL_FORMATS_FFMPEG_H
 #define WN_SIGNAL_FORMATS_FFMPEG_H
 
-#include "device/process.h"
+#include "base/process.h"
 #include "signal/formats/extras.h"
 #include "signal/formats/part.h"
 

@@ -1,4 +1,4 @@
-#include "device/process.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/ending.h"
-#include "plan/messages.h"
 
 enum { MOST_TEXT = 256 << 20, READ_SIZE = 1 << 16, FIRST_FREE_DESCRIPTOR = 5 };
 #define SECONDS_TO_DIE 5.0
@@ -128,8 +128,9 @@ wn_status wn_process_start(wn_process *process, const wn_command *command) {
     process->pid = 0;
     wn_process_release(process);
     char buffer[128];
-    return wn_fail(WAVENN_DRIVER, "cannot start %s: %s", command->arguments[0],
-                   strerror_r(error, buffer, sizeof buffer));
+    wn_status failure = wn_fail(WAVENN_DRIVER, "cannot start %s: %s", command->arguments[0],
+                                strerror_r(error, buffer, sizeof buffer));
+    return error == ENOENT || error == EACCES || error == ENOEXEC ? failure : wn_mishap(failure);
 }
 
 static void keep_text(wn_process *process, char *data, size_t size) {
