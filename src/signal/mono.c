@@ -6,7 +6,9 @@
 #include "signal/resample.h"
 
 #define FILE_BLOCK 4096
-#define MEMORY 0.8     /* of the sums, from one 10 ms to the next */
+#define MEMORY 0.8 /* of the sums, from one 10 ms to the next */
+#define FAINT 1e-3 /* the share of the other's power under which one cancels nothing */
+#define SILENT 1e-10
 #define OPPOSED (-0.5) /* the correlation from which a channel is turned over */
 
 /* A miswired microphone or cable inverts a channel, and the mean of the two is silence. So each
@@ -56,9 +58,10 @@ static void judge(polarity *p, int period) {
     double product = p->product - p->sum * p->sum_before / period;
     double power = p->power - p->sum * p->sum / period;
     double power_before = p->power_before - p->sum_before * p->sum_before / period;
-    if (product < OPPOSED * sqrt(fmax(power * power_before, 0)))
+    bool both_sound = fmin(power, power_before) > FAINT * fmax(power, power_before) + SILENT;
+    if (both_sound && product < OPPOSED * sqrt(power * power_before))
         p->sign = -1;
-    else if (product > 0)
+    else if (both_sound && product > 0)
         p->sign = 1;
     *p = (polarity){0,         0,      MEMORY * product, MEMORY * power, MEMORY * power_before,
                     p->weight, p->sign};

@@ -37,9 +37,9 @@ wn_status wn_feed_from(wn_arena *owner, const char *name, wn_feed_pull pull, voi
                        wn_feed **out_feed) {
     wn_feed *feed;
     WN_NEW(owner, feed, 1);
-    *source = (wn_feed){.descriptor = -1, .pull = pull, .context = context};
+    *feed = (wn_feed){.descriptor = -1, .pull = pull, .context = context};
     WN_NEED(feed->name = wn_arena_text(owner, name));
-    *out_source = source;
+    *out_feed = feed;
     return wn_arena_defer(owner, release, feed);
 }
 
@@ -106,8 +106,8 @@ wn_status wn_feed_view(wn_feed *feed, int64_t offset, size_t least, wn_bytes *ou
         feed->ended = !count;
     }
     if (offset < end_of_held(feed))
-        *out_bytes = (wn_bytes){source->held + (offset - source->first),
-                                (size_t)(end_of_held(feed) - offset)};
+        *out_bytes =
+            (wn_bytes){feed->held + (offset - feed->first), (size_t)(end_of_held(feed) - offset)};
     return WN_OK;
 }
 

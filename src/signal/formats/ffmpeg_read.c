@@ -20,7 +20,7 @@ static wn_status send_more(wn_decoding *decoding, short *out_waits_for, int *out
     int channel = decoding->ffmpeg->process.channel;
     while (decoding->is_sending) {
         if (!wn_feed_is_ready(part->feed, part->position)) {
-            *out_descriptor = part->source->descriptor;
+            *out_descriptor = part->feed->descriptor;
             break;
         }
         wn_bytes bytes;

@@ -8,6 +8,7 @@
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "signal/stft.h"
+#include "tasks/denoise/level.h"
 
 enum { BANDS = WN_DFN_BANDS, FILTERED = WN_DFN_FILTERED_BINS, TAPS = WN_DFN_TAPS };
 enum { GAINS_OUTPUT, FILTERS_OUTPUT };
@@ -15,14 +16,6 @@ enum { GAINS_OUTPUT, FILTERS_OUTPUT };
 /* Far below any sound. Without it, silence decays to denormals and then divides zero by zero. */
 static const float least_magnitude = 1e-12f;
 static const float least_power = 1e-10f, least_level = -100; /* the same, in dB */
-
-/* The network takes speech under about -45 dBFS for noise. So its features are those of a signal
- * whose recent peak, the mean square of a frame, lies between -25 and 0 dBFS. What it answers is
- * applied to the signal as it came, so the output's level is the input's. */
-static const float least_peak = 3.1623e-3f, most_peak = 1;
-static const float peak_fading = 0.955f; /* in a frame: 20 dB a second */
-static const float faintest_peak = 1e-12f;
-enum { LOWEST_HEARD_BIN = 2 }; /* An offset or mains hum says nothing of the speech. */
 
 struct wn_dfn {
     wn_stream_layout layout;
@@ -32,7 +25,7 @@ struct wn_dfn {
     float memory, novelty; /* which add up to 1 */
     bool controls_level;
     size_t frames; /* so far */
-    float peak, gain;
+    wn_level level;
     float mean_levels[BANDS], mean_magnitudes[FILTERED];
     wn_complex spectra[TAPS][WN_BINS]; /* frame t is in row t % TAPS */
 };
@@ -82,42 +75,50 @@ wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, bool controls_
     return WN_OK;
 }
 
+static float first_level(int band) {
+    return -60 - 30.0f * band / (BANDS - 1);
+}
+
+static float first_magnitude(int bin) {
+    return 0.001f - 0.0009f * bin / (FILTERED - 1);
+}
+
 void wn_dfn_reset(wn_dfn *dfn) {
     wn_sequence_reset(dfn->network);
     wn_stft_reset(dfn->stft);
     dfn->frames = 0;
-    dfn->peak = 0;
-    dfn->gain = 1;
+    dfn->level = (wn_level){.gain = 1};
     memset(dfn->spectra, 0, sizeof dfn->spectra);
     for (int band = 0; band < BANDS; band++)
-        dfn->mean_levels[band] = -60 - 30.0f * band / (BANDS - 1);
+        dfn->mean_levels[band] = first_level(band);
     for (int bin = 0; bin < FILTERED; bin++)
-        dfn->mean_magnitudes[bin] = 0.001f - 0.0009f * bin / (FILTERED - 1);
+        dfn->mean_magnitudes[bin] = first_magnitude(bin);
 }
 
 void wn_dfn_watch(wn_dfn *dfn, wn_sequence_watcher watch, void *context) {
     wn_sequence_watch(dfn->network, watch, context);
 }
 
-/* The gain falls at once, and the means with it, so that an onset still stands out from what came
- * before. It rises slowly enough for them to follow. Digital silence leaves it alone. */
+/* The gain rises slowly enough for the means to follow. It falls at once, and then what they have
+ * learnt is scaled with it, so that an onset still stands out from what came before. */
+static void scale_means(wn_dfn *dfn, float change) {
+    float unlearnt = powf(dfn->memory, (float)(dfn->frames - 1));
+    for (int band = 0; band < BANDS; band++) {
+        float lowest = unlearnt * first_level(band) + (1 - unlearnt) * least_level;
+        float shift = (1 - unlearnt) * 20 * log10f(change);
+        dfn->mean_levels[band] = fmaxf(dfn->mean_levels[band] + shift, lowest);
+    }
+    for (int bin = 0; bin < FILTERED; bin++) {
+        float first = unlearnt * first_magnitude(bin);
+        dfn->mean_magnitudes[bin] = first + change * (dfn->mean_magnitudes[bin] - first);
+    }
+}
+
 static void control_level(wn_dfn *dfn, const wn_complex *bins) {
-    float power = 0;
-    for (int bin = LOWEST_HEARD_BIN; bin < WN_BINS; bin++)
-        power += 4 * wn_power(bins[bin]); /* for the window, and the other half of the spectrum */
-    if (power < faintest_peak)
-        return;
-    bool is_first = !dfn->peak;
-    dfn->peak = WN_MAX(power, dfn->peak * peak_fading);
-    float gain = sqrtf(WN_MAX(least_peak, WN_MIN(dfn->peak, most_peak)) / dfn->peak);
-    float change = gain / dfn->gain;
-    dfn->gain = gain;
-    if (is_first || change >= 1)
-        return;
-    for (int band = 0; band < BANDS; band++)
-        dfn->mean_levels[band] = fmaxf(dfn->mean_levels[band] + 20 * log10f(change), least_level);
-    for (int bin = 0; bin < FILTERED; bin++)
-        dfn->mean_magnitudes[bin] *= change;
+    float before = dfn->level.gain;
+    wn_level_follow(&dfn->level, bins);
+    if (dfn->level.gain < before)
+        scale_means(dfn, dfn->level.gain / before);
 }
 
 static float follow(const wn_dfn *dfn, float mean, float value) {
@@ -128,7 +129,7 @@ static void band_features(wn_dfn *dfn, const wn_complex *bins, float *out_featur
     for (int band = 0; band < BANDS; band++) {
         float power = 0;
         for (int i = 0; i < dfn->band_widths[band]; i++)
-            power += wn_power(wn_scaled(*bins++, dfn->gain));
+            power += wn_power(wn_scaled(*bins++, dfn->level.gain));
         float level = 10 * log10f(power / dfn->band_widths[band] + least_power);
         dfn->mean_levels[band] = follow(dfn, dfn->mean_levels[band], level);
         out_features[band] = (level - dfn->mean_levels[band]) / 40;
@@ -137,7 +138,7 @@ static void band_features(wn_dfn *dfn, const wn_complex *bins, float *out_featur
 
 static void bin_features(wn_dfn *dfn, const wn_complex *bins, float *out_features) {
     for (int bin = 0; bin < FILTERED; bin++) {
-        wn_complex value = wn_scaled(bins[bin], dfn->gain);
+        wn_complex value = wn_scaled(bins[bin], dfn->level.gain);
         float mean = follow(dfn, dfn->mean_magnitudes[bin], sqrtf(wn_power(value)));
         dfn->mean_magnitudes[bin] = WN_MAX(mean, least_magnitude);
         wn_complex unit = wn_scaled(value, 1 / sqrtf(dfn->mean_magnitudes[bin]));
