@@ -105,7 +105,8 @@ def test_the_man_page_and_the_completion_know_the_commands(prefix):
 def test_the_deb_works_by_itself(build, assert_works, tmp_path):
     shell("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
     (deb,) = tmp_path.glob("*.deb")
-    assert "libsndfile1" in shell("dpkg-deb", "--field", deb, "Depends")
+    needs = shell("dpkg-deb", "--field", deb, "Depends")
+    assert "libsndfile1" in needs and "ffmpeg" in needs
     shell("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert (tmp_path / "root/usr/libexec/wavenn/wavenn-worker-aarch64").exists()
     assert_works(tmp_path / "root/usr/bin/wavenn")
