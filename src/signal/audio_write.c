@@ -30,11 +30,6 @@ static wn_status explain(const wn_audio_writer *writer, wn_status status) {
 wn_status wn_audio_create(wn_arena *owner, const char *path, wn_audio_info like, bool force,
                           wn_audio_writer **out_writer) {
     bool standard = !strcmp(path, "-"), by_ffmpeg = wn_encoding_suits(path, like);
-    if (!by_ffmpeg && !wn_encoder_suits(path))
-        return wn_fail(WAVENN_USAGE,
-                       "cannot tell which format %s should have; end its name with .wav, .flac, "
-                       ".aiff, .ogg, .opus, .mp3, .m4a, .webm or .raw",
-                       path);
     wn_audio_writer *writer;
     WN_NEW(owner, writer, 1);
     WN_NEED(writer->name = wn_arena_text(owner, standard ? "standard output" : path));

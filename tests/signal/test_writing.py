@@ -64,10 +64,12 @@ def test_a_full_disk_publishes_nothing(copy, ffmpeg, talk, tmp_path, ending):
         assert sorted(tmp_path.iterdir()) == [source, out]
 
 
-@pytest.mark.parametrize("ending", ["wav", "flac", "ogg", "opus", "mp3", "m4a", "webm"])
-def test_silence_gives_a_file_with_no_speech(hear, ffmpeg, tmp_path, ending):
-    hear(bytes(32000), "--speech-out", tmp_path / f"out.{ending}")
-    assert (tmp_path / f"out.{ending}").stat().st_size < 1000 or ending == "ogg"
+@pytest.mark.parametrize("ending", ["wav", "flac", "aiff", "ogg", "opus", "mp3", "m4a", "webm"])
+def test_silence_gives_a_file_with_no_speech(hear, tmp_path, ending):
+    out = tmp_path / f"out.{ending}"
+    hear(bytes(32000), "--speech-out", out)
+    assert out.stat().st_size > 0
+    assert hear(out, code=1).error["audio_class"] == "audio-contract"
 
 
 @pytest.mark.parametrize("subtype", ["ULAW", "ALAW", "IMA_ADPCM"])
@@ -171,6 +173,11 @@ def test_what_a_codec_cannot_hold_is_refused_and_not_converted(copy, tmp_path):
         done = copy(tmp_path / "in.wav", tmp_path / "out.mp3", code=1)
         assert f"{channels} channel" in done.stderr and f"{rate} Hz" in done.stderr
         assert not (tmp_path / "out.mp3").exists()
+
+
+def test_a_name_that_tells_no_format_is_refused(copy, plain, tmp_path):
+    assert "end it with .wav" in copy(plain, tmp_path / "out.sound", code=2).stderr
+    assert list(tmp_path.iterdir()) == [plain]
 
 
 @pytest.mark.slow

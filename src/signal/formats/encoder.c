@@ -52,10 +52,6 @@ static const container *container_of(const char *path) {
     return NULL;
 }
 
-bool wn_encoder_suits(const char *path) {
-    return container_of(path);
-}
-
 /* 0 for floats, and -1 for an encoding that is not kept. */
 static int integer_bits(int encoding) {
     switch (encoding) {
@@ -153,14 +149,19 @@ static void set_tags(const wn_encoder *encoder) {
 wn_status wn_encoder_start(wn_arena *owner, const char *path, const char *draft_path,
                            wn_audio_info like, wn_encoder **out_encoder) {
     SF_VIRTUAL_IO callbacks = {on_length, on_seek, NULL, on_write, on_tell};
+    const container *kind = container_of(path);
+    if (!kind)
+        return wn_fail(WAVENN_USAGE,
+                       "its name tells no format; end it with .wav, .flac, .aiff, .ogg, "
+                       ".opus, .mp3, .m4a, .webm or .raw");
     /* What goes without saying gets the plain header, which every program reads. */
     if (like.channels <= 2 &&
         like.speakers == (like.channels == 1 ? MONO_SPEAKER : STEREO_SPEAKERS))
         like.speakers = 0;
     wn_encoder *encoder;
     WN_NEW(owner, encoder, 1);
-    *encoder = (wn_encoder){container_of(path), draft_path, like, .descriptor = -1};
-    SF_INFO facts = choose_format(encoder->kind->container, like);
+    *encoder = (wn_encoder){kind, draft_path, like, .descriptor = -1};
+    SF_INFO facts = choose_format(kind->container, like);
     encoder->info.encoding = facts.format & SF_FORMAT_SUBMASK;
     encoder->info.frames = 0;
     WN_NEW(owner, encoder->block, BLOCK_FRAMES * (size_t)like.channels);

@@ -6,10 +6,8 @@
 
 typedef struct wn_encoder wn_encoder;
 
-/* Whether the name `path` stands for one of its containers. "-" is bare samples. */
-bool wn_encoder_suits(const char *path);
-
-/* Starts what `path` is to hold in `draft_path`, or with NULL on standard output. */
+/* Starts what `path` is to hold in `draft_path`, or with NULL on standard output, which gets
+ * bare samples. Refuses a name that stands for none of its containers. */
 wn_status wn_encoder_start(wn_arena *owner, const char *path, const char *draft_path,
                            wn_audio_info like, wn_encoder **out_encoder);
 wn_status wn_encoder_write(wn_encoder *encoder, const float *frames, size_t count);
