@@ -3,6 +3,7 @@
 #include "interrupt.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -17,8 +18,9 @@
 #include "base/file.h"
 #include "live.h"
 
-/* A recorder that got the signal too has this long to write its last samples. */
-enum { RECORDER_MICROSECONDS = 500000 };
+/* A recorder that got the signal too has this long to write its last samples, and the reader
+ * of stdout this many times as long to take ours. */
+enum { RECORDER_MICROSECONDS = 500000, READER_TICKS = 6 };
 
 /* A killed child may be stuck in a driver, so the wait for it is bounded. */
 enum { CHILD_MILLISECONDS = 2000 };
@@ -45,6 +47,7 @@ static struct {
     atomic_int due;     /* the signal to end by, once nothing holds */
     atomic_int stopper; /* the signal that ended the live recording */
     atomic_bool is_urgent;
+    int ticks;       /* of the timer, since the live recording was ended */
     double asked_at; /* of the first signal, or 0 */
 } state;
 
@@ -98,17 +101,39 @@ static void catch_with(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
+/* A write that waits for the reader starts again on /dev/null. */
+static void give_up_on_stalled_reader(void) {
+    if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, 0) != 0)
+        return;
+    int nowhere = state.has_files ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
+    if (nowhere >= 0) {
+        dup2(nowhere, STDOUT_FILENO);
+        close(nowhere);
+        return;
+    }
+    state.due = state.stopper;
+    end_if_due();
+}
+
+static void tick(void) {
+    if (!state.ticks++)
+        cli_live_cut(&state.source);
+    else if (state.ticks >= READER_TICKS)
+        give_up_on_stalled_reader();
+}
+
 static void on_alarm(int number) {
     int saved = errno;
     if (!passes_to_main_thread(number))
-        cli_live_cut(&state.source);
+        tick();
     errno = saved;
 }
 
 static void stop_recording(int number) {
+    struct timeval period = {.tv_usec = RECORDER_MICROSECONDS};
     state.stopper = number;
     catch_with(SIGALRM, on_alarm);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = RECORDER_MICROSECONDS}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
 }
 
 static void take_first_request(int number) {

@@ -1,6 +1,8 @@
 /* Finds the command, runs it, and turns its outcome into output and an exit code. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "interrupt.h"
@@ -67,7 +69,16 @@ static int without_command(cli_call *call, int argc, char **argv) {
         call, wn_fail(WAVENN_USAGE, "there is no command '%s'; see `wavenn --help`", argv[1]));
 }
 
+/* Otherwise an output file would take a closed stream's number, and get our messages. Reading and
+ * printing results still fail. */
+static void occupy_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+}
+
 int main(int argc, char **argv) {
+    occupy_closed_streams();
     cli_interrupt_start();
     cli_call call = {0};
     wn_status status = cli_start(&call);

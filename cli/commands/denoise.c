@@ -11,8 +11,22 @@ static bool is_pipe(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
-static wn_status write_frames(void *writer, const float *frames, size_t count) {
-    return wn_audio_write(writer, frames, count);
+/* The signal that ends a live recording may have ended the player behind it too. */
+static wn_status unless_player_left(wn_status status, const char *output) {
+    if (!status || !is_pipe(output) || !cli_interrupt_took_output())
+        return status;
+    wavenn_error_free(status);
+    return WN_OK;
+}
+
+typedef struct {
+    const char *path;
+    wn_audio_writer *writer;
+} destination;
+
+static wn_status write_frames(void *context, const float *frames, size_t count) {
+    const destination *out = context;
+    return unless_player_left(wn_audio_write(out->writer, frames, count), out->path);
 }
 
 /* Standard output may be carrying the audio, and then the summary goes with the warnings. */
@@ -47,20 +61,20 @@ static wn_status report(cli_call *call, const wn_denoise_model *model, wn_audio_
 static wn_status denoise(cli_call *call, cli_denoiser *denoiser, wn_pcm pcm) {
     const char *input = call->operands.items[0], *output = call->operands.items[1];
     WN_TRY(cli_live_check(input, "arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
-    cli_interrupt_listen(input, !is_pipe(output));
+    cli_interrupt_listen(input, !is_pipe(output) || denoiser->execution.evidence);
     /* The model comes first, so that a live source does not wait for it to load. */
     WN_TRY(cli_denoiser_open(call, denoiser));
     wn_audio_reader *reader;
-    wn_audio_writer *writer;
+    destination out = {output};
     WN_TRY(wn_audio_open(&call->arena, input, pcm, &call->reporter, &reader));
     wn_audio_info info = wn_audio_describe(reader);
     if (denoiser->execution.evidence && !is_pipe(input) && info.frames >= 0)
         WN_TRY(wn_hash_file(input, &denoiser->audio));
-    WN_TRY(wn_audio_create(&call->arena, output, info, call->force, &writer));
-    WN_TRY(wn_denoise_audio(&denoiser->model, reader, (wn_audio_sink){write_frames, writer},
+    WN_TRY(wn_audio_create(&call->arena, output, info, call->force, &out.writer));
+    WN_TRY(wn_denoise_audio(&denoiser->model, reader, (wn_audio_sink){write_frames, &out},
                             &call->reporter));
     WN_TRY(wn_session_finish(denoiser->model.session, WN_OK));
-    WN_TRY(wn_audio_publish(writer));
+    WN_TRY(unless_player_left(wn_audio_publish(out.writer), output));
     return report(call, &denoiser->model, info);
 }
 

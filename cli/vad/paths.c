@@ -15,36 +15,37 @@ static char *stem_of(wn_arena *arena, const char *path) {
                            (int)(dot && dot > name ? dot - name : (long)strlen(name)), name);
 }
 
+/* Gives NULL if there is none. */
+static wn_status label_file_in(wn_arena *arena, const char *folder, const char *stem,
+                               const char **out_path) {
+    for (size_t i = 0; i < WN_COUNT(label_endings); i++) {
+        WN_NEED(*out_path = wn_arena_printf(arena, "%s/%s%s", folder, stem, label_endings[i]));
+        if (wn_path_exists(*out_path))
+            return WN_OK;
+    }
+    *out_path = NULL;
+    return WN_OK;
+}
+
 wn_status vad_find_labels(wn_arena *arena, vad_paths *paths) {
     const char *folder = paths->labels, *stem;
     if (!folder || !wn_path_is_folder(folder))
         return WN_OK;
     WN_NEED(stem = stem_of(arena, paths->audio));
-    for (size_t i = 0; i < WN_COUNT(label_endings); i++) {
-        WN_NEED(paths->labels = wn_arena_printf(arena, "%s/%s%s", folder, stem, label_endings[i]));
-        if (wn_path_exists(paths->labels))
-            return WN_OK;
-    }
-    return wn_fail(WAVENN_INVALID, "%s has no %s.tsv, .csv, .rttm, .lab or .txt", folder, stem);
+    WN_TRY(label_file_in(arena, folder, stem, &paths->labels));
+    return paths->labels ? WN_OK
+                         : wn_fail(WAVENN_INVALID, "%s has no %s.tsv, .csv, .rttm, .lab or .txt",
+                                   folder, stem);
 }
 
-static wn_status use_labels(cli_call *call, const char *path) {
-    if (!wn_path_is_folder(path)) {
-        const char *dot = strrchr(path, '.');
-        if (call->operands.count > 1 && (!dot || strcasecmp(dot, ".rttm") != 0))
-            return wn_fail(WAVENN_USAGE,
-                           "with several recordings, --labels names a folder or an .rttm file");
-        return cli_use(call, WN_READS_FILE, path);
-    }
-    wn_paths files;
-    WN_TRY(wn_folder_list(&call->arena, path, &files.items, &files.count));
-    for (size_t i = 0; i < files.count; i++) {
-        const char *dot = strrchr(files.items[i], '.');
-        for (size_t k = 0; dot && k < WN_COUNT(label_endings); k++)
-            if (strcmp(dot, label_endings[k]) == 0)
-                WN_TRY(cli_use(call, WN_READS_FILE, files.items[i]));
-    }
-    return WN_OK;
+static wn_status use_labels(cli_call *call, const char *path, const char *stem) {
+    const char *dot = strrchr(path, '.');
+    if (wn_path_is_folder(path))
+        WN_TRY(label_file_in(&call->arena, path, stem, &path));
+    else if (call->operands.count > 1 && (!dot || strcasecmp(dot, ".rttm") != 0))
+        return wn_fail(WAVENN_USAGE,
+                       "with several recordings, --labels names a folder or an .rttm file");
+    return cli_use(call, WN_READS_FILE, path);
 }
 
 static wn_status place_output(const vad_job *job, const char *flag, const char *stem,
@@ -66,6 +67,8 @@ static wn_status plan_one(const vad_job *job, vad_paths *paths) {
     WN_NEED(stem = stem_of(arena, paths->audio));
     WN_TRY(place_output(job, "outputs", stem, "npz", &paths->outputs));
     WN_TRY(place_output(job, "speech-out", stem, "wav", &paths->speech));
+    if (paths->labels)
+        WN_TRY(use_labels(job->call, paths->labels, stem));
     for (char *at = stem; *at; at++) /* A field of RTTM ends at white space. */
         *at = (unsigned char)*at <= ' ' ? '_' : *at;
     paths->name = stem;
@@ -80,5 +83,5 @@ wn_status vad_plan_paths(const vad_job *job, vad_paths given, vad_paths **out_pa
         (*out_paths)[i].audio = operands.items[i];
         WN_TRY(plan_one(job, &(*out_paths)[i]));
     }
-    return given.labels ? use_labels(job->call, given.labels) : WN_OK;
+    return WN_OK;
 }

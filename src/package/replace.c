@@ -81,8 +81,14 @@ wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const
     wn_paths ids = {0};
     WN_TRY(wn_package_hidden_files(arena, package->path, is_package_file, out_kept));
     WN_NEED(runtimes = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
-    if (!wn_path_is_link(package->path))
-        WN_TRY(wn_folder_others(arena, runtimes, NULL, &ids));
+    if (wn_path_is_link(package->path))
+        return WN_OK;
+    if (wn_path_is_link(runtimes))
+        return wn_fail(WAVENN_INVALID,
+                       "%s is a link, whose builds --force can neither keep nor delete; remove it "
+                       "or choose another name",
+                       runtimes);
+    WN_TRY(wn_folder_others(arena, runtimes, NULL, &ids));
     for (size_t i = 0; i < ids.count; i++)
         WN_TRY(keep_runtime(arena, package, ids.items[i], remade_id, out_kept));
     return WN_OK;

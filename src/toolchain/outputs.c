@@ -212,26 +212,50 @@ static wn_status check_folder_is_writable(const output *entry) {
     return access(folder, W_OK) == 0 ? WN_OK : wn_fail_errno("cannot write %s", entry->use->path);
 }
 
+static bool is_stream(const output *entry, int stream) {
+    struct stat info;
+    return entry->exists && fstat(stream, &info) == 0 && info.st_dev == entry->info.st_dev &&
+           info.st_ino == entry->info.st_ino;
+}
+
 static wn_status check_file(const survey *all, const output *entry, bool force) {
     const char *path = entry->use->path;
     bool is_folder = entry->exists ? S_ISDIR(entry->info.st_mode) : path[strlen(path) - 1] == '/';
     if (is_folder)
         return wn_fail(WAVENN_INVALID, "cannot write %s: it is a folder", path);
     WN_TRY(check_is_no_input(all, entry));
+    /* Such as /dev/stderr, which would itself be replaced. */
+    if (wn_path_is_link(path) && S_ISREG(entry->info.st_mode) &&
+        (is_stream(entry, STDIN_FILENO) || is_stream(entry, STDERR_FILENO)))
+        return wn_fail(WAVENN_INVALID, "%s is a standard stream; name a new file", path);
     return wn_output_check(path, force);
+}
+
+/* Replacing the package would move that folder, and every relative path with it. */
+static wn_status check_spares_working_folder(const output *entry) {
+    char here[PATH_MAX];
+    if (!getcwd(here, sizeof here) ||
+        (strcmp(here, entry->place) != 0 && !lies_below(here, entry->place)))
+        return WN_OK;
+    return wn_fail(WAVENN_INVALID, "the working folder is in %s; replace that from outside",
+                   entry->use->path);
 }
 
 static wn_status check_package(const survey *all, const output *entry, bool force) {
     WN_TRY(entry->use->kind == WN_WRITES_PACKAGE
                ? wn_package_check_output(entry->use->path, force)
                : wn_mask_package_check_output(entry->use->path, force));
+    WN_TRY(check_spares_working_folder(entry));
     WN_TRY(check_is_no_input(all, entry));
     return check_holds_no_input(all, entry);
 }
 
 static wn_status check_one(const survey *all, const output *entry, bool force) {
     if (entry->twin && strcmp(entry->use->path, entry->twin->use->path) == 0)
-        return wn_fail(WAVENN_USAGE, "two outputs name the same file, %s", entry->use->path);
+        return wn_fail(
+            WAVENN_USAGE,
+            "two outputs name the same file, %s; rename one, or run inputs of one name apart",
+            entry->use->path);
     if (entry->twin)
         return wn_fail(WAVENN_USAGE, "the outputs %s and %s name the same file", entry->use->path,
                        entry->twin->use->path);

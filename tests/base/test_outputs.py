@@ -24,7 +24,7 @@ def original(wavenn, tmp_path_factory):
         (folder / name).mkdir(parents=True)
     for name in (
         *("silero.onnx", "photo.png", "names.txt", "stock.nb", "own.afc1", "site/manifest.json"),
-        *("labels/a.tsv", "labels/other.rttm", "dfn/tmp/export/enc.onnx"),
+        *("labels/a.tsv", "dfn/tmp/export/enc.onnx"),
         *("mask/model-manifest.json", "mask/affine-model.onnx", "DeepFilterNet3_onnx.tar.gz"),
     ):
         (folder / name).write_text(name)
@@ -80,7 +80,7 @@ def refusal(wavenn, room):
         f"{VAD} takes/a.wav takes/b.wav --speech-out takes",
         f"{VAD} takes/a.wav --outputs silero.onnx",
         f"{VAD} takes/a.wav --labels labels/a.tsv --outputs labels/a.tsv",
-        f"{VAD} takes/a.wav --labels labels --evidence labels/other.rttm",
+        f"{VAD} takes/a.wav --labels labels --evidence labels/a.tsv",
         f"{DENOISE} takes/a.wav takes/a.wav",
         f"{DENOISE} takes/a.wav out.wav --evidence takes/a.wav",
         "denoise takes/a.wav out.wav --engine selector --mask own.afc1 --evidence own.afc1",
@@ -195,3 +195,29 @@ def test_the_evidence_records_the_refusal_of_another_output(wavenn, room):
     evidence = json.loads((room / "e.json").read_text())
     assert evidence["classification"] == "preflight-rejected"
     assert "is the input" in evidence["error"]["message"]
+
+
+def test_a_package_is_not_replaced_from_inside(wavenn, room):
+    before = samples.files(room)
+    for name in "../pkg", ".":
+        done = wavenn("import", "../m.onnx", "-o", name, "--force", cwd=room / "pkg", code=1)
+        assert "working folder" in done.stderr and samples.files(room) == before
+
+
+def test_linked_builds_are_not_dropped(refusal, room):
+    (room / "pkg/runtimes").symlink_to("../sets")
+    assert "runtimes is a link" in refusal("import m.onnx -o pkg")
+
+
+def test_a_link_to_a_standard_stream_is_not_replaced(refusal, room):
+    (room / "stream").symlink_to("names.txt")
+    with (room / "names.txt").open() as file:
+        words = "run m.onnx --inputs in.npz --outputs stream"
+        assert "standard stream" in refusal(words, stdin=file)
+
+
+def test_messages_for_a_closed_stream_stay_out_of_the_output(wavenn, room):
+    cut = {"input": (room / "takes/a.wav").read_bytes()[:5000], "text": False}
+    wavenn(*DENOISE.split(), "-", room / "open.wav", **cut)
+    wavenn(*DENOISE.split(), "-", room / "closed.wav", preexec_fn=lambda: os.close(2), **cut)
+    assert (room / "closed.wav").read_bytes() == (room / "open.wav").read_bytes()

@@ -1,5 +1,6 @@
 """A signal leaves no scratch folder, draft or child behind, and a live recording is kept."""
 
+import fcntl
 import os
 import pty
 import signal
@@ -161,3 +162,30 @@ def test_a_signal_that_was_ignored_stays_so(wavenn, room):
         status = Path(f"/proc/{process.pid}/status").read_text()
         ignored = int(status.split("SigIgn:")[1].split()[0], 16)
         assert [number for number in ENDING if ignored >> (number - 1) & 1] == [signal.SIGHUP]
+
+
+def test_a_stalled_reader_does_not_hold_up_the_end(wavenn, vad, speech, room):
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+    player = [wavenn.path, "denoise", "-", "-", "--engine", "mask"]
+    for words, code in (player, -signal.SIGTERM), ([*vad, "-"], 0):
+        with started(*words, stdin=PIPE, stdout=writing) as process:
+            feed(process.stdin, speech[:48000])
+            wait_for(lambda p=process: "pipe" in Path(f"/proc/{p.pid}/wchan").read_text(), "a wait")
+            process.terminate()
+            assert process.wait(PATIENCE) == code
+    assert sorted(os.listdir(room)) == ["stdin.npz", "stdin.wav"]
+    os.close(reading)
+    os.close(writing)
+
+
+def test_the_evidence_of_a_live_pipe_outlasts_its_player(wavenn, room):
+    words = ["denoise", "-", "-", "--engine", "mask", "--evidence", room / "evidence.json"]
+    with started(wavenn.path, *words, stdin=PIPE, stdout=PIPE) as process:
+        feed(process.stdin, SOUND[:9600])
+        process.stdout.read(2)
+        process.send_signal(signal.SIGINT)
+        process.stdout.close()
+        process.stdin.close()
+        assert process.wait(PATIENCE) == 0
+    assert os.listdir(room) == ["evidence.json"]

@@ -100,7 +100,7 @@ def test_a_new_build_keeps_the_notes_of_the_old(wavenn, package):
 def test_a_failure_to_publish_puts_everything_back(wavenn, package, originals):
     add_hidden(package)
     before, names = samples.files(package), os.listdir(package)
-    done = wavenn("import", originals / "other.onnx", "-o", ".", "--force", code=1, cwd=package)
+    done = wavenn("import", originals / "other.onnx", "-o", f"{package}/.", "--force", code=1)
     assert "cannot write" in done.stderr
     assert samples.files(package) == before and set(os.listdir(package)) == set(names)
 
