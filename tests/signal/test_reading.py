@@ -79,6 +79,14 @@ def test_every_format_gives_the_same_speech(hear, both_ways, ffmpeg, talk, tmp_p
         np.testing.assert_allclose(spans(heard), spans(expected), atol=0.15)
 
 
+@pytest.mark.parametrize("container", ["CAF", "AIFF", "AU", "W64"])
+@pytest.mark.parametrize("subtype", ["PCM_16", "FLOAT"])
+def test_a_finished_file_can_come_through_a_pipe(hear, both_ways, talk, container, subtype):
+    expected = hear(wav(talk, subtype))
+    for heard in both_ways(wav(talk, subtype, container)):
+        assert (heard.seconds, spans(heard), heard.stderr) == (6, spans(expected), "")
+
+
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_truncated_file_says_how_much_was_read(hear, ffmpeg, talk, tmp_path, name):
     front = ["-movflags", "faststart"] if name.endswith(("m4a", "mp4", "mov")) else []

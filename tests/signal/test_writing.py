@@ -91,6 +91,28 @@ def test_tags_pass_between_formats(copy, ffmpeg, talk, tmp_path, source, target)
     assert ffmpeg.facts(tmp_path / f"out.{target}")["tags"].items() >= TAGS.items()
 
 
+@pytest.mark.parametrize("ending", ["mp3", "ogg", "m4a", "mka"])
+def test_a_tag_of_any_length_and_with_any_signs_is_kept(copy, ffmpeg, talk, tmp_path, ending):
+    tags = {"title": "C:\\takes\\", "artist": "#1\n[CHAPTER]\n;a=b", "comment": "la" * 100_000}
+    with soundfile.SoundFile(tmp_path / "in.flac", "w", RATE, 1) as file:
+        file.title, file.artist, file.comment = tags.values()
+        file.write(talk[:9600])
+    copy(tmp_path / "in.flac", tmp_path / f"out.{ending}")
+    assert ffmpeg.facts(tmp_path / f"out.{ending}")["tags"].items() >= tags.items()
+
+
+@pytest.mark.parametrize(
+    ("source", "rate", "flags", "target"),
+    [("ogg", 96000, ["-q:a", 3], "ogg"), ("mp3", 8000, ["-b:a", "8k"], "wma")],
+)
+def test_a_bit_rate_that_cannot_be_kept_stops_nothing(
+    copy, ffmpeg, talk, tmp_path, source, rate, flags, target
+):
+    path = ffmpeg.save(tmp_path / f"in.{source}", talk[:RATE], RATE, "-ar", rate, *flags)
+    copy(path, tmp_path / f"out.{target}")
+    assert len(ffmpeg.read(tmp_path / f"out.{target}")) == pytest.approx(rate, rel=0.15)
+
+
 def test_a_broadcast_wav_keeps_its_time_and_its_chunks(copy, ffmpeg, talk, tmp_path):
     time = "5184000123"
     flags = ["-write_bext", 1, "-metadata", f"time_reference={time}"]
@@ -111,7 +133,7 @@ def test_a_broadcast_wav_keeps_its_time_and_its_chunks(copy, ffmpeg, talk, tmp_p
         ("wav", "flac", "4.0"),
         ("flac", "wav", "2.1"),
         ("caf", "caf", "4.0"),
-        ("wav", "aiff", "5.1"),
+        ("wav", "aiff", "5.1(side)"),
         ("wav", "m4a", "5.1"),
         ("ogg", "opus", "5.1"),
     ],

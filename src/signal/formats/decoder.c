@@ -29,6 +29,10 @@ static sf_count_t on_length(void *decoder) {
     return part->extend ? WN_PART_ENDLESS : part->end - part->start;
 }
 
+static sf_count_t on_promised_length(void *decoder) {
+    return ((wn_decoder *)decoder)->samples->promised_end;
+}
+
 static sf_count_t on_tell(void *decoder) {
     const wn_part *part = ((wn_decoder *)decoder)->samples;
     return part->position - part->start;
@@ -65,7 +69,7 @@ static sf_count_t on_read(void *buffer, sf_count_t wanted, void *context) {
     return done;
 }
 
-#define CALLBACKS on_length, on_seek, on_read, NULL, on_tell
+#define CALLBACKS on_seek, on_read, NULL, on_tell
 
 static wn_status take_failure(wn_decoder *decoder) {
     wn_status failure = decoder->failure;
@@ -81,7 +85,8 @@ static wn_status not_audio(const wn_feed *feed, const char *reason) {
 
 static wn_status open_samples(wn_decoder *decoder, wn_part *samples, SF_INFO *facts) {
     decoder->samples = samples;
-    decoder->file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, facts, decoder);
+    decoder->file =
+        sf_open_virtual(&(SF_VIRTUAL_IO){on_length, CALLBACKS}, SFM_READ, facts, decoder);
     decoder->is_open = true;
     WN_TRY(take_failure(decoder));
     return decoder->file ? WN_OK : not_audio(samples->feed, sf_strerror(NULL));
@@ -151,10 +156,12 @@ static wn_status open_file(wn_decoder *decoder, wn_arena *keeper, wn_audio_extra
 /* libsndfile would look for chunks behind the samples, so it is shown the header alone. Leaves no
  * file open if this is a job for FFmpeg. */
 static wn_status open_extent(wn_decoder *decoder, wn_sound_extent extent) {
-    wn_part header = {decoder->part.feed, .end = extent.start};
+    wn_part header = {decoder->part.feed, .end = extent.start,
+                      .promised_end = WN_MAX(extent.start, extent.end)};
     SF_INFO facts = {0};
     decoder->samples = &header;
-    SNDFILE *file = sf_open_virtual(&(SF_VIRTUAL_IO){CALLBACKS}, SFM_READ, &facts, decoder);
+    SNDFILE *file =
+        sf_open_virtual(&(SF_VIRTUAL_IO){on_promised_length, CALLBACKS}, SFM_READ, &facts, decoder);
     decoder->samples = NULL;
     if (file)
         sf_close(file);
@@ -177,8 +184,9 @@ static wn_status refusal_of(wn_decoder *decoder) {
     const char *reason = decoder->complaint ? decoder->complaint : "FFmpeg finds no sound in it";
     if (strstr(reason, "matches no streams"))
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s has no sound track", decoder->part.feed->name);
-    return not_audio(decoder->part.feed,
-                     strstr(reason, "whitelist") ? "it is not one recording" : reason);
+    return not_audio(decoder->part.feed, strstr(reason, "whitelist")
+                                             ? "it is not one recording in a known format"
+                                             : reason);
 }
 
 static wn_status open_coded(wn_arena *owner, wn_decoder *decoder, bool by_path,

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #define RECORDINGS                                                                                 \
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,ircam,loas,matroska,mov,mp3,mpc,mpc8,"  \
-    "mpeg,mpegts,mxf,nistsphere,ogg,rm,shn,tak,truehd,tta,voc,w64,wav,wv"
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,g722,gsm,ircam,loas,matroska,mov,mp3,"  \
+    "mpc,mpc8,mpeg,mpegts,mxf,nistsphere,ogg,rm,shn,tak,truehd,tta,voc,w64,wav,wv"
 
 static void release(void *ffmpeg) {
     wn_process_release(&((wn_ffmpeg *)ffmpeg)->process);

@@ -181,8 +181,9 @@ wn_status wn_decoding_describe(wn_arena *arena, wn_decoding *decoding, wn_audio_
     WN_NEED(info->codec = wn_arena_text(arena, text_in(stream, "codec_name")));
     info->encoding = encoding_of(stream);
     info->frames = (int64_t)WN_MIN(number_in(format, "duration") * info->rate, 1e15);
+    double stated = number_in(stream, "bit_rate"); /* Vorbis has 2^32 - 1 for none. */
+    info->bit_rate = stated < INT32_MAX ? (int64_t)stated : 0;
     /* Opus states no bit rate, and the file's is its own where there is nothing else in it. */
-    info->bit_rate = (int64_t)number_in(stream, "bit_rate");
     if (!strcmp(info->codec, "opus") && number_in(format, "nb_streams") == 1)
         info->bit_rate = (int64_t)number_in(format, "bit_rate");
     if (extras->container) /* A WAV's own chunks have been read. */

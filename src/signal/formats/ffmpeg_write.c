@@ -4,7 +4,10 @@
 #include <strings.h>
 #include <sys/socket.h>
 
+#include "base/file.h"
 #include "signal/formats/ffmpeg.h"
+
+enum { VORBIS_MOST_RATE = 50000 }; /* at which it takes a bit rate */
 
 typedef struct {
     const char *extension, *muxer, *demuxer;
@@ -34,6 +37,7 @@ typedef struct {
     const char *quality;       /* where the bit rate is not known, if FFmpeg's default is poor */
     int most_bits;             /* a second, for each channel; 0 if it is lossless */
     const char *sample_format; /* if it is lossless, for 16 bits */
+    int least_bits;            /* a second, in all */
 } codec;
 
 static const codec codecs[] = {
@@ -42,7 +46,7 @@ static const codec codecs[] = {
     {"mp3", "libmp3lame", "2", 320000},
     {"aac", "aac", NULL, 256000},
     {"ac3", "ac3", NULL, 320000},
-    {"wmav2", "wmav2", NULL, 192000},
+    {"wmav2", "wmav2", NULL, 192000, .least_bits = 24000},
     {"alac", "alac", .sample_format = "s16p"},
     {"flac", "flac", .sample_format = "s16"},
     {"pcm_s16le", "pcm_s16le"},
@@ -114,16 +118,49 @@ static void add_codec(wn_ffmpeg *ffmpeg, const codec *chosen, wn_audio_info like
     if (chosen->sample_format && !is_deep(like.encoding))
         wn_ffmpeg_add(ffmpeg, "-sample_fmt", "%s", chosen->sample_format);
     /* Vorbis refuses many bit rates that other codecs have. */
-    bool keeps_rate = like.bit_rate > 0 && chosen->most_bits && own && own->most_bits &&
-                      (own == chosen || chosen != codec_named("vorbis"));
+    bool keeps_rate =
+        like.bit_rate > 0 && chosen->most_bits && own && own->most_bits &&
+        (chosen != codec_named("vorbis") || (own == chosen && like.rate <= VORBIS_MOST_RATE));
+    int64_t bits = WN_MIN(like.bit_rate, (int64_t)chosen->most_bits * like.channels);
     if (keeps_rate)
-        wn_ffmpeg_add(ffmpeg, "-b:a", "%lld",
-                      (long long)WN_MIN(like.bit_rate, (int64_t)chosen->most_bits * like.channels));
+        wn_ffmpeg_add(ffmpeg, "-b:a", "%lld", (long long)WN_MAX(bits, chosen->least_bits));
     else if (chosen->quality)
         wn_ffmpeg_add(ffmpeg, "-q:a", "%s", chosen->quality);
 }
 
-static void add_inputs(wn_ffmpeg *ffmpeg, const container *kind, wn_audio_info like) {
+static char *put_escaped(char *at, const char *text) {
+    for (; *text; *at++ = *text++)
+        if (strchr("=;#[\\\r\n", *text))
+            *at++ = '\\';
+    return at;
+}
+
+/* Tags go through a file, since lyrics or an editor's history can be too long for a command line.
+ */
+static wn_status add_tags(wn_ffmpeg *ffmpeg, const wn_audio_extras *extras) {
+    static const char heading[] = ";FFMETADATA1\n";
+    size_t size = sizeof heading;
+    for (size_t i = 0; i < extras->tag_count; i++)
+        size += 2 * (strlen(extras->tags[i].name) + strlen(extras->tags[i].value)) + 3;
+    char *text;
+    WN_NEW(ffmpeg->arena, text, size);
+    char *at = stpcpy(text, heading);
+    for (size_t i = 0; i < extras->tag_count; i++) {
+        at = stpcpy(put_escaped(at, extras->tags[i].name), "=");
+        /* Without the zero, FFmpeg runs on into the next line after a last backslash. */
+        at = mempcpy(put_escaped(at, extras->tags[i].value), "\0\n", 2);
+    }
+    const char *folder, *path;
+    WN_TRY(wn_folder_scratch(ffmpeg->arena, &folder));
+    WN_NEED(path = wn_arena_printf(ffmpeg->arena, "%s/tags", folder));
+    WN_TRY(wn_file_write(path, text, (size_t)(at - text), false));
+    wn_ffmpeg_add(ffmpeg, "-f ffmetadata -i", "file:%s", path);
+    return WN_OK;
+}
+
+/* They are the samples, the file that has the pictures, and the tags. */
+static wn_status add_inputs(wn_ffmpeg *ffmpeg, const container *kind, wn_audio_info like) {
+    bool has_tags = like.extras && like.extras->tag_count;
     bool copies = kind->has_pictures && is_same_container(kind, like.extras);
     if (copies && like.extras->start_seconds > 0)
         wn_ffmpeg_add(ffmpeg, "-itsoffset", "%dus",
@@ -133,10 +170,15 @@ static void add_inputs(wn_ffmpeg *ffmpeg, const container *kind, wn_audio_info l
     wn_ffmpeg_add(ffmpeg, "-f f32le -ar", "%d", like.rate);
     wn_ffmpeg_add(ffmpeg, "-ac", "%d", like.channels);
     wn_ffmpeg_add(ffmpeg, "-probesize 32 -i", "pipe:3");
-    if (copies) {
+    if (copies)
         wn_ffmpeg_add_input(ffmpeg, like.extras->path);
-        wn_ffmpeg_add(ffmpeg, "-map 1:v? -map 0:a -map 1:s? -c copy -map_chapters", "1");
+    if (has_tags) {
+        WN_TRY(add_tags(ffmpeg, like.extras));
+        wn_ffmpeg_add(ffmpeg, "-map_metadata", "%d", 1 + copies);
     }
+    if (copies)
+        wn_ffmpeg_add(ffmpeg, "-map 1:v? -map 0:a -map 1:s? -c copy -map_chapters", "1");
+    return WN_OK;
 }
 
 wn_status wn_encoding_start(wn_arena *owner, const char *path, const char *draft_path,
@@ -145,11 +187,8 @@ wn_status wn_encoding_start(wn_arena *owner, const char *path, const char *draft
     WN_TRY(wn_ffmpeg_create(owner, "ffmpeg", out_ffmpeg));
     wn_ffmpeg *ffmpeg = *out_ffmpeg;
     wn_ffmpeg_add(ffmpeg, "-nostdin -v", "error");
-    add_inputs(ffmpeg, kind, like);
+    WN_TRY(add_inputs(ffmpeg, kind, like));
     add_codec(ffmpeg, choose_codec(kind, like), like);
-    for (size_t i = 0; like.extras && i < like.extras->tag_count; i++)
-        wn_ffmpeg_add(ffmpeg, "-metadata", "%s=%s", like.extras->tags[i].name,
-                      like.extras->tags[i].value);
     /* The same samples should give the same file. */
     wn_ffmpeg_add(ffmpeg, "-fflags +bitexact -f", "%s", kind->muxer);
     wn_ffmpeg_add(ffmpeg, "", "file:%s", draft_path);
