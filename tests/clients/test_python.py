@@ -73,3 +73,12 @@ def test_a_denoise_stream_turns_noise_down():
         quiet = np.concatenate([stream.push(noise), stream.flush()])
     assert quiet.shape == noise.shape
     assert 0 < quiet.std() < noise.std() / 2
+
+
+def test_a_denoise_stream_keeps_faint_speech_unless_told_not_to(speech, data):
+    faint = np.repeat(speech, 3) / 32768 / 300
+    model, kept = data("models/DeepFilterNet3_onnx.tar.gz"), {}
+    for control in True, False:
+        with wavenn.DenoiseStream(model, mode="cpu", level_control=control) as stream:
+            kept[control] = np.concatenate([stream.push(faint), stream.flush()]).std() / faint.std()
+    assert kept[False] < 0.3 and kept[True] > 0.7
