@@ -75,7 +75,9 @@ static sigset_t interrupts(void) {
     return signals;
 }
 
-/* In a process group of its own, so that a Ctrl-C for the host does not cut a board's link. */
+/* In a process group of its own, so that a Ctrl-C for the host does not cut a board's link. One
+ * that comes before the child has left the host's group still reaches it, so workers and filters
+ * start with interrupts blocked. Other programs do not, as their daemons would inherit that. */
 static int spawn_apart(pid_t *out_pid, const wn_command *command,
                        const posix_spawn_file_actions_t *actions) {
     posix_spawnattr_t attributes;
@@ -84,8 +86,9 @@ static int spawn_apart(pid_t *out_pid, const wn_command *command,
         return error;
     sigset_t blocked = interrupts();
     posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP |
-                                              (command->is_filter ? POSIX_SPAWN_SETSIGMASK : 0));
+    bool blocks = command->is_filter || command->with_channel;
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | (blocks ? POSIX_SPAWN_SETSIGMASK : 0));
     wn_ending_hold(WN_HOLD_STEP);
     error = posix_spawnp(out_pid, command->arguments[0], actions, &attributes,
                          (char *const *)command->arguments,
