@@ -5,19 +5,18 @@ recipe. Give the new behaviour a new version; never make the packages again.
 """
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from session import samples
+from session.release import RELEASED, answers
 
-RELEASED = Path(__file__).parent / "released"
-KINDS = ["fp16", "u8", "stream"]
+PARTLY_ON_THE_CPU = ["parts", "refused", "vad-chunks"]
 
 
 @pytest.fixture(
-    params=[folder / kind for folder in sorted(RELEASED.iterdir()) for kind in KINDS],
+    params=[path.parent for path in sorted(RELEASED.glob("*/*/manifest.json"))],
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def package(request):
@@ -25,29 +24,38 @@ def package(request):
 
 
 @pytest.fixture
-def inputs(package):
-    return package.parent / "inputs.npz"
+def compare(wavenn, package, tmp_path):
+    """Runs the package, and gives its evidence."""
+
+    def call(mode, tolerance, **options):
+        flags = ["--mode", mode, "--evidence", tmp_path / "evidence.json"]
+        got = answers(lambda *words: wavenn(*words, **options).stdout, package, tmp_path, *flags)
+        recorded = np.load(f"{package}.answers.npz")
+        assert got.keys() == recorded.keys()
+        for name, values in recorded.items():
+            assert values.std() > 0
+            largest = np.abs(values).max()
+            np.testing.assert_allclose(got[name], values, rtol=0, atol=tolerance * largest)
+        return json.loads((tmp_path / "evidence.json").read_text())
+
+    return call
 
 
-@pytest.fixture
-def answer(package):
-    return np.load(package.parent / "outputs.npz")[package.name]
-
-
-def test_it_opens_whole_without_the_sdk(wavenn, run, package, answer, tmp_path):
+def test_it_opens_whole_without_the_sdk(wavenn, package, compare, tmp_path):
     bare = {"env": {"WAVENN_HOME": tmp_path / "nothing"}}
     summary = wavenn.json("inspect", package, **bare)
     build = json.loads(samples.only(package, "build.json").read_text())
     assert summary["qualified"] and summary["receipt"]["run_id"] == "release"
     assert summary["cycles"] == build["report"]["cycles"] > 0
     assert summary["nbg"] == [nbg["path"] for nbg in build["nbg"]]
-    np.testing.assert_allclose(
-        run(package, "--mode", "cpu", **bare).outputs["y"], answer, atol=0.02
-    )
+    compare("cpu", 0.02, **bare)
 
 
 @pytest.mark.usefixtures("sdk")
-def test_its_receipt_still_admits_it(run, package, answer):
-    done = run(package, "--mode", "strict")
-    assert done.evidence["provider"] == "npu"
-    np.testing.assert_allclose(done.outputs["y"], answer, atol=1e-6)
+def test_its_receipt_still_admits_it(package, compare):
+    # The CPU engine's last bits depend on the processor, and can turn a rounding to FP16.
+    if package.name in PARTLY_ON_THE_CPU:
+        assert compare("hybrid", 2e-3)["provider"] == "npu+cpu"
+    else:
+        has_front_end = package.name in ("vad-frames", "denoise")
+        assert compare("strict", 2e-3 if has_front_end else 1e-6)["provider"] == "npu"
