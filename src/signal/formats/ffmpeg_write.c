@@ -77,7 +77,7 @@ static const container *container_of(const char *path) {
 
 /* Then whatever the input holds, the output can. */
 static bool is_same_container(const container *kind, const wn_audio_extras *extras) {
-    return wn_extras_are_from(extras, kind->demuxer) && is_named(extras->path, kind);
+    return extras && wn_extras_are_from(extras, kind->demuxer) && is_named(extras->path, kind);
 }
 
 static const codec *choose_codec(const container *kind, wn_audio_info like) {
