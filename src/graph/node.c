@@ -14,7 +14,8 @@ void wn_node_set_input(wn_graph *graph, wn_node *node, size_t index, wn_value *v
         wn_value **inputs = wn_graph_alloc(graph, index + 1, sizeof(wn_value *));
         if (!inputs)
             return;
-        memcpy(inputs, node->inputs, node->input_count * sizeof(wn_value *));
+        for (size_t i = 0; i < node->input_count; i++)
+            inputs[i] = node->inputs[i];
         node->inputs = inputs;
         node->input_count = index + 1;
     }

@@ -103,6 +103,18 @@ static void bad_data_is_refused(void **state) {
     }
 }
 
+static void a_node_without_inputs_can_be_given_one(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    wn_graph *graph = new_graph(&arena);
+    wn_value *x = wn_graph_input(graph, "x", WAVENN_I64, WN_SHAPE(2));
+    wn_node *node = wn_graph_node(graph, WN_OP_Split, NULL, 0, 2);
+    require(node);
+    wn_node_set_input(graph, node, 1, x);
+    assert_null(wn_node_input(node, 0));
+    assert_ptr_equal(wn_node_input(node, 1), x);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ties_go_to_even_before_the_zero_point),
@@ -110,6 +122,7 @@ int main(void) {
         cmocka_unit_test(the_multiplier_is_a_float32),
         cmocka_unit_test(integers_past_a_doubles_precision_stay_exact),
         cmocka_unit_test(bad_data_is_refused),
+        cmocka_unit_test(a_node_without_inputs_can_be_given_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
