@@ -75,7 +75,8 @@ void cli_print(cli_call *call, const char *format, ...) WN_PRINTF(2, 3);
 wn_status cli_batch_skip(cli_call *call, json_t *entry, wn_status failure);
 wn_status cli_batch_outcome(const cli_call *call, size_t count, const char *inputs_name);
 
-/* Sends on what has been printed. A live recording outlasts a stdout that its signal has closed. */
+/* Sends on what has been printed, for a pipe's reader must see each line when it happens. Output
+ * that fails ends a live stream, but a recording outlasts a stdout that its signal has closed. */
 wn_status cli_flush(void);
 
 /* The flags of every command that compiles or executes. */

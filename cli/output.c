@@ -83,10 +83,7 @@ void cli_print(cli_call *call, const char *format, ...) {
 
 wn_status cli_batch_skip(cli_call *call, json_t *entry, wn_status failure) {
     call->skipped++;
-    wn_notice(&call->reporter, "error: %s", wavenn_error_message(failure));
-    wn_status status = wn_json_set(entry, "error", wn_json_text(wavenn_error_message(failure)));
-    wavenn_error_free(failure);
-    return status;
+    return wn_json_set_failure(entry, failure, &call->reporter);
 }
 
 wn_status cli_batch_outcome(const cli_call *call, size_t count, const char *inputs_name) {

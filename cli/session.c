@@ -55,8 +55,7 @@ static wn_status read_class_names(wn_arena *arena, const char *path, wn_task *ta
     if (!valid || strlen((const char *)bytes.data) != bytes.size)
         return wn_fail(WAVENN_INVALID, "%s is not UTF-8 text; save it as that", path);
     char *text = (char *)bytes.data;
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3;
+    text += wn_byte_order_mark(text);
     while (*text) {
         size_t length = strcspn(text, "\r\n");
         char *next = text + length + (text[length] == '\r');

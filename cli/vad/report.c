@@ -36,11 +36,6 @@ static void print_timeline(const vad_recording *recording, double from, double t
     cli_print(call, "\n  %.2f s %*.2f s\n", from, WN_MAX((int)columns - label - 3, 0), to);
 }
 
-/* A pipe's reader must see each line when it happens. Output that fails ends a live stream. */
-static wn_status show_now(void) {
-    return cli_flush();
-}
-
 /* Takes `event`. */
 static wn_status print_event(cli_call *call, json_t *event) {
     char *line = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
@@ -48,7 +43,7 @@ static wn_status print_event(cli_call *call, json_t *event) {
     WN_NEED(line);
     cli_print(call, "%s\n", line);
     free(line);
-    return show_now();
+    return cli_flush();
 }
 
 wn_status vad_report_heading(vad_recording *recording) {
@@ -74,7 +69,7 @@ wn_status vad_report_heading(vad_recording *recording) {
         wn_notice(&job->call->reporter,
                   "the model looks %g s ahead, and events come up to %.2f s after their time",
                   look_ahead, delay);
-    return show_now();
+    return cli_flush();
 }
 
 wn_status vad_report_start(vad_recording *recording, double start) {
@@ -86,7 +81,7 @@ wn_status vad_report_start(vad_recording *recording, double start) {
     if (job->format != VAD_TEXT || recording->info.frames >= 0)
         return WN_OK;
     cli_print(job->call, "  start  %9.3f\n", start);
-    return show_now();
+    return cli_flush();
 }
 
 wn_status vad_report_segment(vad_recording *recording, double start, double end) {
@@ -106,7 +101,7 @@ wn_status vad_report_segment(vad_recording *recording, double start, double end)
     case VAD_AUDACITY: cli_print(call, "%.6f\t%.6f\tspeech\n", start, end); break;
     case VAD_TEXT: cli_print(call, "  speech %9.3f to %9.3f s\n", start, end); break;
     }
-    return recording->info.frames < 0 ? show_now() : WN_OK;
+    return recording->info.frames < 0 ? cli_flush() : WN_OK;
 }
 
 wn_status vad_report_summary(vad_recording *recording) {

@@ -37,6 +37,11 @@ bool wn_folder_has(const char *folder, const char *name) {
     return snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX && wn_path_exists(path);
 }
 
+bool wn_path_lies_in(const char *path, const char *folder) {
+    size_t length = folder[1] ? strlen(folder) : 0;
+    return strncmp(folder, path, length) == 0 && (!path[length] || path[length] == '/');
+}
+
 static wn_status read_all(wn_arena *arena, int file, const char *path, size_t limit,
                           wn_bytes *out_bytes) {
     struct stat info;
@@ -80,6 +85,10 @@ static bool write_all(int file, const char *data, size_t size) {
         done += (size_t)put;
     }
     return fsync(file) == 0;
+}
+
+size_t wn_byte_order_mark(const char *text) {
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 wn_status wn_file_write(const char *path, const void *data, size_t size, bool force) {

@@ -17,8 +17,14 @@ bool wn_path_is_folder(const char *path);
 bool wn_path_is_link(const char *path);
 bool wn_folder_has(const char *folder, const char *name);
 
+/* Whether `path` is `folder` or lies below it. Both are resolved. */
+bool wn_path_lies_in(const char *path, const char *folder);
+
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the data. */
 wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_bytes);
+
+/* How many bytes of a byte order mark start the text of a file: 3 or 0. */
+size_t wn_byte_order_mark(const char *text);
 
 /* Writes a whole file atomically. Without `force` an existing one is refused. */
 wn_status wn_file_write(const char *path, const void *data, size_t size, bool force);

@@ -24,6 +24,13 @@ wn_status wn_json_append(json_t *array, json_t *value) {
     return json_array_append_new(array, value) == 0 ? WN_OK : wn_no_memory();
 }
 
+wn_status wn_json_set_failure(json_t *entry, wn_status failure, const wavenn_reporter *reporter) {
+    wn_notice(reporter, "error: %s", wavenn_error_message(failure));
+    wn_status status = wn_json_set(entry, "error", wn_json_text(wavenn_error_message(failure)));
+    wavenn_error_free(failure);
+    return status;
+}
+
 json_t *wn_json_text(const char *text) {
     errno = 0;
     json_t *value = text ? json_string(text) : json_null();
@@ -91,8 +98,8 @@ wn_status wn_json_read(wn_arena *arena, const char *path, json_t **out_value) {
     WN_SCRATCH(scratch);
     wn_bytes bytes;
     WN_TRY(wn_file_read(&scratch, path, LARGEST_DOCUMENT, &bytes));
-    if (strncmp((const char *)bytes.data, "\xef\xbb\xbf", 3) == 0) /* a byte order mark */
-        bytes = (wn_bytes){bytes.data + 3, bytes.size - 3};
+    size_t mark = wn_byte_order_mark((const char *)bytes.data);
+    bytes = (wn_bytes){bytes.data + mark, bytes.size - mark};
     return wn_json_parse(arena, path, bytes, JSON_REJECT_DUPLICATES, out_value);
 }
 

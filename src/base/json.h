@@ -14,6 +14,10 @@ json_t *wn_json_own(wn_arena *arena, json_t *value);
 wn_status wn_json_set(json_t *object, const char *key, json_t *value);
 wn_status wn_json_append(json_t *array, json_t *value);
 
+/* For an input of a batch that goes on: reports `failure`, which it takes, and makes it the "error"
+ * of that input's `entry`. */
+wn_status wn_json_set_failure(json_t *entry, wn_status failure, const wavenn_reporter *reporter);
+
 /* New references. NULL text and non-finite numbers become null; bytes that are not UTF-8, '?'. */
 json_t *wn_json_text(const char *text);
 json_t *wn_json_number(double number);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/file.h"
 #include "base/json.h"
 
 #define ATTACHMENT "dfn_settings"
@@ -72,7 +73,7 @@ wn_status wn_dfn_config_attach(const char *config, wn_graph *graph) {
     wn_dfn_settings settings = usual;
     char section[32] = "df", line[128], key[32], value[32];
     bool has_alpha = false;
-    config += strncmp(config, "\xef\xbb\xbf", 3) ? 0 : 3;
+    config += wn_byte_order_mark(config);
     for (size_t length; *config; config += length + (config[length] != '\0')) {
         length = strcspn(config, "\r\n");
         snprintf(line, sizeof line, "%.*s", (int)WN_MIN(length, sizeof line - 1), config);

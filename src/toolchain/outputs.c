@@ -59,11 +59,6 @@ static int by_file(const void *left, const void *right) {
     return a->exists ? by_identity(&first, &second) : strcmp(a->place, b->place);
 }
 
-static bool lies_below(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && path[length] == '/';
-}
-
 /* Resolves as much of the path as exists, its last name only if `follows`. */
 static wn_status resolve(wn_arena *arena, const char *path, bool follows, char **out_path) {
     char resolved[PATH_MAX], *parent, *name;
@@ -170,7 +165,7 @@ static wn_status check_holds_no_input(const survey *all, const output *entry) {
     if (!realpath(entry->use->path, folder))
         return WN_OK;
     for (const input *next = all->inputs; next && next < all->inputs + all->input_count; next++)
-        if (next->path && realpath(next->path, path) && lies_below(path, folder))
+        if (next->path && realpath(next->path, path) && wn_path_lies_in(path, folder))
             return wn_fail(WAVENN_INVALID, "%s holds the input %s; " SPARE_INPUTS, entry->use->path,
                            next->path);
     return WN_OK;
@@ -198,9 +193,11 @@ static wn_status check_outside_packages(const survey *all, const output *entry) 
     WN_TRY(check_ancestors(&scratch, entry, false));
     if (wn_path_is_link(entry->use->path))
         WN_TRY(check_ancestors(&scratch, entry, true));
-    for (size_t i = 0; i < all->new_packages.count; i++)
-        if (lies_below(entry->place, all->new_packages.items[i]))
-            return inside(entry, all->new_packages.items[i]);
+    for (size_t i = 0; i < all->new_packages.count; i++) {
+        const char *package = all->new_packages.items[i];
+        if (strcmp(entry->place, package) != 0 && wn_path_lies_in(entry->place, package))
+            return inside(entry, package);
+    }
     return WN_OK;
 }
 
@@ -234,8 +231,7 @@ static wn_status check_file(const survey *all, const output *entry, bool force) 
 /* Replacing the package would move that folder, and every relative path with it. */
 static wn_status check_spares_working_folder(const output *entry) {
     char here[PATH_MAX];
-    if (!getcwd(here, sizeof here) ||
-        (strcmp(here, entry->place) != 0 && !lies_below(here, entry->place)))
+    if (!getcwd(here, sizeof here) || !wn_path_lies_in(here, entry->place))
         return WN_OK;
     return wn_fail(WAVENN_INVALID, "the working folder is in %s; replace that from outside",
                    entry->use->path);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "import/limits.h"
 
 wn_status wn_onnx_type(int64_t number, wn_type *out_type) {
@@ -65,12 +66,6 @@ static wn_status external_number(const Onnx__TensorProto *message, const char *k
     return WN_OK;
 }
 
-/* Both paths are resolved. */
-static bool lies_in(const char *folder, const char *path) {
-    size_t length = folder[1] ? strlen(folder) : 0;
-    return strncmp(folder, path, length) == 0 && (!path[length] || path[length] == '/');
-}
-
 /* A Hugging Face cache keeps a repository's files in one folder of this name, and links to them. */
 static bool are_blobs_of_one_repository(const char *model, const char *data) {
     static const char store[] = "/blobs/";
@@ -98,11 +93,11 @@ static wn_status locate(const char *model, const char *location, char *out_path)
         WN_TRY(resolve_folder_of(model, root));
         WN_NEED(joined = wn_arena_printf(&scratch, "%s/%s", root, location));
         WN_TRY(resolve(joined, out_path));
-        if (lies_in(root, out_path))
+        if (wn_path_lies_in(out_path, root))
             return WN_OK;
         WN_TRY(resolve_folder_of(joined, holder));
         WN_TRY(resolve(model, real_model));
-        if (lies_in(root, holder) && are_blobs_of_one_repository(real_model, out_path))
+        if (wn_path_lies_in(holder, root) && are_blobs_of_one_repository(real_model, out_path))
             return WN_OK;
     }
     return wn_fail(WAVENN_INVALID, "it lies outside the model's folder");

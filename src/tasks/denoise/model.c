@@ -1,11 +1,10 @@
 /* Finding and opening an engine's weights, and reporting on their use. */
 #include "tasks/denoise/model.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "package/package.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "tasks/denoise/dfn.h"
@@ -29,12 +28,6 @@ wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_e
     return wn_fail(WAVENN_USAGE, "the engine is dfn, selector or mask, not '%s'", name);
 }
 
-bool wn_denoise_is_package(const char *path) {
-    char manifest[PATH_MAX];
-    snprintf(manifest, sizeof manifest, "%s/manifest.json", path);
-    return wn_path_exists(manifest);
-}
-
 static wn_status open_network(wn_arena *owner, const char *path,
                               const wavenn_session_options *options, wavenn_session **out_session) {
     if (!path)
@@ -50,7 +43,7 @@ static wn_status open_network(wn_arena *owner, const char *path,
 
 static wn_status open_weights(wn_arena *owner, const char *path,
                               const wavenn_session_options *options, wn_denoise_model *model) {
-    if (path && wn_denoise_is_package(path))
+    if (path && wn_folder_has(path, WN_MANIFEST))
         return wn_session_open(owner, path, options, &model->session);
     if (model->engine != WAVENN_DENOISE_MASK)
         return open_network(owner, path, options, &model->session);

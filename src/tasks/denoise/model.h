@@ -29,9 +29,6 @@ typedef struct {
 const char *wn_denoise_engine_name(wavenn_denoise_engine engine);
 wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_engine);
 
-/* Whether `path` is what `wavenn import` makes, and not bare weights. */
-bool wn_denoise_is_package(const char *path);
-
 /* `path` and `options` are those of wavenn_denoise_open, and `mask` may replace the built-in one.
  * After a failure `out_model` may still hold a session, for its evidence. */
 wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask *mask,

@@ -268,7 +268,7 @@ wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recordin
     char *text = (char *)bytes.data;
     if (strlen(text) != bytes.size)
         return wn_fail(WAVENN_INVALID, "%s is not UTF-8 text; save it as that", path);
-    text += strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3;
+    text += wn_byte_order_mark(text);
 
     parser p = {arena, .recording = recording};
     for (size_t number = 1; *text; number++) {

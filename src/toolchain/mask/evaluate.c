@@ -170,12 +170,9 @@ static wn_status score_pair(wn_denoise_model *model, const char *noisy_path, con
 /* Takes `failure`. */
 static wn_status skip_pair(const char *name, wn_status failure, const wavenn_reporter *reporter,
                            json_t *details) {
-    const char *message = wavenn_error_message(failure);
-    wn_notice(reporter, "error: %s", message);
-    json_t *entry =
-        json_pack("{so so}", "file", wn_json_text(name), "error", wn_json_text(message));
-    wavenn_error_free(failure);
-    return wn_json_append(details, entry);
+    json_t *entry = json_pack("{so}", "file", wn_json_text(name));
+    wn_status status = wn_json_set_failure(entry, failure, reporter);
+    return wn_first_failure(status, wn_json_append(details, entry));
 }
 
 wn_status wn_evaluate_pairs(wn_arena *arena, wn_denoise_model *model, const char *noisy_folder,
