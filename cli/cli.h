@@ -5,7 +5,7 @@
 #include <wavenn/session.h>
 
 #include "base/json.h"
-#include "toolchain/uses.h"
+#include "tools/uses.h"
 
 typedef struct {
     const char **items;

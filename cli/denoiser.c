@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "session/session.h"
 #include "tasks/models.h"
-#include "toolchain/mask/package.h"
+#include "tools/mask/package.h"
 
 cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
     const cli_flag flags[WN_COUNT(denoiser->flags)] = {

@@ -8,7 +8,7 @@
 
 #include "cli.h"
 #include "output.h"
-#include "toolchain/outputs.h"
+#include "tools/outputs.h"
 
 /* getopt_long returns OPERAND for a word that is no flag, and FIRST_FLAG + i for long flag i. */
 enum { OPERAND = 1, FIRST_FLAG = 256, HELP_COLUMN = 28 };

@@ -2,8 +2,8 @@
 #ifndef WN_CLI_MODEL_H
 #define WN_CLI_MODEL_H
 
+#include "compiler/import.h"
 #include "session.h"
-#include "toolchain/import.h"
 
 typedef struct {
     cli_list shapes, fixed;

@@ -6,7 +6,7 @@
 #include "package/seal.h"
 #include "session.h"
 #include "summary.h"
-#include "toolchain/qualify.h"
+#include "tools/qualify.h"
 
 cli_flag cli_gates_flags(cli_gates *gates) {
     gates->min_snr = gates->min_agreement = gates->min_task_snr = NAN;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "package/seal.h"
-#include "toolchain/inspect.h"
+#include "tools/inspect.h"
 
 enum { WIDEST_NAME = 64 };
 

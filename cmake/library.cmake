@@ -11,7 +11,7 @@ function(wavenn_list_sources folder macro output)
   endforeach()
   file(CONFIGURE OUTPUT ${GENERATED}/${output} CONTENT "${lines}")
 endfunction()
-wavenn_list_sources(src/passes/rewrites WN_REWRITE passes/rewrites.def)
+wavenn_list_sources(src/compiler/passes/rewrites WN_REWRITE compiler/passes/rewrites.def)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(wavenn_core STATIC ${sources})

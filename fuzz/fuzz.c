@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/npu/program.h"
+#include "compiler/passes/specialise.h"
 #include "cpu/engine.h"
 #include "graph/infer.h"
 #include "graph/verify.h"
-#include "npu/program.h"
 #include "oracle/oracle.h"
-#include "passes/specialise.h"
 
 enum { OPEN_DIMENSION = 4, MOST_ELEMENTS = 1 << 14, MOST_MACS = 1 << 18 };
 

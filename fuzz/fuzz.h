@@ -2,8 +2,8 @@
 #ifndef WN_FUZZ_FUZZ_H
 #define WN_FUZZ_FUZZ_H
 
-#include "base/archive.h"
 #include "graph/graph.h"
+#include "media/archive.h"
 
 /* Defined by the target. Any refusal is a good outcome, but for WAVENN_INTERNAL. */
 wn_status fuzz(wn_arena *arena, wn_bytes input);

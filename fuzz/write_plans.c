@@ -16,8 +16,8 @@ static wn_status write_plans(const char *folder, const char *package) {
     wn_program *program;
     WN_TRY(wn_build_read(&arena, &replay.package, ids[0], &build));
     WN_TRY(wn_replay_build(&arena, &replay, &build, &program));
-    for (size_t i = 0; i < program->piece_count; i++) {
-        wn_bytes plan = program->pieces[i].plan;
+    for (size_t i = 0; i < program->partition_count; i++) {
+        wn_bytes plan = program->partitions[i].plan;
         if (!plan.size)
             continue;
         WN_NEED(path = wn_arena_printf(&arena, "%s/%s", folder, wn_hash(plan.data, plan.size).hex));

@@ -106,7 +106,7 @@ static void serve(server *self) {
         break;
     case WN_REQUEST_LOAD:
     case WN_REQUEST_LOAD_NNSDK:
-    case WN_REQUEST_LOAD_PEER: load(self, &request, payload); break;
+    case WN_REQUEST_LOAD_ORT: load(self, &request, payload); break;
     case WN_REQUEST_RUN:
         result = network_run(loaded(self, request.network), payload, &reply);
         break;

@@ -31,7 +31,7 @@ static size_t append(char *line, size_t length, const char *text) {
     return length;
 }
 
-static _Noreturn void finish(int code, wn_stage stage, int is_unclean, const char *text) {
+static _Noreturn void finish(int code, wn_nbg_stage stage, int is_unclean, const char *text) {
     char line[LINE_SIZE] = "\n"; /* the driver may have left a line open */
     char digits[] = {(char)('0' + code / 10), (char)('0' + code % 10), 0};
     size_t length = append(line, 1, WN_RESULT_PREFIX "code=");
@@ -87,7 +87,7 @@ void outcome_arm_watchdog(uint32_t milliseconds) {
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-void outcome_enter(wavenn_code code, wn_stage stage) {
+void outcome_enter(wavenn_code code, wn_nbg_stage stage) {
     current_code = code;
     current_stage = stage;
 }
@@ -126,7 +126,7 @@ void outcome_fail(const char *format, ...) {
     if (shortage_is_near())
         outcome_abandon(SHORTAGE_OF_MEMORY);
     int code = current_code;
-    wn_stage stage = current_stage;
+    wn_nbg_stage stage = current_stage;
     finish(code, stage, tear_down() || code == WAVENN_CLEANUP, text);
 }
 

@@ -15,7 +15,7 @@ void outcome_catch_signals(void);
 void outcome_arm_watchdog(uint32_t milliseconds);
 
 /* Says what is being done, and so what a failure, crash or hang from here on is blamed on. */
-void outcome_enter(wavenn_code code, wn_stage stage);
+void outcome_enter(wavenn_code code, wn_nbg_stage stage);
 
 /* Registers a step of the teardown. Steps run once, newest first, and return 0 for success; the
  * first that fails ends the teardown, since vendor code is not safe to call after that. */

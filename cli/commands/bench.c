@@ -1,5 +1,5 @@
 /* wavenn bench: our time beside ONNX Runtime's. */
-#include "toolchain/bench.h"
+#include "tools/bench.h"
 
 #include <string.h>
 

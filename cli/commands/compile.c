@@ -1,5 +1,5 @@
 /* wavenn compile: a package's NBGs for one runtime, from a model or from the package. */
-#include "toolchain/compile.h"
+#include "compiler/compile.h"
 
 #include "base/file.h"
 #include "model.h"

@@ -1,5 +1,5 @@
 /* wavenn doctor */
-#include "toolchain/doctor.h"
+#include "tools/doctor.h"
 #include "cli.h"
 
 static wn_status run(cli_call *call) {

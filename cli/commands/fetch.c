@@ -1,5 +1,5 @@
 /* wavenn fetch */
-#include "toolchain/fetch.h"
+#include "tools/fetch.h"
 #include "cli.h"
 
 static wn_status run(cli_call *call) {

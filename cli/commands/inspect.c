@@ -1,11 +1,11 @@
 /* wavenn inspect: what a package, a model or an NBG holds. It opens no device. */
-#include "toolchain/inspect.h"
+#include "tools/inspect.h"
 
 #include <string.h>
 
 #include "base/file.h"
+#include "device/target.h"
 #include "model.h"
-#include "npu/target.h"
 #include "package/seal.h"
 #include "summary.h"
 

@@ -1,12 +1,12 @@
 /* wavenn mask evaluate: an engine's median scores, held against the quality gates. */
 #include "denoiser.h"
 #include "signal/audio_class.h"
-#include "toolchain/mask/evaluate.h"
-#include "toolchain/mask/train.h"
+#include "tools/mask/evaluate.h"
+#include "tools/mask/train.h"
 
 enum { MOST_ITEMS = 1000000 };
 
-static json_t *median_json(wn_series series) {
+static json_t *median_json(wn_mask_series series) {
     return series.count ? json_real(wn_series_median(series)) : json_null();
 }
 
@@ -17,7 +17,7 @@ static wn_status report_engine(cli_call *call, wavenn_denoise_engine engine,
     cli_print(call, "%-28s %6s %9s %9s %6s %15s\n", wn_denoise_engine_name(engine), "items",
               "median", "gate", "", "recorded noise");
     for (wn_measure measure = 0; measure < WN_MEASURES; measure++) {
-        wn_series all = scores->all[measure], recorded = scores->recorded[measure];
+        wn_mask_series all = scores->all[measure], recorded = scores->recorded[measure];
         if (!all.count)
             continue;
         const wn_quality_gate *gate = wn_quality_gate_of(measure);

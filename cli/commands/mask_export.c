@@ -1,8 +1,8 @@
 /* wavenn mask export: a mask package's weights as AFC1, and its vectors for `wavenn qualify`. */
 #include "base/file.h"
-#include "base/npz.h"
 #include "cli.h"
-#include "toolchain/mask/package.h"
+#include "media/npz.h"
+#include "tools/mask/package.h"
 
 static wn_status write_afc1(cli_call *call, const wn_mask_training *training, const char *path) {
     wn_mask mask = wn_mask_chosen(training);

@@ -1,6 +1,6 @@
 /* wavenn mask verify: whether a mask package has its canonical bytes. */
 #include "cli.h"
-#include "toolchain/mask/package.h"
+#include "tools/mask/package.h"
 
 static wn_status run(cli_call *call) {
     WN_TRY(cli_parse(call, NULL));

@@ -5,11 +5,11 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/npz.h"
 #include "cli.h"
 #include "device/nbg.h"
 #include "device/probe.h"
-#include "npu/target.h"
+#include "device/target.h"
+#include "media/npz.h"
 #include "session/ledger.h"
 
 enum { PROBE_RUNS = 3 };

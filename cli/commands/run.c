@@ -1,7 +1,7 @@
 /* wavenn run: one set of inputs through a package or a model. */
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/npz.h"
+#include "media/npz.h"
 #include "package/seal.h"
 #include "session.h"
 #include "session/sequence.h"

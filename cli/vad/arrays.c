@@ -1,7 +1,7 @@
 /* What needs all the frames of a recording: the arrays of --outputs, and the scores. */
 #include <math.h>
 
-#include "base/npz.h"
+#include "media/npz.h"
 #include "vad/vad.h"
 
 typedef struct {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "compiler/compile.h"
 #include "signal/mel.h"
-#include "toolchain/compile.h"
-#include "toolchain/qualify.h"
+#include "tools/qualify.h"
 #include "vad/vad.h"
 
 enum { NARROWBAND = 8000 };

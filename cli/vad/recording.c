@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "media/mono.h"
 #include "signal/mel.h"
-#include "signal/mono.h"
 #include "vad/vad.h"
 
 double vad_seconds(const vad_recording *recording) {

@@ -3,8 +3,8 @@
 #define WN_CLI_VAD_VAD_H
 
 #include "base/hasher.h"
+#include "media/audio.h"
 #include "session.h"
-#include "signal/audio.h"
 #include "tasks/vad/detector.h"
 #include "tasks/vad/labels.h"
 #include "tasks/vad/segments.h"

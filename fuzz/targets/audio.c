@@ -1,11 +1,11 @@
 /* Our own readers of audio headers, and the writers that carry their chunks and tags on. */
 #include "base/file.h"
 #include "fuzz.h"
-#include "signal/formats/extent.h"
-#include "signal/formats/flac.h"
-#include "signal/formats/kind.h"
-#include "signal/formats/ogg.h"
-#include "signal/formats/wav.h"
+#include "media/formats/extent.h"
+#include "media/formats/flac.h"
+#include "media/formats/kind.h"
+#include "media/formats/ogg.h"
+#include "media/formats/wav.h"
 
 static wn_status pull(void *context, void *bytes, size_t capacity, size_t *out_count) {
     wn_bytes *rest = context;

@@ -1,5 +1,5 @@
 /* The input is a bundle: the configuration, and then the files inside the checkpoint. */
-#include "import/nemo.h"
+#include "import/nemo/nemo.h"
 
 #include "fuzz.h"
 

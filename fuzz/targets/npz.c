@@ -1,5 +1,5 @@
 /* The input is a bundle of .npy files, or else the archive itself. */
-#include "base/npz.h"
+#include "media/npz.h"
 
 #include "fuzz.h"
 

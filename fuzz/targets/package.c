@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "fuzz.h"
 #include "session/admission.h"
-#include "toolchain/inspect.h"
+#include "tools/inspect.h"
 
 static wn_status write_file(wn_arena *arena, const char *folder, wn_member file) {
     char *path, *parent;

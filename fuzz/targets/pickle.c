@@ -1,4 +1,4 @@
-#include "import/pickle.h"
+#include "import/nemo/pickle.h"
 
 #include "fuzz.h"
 

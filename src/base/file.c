@@ -42,18 +42,31 @@ bool wn_path_lies_in(const char *path, const char *folder) {
     return strncmp(folder, path, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-static wn_status read_all(wn_arena *arena, int file, const char *path, size_t limit,
-                          wn_bytes *out_bytes) {
+static wn_status measure(int file, const char *path, size_t limit, size_t *out_size) {
     struct stat info;
     if (fstat(file, &info) != 0)
         return wn_fail_errno("cannot read %s", path);
     if (!S_ISREG(info.st_mode))
         return wn_fail(WAVENN_INVALID, "%s is %s", path,
                        S_ISDIR(info.st_mode) ? "a folder, not a file" : "not a regular file");
-    size_t size = (size_t)info.st_size;
-    if (size > limit)
-        return wn_fail(WAVENN_UNSUPPORTED, "%s has %zu bytes, past the limit of %zu", path, size,
-                       limit);
+    *out_size = (size_t)info.st_size;
+    if (*out_size > limit)
+        return wn_fail(WAVENN_UNSUPPORTED, "%s has %zu bytes, past the limit of %zu", path,
+                       *out_size, limit);
+    return WN_OK;
+}
+
+wn_status wn_file_open(const char *path, size_t limit, int *out_file, size_t *out_size) {
+    if ((*out_file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return wn_fail_errno("cannot open %s", path);
+    wn_status status = measure(*out_file, path, limit, out_size);
+    if (status)
+        close(*out_file);
+    return status;
+}
+
+static wn_status read_all(wn_arena *arena, int file, const char *path, size_t size,
+                          wn_bytes *out_bytes) {
     uint8_t *data;
     WN_NEW(arena, data, size + 1);
     for (size_t done = 0; done < size;) {
@@ -69,10 +82,10 @@ static wn_status read_all(wn_arena *arena, int file, const char *path, size_t li
 }
 
 wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_bytes) {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return wn_fail_errno("cannot open %s", path);
-    wn_status status = read_all(arena, file, path, limit, out_bytes);
+    int file;
+    size_t size = 0;
+    WN_TRY(wn_file_open(path, limit, &file, &size));
+    wn_status status = read_all(arena, file, path, size, out_bytes);
     close(file);
     return status;
 }

@@ -20,6 +20,9 @@ bool wn_folder_has(const char *folder, const char *name);
 /* Whether `path` is `folder` or lies below it. Both are resolved. */
 bool wn_path_lies_in(const char *path, const char *folder);
 
+/* Opens a regular file of at most `limit` bytes for reading. The caller closes it. */
+wn_status wn_file_open(const char *path, size_t limit, int *out_file, size_t *out_size);
+
 /* Reads a regular file of at most `limit` bytes. A zero byte follows the data. */
 wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_bytes);
 

@@ -183,7 +183,7 @@ static void size_windows(chain *self) {
 
 static place place_of(chain *self, const wn_schedule *schedule, const bool *inner,
                       const wn_value *value, size_t rows) {
-    wn_home root = value ? wn_cpu_root(schedule, value) : (wn_home){0};
+    wn_cpu_home root = value ? wn_cpu_root(schedule, value) : (wn_cpu_home){0};
     if (!root.parent || root.parent->data || !inner[root.parent->id])
         return (place){NO_WINDOW};
     size_t index = 0;
@@ -215,22 +215,22 @@ static wn_status list_users(wn_arena *arena, chain *self) {
 }
 
 /* A profile shows a chain as its first convolution. */
-static const wn_node *chief_of(const wn_task *tasks, size_t count) {
+static const wn_node *chief_of(const wn_cpu_task *tasks, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (tasks[i].step.node->op == WN_OP_Conv)
             return tasks[i].step.node;
     return tasks->step.node;
 }
 
-wn_status wn_cpu_chain_task(wn_arena *arena, const wn_schedule *schedule, const wn_task *tasks,
-                            size_t count, const bool *inner, size_t bands, wn_task *out_task) {
+wn_status wn_cpu_chain_task(wn_arena *arena, const wn_schedule *schedule, const wn_cpu_task *tasks,
+                            size_t count, const bool *inner, size_t bands, wn_cpu_task *out_task) {
     const wn_cpu_machine *machine = schedule->machine;
-    wn_task task = {{chief_of(tasks, count), machine, run}, .write_count = count};
+    wn_cpu_task task = {{chief_of(tasks, count), machine, run}, .write_count = count};
     chain *self;
     WN_NEW(arena, self, 1);
     WN_NEW(arena, task.writes, count);
     for (; self->count < count; self->count++) {
-        const wn_task *from = &tasks[self->count];
+        const wn_cpu_task *from = &tasks[self->count];
         member *own = &self->members[self->count];
         size_t rows = from->step.rowwise.rows;
         *own =

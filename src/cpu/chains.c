@@ -42,7 +42,8 @@ static const wn_value *root_of(const finder *self, const wn_value *value) {
 
 /* Whether each row of a value lies in the same row of the value that owns its memory. */
 static bool shares_rows(const wn_schedule *schedule, const wn_value *value) {
-    for (const wn_home *home; (home = &schedule->homes[value->id])->parent; value = home->parent)
+    for (const wn_cpu_home *home; (home = &schedule->homes[value->id])->parent;
+         value = home->parent)
         if (!home->spaced && bytes_of(value) != bytes_of(home->parent))
             return false;
     return true;
@@ -62,7 +63,7 @@ static void note_use(const finder *self, const wn_value *value, size_t task, siz
 
 static void survey(const finder *self) {
     for (size_t t = 0; t < self->schedule->task_count; t++) {
-        const wn_task *task = &self->schedule->tasks[t];
+        const wn_cpu_task *task = &self->schedule->tasks[t];
         const wn_rowwise *rows = &task->step.rowwise;
         for (size_t i = 0; i < task->read_count; i++)
             note_use(self, task->reads[i], t, wn_rowwise_input(rows, i).rows);
@@ -76,7 +77,7 @@ static bool is_inner(const finder *self, const wn_value *root, size_t first, siz
     return !use->whole && use->first_task >= first && use->last_task < end;
 }
 
-static bool reads_root(const finder *self, const wn_task *task, const wn_value *root) {
+static bool reads_root(const finder *self, const wn_cpu_task *task, const wn_value *root) {
     for (size_t i = 0; i < task->read_count; i++)
         if (root_of(self, task->reads[i]) == root)
             return true;
@@ -85,7 +86,7 @@ static bool reads_root(const finder *self, const wn_task *task, const wn_value *
 
 /* Whether what task `t` writes is either only for the chain, or only for others. */
 static bool fits(const finder *self, size_t t, size_t first, size_t end) {
-    const wn_task *tasks = self->schedule->tasks;
+    const wn_cpu_task *tasks = self->schedule->tasks;
     const wn_value *root = root_of(self, tasks[t].writes[0]);
     bool inner = is_inner(self, root, first, end);
     for (size_t reader = inner ? t + 1 : first; reader < end; reader++)
@@ -99,7 +100,7 @@ static choice try_chain(const finder *self, size_t first, size_t end) {
     size_t saved = 0, held = 0, most_bands = SIZE_MAX;
     double repeated = 0; /* the share of the rows that each further thread has to compute again */
     for (size_t t = first; t < end; t++) {
-        const wn_task *task = &self->schedule->tasks[t];
+        const wn_cpu_task *task = &self->schedule->tasks[t];
         const wn_rowwise *rows = &task->step.rowwise;
         const wn_value *root = root_of(self, task->writes[0]);
         if (!fits(self, t, first, end))
@@ -126,7 +127,7 @@ static choice try_chain(const finder *self, size_t first, size_t end) {
 }
 
 static void choose(const finder *self, choice *choices) {
-    const wn_task *tasks = self->schedule->tasks;
+    const wn_cpu_task *tasks = self->schedule->tasks;
     size_t count = self->schedule->task_count;
     for (size_t first = count; first-- > 0;) {
         choices[first] = (choice){choices[first + 1].saved_bytes, 1};
@@ -155,7 +156,7 @@ wn_status wn_cpu_form_chains(wn_arena *arena, wn_schedule *schedule) {
     choose(&self, choices);
     size_t kept = 0;
     for (size_t first = 0, end = 0; first < schedule->task_count; first = end) {
-        wn_task task = schedule->tasks[first];
+        wn_cpu_task task = schedule->tasks[first];
         end = first + choices[first].count;
         if (end > first + 1) {
             memset(inner, 0, schedule->graph->value_count);

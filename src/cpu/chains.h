@@ -13,7 +13,7 @@ wn_status wn_cpu_form_chains(wn_arena *arena, wn_schedule *schedule);
 
 /* The task that does `count` others in `bands` turns, a multiple of the threads. `inner` says, by
  * value id, which of the values that own memory are used by these tasks alone. */
-wn_status wn_cpu_chain_task(wn_arena *arena, const wn_schedule *schedule, const wn_task *tasks,
-                            size_t count, const bool *inner, size_t bands, wn_task *out_task);
+wn_status wn_cpu_chain_task(wn_arena *arena, const wn_schedule *schedule, const wn_cpu_task *tasks,
+                            size_t count, const bool *inner, size_t bands, wn_cpu_task *out_task);
 
 #endif

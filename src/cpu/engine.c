@@ -29,7 +29,7 @@ static wn_cpu_prepare *general_operator(wn_op op) {
     return NULL;
 }
 
-static wn_status prepare(wn_arena *arena, wn_task *task) {
+static wn_status prepare(wn_arena *arena, wn_cpu_task *task) {
     if (task->target)
         return wn_cpu_prepare_copies(arena, &task->step, task->target, task->regions);
     wn_cpu_prepare *function = wn_cpu_fast_operator(task->step.node);
@@ -63,7 +63,7 @@ wn_status wn_cpu_create(wn_arena *owner, const wn_graph *graph, wn_cpu_options o
     WN_TRY(wn_cpu_schedule(owner, lowered, &schedule));
     schedule.machine = &cpu->machine;
     for (size_t i = 0; i < schedule.task_count; i++) {
-        wn_task *task = &schedule.tasks[i];
+        wn_cpu_task *task = &schedule.tasks[i];
         task->step.machine = &cpu->machine;
         WN_TRY(wn_at_node(prepare(owner, task), task->step.node));
     }

@@ -10,7 +10,7 @@ wn_stages wn_cpu_stages(const wn_node *node) {
     for (size_t i = 0; i < stages.count; i++) {
         const float *field = attr->floats + i * FLOATS_PER_STAGE;
         stages.items[i] =
-            (wn_stage){(wn_stage_kind)field[0], field[1], field[2], field[3], field[4]};
+            (wn_cpu_stage){(wn_stage_kind)field[0], field[1], field[2], field[3], field[4]};
     }
     return stages;
 }
@@ -18,7 +18,7 @@ wn_stages wn_cpu_stages(const wn_node *node) {
 void wn_cpu_set_stages(wn_graph *graph, wn_node *node, const wn_stages *stages) {
     float fields[WN_MAX_STAGES * FLOATS_PER_STAGE];
     for (size_t i = 0; i < stages->count; i++) {
-        wn_stage stage = stages->items[i];
+        wn_cpu_stage stage = stages->items[i];
         memcpy(fields + i * FLOATS_PER_STAGE,
                (float[]){(float)stage.kind, stage.a, stage.b, stage.c, stage.d},
                sizeof(float[FLOATS_PER_STAGE]));

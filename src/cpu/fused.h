@@ -19,7 +19,7 @@
 enum { WN_BIAS_INPUT = 2, WN_RESIDUAL_INPUT = 3, WN_ZERO_POINT_INPUT = 4, WN_MAX_STAGES = 8 };
 
 typedef struct {
-    wn_stage items[WN_MAX_STAGES];
+    wn_cpu_stage items[WN_MAX_STAGES];
     size_t count;
 } wn_stages;
 
@@ -37,7 +37,7 @@ bool wn_cpu_has_weights(const wn_node *node);
 bool wn_cpu_spans_axes(const wn_value *value, const wn_shape *shape, int axis);
 
 /* Sets the activations of one direction of a recurrent layer. */
-void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cell *cell);
+void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cpu_cell *cell);
 
 /* The kernel of a float32 node with two inputs. False if it has none. */
 bool wn_cpu_binary_kind(const wn_node *node, wn_binary_kind *out_kind);

@@ -39,7 +39,7 @@ static void find_lifetimes(const planner *self) {
         self->leases[id].last_task = schedule->homes[id].port ? SIZE_MAX : 0;
     }
     for (size_t t = 0; t < schedule->task_count; t++) {
-        const wn_task *task = &schedule->tasks[t];
+        const wn_cpu_task *task = &schedule->tasks[t];
         for (size_t i = 0; i < task->read_count; i++)
             keep_until(self, task->reads[i], t);
         for (size_t i = 0; i < task->write_count; i++)
@@ -60,7 +60,7 @@ static bool ends_with(const planner *self, const wn_value *input, size_t t) {
 static void work_in_place(const planner *self, size_t t) {
     const wn_node *node = self->schedule->tasks[t].step.node;
     const wn_value *out = node->outputs[0];
-    wn_home *home = &self->schedule->homes[out->id];
+    wn_cpu_home *home = &self->schedule->homes[out->id];
     for (size_t i = 0; i < node->input_count && !home->parent && !self->leases[out->id].granted;
          i++) {
         const wn_value *input = node->inputs[i];
@@ -104,13 +104,13 @@ static wn_status find_addresses(wn_arena *arena, const planner *self, void **add
     WN_NEW_BULK(self->schedule->machine, block, SHARE_MEMORY ? self->bytes : 0);
     for (size_t id = 0; id < graph->value_count; id++) {
         wn_tensor tensor = wn_value_tensor(graph->values[id]);
-        const wn_home *home = &self->schedule->homes[id];
+        const wn_cpu_home *home = &self->schedule->homes[id];
         if (home->port || (!SHARE_MEMORY && self->leases[id].granted))
             WN_TRY(wn_tensor_alloc(arena, &tensor));
         addresses[id] = tensor.data ? tensor.data : block + self->leases[id].offset;
     }
     for (size_t id = 0; id < graph->value_count; id++) {
-        wn_home root = wn_cpu_root(self->schedule, graph->values[id]);
+        wn_cpu_home root = wn_cpu_root(self->schedule, graph->values[id]);
         char *base = root.parent->data ? (char *)root.parent->data : addresses[root.parent->id];
         addresses[id] = base + root.offset;
     }
@@ -127,7 +127,7 @@ static wn_status bind_steps(wn_arena *arena, const wn_schedule *schedule, void *
         scratch_bytes = WN_MAX(scratch_bytes, schedule->tasks[t].step.scratch_bytes);
     char *scratch = NULL;
     for (size_t t = 0; t < schedule->task_count; t++) {
-        wn_task *task = &schedule->tasks[t];
+        wn_cpu_task *task = &schedule->tasks[t];
         wn_cpu_step *step = &task->step;
         size_t reads = task->read_count, writes = task->write_count;
         if (!scratch || !SHARE_MEMORY)
@@ -150,7 +150,7 @@ wn_status wn_cpu_plan_memory(wn_arena *arena, wn_schedule *schedule, void ***out
     WN_NEW(&scratch, self.leases, schedule->graph->value_count);
     find_lifetimes(&self);
     for (size_t t = 0; t < schedule->task_count; t++) {
-        const wn_task *task = &schedule->tasks[t];
+        const wn_cpu_task *task = &schedule->tasks[t];
         if (task->step.in_place)
             work_in_place(&self, t);
         for (size_t i = 0; i < task->write_count; i++)

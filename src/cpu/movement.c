@@ -24,27 +24,27 @@ static int64_t integer_at(const wn_value *constant, size_t index) {
 }
 
 /* A box of `sizes` from the corner of `source` to the corner of a tensor of shape `out`. */
-static wn_region corner(const wn_value *source, const wn_shape *sizes, const wn_shape *out) {
-    wn_region region = {source, .rank = out->rank};
+static wn_cpu_region corner(const wn_value *source, const wn_shape *sizes, const wn_shape *out) {
+    wn_cpu_region region = {source, .rank = out->rank};
     for (int axis = 0; axis < out->rank; axis++)
         region.spans[axis] =
-            (wn_span){sizes->dims[axis], stride_of(&source->shape, axis), stride_of(out, axis)};
+            (wn_cpu_span){sizes->dims[axis], stride_of(&source->shape, axis), stride_of(out, axis)};
     return region;
 }
 
 /* Reads `source` as a tensor of shape `view`, with its axes in the order `perm`. */
-static wn_region permuted(const wn_value *source, const wn_shape *view, const int64_t *perm) {
-    wn_region region = {source, .rank = view->rank};
+static wn_cpu_region permuted(const wn_value *source, const wn_shape *view, const int64_t *perm) {
+    wn_cpu_region region = {source, .rank = view->rank};
     int64_t to = 1;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
         region.spans[axis] =
-            (wn_span){view->dims[perm[axis]], stride_of(view, (int)perm[axis]), to};
+            (wn_cpu_span){view->dims[perm[axis]], stride_of(view, (int)perm[axis]), to};
         to *= region.spans[axis].size;
     }
     return region;
 }
 
-static wn_region blocks(const wn_node *node) {
+static wn_cpu_region blocks(const wn_node *node) {
     const wn_value *x = node->inputs[0];
     const int64_t *in = x->shape.dims, *out = node->outputs[0]->shape.dims;
     int64_t size = wn_node_int(node, "blocksize", 1);
@@ -60,20 +60,20 @@ static wn_region blocks(const wn_node *node) {
                     (int64_t[]){0, 3, 4, 1, 5, 2});
 }
 
-static wn_region slice(const wn_node *node) {
+static wn_cpu_region slice(const wn_node *node) {
     const wn_shape *out = &node->outputs[0]->shape;
-    wn_region region = corner(node->inputs[0], out, out);
+    wn_cpu_region region = corner(node->inputs[0], out, out);
     for (int axis = 0; axis < out->rank; axis++) {
-        wn_span *span = &region.spans[axis];
+        wn_cpu_span *span = &region.spans[axis];
         region.from += integer_at(node->inputs[1], (size_t)axis) * span->from;
         span->from *= span->size > 1 ? integer_at(node->inputs[4], (size_t)axis) : 1;
     }
     return region;
 }
 
-static wn_region split(const wn_node *node, size_t output) {
+static wn_cpu_region split(const wn_node *node, size_t output) {
     const wn_shape *out = &node->outputs[output]->shape;
-    wn_region region = corner(node->inputs[0], out, out);
+    wn_cpu_region region = corner(node->inputs[0], out, out);
     int64_t axis = wn_node_int(node, "axis", 0);
     for (size_t i = 0; i < output; i++)
         region.from += node->outputs[i]->shape.dims[axis] * region.spans[axis].from;
@@ -81,23 +81,23 @@ static wn_region split(const wn_node *node, size_t output) {
 }
 
 /* Tile and Expand. */
-static wn_region repeat(const wn_value *source, const wn_shape *out) {
-    wn_region region = {source};
+static wn_cpu_region repeat(const wn_value *source, const wn_shape *out) {
+    wn_cpu_region region = {source};
     for (int axis = 0; axis < out->rank; axis++) {
         int own = axis - (out->rank - source->shape.rank);
         int64_t size = own < 0 ? 1 : source->shape.dims[own], to = stride_of(out, axis);
-        region.spans[region.rank++] = (wn_span){out->dims[axis] / size, 0, size * to};
+        region.spans[region.rank++] = (wn_cpu_span){out->dims[axis] / size, 0, size * to};
         region.spans[region.rank++] =
-            (wn_span){size, own < 0 ? 0 : stride_of(&source->shape, own), to};
+            (wn_cpu_span){size, own < 0 ? 0 : stride_of(&source->shape, own), to};
     }
     return region;
 }
 
-static wn_status concat(wn_arena *arena, const wn_node *node, wn_regions *list) {
+static wn_status concat(wn_arena *arena, const wn_node *node, wn_cpu_regions *list) {
     int64_t axis = wn_node_int(node, "axis", 0), to = 0;
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *part = node->inputs[i];
-        wn_region region = corner(part, &part->shape, &node->outputs[0]->shape);
+        wn_cpu_region region = corner(part, &part->shape, &node->outputs[0]->shape);
         region.to = to;
         to += region.spans[axis].size * region.spans[axis].to;
         WN_TRY(wn_regions_add(arena, list, region));
@@ -106,17 +106,17 @@ static wn_status concat(wn_arena *arena, const wn_node *node, wn_regions *list) 
 }
 
 /* Peels the border off the output, one axis after another. The input fills what is left. */
-static wn_status pad(wn_arena *arena, const wn_node *node, wn_regions *list) {
+static wn_status pad(wn_arena *arena, const wn_node *node, wn_cpu_regions *list) {
     static const int64_t zero_bits = 0;
     static const wn_value zero = {.name = "zero", .data = &zero_bits};
     const wn_value *x = node->inputs[0], *fill = wn_node_input(node, 2);
     const wn_shape *out = &node->outputs[0]->shape;
-    wn_region inside = corner(x, out, out);
+    wn_cpu_region inside = corner(x, out, out);
     for (int axis = 0; axis < out->rank; axis++) {
         int64_t before = integer_at(node->inputs[1], (size_t)axis), size = out->dims[axis];
         int64_t start = WN_MIN(WN_MAX(before, 0), size);
         int64_t end = WN_MAX(WN_MIN(before + x->shape.dims[axis], size), start);
-        wn_region border = inside;
+        wn_cpu_region border = inside;
         border.source = fill && wn_shape_count(&fill->shape) ? fill : &zero;
         border.from = 0;
         for (int i = 0; i < out->rank; i++)
@@ -164,9 +164,9 @@ static int64_t position_of(const tuples *all, int64_t tuple) {
 }
 
 /* The evenly spaced positions from `tuple` on: their number, and their spacing as `from`. */
-static wn_span run_at(const tuples *all, int64_t tuple) {
+static wn_cpu_span run_at(const tuples *all, int64_t tuple) {
     int64_t start = position_of(all, tuple);
-    wn_span run = {1, tuple + 1 < all->count ? position_of(all, tuple + 1) - start : 0, 1};
+    wn_cpu_span run = {1, tuple + 1 < all->count ? position_of(all, tuple + 1) - start : 0, 1};
     while (tuple + run.size < all->count &&
            position_of(all, tuple + run.size) == start + run.size * run.from)
         run.size++;
@@ -186,25 +186,25 @@ static bool has_few_runs(const wn_node *node) {
     return runs <= MAX_INDEX_RUNS;
 }
 
-static wn_status indexed(wn_arena *arena, const wn_node *node, wn_regions *list) {
+static wn_status indexed(wn_arena *arena, const wn_node *node, wn_cpu_regions *list) {
     tuples all = tuples_of(node);
     int64_t outer = count_of(all.data, 0, all.first), inner = stride_of(all.data, all.end - 1);
-    wn_regions runs = {0};
+    wn_cpu_regions runs = {0};
     for (int64_t tuple = 0; tuple < all.count;) {
-        wn_span run = run_at(&all, tuple);
+        wn_cpu_span run = run_at(&all, tuple);
         int64_t at = position_of(&all, tuple) * inner, own = tuple * inner;
-        wn_region gathered = {node->inputs[0],
-                              at,
-                              own,
-                              3,
-                              {{outer, stride_of(all.data, all.first - 1), all.count * inner},
-                               {run.size, run.from * inner, inner},
-                               {inner, 1, 1}}};
-        wn_region scattered = {wn_node_input(node, 2),
-                               own,
-                               at,
-                               2,
-                               {{run.size, inner, run.from * inner}, {inner, 1, 1}}};
+        wn_cpu_region gathered = {node->inputs[0],
+                                  at,
+                                  own,
+                                  3,
+                                  {{outer, stride_of(all.data, all.first - 1), all.count * inner},
+                                   {run.size, run.from * inner, inner},
+                                   {inner, 1, 1}}};
+        wn_cpu_region scattered = {wn_node_input(node, 2),
+                                   own,
+                                   at,
+                                   2,
+                                   {{run.size, inner, run.from * inner}, {inner, 1, 1}}};
         WN_TRY(wn_regions_add(arena, &runs, node->op == WN_OP_Gather ? gathered : scattered));
         tuple += run.size;
     }
@@ -240,7 +240,7 @@ bool wn_cpu_moves(const wn_node *node) {
     }
 }
 
-static wn_region single_region(const wn_node *node, size_t output) {
+static wn_cpu_region single_region(const wn_node *node, size_t output) {
     const wn_value *x = node->inputs[0];
     switch (node->op) {
     case WN_OP_Transpose:
@@ -258,8 +258,8 @@ static wn_region single_region(const wn_node *node, size_t output) {
 }
 
 wn_status wn_cpu_movement(wn_arena *arena, const wn_node *node, size_t output,
-                          wn_regions *out_regions) {
-    *out_regions = (wn_regions){0};
+                          wn_cpu_regions *out_regions) {
+    *out_regions = (wn_cpu_regions){0};
     if (!wn_shape_count(&node->outputs[output]->shape))
         return WN_OK;
     switch (node->op) {

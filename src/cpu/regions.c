@@ -2,33 +2,34 @@
 
 #include <string.h>
 
-wn_region wn_region_of(const wn_value *value) {
-    return (wn_region){value, .rank = 1, .spans = {{(int64_t)wn_shape_count(&value->shape), 1, 1}}};
+wn_cpu_region wn_region_of(const wn_value *value) {
+    return (wn_cpu_region){value, .rank = 1,
+                           .spans = {{(int64_t)wn_shape_count(&value->shape), 1, 1}}};
 }
 
-int64_t wn_region_size(const wn_region *region) {
+int64_t wn_region_size(const wn_cpu_region *region) {
     int64_t size = 1;
     for (int i = 0; i < region->rank; i++)
         size *= region->spans[i].size;
     return size;
 }
 
-bool wn_region_is_run(const wn_region *region) {
-    const wn_span *span = region->spans;
+bool wn_region_is_run(const wn_cpu_region *region) {
+    const wn_cpu_span *span = region->spans;
     return region->rank == 0 || (region->rank == 1 && span->from == 1 && span->to == 1);
 }
 
-static void reverse(wn_region *region, wn_span *span) {
+static void reverse(wn_cpu_region *region, wn_cpu_span *span) {
     region->from += (span->size - 1) * span->from;
     region->to += (span->size - 1) * span->to;
-    *span = (wn_span){span->size, -span->from, -span->to};
+    *span = (wn_cpu_span){span->size, -span->from, -span->to};
 }
 
-static void simplify(wn_region *region) {
-    wn_span *spans = region->spans;
+static void simplify(wn_cpu_region *region) {
+    wn_cpu_span *spans = region->spans;
     int kept = 0;
     for (int i = 0; i < region->rank; i++) {
-        wn_span span = spans[i];
+        wn_cpu_span span = spans[i];
         if (span.size == 1)
             continue;
         if (span.to < 0)
@@ -40,15 +41,15 @@ static void simplify(wn_region *region) {
     }
     region->rank = 0;
     for (int i = 0; i < kept; i++) {
-        wn_span span = spans[i], *outer = region->rank ? &spans[region->rank - 1] : NULL;
+        wn_cpu_span span = spans[i], *outer = region->rank ? &spans[region->rank - 1] : NULL;
         if (outer && outer->from == span.size * span.from && outer->to == span.size * span.to)
-            *outer = (wn_span){outer->size * span.size, span.from, span.to};
+            *outer = (wn_cpu_span){outer->size * span.size, span.from, span.to};
         else
             spans[region->rank++] = span;
     }
 }
 
-wn_status wn_regions_add(wn_arena *arena, wn_regions *list, wn_region region) {
+wn_status wn_regions_add(wn_arena *arena, wn_cpu_regions *list, wn_cpu_region region) {
     if (wn_region_size(&region) == 0)
         return WN_OK;
     simplify(&region);
@@ -57,12 +58,12 @@ wn_status wn_regions_add(wn_arena *arena, wn_regions *list, wn_region region) {
 }
 
 /* How many regions, from the first, repeat it at even distances. */
-static size_t count_repeats(const wn_region *items, size_t count) {
+static size_t count_repeats(const wn_cpu_region *items, size_t count) {
     size_t repeats = 1;
     for (; repeats < count && items->rank < WN_MAX_SPANS; repeats++) {
-        const wn_region *next = &items[repeats];
+        const wn_cpu_region *next = &items[repeats];
         if (next->source != items->source || next->rank != items->rank ||
-            memcmp(next->spans, items->spans, (size_t)items->rank * sizeof(wn_span)) != 0 ||
+            memcmp(next->spans, items->spans, (size_t)items->rank * sizeof(wn_cpu_span)) != 0 ||
             next->from - next[-1].from != items[1].from - items->from ||
             next->to - next[-1].to != items[1].to - items->to)
             break;
@@ -70,16 +71,16 @@ static size_t count_repeats(const wn_region *items, size_t count) {
     return repeats;
 }
 
-wn_status wn_regions_join(wn_arena *arena, wn_regions *list) {
+wn_status wn_regions_join(wn_arena *arena, wn_cpu_regions *list) {
     for (size_t before = 0; list->count > 1 && list->count != before;) {
-        wn_regions joined = {0};
+        wn_cpu_regions joined = {0};
         for (size_t i = 0, repeats = 0; i < list->count; i += repeats) {
-            wn_region region = list->items[i];
+            wn_cpu_region region = list->items[i];
             repeats = count_repeats(&list->items[i], list->count - i);
             if (repeats > 1)
                 region.spans[region.rank++] =
-                    (wn_span){(int64_t)repeats, list->items[i + 1].from - region.from,
-                              list->items[i + 1].to - region.to};
+                    (wn_cpu_span){(int64_t)repeats, list->items[i + 1].from - region.from,
+                                  list->items[i + 1].to - region.to};
             WN_TRY(wn_regions_add(arena, &joined, region));
         }
         before = list->count;
@@ -108,7 +109,7 @@ typedef struct {
     size_t count;
 } boxes;
 
-static bool add_places(numeral *digits, const wn_region *region) {
+static bool add_places(numeral *digits, const wn_cpu_region *region) {
     for (int i = 0; i < region->rank; i++) {
         int64_t place = region->spans[i].from;
         int at = 0;
@@ -126,19 +127,19 @@ static bool add_places(numeral *digits, const wn_region *region) {
     return true;
 }
 
-static bool cut(const numeral *digits, wn_region region, boxes *list);
+static bool cut(const numeral *digits, wn_cpu_region region, boxes *list);
 
 /* Cuts a region one of whose spans, starting at `start`, would carry into the next digit. */
-static bool cut_carry(const numeral *digits, wn_region region, int index, int64_t start,
+static bool cut_carry(const numeral *digits, wn_cpu_region region, int index, int64_t start,
                       int64_t radix, boxes *list) {
-    wn_span span = region.spans[index];
-    wn_region head = region;
+    wn_cpu_span span = region.spans[index];
+    wn_cpu_region head = region;
     int64_t taken = start ? radix - start : span.size / radix * radix;
     head.spans[index].size = start ? taken : radix;
     if (taken > radix) {
         if (head.rank == WN_MAX_SPANS)
             return false;
-        head.spans[head.rank++] = (wn_span){taken / radix, span.from * radix, span.to * radix};
+        head.spans[head.rank++] = (wn_cpu_span){taken / radix, span.from * radix, span.to * radix};
     }
     region.spans[index].size -= taken;
     region.from += taken * span.from;
@@ -146,7 +147,7 @@ static bool cut_carry(const numeral *digits, wn_region region, int index, int64_
     return cut(digits, head, list) && (taken == span.size || cut(digits, region, list));
 }
 
-static bool cut(const numeral *digits, wn_region region, boxes *list) {
+static bool cut(const numeral *digits, wn_cpu_region region, boxes *list) {
     box result = {.offset = region.to};
     for (int d = 0; d < digits->count; d++) {
         int64_t place = digits->places[d];
@@ -154,7 +155,7 @@ static bool cut(const numeral *digits, wn_region region, boxes *list) {
         result.start[d] = region.from / place % radix;
         result.size[d] = 1;
         for (int i = 0; i < region.rank; i++) {
-            wn_span span = region.spans[i];
+            wn_cpu_span span = region.spans[i];
             if (span.from != place || span.size == 1)
                 continue;
             if (result.size[d] > 1)
@@ -172,7 +173,8 @@ static bool cut(const numeral *digits, wn_region region, boxes *list) {
 }
 
 /* Adds to `region` the spans in which the boxes meet. False if they are too many. */
-static bool meet(const numeral *digits, const box *read, const box *written, wn_region *region) {
+static bool meet(const numeral *digits, const box *read, const box *written,
+                 wn_cpu_region *region) {
     region->from = written->offset;
     region->to = read->offset;
     for (int d = 0; d < digits->count; d++) {
@@ -183,34 +185,34 @@ static bool meet(const numeral *digits, const box *read, const box *written, wn_
         if (region->rank == WN_MAX_SPANS)
             return false;
         region->spans[region->rank++] =
-            (wn_span){WN_MAX(end - start, 0), written->stride[d], read->stride[d]};
+            (wn_cpu_span){WN_MAX(end - start, 0), written->stride[d], read->stride[d]};
     }
     return true;
 }
 
-static wn_region mirrored(const wn_region *region) {
-    wn_region mirror = {.from = region->to, .to = region->from, .rank = region->rank};
+static wn_cpu_region mirrored(const wn_cpu_region *region) {
+    wn_cpu_region mirror = {.from = region->to, .to = region->from, .rank = region->rank};
     for (int i = 0; i < region->rank; i++)
         mirror.spans[i] =
-            (wn_span){region->spans[i].size, region->spans[i].to, region->spans[i].from};
+            (wn_cpu_span){region->spans[i].size, region->spans[i].to, region->spans[i].from};
     return mirror;
 }
 
-wn_status wn_regions_compose(wn_arena *arena, const wn_region *reader, wn_regions writers,
-                             wn_regions *list, bool *out_done) {
+wn_status wn_regions_compose(wn_arena *arena, const wn_cpu_region *reader, wn_cpu_regions writers,
+                             wn_cpu_regions *list, bool *out_done) {
     /* Spans that repeat their source take no part, and pass through. */
-    wn_region moving = *reader, repeating = {0};
+    wn_cpu_region moving = *reader, repeating = {0};
     moving.rank = 0;
     for (int i = 0; i < reader->rank; i++) {
-        wn_span span = reader->spans[i];
+        wn_cpu_span span = reader->spans[i];
         if (span.from < 0)
             reverse(&moving, &span);
-        wn_region *owner = span.from ? &moving : &repeating;
+        wn_cpu_region *owner = span.from ? &moving : &repeating;
         owner->spans[owner->rank++] = span;
     }
     *out_done = false;
     for (size_t w = 0; w < writers.count; w++) {
-        wn_region writer = mirrored(&writers.items[w]);
+        wn_cpu_region writer = mirrored(&writers.items[w]);
         numeral digits = {{1}, 1};
         boxes read, written;
         read.count = written.count = 0;
@@ -219,7 +221,7 @@ wn_status wn_regions_compose(wn_arena *arena, const wn_region *reader, wn_region
             return WN_OK;
         repeating.source = writers.items[w].source;
         for (size_t i = 0; i < read.count * written.count; i++) {
-            wn_region both = repeating;
+            wn_cpu_region both = repeating;
             if (!meet(&digits, &read.items[i / written.count], &written.items[i % written.count],
                       &both))
                 return WN_OK;

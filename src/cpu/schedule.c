@@ -6,10 +6,10 @@
 enum { MAX_COMPOSED = 16 };
 
 typedef struct {
-    wn_regions regions; /* while it is pending: what it is made of */
-    bool pending;       /* it is not in memory */
-    bool needed;        /* by arithmetic, or as an output */
-    size_t dense_reads; /* by those who cannot read spaced rows */
+    wn_cpu_regions regions; /* while it is pending: what it is made of */
+    bool pending;           /* it is not in memory */
+    bool needed;            /* by arithmetic, or as an output */
+    size_t dense_reads;     /* by those who cannot read spaced rows */
     int64_t row_stride;
 } record;
 
@@ -19,11 +19,11 @@ typedef struct {
     record *records; /* by value id */
 } scheduler;
 
-wn_home wn_cpu_root(const wn_schedule *schedule, const wn_value *value) {
-    wn_home root = {value};
+wn_cpu_home wn_cpu_root(const wn_schedule *schedule, const wn_value *value) {
+    wn_cpu_home root = {value};
     while (!root.parent->data && schedule->homes[root.parent->id].parent) {
-        const wn_home *home = &schedule->homes[root.parent->id];
-        root = (wn_home){home->parent, root.offset + home->offset};
+        const wn_cpu_home *home = &schedule->homes[root.parent->id];
+        root = (wn_cpu_home){home->parent, root.offset + home->offset};
     }
     root.port = !root.parent->data && schedule->homes[root.parent->id].port;
     return root;
@@ -34,14 +34,15 @@ static int64_t size_of(const wn_value *value) {
 }
 
 static void lodge(scheduler *self, const wn_value *value, const wn_value *parent, int64_t offset) {
-    wn_home *home = &self->schedule->homes[value->id];
+    wn_cpu_home *home = &self->schedule->homes[value->id];
     home->parent = parent;
     home->offset = (size_t)offset * wn_type_size(value->type);
 }
 
 /* Whether a region is the rows of a Conv's output, which only Convs read besides this Concat.
  * A Concat that is not needed may already have been seen through, as if the rows were dense. */
-static bool may_space_rows(const scheduler *self, const wn_region *region, const wn_value *target) {
+static bool may_space_rows(const scheduler *self, const wn_cpu_region *region,
+                           const wn_value *target) {
     const wn_value *source = region->source;
     const wn_node *concat = target->producer;
     bool direct = false;
@@ -53,11 +54,11 @@ static bool may_space_rows(const scheduler *self, const wn_region *region, const
 }
 
 /* Has the source of a region written in its place in `target`, if that can be done. */
-static bool place(scheduler *self, const wn_region *region, const wn_value *target) {
+static bool place(scheduler *self, const wn_cpu_region *region, const wn_value *target) {
     const wn_value *source = region->source;
     if (source->data || wn_region_size(region) != size_of(source))
         return false;
-    const wn_home *home = &self->schedule->homes[source->id];
+    const wn_cpu_home *home = &self->schedule->homes[source->id];
     if (home->parent || home->port)
         return false;
     if (!wn_region_is_run(region)) {
@@ -74,7 +75,7 @@ static wn_status write_out(scheduler *self, const wn_value *value) {
     record *own = &self->records[value->id];
     if (!own->pending)
         return WN_OK;
-    wn_regions regions = own->regions, copies = {0};
+    wn_cpu_regions regions = own->regions, copies = {0};
     if (regions.count == 1 && wn_region_is_run(regions.items) &&
         !self->schedule->homes[value->id].port) {
         lodge(self, value, regions.items->source, regions.items->from);
@@ -93,8 +94,9 @@ static wn_status write_out(scheduler *self, const wn_value *value) {
     if (!copies.count)
         return WN_OK;
     WN_NEED(copies.items =
-                wn_arena_copy(self->arena, copies.items, copies.count * sizeof(wn_region)));
-    wn_task task = {{value->producer}, value, copies, .read_count = copies.count, .write_count = 1};
+                wn_arena_copy(self->arena, copies.items, copies.count * sizeof(wn_cpu_region)));
+    wn_cpu_task task = {
+        {value->producer}, value, copies, .read_count = copies.count, .write_count = 1};
     WN_NEW(self->arena, task.reads, copies.count);
     WN_NEW(self->arena, task.writes, 1);
     for (size_t i = 0; i < copies.count; i++)
@@ -105,17 +107,17 @@ static wn_status write_out(scheduler *self, const wn_value *value) {
 }
 
 /* Appends a region, after composing it with what its source is made of. */
-static wn_status see_through(scheduler *self, wn_region region, wn_regions *list) {
+static wn_status see_through(scheduler *self, wn_cpu_region region, wn_cpu_regions *list) {
     const record *source = region.source->data ? NULL : &self->records[region.source->id];
     if (!source || !source->pending)
         return wn_regions_add(self->scratch, list, region);
-    const wn_region *first = source->regions.items;
+    const wn_cpu_region *first = source->regions.items;
     if (source->regions.count == 1 && wn_region_is_run(first)) {
         region.source = first->source;
         region.from += first->from;
         return wn_regions_add(self->scratch, list, region);
     }
-    wn_regions composed = {0};
+    wn_cpu_regions composed = {0};
     bool done = false;
     if (source->regions.count <= MAX_COMPOSED)
         WN_TRY(wn_regions_compose(self->scratch, &region, source->regions, &composed, &done));
@@ -133,7 +135,7 @@ static wn_status schedule_move(scheduler *self, const wn_node *node) {
         record *own = node->outputs[i] ? &self->records[node->outputs[i]->id] : NULL;
         if (!own)
             continue;
-        wn_regions direct;
+        wn_cpu_regions direct;
         WN_TRY(wn_cpu_movement(self->scratch, node, i, &direct));
         for (size_t r = 0; r < direct.count; r++)
             WN_TRY(see_through(self, direct.items[r], &own->regions));
@@ -173,12 +175,12 @@ static bool has_results(const wn_node *node) {
     return false;
 }
 
-static wn_task task_of(const wn_node *node) {
-    return (wn_task){{node},
-                     .reads = (const wn_value **)node->inputs,
-                     .writes = (const wn_value **)node->outputs,
-                     .read_count = node->input_count,
-                     .write_count = node->output_count};
+static wn_cpu_task task_of(const wn_node *node) {
+    return (wn_cpu_task){{node},
+                         .reads = (const wn_value **)node->inputs,
+                         .writes = (const wn_value **)node->outputs,
+                         .read_count = node->input_count,
+                         .write_count = node->output_count};
 }
 
 static void set_stride(const scheduler *self, wn_graph *graph, wn_node *conv, const char *name,

@@ -24,7 +24,7 @@ typedef struct {
 
     const char *log; /* set on failure too */
     bool is_clean;   /* whether the worker tore down in order */
-} wn_batch;
+} wn_message_batch;
 
 struct wn_device {
     wn_arena arena;
@@ -57,10 +57,10 @@ wn_limits wn_device_limits(const wn_device *device, bool is_compiling, uint64_t 
 wn_status wn_device_check_usable(const wn_device *device);
 
 /* Puts an ended worker's log in the device's report, and returns `outcome`. */
-wn_status wn_device_keep_log(wn_device *device, const wn_batch *batch, wn_status outcome);
+wn_status wn_device_keep_log(wn_device *device, const wn_message_batch *batch, wn_status outcome);
 
 /* Answers and the log belong to `arena`. */
-wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_batch *batch);
+wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch);
 
 /* Sets the runtime from the hashes of the driver's libraries, an object by file name. */
 wn_status wn_device_identify(wn_device *device, const char *kind, uint32_t product_id,
@@ -72,7 +72,7 @@ wn_status wn_network_describe(wn_device *device, wn_bytes nbg, uint64_t macs,
 
 /* The batch that loads a network and runs it: the answer to run `i` is that of message 1 + i. */
 wn_status wn_network_batch(wn_network *network, wn_arena *arena, size_t run_count,
-                           const void *const *inputs, wn_batch *out_batch);
+                           const void *const *inputs, wn_message_batch *out_batch);
 
 /* Deals one run's answer out to its outputs. */
 void wn_network_unpack(const wn_network *network, const uint8_t *packed, void *const *outputs);

@@ -12,7 +12,7 @@ typedef struct {
     const wn_board_bench *bench;
     wn_limits limits;
     bool has_peer;
-    wn_batch batch;
+    wn_message_batch batch;
 } job;
 
 static wn_status add(job *self, wn_message message) {
@@ -22,12 +22,12 @@ static wn_status add(job *self, wn_message message) {
     return WN_OK;
 }
 
-static wn_status describe_ports(wn_tensors tensors, wn_peer_port *out_ports) {
+static wn_status describe_ports(wn_tensors tensors, wn_ort_port *out_ports) {
     for (size_t i = 0; i < tensors.count; i++) {
         const wn_tensor *tensor = &tensors.items[i];
         if (strlen(tensor->name) >= sizeof out_ports->name)
             return wn_fail(WAVENN_UNSUPPORTED, "the name '%s' is too long", tensor->name);
-        out_ports[i] = (wn_peer_port){
+        out_ports[i] = (wn_ort_port){
             .type = tensor->type, .rank = tensor->shape.rank, .size = wn_tensor_bytes(tensor)};
         memcpy(out_ports[i].name, tensor->name, strlen(tensor->name));
         memcpy(out_ports[i].dims, tensor->shape.dims, tensor->shape.rank * sizeof(int64_t));
@@ -44,18 +44,18 @@ static size_t total_bytes(wn_tensors tensors) {
 
 static wn_status add_peer(job *self, const char *library) {
     const wn_board_bench *bench = self->bench;
-    size_t model_at = sizeof(wn_peer_header) +
-                      (bench->inputs.count + bench->outputs.count) * sizeof(wn_peer_port);
-    wn_peer_header *header = wn_arena_alloc(self->arena, model_at + bench->onnx.size, 1);
+    size_t model_at =
+        sizeof(wn_ort_header) + (bench->inputs.count + bench->outputs.count) * sizeof(wn_ort_port);
+    wn_ort_header *header = wn_arena_alloc(self->arena, model_at + bench->onnx.size, 1);
     WN_NEED(header);
-    *header = (wn_peer_header){"", bench->inputs.count, bench->outputs.count};
+    *header = (wn_ort_header){"", bench->inputs.count, bench->outputs.count};
     memcpy(header->library, library, strnlen(library, sizeof header->library - 1));
-    wn_peer_port *ports = (wn_peer_port *)(header + 1);
+    wn_ort_port *ports = (wn_ort_port *)(header + 1);
     WN_TRY(describe_ports(bench->inputs, ports));
     WN_TRY(describe_ports(bench->outputs, ports + bench->inputs.count));
     memcpy((uint8_t *)header + model_at, bench->onnx.data, bench->onnx.size);
     WN_TRY(add(self,
-               (wn_message){{.kind = WN_REQUEST_LOAD_PEER}, header, model_at + bench->onnx.size}));
+               (wn_message){{.kind = WN_REQUEST_LOAD_ORT}, header, model_at + bench->onnx.size}));
 
     uint8_t *next = NULL;
     WN_NEW(self->arena, next, total_bytes(bench->inputs));
@@ -72,7 +72,7 @@ static wn_status add_peer(job *self, const char *library) {
 static wn_status add_networks(job *self) {
     for (size_t i = 0; i < self->bench->network_count; i++) {
         const wn_bench_network *entry = &self->bench->networks[i];
-        wn_batch first;
+        wn_message_batch first;
         WN_TRY(wn_network_batch(entry->network, self->arena, 1, entry->inputs, &first));
         first.messages[1].request.network = self->has_peer + i;
         WN_TRY(add(self, first.messages[0]));
@@ -110,7 +110,7 @@ static wn_status read_results(const job *self, wn_board_timings *timings) {
     messages += (2 + bench->warm_up_pairs) * count;
     for (size_t i = 0; i < bench->pairs * count; i++) {
         bool is_peer = self->has_peer && messages[i].request.network == 0;
-        wn_timing *timing = &(is_peer ? timings->peer : timings->npu)[i / count];
+        wn_device_timing *timing = &(is_peer ? timings->peer : timings->npu)[i / count];
         timing->run_seconds += messages[i].reply.run_seconds;
         timing->total_seconds += messages[i].reply.total_seconds;
         timing->thread_seconds += messages[i].reply.thread_seconds;

@@ -26,11 +26,11 @@ typedef struct {
 typedef struct {
     double run_seconds, total_seconds; /* bare, and with the copies in and out */
     double thread_seconds;             /* the calling thread's CPU time, copies included */
-} wn_timing;
+} wn_device_timing;
 
 typedef struct {
-    wn_timing *npu, *peer;    /* one for each pair; `peer` is NULL if it did not run */
-    const char *peer_library; /* its path on the board, which holds its version; or NULL */
+    wn_device_timing *npu, *peer; /* one for each pair; `peer` is NULL if it did not run */
+    const char *peer_library;     /* its path on the board, which holds its version; or NULL */
 } wn_board_timings;
 
 /* The order alternates from pair to pair. Outside the timing, the worker checks that every

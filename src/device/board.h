@@ -37,7 +37,7 @@ bool wn_board_is_fault(const wavenn_error *outcome, bool is_clean);
 wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault);
 
 /* Stages, launches once, pulls and cleans up. This is remote.c. */
-wn_status wn_remote_batch(wn_device *device, wn_arena *arena, wn_batch *batch);
+wn_status wn_remote_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch);
 
 /* Starts a phase from the board as it is now. `profile` is as for wn_profile_choose. Both `phase`
  * and what it holds belong to `arena`. */

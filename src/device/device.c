@@ -93,7 +93,7 @@ wn_status wn_device_check_usable(const wn_device *device) {
     return wn_fail(WAVENN_DISCONNECTED, "the device has stopped, and nothing is retried on it");
 }
 
-wn_status wn_device_keep_log(wn_device *device, const wn_batch *batch, wn_status outcome) {
+wn_status wn_device_keep_log(wn_device *device, const wn_message_batch *batch, wn_status outcome) {
     /* A compilation that succeeds hands its long log to its own caller. */
     if (batch->wants_estimates && !outcome)
         return WN_OK;
@@ -101,7 +101,7 @@ wn_status wn_device_keep_log(wn_device *device, const wn_batch *batch, wn_status
                             wn_json_set(device->report, "driver_log", wn_json_text(batch->log)));
 }
 
-wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_batch *batch) {
+wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     batch->log = "";
     WN_TRY(wn_device_check_usable(device));
     return device->is_remote ? wn_remote_batch(device, arena, batch)
@@ -114,7 +114,8 @@ wn_status wn_device_ask_chip(wn_device *device, uint32_t *out_product_id) {
     wn_message message = {{.kind = WN_REQUEST_IDENTIFY, .watchdog_ms = limits.watchdog_ms},
                           .answer = (uint8_t *)out_product_id,
                           .answer_size = sizeof *out_product_id};
-    return wn_device_batch(device, &scratch, &(wn_batch){&message, 1, limits.deadline_seconds});
+    return wn_device_batch(device, &scratch,
+                           &(wn_message_batch){&message, 1, limits.deadline_seconds});
 }
 
 static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind, wn_bytes plan,
@@ -124,8 +125,8 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
         {.kind = kind, .product_id = device->runtime.product_id, .watchdog_ms = limits.watchdog_ms},
         plan.data,
         plan.size};
-    wn_batch batch = {&message, 1, limits.deadline_seconds, .wants_estimates = true,
-                      .skips_teardown = kind == WN_REQUEST_ESTIMATE && !device->board};
+    wn_message_batch batch = {&message, 1, limits.deadline_seconds, .wants_estimates = true,
+                              .skips_teardown = kind == WN_REQUEST_ESTIMATE && !device->board};
     wn_status status = wn_device_insist(device, arena, &batch);
     *out_compiled = (wn_compiled){.log = batch.log};
     WN_TRY(status);

@@ -81,7 +81,7 @@ static wn_status run_resident(wn_network *network, size_t run_count, const void 
 }
 
 wn_status wn_network_batch(wn_network *network, wn_arena *arena, size_t run_count,
-                           const void *const *inputs, wn_batch *out_batch) {
+                           const void *const *inputs, wn_message_batch *out_batch) {
     wn_message *messages = NULL;
     WN_NEW(arena, messages, 1 + run_count);
     messages[0] = load_message(network);
@@ -98,15 +98,15 @@ wn_status wn_network_batch(wn_network *network, wn_arena *arena, size_t run_coun
             .answer_size = network->output_size};
         WN_NEW(arena, messages[1 + run].answer, network->output_size);
     }
-    *out_batch =
-        (wn_batch){messages, 1 + run_count, (double)run_count * network->limits.deadline_seconds};
+    *out_batch = (wn_message_batch){messages, 1 + run_count,
+                                    (double)run_count * network->limits.deadline_seconds};
     return WN_OK;
 }
 
 static wn_status run_remote(wn_network *network, size_t run_count, const void *const *inputs,
                             void *const *outputs) {
     WN_SCRATCH(scratch);
-    wn_batch batch;
+    wn_message_batch batch;
     WN_TRY(wn_network_batch(network, &scratch, run_count, inputs, &batch));
     WN_TRY(wn_device_batch(network->device, &scratch, &batch));
     for (size_t run = 0; run < run_count; run++)

@@ -12,7 +12,7 @@ enum { MOST_QUOTES = 3, LONGEST_QUOTE = 200, FIRST_SHELL_STATUS = 126 };
 typedef struct {
     wavenn_code code;
     bool is_clean;
-    wn_stage stage;
+    wn_nbg_stage stage;
     wn_line text;
 } result;
 

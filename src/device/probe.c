@@ -113,7 +113,7 @@ wn_status wn_device_probe(wn_device *device, wn_arena *arena, const wn_probe *pr
     void **input_data = gather(arena, inputs, RUNS), **output_data = gather(arena, outputs, RUNS);
     WN_NEED(input_data && output_data);
 
-    wn_batch batch;
+    wn_message_batch batch;
     WN_TRY(wn_network_batch(network, arena, RUNS, (const void *const *)input_data, &batch));
     if (probe->uses_nnsdk)
         batch.messages[0].request.kind = WN_REQUEST_LOAD_NNSDK;

@@ -40,7 +40,7 @@ static wn_status rule_out_surroundings(wn_device *device, wn_status refusal) {
     return wn_first_failure(wn_mishap(wn_device_ask_chip(device, &chip)), refusal);
 }
 
-wn_status wn_device_insist(wn_device *device, wn_arena *arena, wn_batch *batch) {
+wn_status wn_device_insist(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     const wn_message request = batch->messages[0];
     wn_status status = wn_device_batch(device, arena, batch);
     if (device->board)

@@ -13,7 +13,7 @@
 typedef struct {
     wn_device *device;
     const wn_transport *transport;
-    wn_batch *batch;
+    wn_message_batch *batch;
     wn_arena *arena, *scratch; /* the first holds what the batch keeps */
     wn_bytes requests;
     const char *folder, *root; /* here, and on the board */
@@ -21,7 +21,7 @@ typedef struct {
 } launch;
 
 static wn_status write_requests(launch *self) {
-    const wn_batch *batch = self->batch;
+    const wn_message_batch *batch = self->batch;
     size_t size = (batch->count + 1) * sizeof(wn_request);
     for (size_t i = 0; i < batch->count; i++)
         size += batch->messages[i].payload_size;
@@ -92,7 +92,7 @@ static wn_status stage(launch *self) {
 }
 
 static wn_status run_worker(launch *self) {
-    wn_batch *batch = self->batch;
+    wn_message_batch *batch = self->batch;
     const char *words[] = {self->root, self->device->sdk, self->device->libraries,
                            WN_ESTIMATE_SETTINGS, NULL};
     if (!batch->wants_estimates)
@@ -112,7 +112,7 @@ static wn_status run_worker(launch *self) {
     return wn_device_keep_log(self->device, batch, status);
 }
 
-static wn_status take_answers(wn_batch *batch, wn_arena *arena, wn_bytes replies) {
+static wn_status take_answers(wn_message_batch *batch, wn_arena *arena, wn_bytes replies) {
     size_t taken = 0;
     for (; taken < batch->count && replies.size >= sizeof(wn_reply); taken++) {
         wn_message *message = &batch->messages[taken];
@@ -168,7 +168,7 @@ static wn_status remove_root(launch *self) {
                        WN_POST_SNAPSHOT_FAILURE);
 }
 
-wn_status wn_remote_batch(wn_device *device, wn_arena *arena, wn_batch *batch) {
+wn_status wn_remote_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     WN_SCRATCH(scratch);
     launch self = {device, &device->board->transport, batch, arena, &scratch};
     WN_TRY(write_requests(&self));

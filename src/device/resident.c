@@ -5,7 +5,7 @@
 
 /* On a local board one guarded flight lasts from the first worker to the device's end, or to a
  * fault. */
-static wn_status account(wn_device *device, const wn_batch *ended, wn_status outcome) {
+static wn_status account(wn_device *device, const wn_message_batch *ended, wn_status outcome) {
     outcome = wn_device_keep_log(device, ended, outcome);
     return device->board && wn_board_is_fault(outcome, ended->is_clean)
                ? wn_board_end(device, outcome, true)
@@ -26,7 +26,7 @@ static wn_status start(wn_device *device, bool wants_estimates, wn_process *work
     return wn_classify(wn_process_start(worker, &command), WN_PREFLIGHT_REJECTED);
 }
 
-static wn_status serve(wn_process *worker, wn_arena *arena, wn_batch *batch) {
+static wn_status serve(wn_process *worker, wn_arena *arena, wn_message_batch *batch) {
     double deadline = wn_clock_wall() + batch->deadline_seconds;
     uint32_t watchdog_ms = 0;
     for (size_t i = 0; i < batch->count; i++) {
@@ -44,7 +44,7 @@ static wn_status serve(wn_process *worker, wn_arena *arena, wn_batch *batch) {
     return wn_worker_close(worker, watchdog_ms, deadline - wn_clock_wall(), &batch->is_clean);
 }
 
-wn_status wn_resident_batch(wn_device *device, wn_arena *arena, wn_batch *batch) {
+wn_status wn_resident_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     WN_SCOPED(wn_process_release) wn_process worker = {0};
     batch->is_clean = true;
     WN_TRY(start(device, batch->wants_estimates, &worker));
@@ -56,7 +56,7 @@ wn_status wn_resident_batch(wn_device *device, wn_arena *arena, wn_batch *batch)
 
 static wn_status account_resident(wn_device *device, bool is_clean, wn_status outcome) {
     const char *log = device->worker.text ? device->worker.text : "";
-    return account(device, &(wn_batch){.log = log, .is_clean = is_clean}, outcome);
+    return account(device, &(wn_message_batch){.log = log, .is_clean = is_clean}, outcome);
 }
 
 wn_status wn_resident_ask(wn_device *device, wn_message *message, wn_limits limits) {

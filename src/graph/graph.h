@@ -1,8 +1,8 @@
 /* The graph IR: nodes in execution order, joined by values that are written once.
  *
  * Every operator has the meaning, inputs and attributes of its newest ONNX version; the importer
- * upgrades older forms. A graph is *specialised* (passes/specialise.h) when every value has a type
- * and a fixed shape. Engines and rewrites take specialised graphs only.
+ * upgrades older forms. A graph is *specialised* (compiler/passes/specialise.h) when every value
+ * has a type and a fixed shape. Engines and rewrites take specialised graphs only.
  *
  * Everything lives in the graph's arena. Functions that build do not return a status. If memory
  * runs out they return NULL and mark the graph as failed, and they all accept that NULL again, so
@@ -172,6 +172,9 @@ void wn_node_unset(wn_node *node, const char *name);
 #define WN_INT_ARRAY(key, array, length) ((wn_attr){key, WN_ATTR_INTS, length, .ints = (array)})
 #define WN_FLOAT(key, number) ((wn_attr){key, WN_ATTR_FLOATS, 1, .floats = (float[]){number}})
 #define WN_TEXT(key, text) ((wn_attr){key, WN_ATTR_TEXTS, 1, .texts = (const char *[]){text}})
+
+/* The node of the exported model that messages name for a rewritten one. */
+wn_source wn_node_source(const wn_graph *graph, const wn_node *node);
 
 /* Says in which node a failure happened: "node 'conv1' (Conv): ...". */
 wn_status wn_at_node(wn_status status, const wn_node *node);

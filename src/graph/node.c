@@ -111,3 +111,8 @@ void wn_node_unset(wn_node *node, const char *name) {
 wn_status wn_at_node(wn_status status, const wn_node *node) {
     return wn_context(status, "node '%s' (%s)", node->name, wn_op_name(node->op));
 }
+
+wn_source wn_node_source(const wn_graph *graph, const wn_node *node) {
+    return node->origin_count ? graph->sources[node->origins[0]]
+                              : (wn_source){node->name, wn_op_name(node->op)};
+}

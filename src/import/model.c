@@ -1,9 +1,9 @@
 #include "import/model.h"
 
 #include "base/file.h"
-#include "import/dfn.h"
+#include "import/dfn/dfn.h"
 #include "import/limits.h"
-#include "import/nemo.h"
+#include "import/nemo/nemo.h"
 
 static wn_status decode_archive(wn_arena *owner, wn_bytes archive, wn_graph **out_graph) {
     WN_SCRATCH(scratch);

@@ -50,7 +50,7 @@ wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const
 typedef struct {
     const char *runtime_id, *folder;
     json_t *record;
-    wn_bytes *nbgs; /* one for each NPU piece, in their order */
+    wn_bytes *nbgs; /* one for each NPU partition, in their order */
     size_t nbg_count;
 } wn_build;
 

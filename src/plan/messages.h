@@ -29,7 +29,7 @@ typedef enum {
     WN_REQUEST_ESTIMATE,   /* a plan, which is only verified; the log has the answer */
     WN_REQUEST_LOAD,       /* an NBG, which becomes the next network */
     WN_REQUEST_LOAD_NNSDK, /* the same, through Amlogic's libnnsdk */
-    WN_REQUEST_LOAD_PEER,  /* wn_peer_header, wn_peer_port records, then an ONNX model */
+    WN_REQUEST_LOAD_ORT,   /* wn_ort_header, wn_ort_port records, then an ONNX model */
     WN_REQUEST_RUN,        /* all of a network's inputs, end to end; answers its outputs likewise */
     WN_REQUEST_REPEAT,     /* runs its last inputs again, and fails unless the outputs repeat */
     WN_REQUEST_CLOSE
@@ -51,13 +51,13 @@ typedef struct {
 typedef struct {
     char library[256]; /* the path of the board's ONNX Runtime */
     uint32_t input_count, output_count;
-} wn_peer_header;
+} wn_ort_header;
 
 typedef struct {
     char name[256];
     uint32_t type, rank;
     int64_t dims[8];
     uint64_t size;
-} wn_peer_port;
+} wn_ort_port;
 
 #endif

@@ -7,7 +7,7 @@ enum { MOST_PORTS = 4096, MOST_SECTIONS = 256 };
 
 static const wn_nbg_problem fine = {0};
 
-static wn_nbg_problem problem(wn_stage stage, const char *text) {
+static wn_nbg_problem problem(wn_nbg_stage stage, const char *text) {
     return (wn_nbg_problem){text, stage, false};
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     const char *text; /* NULL if nothing is wrong */
-    wn_stage stage;
+    wn_nbg_stage stage;
     bool is_crc;
 } wn_nbg_problem;
 

@@ -18,9 +18,9 @@ typedef enum {
     WN_STAGE_SEMANTIC,
     WN_STAGE_CLEANUP,
     WN_STAGES
-} wn_stage;
+} wn_nbg_stage;
 
-static inline const char *wn_stage_name(wn_stage stage) {
+static inline const char *wn_stage_name(wn_nbg_stage stage) {
     static const char *const names[WN_STAGES] = {
         "none",    "nbg-envelope", "nbg-version", "nbg-target",   "nbg-io",
         "context", "graph-create", "graph-setup", "graph-verify", "input",

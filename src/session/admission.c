@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "compiler/npu/program.h"
 #include "graph/infer.h"
 #include "graph/print.h"
-
-#include "npu/report.h"
 #include "plan/nbg.h"
 
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
@@ -54,9 +53,9 @@ wn_status wn_program_fingerprint(wn_arena *arena, const wn_program *program, jso
     WN_TRY(wn_graph_hash(program->graph, &graph));
     WN_NEED(*out_json = wn_json_own(
                 arena, json_pack("{ss s[]}", "graph_sha256", graph.hex, "plan_sha256")));
-    for (size_t i = 0; i < program->piece_count; i++) {
-        wn_bytes plan = program->pieces[i].plan;
-        if (program->pieces[i].on_npu)
+    for (size_t i = 0; i < program->partition_count; i++) {
+        wn_bytes plan = program->partitions[i].plan;
+        if (program->partitions[i].on_npu)
             WN_TRY(wn_json_append(json_object_get(*out_json, "plan_sha256"),
                                   json_string(wn_hash(plan.data, plan.size).hex)));
     }
@@ -152,14 +151,14 @@ static wn_status check_own_build(wn_arena *arena, const wn_replay *replay,
 }
 
 /* The device reads and writes by the NBG's sizes, so they must be those of our buffers. */
-static wn_status check_ports(wn_bytes bytes, const wn_piece *piece) {
+static wn_status check_ports(wn_bytes bytes, const wn_partition *partition) {
     wn_nbg nbg;
     if (wn_nbg_read(bytes, &nbg).text)
         return WN_OK; /* The device refuses it, at the right stage. */
-    size_t inputs = piece->graph->input_count, outputs = piece->graph->output_count;
+    size_t inputs = partition->graph->input_count, outputs = partition->graph->output_count;
     bool same = nbg.input_count == inputs && nbg.output_count == outputs;
     for (size_t i = 0; same && i < inputs + outputs; i++) {
-        const wn_port *port = i < inputs ? &piece->inputs[i] : &piece->outputs[i - inputs];
+        const wn_port *port = i < inputs ? &partition->inputs[i] : &partition->outputs[i - inputs];
         wn_nbg_tensor tensor = wn_nbg_tensor_at(&nbg, i);
         same = tensor.port.type == port->type &&
                tensor.size == wn_shape_count(&port->shape) * wn_type_size(port->type);
@@ -169,11 +168,11 @@ static wn_status check_ports(wn_bytes bytes, const wn_piece *piece) {
                            WN_NBG_STAGE, "nbg-io");
 }
 
-static wn_status load_network(wn_device *device, wn_bytes nbg, const wn_piece *piece,
+static wn_status load_network(wn_device *device, wn_bytes nbg, const wn_partition *partition,
                               wn_network **out_network) {
-    WN_TRY(check_ports(nbg, piece));
+    WN_TRY(check_ports(nbg, partition));
     uint64_t macs = 0;
-    WN_EACH_NODE (node, piece->graph)
+    WN_EACH_NODE (node, partition->graph)
         macs += wn_node_macs(node);
     return wn_device_load(device, nbg, macs, out_network);
 }
@@ -187,13 +186,13 @@ wn_status wn_admit(wn_arena *arena, const wn_replay *replay, const wavenn_sessio
     wn_network **networks;
     WN_NEW(arena, networks, admission->build.nbg_count);
     admission->networks = networks;
-    for (size_t i = 0, partition = 0; i < program->piece_count; i++) {
-        if (!program->pieces[i].on_npu)
+    for (size_t i = 0, nbg = 0; i < program->partition_count; i++) {
+        if (!program->partitions[i].on_npu)
             continue;
-        WN_TRY(wn_context(load_network(admission->link.device, admission->build.nbgs[partition],
-                                       &program->pieces[i], &networks[partition]),
-                          "NBG %zu of %s", partition, admission->build.folder));
-        partition++;
+        WN_TRY(wn_context(load_network(admission->link.device, admission->build.nbgs[nbg],
+                                       &program->partitions[i], &networks[nbg]),
+                          "NBG %zu of %s", nbg, admission->build.folder));
+        nbg++;
     }
     return wn_pipeline_create(arena, program, networks, options->threads, ledger,
                               &admission->pipeline);

@@ -8,7 +8,7 @@ wn_status wn_session_note(wavenn_session *session, const char *key, json_t *valu
 
 /* Whose results the caller got, or would get next. NULL for a session that was refused. */
 static const char *provider_of(const wavenn_session *session) {
-    if (session->peer)
+    if (session->ort)
         return "onnxruntime";
     if (session->on_npu || session->ledger.npu_runs)
         return !session->npu.build.nbg_count  ? "cpu"
@@ -35,9 +35,9 @@ static wn_status record_host_operators(const wavenn_session *session, json_t *ev
     json_t *names = json_array();
     WN_TRY(wn_json_set(evidence, "host_operators", names));
     const wn_program *program = session->npu.pipeline ? session->npu.program : NULL;
-    for (size_t i = 0; program && i < program->piece_count; i++)
-        if (!program->pieces[i].on_npu)
-            WN_EACH_NODE (node, program->pieces[i].graph)
+    for (size_t i = 0; program && i < program->partition_count; i++)
+        if (!program->partitions[i].on_npu)
+            WN_EACH_NODE (node, program->partitions[i].graph)
                 WN_TRY(wn_json_append(names, json_string(wn_op_name(node->op))));
     return WN_OK;
 }

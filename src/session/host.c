@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "compiler/passes/specialise.h"
 #include "oracle/oracle.h"
-#include "passes/specialise.h"
 #include "session/inputs.h"
 
-enum { MOST_PLANS = 4 };
+enum { MOST_INSTANCES = 4 };
 
 /* The model for one set of shapes. It lives in its own arena. */
 typedef struct {
@@ -14,30 +14,30 @@ typedef struct {
     const wn_graph *graph;
     wn_cpu *cpu;
     wn_tensors inputs, outputs;
-} plan;
+} instance;
 
 struct wn_host {
     wn_host_options options;
-    bool *deciding;          /* for each input, whether a plan depends on its elements */
-    plan *plans[MOST_PLANS]; /* the most recently used first */
+    bool *deciding; /* for each input, whether an instance depends on its elements */
+    instance *instances[MOST_INSTANCES]; /* the most recently used first */
 };
 
-static void release_plan(plan *old) {
+static void release_instance(instance *old) {
     if (!old)
         return;
     wn_arena_release(&old->results);
     wn_arena_release(&old->arena);
 }
 
-static void release_plans(void *object) {
+static void release_instances(void *object) {
     wn_host *host = object;
-    for (size_t i = 0; i < MOST_PLANS; i++)
-        release_plan(host->plans[i]);
+    for (size_t i = 0; i < MOST_INSTANCES; i++)
+        release_instance(host->instances[i]);
 }
 
-static wn_status fill_plan(wn_arena *arena, const wn_host_options *options, wn_tensors inputs,
-                           plan *fresh) {
-    if (options->peer)
+static wn_status fill_instance(wn_arena *arena, const wn_host_options *options, wn_tensors inputs,
+                               instance *fresh) {
+    if (options->ort)
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
     fresh->graph = options->graph;
     if (!options->specialised) {
@@ -56,25 +56,25 @@ static wn_status fill_plan(wn_arena *arena, const wn_host_options *options, wn_t
     return WN_OK;
 }
 
-static void promote(wn_host *host, size_t index, plan *used) {
-    memmove(&host->plans[1], &host->plans[0], index * sizeof(plan *));
-    host->plans[0] = used;
+static void promote(wn_host *host, size_t index, instance *used) {
+    memmove(&host->instances[1], &host->instances[0], index * sizeof(instance *));
+    host->instances[0] = used;
 }
 
-/* The oldest plan goes. It is never the one whose outputs the caller may be passing back in. */
-static wn_status add_plan(wn_host *host, wn_tensors inputs) {
+/* The oldest instance goes. It is never the one whose outputs the caller may be passing back in. */
+static wn_status add_instance(wn_host *host, wn_tensors inputs) {
     WN_SCRATCH(arena);
-    plan *fresh;
+    instance *fresh;
     WN_NEW(&arena, fresh, 1);
-    WN_TRY(fill_plan(&arena, &host->options, inputs, fresh));
+    WN_TRY(fill_instance(&arena, &host->options, inputs, fresh));
     fresh->arena = arena;
     arena = (wn_arena){0};
-    release_plan(host->plans[MOST_PLANS - 1]);
-    promote(host, MOST_PLANS - 1, fresh);
+    release_instance(host->instances[MOST_INSTANCES - 1]);
+    promote(host, MOST_INSTANCES - 1, fresh);
     return WN_OK;
 }
 
-static wn_status plan_if_fixed(wn_arena *owner, wn_host *host) {
+static wn_status prepare_if_fixed(wn_arena *owner, wn_host *host) {
     const wn_graph *graph = host->options.graph;
     WN_NEW(owner, host->deciding, graph->input_count);
     if (!host->options.specialised)
@@ -84,66 +84,66 @@ static wn_status plan_if_fixed(wn_arena *owner, wn_host *host) {
             return WN_OK;
     wn_tensors ports;
     WN_TRY(wn_input_ports(owner, graph, &ports));
-    return add_plan(host, ports);
+    return add_instance(host, ports);
 }
 
 wn_status wn_host_create(wn_arena *owner, wn_host_options options, wn_host **out_host) {
     wn_host *host;
     WN_NEW(owner, host, 1);
     host->options = options;
-    WN_TRY(wn_arena_defer(owner, release_plans, host));
-    if (!options.peer)
-        WN_TRY(plan_if_fixed(owner, host));
+    WN_TRY(wn_arena_defer(owner, release_instances, host));
+    if (!options.ort)
+        WN_TRY(prepare_if_fixed(owner, host));
     *out_host = host;
     return WN_OK;
 }
 
-static bool plan_serves(const wn_host *host, const plan *candidate, wn_tensors inputs) {
+static bool instance_serves(const wn_host *host, const instance *candidate, wn_tensors inputs) {
     for (size_t i = 0; i < inputs.count; i++) {
-        const wn_tensor *planned = &candidate->inputs.items[i], *given = &inputs.items[i];
+        const wn_tensor *known = &candidate->inputs.items[i], *given = &inputs.items[i];
         bool deciding = host->deciding && host->deciding[i];
-        if (deciding ? !wn_tensor_same_bytes(planned, given)
-                     : !wn_shape_equal(&planned->shape, &given->shape))
+        if (deciding ? !wn_tensor_same_bytes(known, given)
+                     : !wn_shape_equal(&known->shape, &given->shape))
             return false;
     }
     return true;
 }
 
-static wn_status choose_plan(wn_host *host, wn_tensors inputs) {
-    for (size_t i = 0; i < MOST_PLANS && host->plans[i]; i++)
-        if (plan_serves(host, host->plans[i], inputs)) {
-            promote(host, i, host->plans[i]);
+static wn_status choose_instance(wn_host *host, wn_tensors inputs) {
+    for (size_t i = 0; i < MOST_INSTANCES && host->instances[i]; i++)
+        if (instance_serves(host, host->instances[i], inputs)) {
+            promote(host, i, host->instances[i]);
             return WN_OK;
         }
-    return add_plan(host, inputs);
+    return add_instance(host, inputs);
 }
 
 wn_status wn_host_load(wn_host *host, wn_tensors inputs) {
-    WN_TRY(choose_plan(host, inputs));
-    wn_tensors_assign(host->plans[0]->inputs, inputs.items);
-    wn_peer *peer = host->options.peer;
-    return peer ? wn_peer_bind(peer, host->plans[0]->inputs) : WN_OK;
+    WN_TRY(choose_instance(host, inputs));
+    wn_tensors_assign(host->instances[0]->inputs, inputs.items);
+    wn_ort *ort = host->options.ort;
+    return ort ? wn_ort_bind(ort, host->instances[0]->inputs) : WN_OK;
 }
 
 wn_status wn_host_run(wn_host *host) {
-    plan *current = host->plans[0];
+    instance *current = host->instances[0];
     if (current->cpu)
         return wn_cpu_run(current->cpu);
     current->outputs = (wn_tensors){0};
-    if (host->options.peer)
-        return wn_peer_run(host->options.peer, &current->outputs);
+    if (host->options.ort)
+        return wn_ort_run(host->options.ort, &current->outputs);
     wn_arena_release(&current->results);
     return wn_oracle_run(&current->results, current->graph, current->inputs, &current->outputs);
 }
 
 wn_tensors wn_host_inputs(const wn_host *host) {
-    return host->plans[0] ? host->plans[0]->inputs : (wn_tensors){0};
+    return host->instances[0] ? host->instances[0]->inputs : (wn_tensors){0};
 }
 
 wn_tensors wn_host_outputs(const wn_host *host) {
-    return host->plans[0] ? host->plans[0]->outputs : (wn_tensors){0};
+    return host->instances[0] ? host->instances[0]->outputs : (wn_tensors){0};
 }
 
 wn_cpu *wn_host_engine(const wn_host *host) {
-    return host->plans[0] ? host->plans[0]->cpu : NULL;
+    return host->instances[0] ? host->instances[0]->cpu : NULL;
 }

@@ -1,22 +1,22 @@
 /* A whole model on the host: on the CPU engine, the oracle or ONNX Runtime. It is specialised on
- * the inputs that it meets, and the last few plans are kept. */
+ * the inputs that it meets, and the last few instances are kept. */
 #ifndef WN_SESSION_HOST_H
 #define WN_SESSION_HOST_H
 
 #include "cpu/engine.h"
-#include "session/peer.h"
+#include "session/onnxruntime.h"
 
 typedef struct {
     const wn_graph *graph; /* must outlive the host */
     bool specialised;      /* it needs no wn_specialise */
     bool oracle;           /* in place of the CPU engine */
     int threads;
-    wn_peer *peer; /* in place of all the above */
+    wn_ort *ort; /* in place of all the above */
 } wn_host_options;
 
 typedef struct wn_host wn_host;
 
-/* The host is freed with `owner`. A graph that no input can change is planned at once. */
+/* The host is freed with `owner`. A graph that no input can change gets its instance at once. */
 wn_status wn_host_create(wn_arena *owner, wn_host_options options, wn_host **out_host);
 
 /* Copies in inputs that wn_inputs_match has ordered; they may be the last run's outputs. With
@@ -26,11 +26,11 @@ wn_status wn_host_load(wn_host *host, wn_tensors inputs);
 /* Runs on what was loaded last. */
 wn_status wn_host_run(wn_host *host);
 
-/* Those of the newest plan, or none before there is one. Valid until the next load. */
+/* Those of the newest instance, or none before there is one. Valid until the next load. */
 wn_tensors wn_host_inputs(const wn_host *host);
 wn_tensors wn_host_outputs(const wn_host *host);
 
-/* The newest plan's; NULL if the oracle or ONNX Runtime runs it. */
+/* The newest instance's; NULL if the oracle or ONNX Runtime runs it. */
 wn_cpu *wn_host_engine(const wn_host *host);
 
 #endif

@@ -60,7 +60,7 @@ static wn_status start_host(wavenn_session *session) {
                                .specialised = session->replay.graph != NULL,
                                .oracle = session->options.mode == WAVENN_ORACLE,
                                .threads = session->options.threads,
-                               .peer = session->peer};
+                               .ort = session->ort};
     WN_TRY(wn_host_create(&session->arena, options, &session->host));
     session->ledger.cpu_sessions++;
     return WN_OK;
@@ -98,14 +98,13 @@ wn_status wn_session_leave_npu(wavenn_session *session, wn_status reason) {
 
 wn_status wn_session_leave_engine(wavenn_session *session, wn_status reason) {
     if (session->options.mode != WAVENN_HYBRID || wavenn_error_code(reason) != WAVENN_UNSUPPORTED ||
-        !session->is_model_file || session->peer)
+        !session->is_model_file || session->ort)
         return reason;
-    wn_peer *peer = NULL;
-    wn_status refusal =
-        wn_peer_open(&session->arena, session->path, session->options.threads, &peer);
+    wn_ort *ort = NULL;
+    wn_status refusal = wn_ort_open(&session->arena, session->path, session->options.threads, &ort);
     if (wn_is_mishap(refusal))
         return wn_first_failure(refusal, reason);
-    if (refusal || !peer) {
+    if (refusal || !ort) {
         reason = refusal ? wn_hint(reason, "ONNX Runtime cannot stand in: %s",
                                    wavenn_error_message(refusal))
                          : wn_hint(reason, "hybrid mode would use ONNX Runtime, were it installed");
@@ -115,10 +114,10 @@ wn_status wn_session_leave_engine(wavenn_session *session, wn_status reason) {
     WN_TRY(announce_fallback(session, "ONNX Runtime",
                              wn_hint(reason, "`--mode cpu` refuses instead; to use wavenn's own "
                                              "engines, export the model without this")));
-    session->peer = peer;
+    session->ort = ort;
     if (!session->graph) {
-        session->input_ports = wn_peer_inputs(peer);
-        session->output_ports = wn_peer_outputs(peer);
+        session->input_ports = wn_ort_inputs(ort);
+        session->output_ports = wn_ort_outputs(ort);
         WN_NEW(&session->arena, session->ordered, session->input_ports.count);
     }
     return start_host(session);
@@ -237,7 +236,7 @@ wn_status wn_session_finish(wavenn_session *session, wn_status outcome) {
 }
 
 const wn_graph *wn_session_graph(const wavenn_session *session) {
-    return session->peer ? NULL : session->graph;
+    return session->ort ? NULL : session->graph;
 }
 
 const json_t *wn_session_manifest(const wavenn_session *session) {

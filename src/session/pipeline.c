@@ -9,9 +9,9 @@
 #include "cpu/engine.h"
 #include "session/inputs.h"
 
-/* A piece's outputs are consecutive values of a frame. */
+/* A partition's outputs are consecutive values of a frame. */
 typedef struct {
-    const wn_piece *piece;
+    const wn_partition *partition;
     wn_network *network;
     wn_cpu *cpu;
     size_t *reads, first_write;
@@ -36,13 +36,13 @@ static wn_status add_slots(wn_arena *arena, wn_tensors *slots, wn_value *const *
 static wn_status find_slot(wn_tensors slots, const wn_value *value, size_t *out_index) {
     const wn_tensor *slot = wn_tensors_find(slots, value->name);
     if (!slot)
-        return wn_fail(WAVENN_INTERNAL, "no piece computes '%s'", value->name);
+        return wn_fail(WAVENN_INTERNAL, "no partition computes '%s'", value->name);
     *out_index = (size_t)(slot - slots.items);
     return WN_OK;
 }
 
 static wn_status connect_stage(wn_arena *arena, wn_tensors *slots, stage *step) {
-    const wn_graph *graph = step->piece->graph;
+    const wn_graph *graph = step->partition->graph;
     WN_NEW(arena, step->reads, graph->input_count);
     for (size_t i = 0; i < graph->input_count; i++)
         WN_TRY(find_slot(*slots, graph->inputs[i], &step->reads[i]));
@@ -56,19 +56,19 @@ wn_status wn_pipeline_create(wn_arena *owner, const wn_program *program,
     wn_pipeline *pipeline;
     WN_NEW(owner, pipeline, 1);
     *pipeline = (wn_pipeline){.program = program, .ledger = ledger};
-    WN_NEW(owner, pipeline->stages, program->piece_count);
+    WN_NEW(owner, pipeline->stages, program->partition_count);
     WN_TRY(add_slots(owner, &pipeline->slots, program->graph->inputs, program->graph->input_count));
-    for (size_t i = 0; i < program->piece_count; i++) {
+    for (size_t i = 0; i < program->partition_count; i++) {
         stage *step = &pipeline->stages[i];
-        step->piece = &program->pieces[i];
+        step->partition = &program->partitions[i];
         WN_TRY(connect_stage(owner, &pipeline->slots, step));
-        if (step->piece->on_npu) {
+        if (step->partition->on_npu) {
             step->network = *networks++;
             continue;
         }
-        WN_TRY(wn_cpu_create(owner, step->piece->graph, (wn_cpu_options){.threads = threads},
+        WN_TRY(wn_cpu_create(owner, step->partition->graph, (wn_cpu_options){.threads = threads},
                              &step->cpu));
-        ledger->cpu_sessions += step->piece->arithmetic;
+        ledger->cpu_sessions += step->partition->arithmetic;
     }
     *out_pipeline = pipeline;
     return WN_OK;
@@ -105,15 +105,15 @@ wn_status wn_batch_create(wn_arena *arena, const wn_pipeline *pipeline, size_t c
     WN_NEW(arena, out_batch->frames, count);
     for (size_t i = 0; i < count; i++)
         WN_TRY(create_frame(arena, pipeline, &out_batch->frames[i]));
-    WN_NEW(arena, out_batch->raw_inputs, program->piece_count);
-    WN_NEW(arena, out_batch->raw_outputs, program->piece_count);
-    for (size_t i = 0; i < program->piece_count; i++) {
-        const wn_piece *piece = &program->pieces[i];
-        if (!piece->on_npu)
+    WN_NEW(arena, out_batch->raw_inputs, program->partition_count);
+    WN_NEW(arena, out_batch->raw_outputs, program->partition_count);
+    for (size_t i = 0; i < program->partition_count; i++) {
+        const wn_partition *partition = &program->partitions[i];
+        if (!partition->on_npu)
             continue;
-        WN_TRY(create_raw(arena, piece->inputs, piece->graph->input_count, count,
+        WN_TRY(create_raw(arena, partition->inputs, partition->graph->input_count, count,
                           &out_batch->raw_inputs[i]));
-        WN_TRY(create_raw(arena, piece->outputs, piece->graph->output_count, count,
+        WN_TRY(create_raw(arena, partition->outputs, partition->graph->output_count, count,
                           &out_batch->raw_outputs[i]));
     }
     return WN_OK;
@@ -152,9 +152,9 @@ static void from_port(const wn_port *port, const void *raw, wn_tensor *value) {
 }
 
 static wn_status submit(const stage *step, const wn_frame *frame, void *const *raw) {
-    for (size_t i = 0; i < step->piece->graph->input_count; i++) {
+    for (size_t i = 0; i < step->partition->graph->input_count; i++) {
         const wn_tensor *value = &frame->values.items[step->reads[i]];
-        const wn_port *port = &step->piece->inputs[i];
+        const wn_port *port = &step->partition->inputs[i];
         to_port(value, port, raw[i]);
         int64_t at =
             wn_tensor_first_non_finite(&(wn_tensor){NULL, port->type, port->shape, raw[i]});
@@ -167,9 +167,9 @@ static wn_status submit(const stage *step, const wn_frame *frame, void *const *r
 }
 
 static wn_status retrieve(const stage *step, void *const *raw, wn_frame *frame) {
-    for (size_t i = 0; i < step->piece->graph->output_count; i++) {
+    for (size_t i = 0; i < step->partition->graph->output_count; i++) {
         wn_tensor *value = &frame->values.items[step->first_write + i];
-        from_port(&step->piece->outputs[i], raw[i], value);
+        from_port(&step->partition->outputs[i], raw[i], value);
         int64_t at = wn_tensor_first_non_finite(value);
         if (at >= 0)
             return wn_label(wn_fail(WAVENN_OUTPUT_VERIFY,
@@ -183,7 +183,7 @@ static wn_status retrieve(const stage *step, void *const *raw, wn_frame *frame) 
 
 static wn_status run_on_npu(const stage *step, wn_batch *batch, void **inputs, void **outputs,
                             wn_ledger *ledger) {
-    const wn_graph *graph = step->piece->graph;
+    const wn_graph *graph = step->partition->graph;
     for (size_t i = 0; i < batch->count; i++)
         WN_TRY(submit(step, &batch->frames[i], &inputs[i * graph->input_count]));
     ledger->dispatches += batch->count;
@@ -213,7 +213,7 @@ static wn_status run_on_cpu(const stage *step, wn_batch *batch) {
 
 wn_status wn_pipeline_run(wn_pipeline *pipeline, wn_batch *batch) {
     wn_ledger *ledger = pipeline->ledger;
-    for (size_t i = 0; i < pipeline->program->piece_count; i++) {
+    for (size_t i = 0; i < pipeline->program->partition_count; i++) {
         const stage *step = &pipeline->stages[i];
         double start = wn_clock_wall();
         wn_status status = step->cpu ? run_on_cpu(step, batch)

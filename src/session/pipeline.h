@@ -1,21 +1,21 @@
-/* Running a program: its pieces in order, each on the NPU or on the CPU engine. */
+/* Running a program: its partitions in order, each on the NPU or on the CPU engine. */
 #ifndef WN_SESSION_PIPELINE_H
 #define WN_SESSION_PIPELINE_H
 
 #include "device/device.h"
-#include "npu/program.h"
+#include "package/program.h"
 #include "session/ledger.h"
 
 typedef struct wn_pipeline wn_pipeline;
 
-/* `networks` has one entry for each NPU piece. The pipeline is freed with `owner`, and counts its
- * work in `ledger`. */
+/* `networks` has one entry for each NPU partition. The pipeline is freed with `owner`, and counts
+ * its work in `ledger`. */
 wn_status wn_pipeline_create(wn_arena *owner, const wn_program *program,
                              wn_network *const *networks, int threads, wn_ledger *ledger,
                              wn_pipeline **out_pipeline);
 
 /* The buffers of one run. `inputs` and `outputs` are views of `values`, which holds every tensor
- * that enters or leaves a piece. */
+ * that enters or leaves a partition. */
 typedef struct {
     wn_tensors values, inputs, outputs;
 } wn_frame;
@@ -23,13 +23,13 @@ typedef struct {
 typedef struct {
     wn_frame *frames;
     size_t count;
-    void ***raw_inputs, ***raw_outputs; /* by piece, as wn_network_run takes them */
+    void ***raw_inputs, ***raw_outputs; /* by partition, as wn_network_run takes them */
 } wn_batch;
 
 wn_status wn_batch_create(wn_arena *arena, const wn_pipeline *pipeline, size_t count,
                           wn_batch *out_batch);
 
-/* Runs every frame from its inputs, with one launch for each NPU piece. Allocates nothing. */
+/* Runs every frame from its inputs, with one launch for each NPU partition. Allocates nothing. */
 wn_status wn_pipeline_run(wn_pipeline *pipeline, wn_batch *batch);
 
 #endif

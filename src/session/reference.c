@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "npu/report.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 #include "session/rounding.h"
@@ -11,13 +10,14 @@
 #define ROUNDING_SNR_MARGIN 10.0
 #define ROUNDING_ERROR_FACTOR 8.0
 
-static wn_status piece_inputs(wn_arena *arena, const wn_piece *piece, wn_tensors values,
-                              wn_tensors *out_inputs) {
-    WN_TRY(wn_input_ports(arena, piece->graph, out_inputs));
+static wn_status partition_inputs(wn_arena *arena, const wn_partition *partition, wn_tensors values,
+                                  wn_tensors *out_inputs) {
+    WN_TRY(wn_input_ports(arena, partition->graph, out_inputs));
     for (size_t i = 0; i < out_inputs->count; i++) {
         const wn_tensor *value = wn_tensors_find(values, out_inputs->items[i].name);
         if (!value)
-            return wn_fail(WAVENN_INTERNAL, "no piece computes '%s'", out_inputs->items[i].name);
+            return wn_fail(WAVENN_INTERNAL, "no partition computes '%s'",
+                           out_inputs->items[i].name);
         out_inputs->items[i] = *value;
     }
     return WN_OK;
@@ -33,12 +33,13 @@ static wn_status run_chain(wn_arena *arena, const wn_reference *reference, bool 
                            wn_tensors *out_values) {
     *out_values = (wn_tensors){0};
     WN_TRY(append_all(arena, out_values, reference->inputs));
-    for (size_t i = 0; i < reference->program->piece_count; i++) {
-        const wn_piece *piece = &reference->program->pieces[i];
+    for (size_t i = 0; i < reference->program->partition_count; i++) {
+        const wn_partition *partition = &reference->program->partitions[i];
         wn_tensors inputs, outputs;
-        WN_TRY(piece_inputs(arena, piece, *out_values, &inputs));
-        WN_TRY(in_half && piece->on_npu ? wn_run_in_half(arena, piece, inputs, &outputs)
-                                        : wn_oracle_run(arena, piece->graph, inputs, &outputs));
+        WN_TRY(partition_inputs(arena, partition, *out_values, &inputs));
+        WN_TRY(in_half && partition->on_npu
+                   ? wn_run_in_half(arena, partition, inputs, &outputs)
+                   : wn_oracle_run(arena, partition->graph, inputs, &outputs));
         WN_TRY(append_all(arena, out_values, outputs));
     }
     return WN_OK;
@@ -71,22 +72,22 @@ static bool has_integers(const wn_graph *graph) {
 
 static wn_status list_checks(wn_arena *arena, wn_reference *reference) {
     const wn_program *program = reference->program;
-    for (size_t i = 0, partition = 0; i < program->piece_count; i++) {
-        const wn_piece *piece = &program->pieces[i];
-        for (size_t j = 0; piece->on_npu && j < piece->graph->output_count; j++) {
-            const wn_value *value = piece->graph->outputs[j];
-            wn_grid grid = grid_at(value, &piece->outputs[j]);
+    for (size_t i = 0, nbg = 0; i < program->partition_count; i++) {
+        const wn_partition *partition = &program->partitions[i];
+        for (size_t j = 0; partition->on_npu && j < partition->graph->output_count; j++) {
+            const wn_value *value = partition->graph->outputs[j];
+            wn_grid grid = grid_at(value, &partition->outputs[j]);
 
             WN_TRY(add_check(arena, reference, value,
-                             (wn_check){.grid = grid, .piece = piece, .partition = partition}));
+                             (wn_check){.grid = grid, .partition = partition, .nbg = nbg}));
         }
-        reference->quantised |= piece->on_npu && has_integers(piece->graph);
-        partition += piece->on_npu;
+        reference->quantised |= partition->on_npu && has_integers(partition->graph);
+        nbg += partition->on_npu;
     }
-    for (size_t i = 0; !reference->quantised && i < program->piece_count; i++) {
-        const wn_piece *piece = &program->pieces[i];
-        for (size_t j = 0; !piece->on_npu && j < piece->graph->output_count; j++) {
-            const wn_value *value = piece->graph->outputs[j];
+    for (size_t i = 0; !reference->quantised && i < program->partition_count; i++) {
+        const wn_partition *partition = &program->partitions[i];
+        for (size_t j = 0; !partition->on_npu && j < partition->graph->output_count; j++) {
+            const wn_value *value = partition->graph->outputs[j];
             if (wn_type_is_float(value->type) && wn_is_output(program->graph, value->name))
                 WN_TRY(add_check(arena, reference, value, (wn_check){0}));
         }
@@ -134,16 +135,17 @@ wn_status wn_reference_create(wn_arena *arena, const wn_graph *graph, const wn_p
     return WN_OK;
 }
 
-/* Gives no outputs if the piece had the very inputs that the chain gave it. */
-static wn_status rerun_piece(wn_arena *arena, const wn_reference *reference, const wn_piece *piece,
-                             wn_tensors values, wn_tensors *out_outputs) {
+/* Gives no outputs if the partition had the very inputs that the chain gave it. */
+static wn_status rerun_partition(wn_arena *arena, const wn_reference *reference,
+                                 const wn_partition *partition, wn_tensors values,
+                                 wn_tensors *out_outputs) {
     wn_tensors inputs;
-    WN_TRY(piece_inputs(arena, piece, values, &inputs));
+    WN_TRY(partition_inputs(arena, partition, values, &inputs));
     *out_outputs = (wn_tensors){0};
     for (size_t i = 0; i < inputs.count; i++)
         if (!wn_tensor_same_bytes(&inputs.items[i],
                                   wn_tensors_find(reference->chain, inputs.items[i].name)))
-            return wn_run_in_half(arena, piece, inputs, out_outputs);
+            return wn_run_in_half(arena, partition, inputs, out_outputs);
     return WN_OK;
 }
 
@@ -151,8 +153,8 @@ wn_status wn_reference_compare(wn_arena *arena, wn_reference *reference, wn_tens
     wn_tensors rerun = {0};
     for (size_t i = 0; i < reference->check_count; i++) {
         wn_check *check = &reference->checks[i];
-        if (reference->quantised && (i == 0 || check->piece != check[-1].piece))
-            WN_TRY(rerun_piece(arena, reference, check->piece, values, &rerun));
+        if (reference->quantised && (i == 0 || check->partition != check[-1].partition))
+            WN_TRY(rerun_partition(arena, reference, check->partition, values, &rerun));
         const wn_tensor *expected = wn_tensors_find(rerun, check->expected.name);
         if (expected)
             check->expected = *expected;
@@ -175,11 +177,11 @@ static wn_status imitate_half(const wn_reference *reference, const wn_check *che
 
 static wn_status describe_miss(const wn_check *check, double min_snr) {
     wn_status status = wn_gate_failure(&check->found, check->grid, min_snr);
-    if (!check->piece)
+    if (!check->partition)
         return wn_context(status, "output '%s'", check->expected.name);
     return wn_context(status, "%s'%s' in NPU partition %zu",
                       check->node ? "the result of node " : "",
-                      check->node ? check->node : check->expected.name, check->partition);
+                      check->node ? check->node : check->expected.name, check->nbg);
 }
 
 wn_status wn_reference_blame(const wn_reference *reference, const wn_check *check, double min_snr,
@@ -187,7 +189,7 @@ wn_status wn_reference_blame(const wn_reference *reference, const wn_check *chec
     *out_rounding = false;
     wn_roundings roundings = {.halves = true};
     if (reference->quantised)
-        WN_TRY(wn_piece_roundings(check->piece, &roundings));
+        WN_TRY(wn_partition_roundings(check->partition, &roundings));
     if (!roundings.halves)
         return wn_hint(describe_miss(check, min_snr),
                        "the NPU's result differs from the oracle's exact integers%s",

@@ -1,32 +1,34 @@
 /* What a program should give for one set of inputs, by the oracle, and the verdict on what it gave.
  *
  * A float value that leaves the NPU is held against the source graph's value of the same name, so
- * the rewrites are on trial too. An integer one is held against its own piece, run in exact
- * integers on the inputs that the piece really had. Float layers among those are rounded to FP16,
- * as they are on the NPU: the last bit before a quantisation decides a whole step. */
+ * the rewrites are on trial too. An integer one is held against its own partition, run in exact
+ * integers on the inputs that the partition really had. Float layers among those are rounded to
+ * FP16, as they are on the NPU: the last bit before a quantisation decides a whole step. */
 #ifndef WN_SESSION_REFERENCE_H
 #define WN_SESSION_REFERENCE_H
 
-#include "npu/program.h"
+#include "package/program.h"
 #include "session/gate.h"
 
 typedef struct {
     wn_tensor expected;
     const char *node; /* the source node that gives it; NULL for an output of the model */
     wn_grid grid;
-    const wn_piece *piece; /* the NPU piece that gives it; NULL for an output that the CPU gives */
-    size_t partition;      /* that piece's number among those of the NPU */
-    wn_comparison found;   /* after wn_reference_compare */
+    const wn_partition
+        *partition; /* the NPU partition that gives it; NULL for an output that the CPU gives */
+    size_t nbg;     /* that partition's number among those of the NPU */
+    wn_comparison found; /* after wn_reference_compare */
 } wn_check;
 
 typedef struct {
     const wn_program *program;
     wn_tensors inputs;
     wn_tensors outputs; /* the graph's own */
-    wn_tensors chain;   /* what enters and leaves each piece, where a check needs that */
+    wn_tensors chain;   /* what enters and leaves each partition, where a check needs that */
     bool quantised;     /* the NPU works in integers somewhere */
 
-    /* Every output of every NPU piece; then, unless it is quantised, the other float outputs. */
+    /* Every output of every NPU partition; then, unless it is quantised, the other float outputs.
+     */
     wn_check *checks;
     size_t check_count;
 } wn_reference;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "compiler/passes/rewrite.h"
+#include "compiler/passes/specialise.h"
 #include "graph/print.h"
 #include "import/model.h"
-#include "passes/rewrite.h"
-#include "passes/specialise.h"
 #include "session/inputs.h"
 
 static json_t *open_shape_json(const wn_shape *shape) {

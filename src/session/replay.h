@@ -3,8 +3,8 @@
 #ifndef WN_SESSION_REPLAY_H
 #define WN_SESSION_REPLAY_H
 
+#include "device/target.h"
 #include "graph/graph.h"
-#include "npu/target.h"
 #include "package/package.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "session/rounding.h"
 
 #include "base/half.h"
-#include "npu/chain.h"
+#include "compiler/npu/chain.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 
@@ -28,10 +28,10 @@ static bool stays_wide(const wn_node *node, size_t input) {
 }
 
 /* A float that crosses an integer port is converted on the host, and never is FP16. */
-static bool leaves_as_integers(const wn_piece *piece, const wn_value *value) {
-    for (size_t i = 0; i < piece->graph->output_count; i++)
-        if (piece->graph->outputs[i] == value)
-            return !wn_type_is_float(piece->outputs[i].type);
+static bool leaves_as_integers(const wn_partition *partition, const wn_value *value) {
+    for (size_t i = 0; i < partition->graph->output_count; i++)
+        if (partition->graph->outputs[i] == value)
+            return !wn_type_is_float(partition->outputs[i].type);
     return false;
 }
 
@@ -41,12 +41,12 @@ static bool in_integer_table(const wn_chains *chains, const wn_node *node) {
     return root && root->quant.count && (value->quant.count || !chains->leaves[value->id]);
 }
 
-wn_status wn_piece_roundings(const wn_piece *piece, wn_roundings *out_roundings) {
+wn_status wn_partition_roundings(const wn_partition *partition, wn_roundings *out_roundings) {
     WN_SCRATCH(scratch);
     wn_chains chains;
-    WN_TRY(wn_chains_find(&scratch, piece->graph, &chains));
+    WN_TRY(wn_chains_find(&scratch, partition->graph, &chains));
     *out_roundings = (wn_roundings){0};
-    WN_EACH_NODE (node, piece->graph) {
+    WN_EACH_NODE (node, partition->graph) {
         if (node->op == WN_OP_Identity || node->op == WN_OP_Relu || node->op == WN_OP_Clip)
             continue;
         if (in_integer_table(&chains, node))
@@ -57,8 +57,8 @@ wn_status wn_piece_roundings(const wn_piece *piece, wn_roundings *out_roundings)
     return WN_OK;
 }
 
-static wn_status run_node(wn_arena *arena, const wn_piece *piece, const wn_node *node, bool exact,
-                          wn_tensor *values) {
+static wn_status run_node(wn_arena *arena, const wn_partition *partition, const wn_node *node,
+                          bool exact, wn_tensor *values) {
     WN_SCRATCH(scratch);
     const void **inputs;
     void **outputs;
@@ -83,14 +83,14 @@ static wn_status run_node(wn_arena *arena, const wn_piece *piece, const wn_node 
     }
     WN_TRY(wn_at_node(wn_oracle_node(node, inputs, outputs), node));
     for (size_t i = 0; !exact && i < node->output_count; i++)
-        if (node->outputs[i] && !leaves_as_integers(piece, node->outputs[i]))
+        if (node->outputs[i] && !leaves_as_integers(partition, node->outputs[i]))
             round_in_place(&values[node->outputs[i]->id]);
     return WN_OK;
 }
 
-wn_status wn_run_in_half(wn_arena *arena, const wn_piece *piece, wn_tensors inputs,
+wn_status wn_run_in_half(wn_arena *arena, const wn_partition *partition, wn_tensors inputs,
                          wn_tensors *out_outputs) {
-    const wn_graph *graph = piece->graph;
+    const wn_graph *graph = partition->graph;
     WN_SCRATCH(scratch);
     wn_tensor *values;
     wn_chains chains;
@@ -99,11 +99,11 @@ wn_status wn_run_in_half(wn_arena *arena, const wn_piece *piece, wn_tensors inpu
     for (size_t i = 0; i < graph->input_count; i++) {
         wn_tensor *input = &values[graph->inputs[i]->id];
         *input = inputs.items[i];
-        if (wn_type_is_float(piece->inputs[i].type))
+        if (wn_type_is_float(partition->inputs[i].type))
             WN_TRY(rounded_copy(&scratch, *input, input));
     }
     WN_EACH_NODE (node, graph)
-        WN_TRY(run_node(&scratch, piece, node, in_integer_table(&chains, node), values));
+        WN_TRY(run_node(&scratch, partition, node, in_integer_table(&chains, node), values));
     WN_TRY(wn_output_ports(arena, graph, out_outputs));
     for (size_t i = 0; i < graph->output_count; i++)
         WN_TRY(wn_tensor_copy(arena, &values[graph->outputs[i]->id], &out_outputs->items[i]));

@@ -2,11 +2,11 @@
 #ifndef WN_SESSION_ROUNDING_H
 #define WN_SESSION_ROUNDING_H
 
-#include "npu/program.h"
+#include "package/program.h"
 
-/* Runs an NPU piece with its float inputs, weights and results rounded to FP16. Its integer work
- * stays exact. The inputs and outputs are in the order of its graph. */
-wn_status wn_run_in_half(wn_arena *arena, const wn_piece *piece, wn_tensors inputs,
+/* Runs an NPU partition with its float inputs, weights and results rounded to FP16. Its integer
+ * work stays exact. The inputs and outputs are in the order of its graph. */
+wn_status wn_run_in_half(wn_arena *arena, const wn_partition *partition, wn_tensors inputs,
                          wn_tensors *out_outputs);
 
 /* What may keep a right NPU from the oracle's bytes. */
@@ -15,6 +15,6 @@ typedef struct {
     bool tables; /* functions of one integer, which it gives to within a step */
 } wn_roundings;
 
-wn_status wn_piece_roundings(const wn_piece *piece, wn_roundings *out_roundings);
+wn_status wn_partition_roundings(const wn_partition *partition, wn_roundings *out_roundings);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include <wavenn/session.h>
 
-#include "passes/stream.h"
+#include "graph/stream_layout.h"
 
 typedef struct wn_sequence wn_sequence;
 

@@ -24,7 +24,7 @@ struct wavenn_session {
     wn_admission npu;
     wn_batch single;
     wn_host *host;
-    wn_peer *peer;
+    wn_ort *ort;
 
     /* For the evidence. The last run's tensors are hashed only when it is asked for. */
     wn_ledger ledger;
@@ -39,7 +39,7 @@ wn_status wn_session_open_candidate(wn_arena *owner, const char *path,
                                     const wavenn_session_options *options,
                                     wavenn_session **out_session);
 
-/* In hybrid mode it admits pieces on the CPU, but fails where it would leave the NPU. */
+/* In hybrid mode it admits partitions on the CPU, but fails where it would leave the NPU. */
 wn_status wn_session_open_without_fallback(wn_arena *owner, const char *path,
                                            const wavenn_session_options *options,
                                            wavenn_session **out_session);

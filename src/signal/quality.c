@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "signal/recording.h"
+#include "media/recording.h"
 #include "signal/stft.h"
 
 enum { RATE = 10000, FRAME = 256, HOP = FRAME / 2, FFT = 512, BANDS = 15, SEGMENT = 30 };

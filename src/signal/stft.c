@@ -11,14 +11,14 @@ struct wn_stft {
     float *previous_input, *overlap;
 };
 
-static double window_at(wn_window window, double index, double size) {
+static double window_at(wn_stft_window window, double index, double size) {
     if (window == WN_WINDOW_ROOT_HANN)
         return sin(M_PI * index / size);
     double inner = sin(M_PI * (index + 0.5) / size);
     return sin(M_PI / 2 * inner * inner);
 }
 
-wn_status wn_stft_create(wn_arena *owner, size_t hop, wn_window window, float scale,
+wn_status wn_stft_create(wn_arena *owner, size_t hop, wn_stft_window window, float scale,
                          wn_stft **out_stft) {
     size_t size = 2 * hop;
     wn_stft *stft;

@@ -5,13 +5,13 @@
 #include "signal/fft.h"
 
 /* Either serves both analysis and synthesis: its square and that of its other half sum to one. */
-typedef enum { WN_WINDOW_ROOT_HANN, WN_WINDOW_VORBIS } wn_window;
+typedef enum { WN_WINDOW_ROOT_HANN, WN_WINDOW_VORBIS } wn_stft_window;
 
 typedef struct wn_stft wn_stft;
 
 /* A frame is the previous hop followed by the current one, and has hop + 1 bins. The plain DFT's
  * bins are multiplied by `scale`, which synthesis undoes. */
-wn_status wn_stft_create(wn_arena *owner, size_t hop, wn_window window, float scale,
+wn_status wn_stft_create(wn_arena *owner, size_t hop, wn_stft_window window, float scale,
                          wn_stft **out_stft);
 
 void wn_stft_analyse(wn_stft *stft, const float *hop, wn_complex *out_bins);

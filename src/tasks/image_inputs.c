@@ -1,8 +1,8 @@
 /* A photo as a model's input. */
 #include <math.h>
 
+#include "media/image.h"
 #include "session/inputs.h"
-#include "signal/image.h"
 #include "tasks/classify.h"
 
 enum { MOST_INPUT_SIDE = 8192 };

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/npz.h"
+#include "media/npz.h"
 #include "session/inputs.h"
 #include "session/sequence.h"
 #include "session/session.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/npz.h"
+#include "media/npz.h"
 
 static const char *scratch_folder(wn_arena *arena) {
     const char *folder;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "support/testing.h"
-#include "toolchain/mask/train.h"
+#include "tools/mask/train.h"
 
 static wn_mask_source ramp_source(void) {
     wn_mask_source source = {0};

@@ -6,7 +6,7 @@
 #include "signal/quality.h"
 #include "support/testing.h"
 #include "tasks/denoise/frame.h"
-#include "toolchain/mask/synthesis.h"
+#include "tools/mask/synthesis.h"
 
 enum { LENGTH = WN_DENOISE_RATE + 4321 };
 

@@ -2,8 +2,8 @@
 #ifndef WN_TESTS_NPU_LAYERS_H
 #define WN_TESTS_NPU_LAYERS_H
 
-#include "passes/edit.h"
-#include "passes/window.h"
+#include "compiler/passes/edit.h"
+#include "compiler/passes/window.h"
 #include "support/testing.h"
 
 typedef struct {

@@ -62,22 +62,23 @@ static double worst_error(const wn_tensor *expected, const wn_port *port, const 
     return worst;
 }
 
-static double run_piece(wn_device *device, const wn_piece *piece, wn_bytes nbg, wn_tensors values) {
+static double run_partition(wn_device *device, const wn_partition *partition, wn_bytes nbg,
+                            wn_tensors values) {
     WN_SCRATCH(scratch);
-    const wn_graph *graph = piece->graph;
+    const wn_graph *graph = partition->graph;
     void **ports =
         wn_arena_alloc(&scratch, graph->input_count + graph->output_count, sizeof *ports);
     require(ports);
     void **outputs = ports + graph->input_count;
     for (size_t i = 0; i < graph->input_count; i++) {
         const wn_tensor *value = wn_tensors_find(values, graph->inputs[i]->name);
-        ports[i] = port_buffer(&scratch, &piece->inputs[i]);
+        ports[i] = port_buffer(&scratch, &partition->inputs[i]);
         for (size_t j = 0; j < wn_shape_count(&value->shape); j++)
-            wn_element_store(piece->inputs[i].type, ports[i], j,
+            wn_element_store(partition->inputs[i].type, ports[i], j,
                              wn_element_load(value->type, value->data, j));
     }
     for (size_t i = 0; i < graph->output_count; i++)
-        outputs[i] = port_buffer(&scratch, &piece->outputs[i]);
+        outputs[i] = port_buffer(&scratch, &partition->outputs[i]);
     uint64_t macs = 0;
     WN_EACH_NODE (node, graph)
         macs += wn_node_macs(node);
@@ -87,7 +88,7 @@ static double run_piece(wn_device *device, const wn_piece *piece, wn_bytes nbg, 
     double worst = 0;
     for (size_t i = 0; i < graph->output_count; i++)
         worst = fmax(worst, worst_error(wn_tensors_find(values, graph->outputs[i]->name),
-                                        &piece->outputs[i], outputs[i]));
+                                        &partition->outputs[i], outputs[i]));
     return worst;
 }
 
@@ -97,9 +98,9 @@ double worst_npu_error(wn_device *device, const wn_npu_build *build, wn_tensors 
     wn_tensors values;
     assert_ok(wn_oracle_trace(&scratch, program->graph, inputs, &values));
     double worst = 0;
-    for (size_t i = 0; i < program->piece_count; i++)
-        if (program->pieces[i].on_npu)
-            worst =
-                fmax(worst, run_piece(device, &program->pieces[i], build->compiled[i].nbg, values));
+    for (size_t i = 0; i < program->partition_count; i++)
+        if (program->partitions[i].on_npu)
+            worst = fmax(worst, run_partition(device, &program->partitions[i],
+                                              build->compiled[i].nbg, values));
     return worst;
 }

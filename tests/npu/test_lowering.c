@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/npu/lower.h"
 #include "npu/layers.h"
-#include "npu/lower.h"
 #include "npu/simulate.h"
 #include "plan/plan.h"
 
@@ -56,10 +56,10 @@ static void the_driver_refuses_a_pad_of_28_until_it_is_rewritten(void **state) {
     wn_graph *graph = finish_sketch(&net, WN_IN(dilated_k29(&net)));
 
     const wn_target *wave;
-    wn_piece unrewritten = {.on_npu = true, .graph = graph};
+    wn_partition unrewritten = {.on_npu = true, .graph = graph};
     wn_compiled compiled = {0};
     assert_ok(wn_target_find("wave", &wave));
-    assert_ok(wn_lower_piece(&arena, wave, &unrewritten));
+    assert_ok(wn_lower_partition(&arena, wave, &unrewritten));
     assert_fails(
         wn_device_compile(simulator_of(&arena, "wave"), &arena, unrewritten.plan, 0, &compiled),
         WAVENN_GRAPH_CREATE, "vivante.nn.convolution.layer");
@@ -136,7 +136,7 @@ static void no_average_pool_reaches_the_driver(void **state) {
     wn_npu_build build = compile_and_check(&arena, graph, "wave",
                                            default_recipe(&arena, graph, "wave", false), false);
     wn_plan plan;
-    assert_null(wn_plan_read(build.program->pieces[0].plan, &plan));
+    assert_null(wn_plan_read(build.program->partitions[0].plan, &plan));
     assert_int_equal(plan.call_count, 1);
     assert_int_equal(plan.calls[0].kind, WN_CALL_CONV);
     wn_plan_free(&plan);

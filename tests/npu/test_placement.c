@@ -1,4 +1,5 @@
-/* Which nodes go to the NPU, in how many pieces, and what is said about the others. No device. */
+/* Which nodes go to the NPU, in how many partitions, and what is said about the others. No device.
+ */
 #include <string.h>
 
 #include "npu/layers.h"
@@ -64,17 +65,17 @@ static void a_product_of_activations_parts_the_graph(void **state) {
     assert_fails(wn_program_check_strict(s->program), WAVENN_UNSUPPORTED, product->producer->name);
 }
 
-static void branches_share_their_pieces(void **state) {
+static void branches_share_their_partitions(void **state) {
     scene *s = *state;
     wn_value *ends[3];
     for (size_t i = 0; i < WN_COUNT(ends); i++)
         ends[i] = conv(s, WN_EMIT(s->net.graph, WN_OP_Floor, WN_IN(conv(s, s->x))));
     place_on(s, "wave", (wn_operands){ends, WN_COUNT(ends)});
     assert_int_equal(partitions(s), 2);
-    assert_int_equal(s->program->piece_count, 3);
+    assert_int_equal(s->program->partition_count, 3);
 }
 
-static void a_small_piece_is_not_worth_a_call(void **state) {
+static void a_small_partition_is_not_worth_a_call(void **state) {
     scene *s = *state;
     wn_graph *graph = s->net.graph;
     wn_value *row = wn_emit_reshape(graph, conv(s, s->x), WN_SHAPE(1, 16384));
@@ -91,7 +92,7 @@ static void a_final_softmax_is_strict_enough(void **state) {
     place(s, transpose_layer(&s->net, softmax));
     assert_placed(s, softmax, "CPU", "no softmax");
     assert_ok(wn_program_check_strict(s->program));
-    assert_false(s->program->pieces[1].arithmetic);
+    assert_false(s->program->partitions[1].arithmetic);
 }
 
 static void an_inner_softmax_is_not(void **state) {
@@ -124,8 +125,8 @@ static void a_chain_is_one_call(void **state) {
     wn_graph *graph = s->net.graph;
     wn_value *gate = WN_EMIT(graph, WN_OP_Tanh, WN_IN(WN_EMIT(graph, WN_OP_Softplus, WN_IN(s->x))));
     place(s, WN_EMIT(graph, WN_OP_Mul, WN_IN(s->x, gate)));
-    assert_int_equal(s->program->piece_count, 1);
-    assert_int_equal(s->program->pieces[0].call_count, 1);
+    assert_int_equal(s->program->partition_count, 1);
+    assert_int_equal(s->program->partitions[0].call_count, 1);
 }
 
 static void a_function_too_steep_for_a_table_stays_on_the_cpu(void **state) {
@@ -157,11 +158,11 @@ static void floats_stay_off_the_8_bit_chips(void **state) {
     assert_true(json_real_value(json_object_get(s->report, "npu_mac_fraction")) == 0);
 }
 
-static void every_output_comes_from_a_piece(void **state) {
+static void every_output_comes_from_a_partition(void **state) {
     scene *s = *state;
     wn_value *constant = wn_graph_constant(s->net.graph, WAVENN_I64, WN_SHAPE(2), NULL);
     place_on(s, "wave", WN_IN(conv(s, s->x), constant));
-    assert_non_null(wn_graph_find(s->program->pieces[0].graph, constant->name));
+    assert_non_null(wn_graph_find(s->program->partitions[0].graph, constant->name));
 }
 
 static void a_recipe_is_checked(void **state) {
@@ -181,8 +182,8 @@ static void a_recipe_is_checked(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(a_product_of_activations_parts_the_graph),
-                                       TEST(branches_share_their_pieces),
-                                       TEST(a_small_piece_is_not_worth_a_call),
+                                       TEST(branches_share_their_partitions),
+                                       TEST(a_small_partition_is_not_worth_a_call),
                                        TEST(a_final_softmax_is_strict_enough),
                                        TEST(an_inner_softmax_is_not),
                                        TEST(moving_alone_is_no_work_for_the_npu),
@@ -191,7 +192,7 @@ int main(void) {
                                        TEST(a_function_too_steep_for_a_table_stays_on_the_cpu),
                                        TEST(squares_under_a_root_stay_on_the_cpu),
                                        TEST(floats_stay_off_the_8_bit_chips),
-                                       TEST(every_output_comes_from_a_piece),
+                                       TEST(every_output_comes_from_a_partition),
                                        TEST(a_recipe_is_checked)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* What the conformance suite cannot show: quantised values, and bad data. */
+#include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 #include "oracle/oracle.h"
-#include "passes/edit.h"
-#include "passes/scales.h"
 #include "support/testing.h"
 
 static wn_value *scaled(wn_graph *graph, wn_value *value, wn_type type, float scale, int zero) {

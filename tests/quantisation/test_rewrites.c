@@ -1,13 +1,13 @@
 /* The rewrites of quantised graphs, against the oracle on seeded random networks. */
+#include "compiler/passes/by_value.h"
+#include "compiler/passes/regions.h"
+#include "compiler/passes/scales.h"
+#include "compiler/quantise/quantise.h"
+#include "compiler/quantise/rehearsal.h"
 #include "graph/verify.h"
 #include "npu/layers.h"
 #include "npu/simulate.h"
 #include "oracle/oracle.h"
-#include "passes/by_value.h"
-#include "passes/regions.h"
-#include "passes/scales.h"
-#include "toolchain/quantise.h"
-#include "toolchain/quantiser/rehearsal.h"
 
 enum { SEEDS = 60 };
 

@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "device/device.h"
+#include "device/target.h"
 #include "graph/build.h"
 #include "import/model.h"
-#include "npu/target.h"
 #include "oracle/oracle.h"
 #include "session/gate.h"
 

@@ -14,13 +14,13 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/npz.h"
-#include "import/yaml.h"
+#include "compiler/import.h"
+#include "import/nemo/yaml.h"
+#include "media/npz.h"
 #include "session/faults.h"
 #include "session/sample.h"
 #include "session/session.h"
-#include "toolchain/import.h"
-#include "toolchain/inspect.h"
+#include "tools/inspect.h"
 
 static bool exhaustive;
 

@@ -4,8 +4,8 @@
 #include <sndfile.h>
 
 #include "base/file.h"
+#include "media/mono.h"
 #include "signal/mel.h"
-#include "signal/mono.h"
 #include "support/testing.h"
 
 enum { BANDS = 80, LENGTH = 20001 };

@@ -1,9 +1,10 @@
 /* Streamed graphs give what one run over the whole sequence gives. */
 #include <string.h>
 
+#include "compiler/passes/rewrite.h"
+#include "compiler/stream/stream.h"
 #include "graph/build.h"
 #include "oracle/oracle.h"
-#include "passes/rewrite.h"
 #include "session/sequence.h"
 #include "session/session.h"
 #include "support/testing.h"

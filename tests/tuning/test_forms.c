@@ -1,11 +1,11 @@
 /* Each form leaves what a graph computes as it was: for the oracle, and on the simulator. */
 #include <stdlib.h>
 
+#include "compiler/passes/forms/form.h"
 #include "graph/verify.h"
 #include "npu/layers.h"
 #include "npu/simulate.h"
 #include "oracle/oracle.h"
-#include "passes/forms/form.h"
 
 static int64_t pick(sketch *net, int64_t low, int64_t high) {
     return wn_random_int(&net->random, low, high);

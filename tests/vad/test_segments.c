@@ -79,11 +79,11 @@ static void live_segments_equal_the_batch_rules(void **state) {
 
 static void scores_count_a_tie_as_half(void **state) {
     (void)state;
-    wn_cell cells[] = {{0.9f, true, true},
-                       {0.6f, true, false},
-                       {0.6f, true, true},
-                       {0.3f, false, true},
-                       {0.1f, false, false}};
+    wn_vad_cell cells[] = {{0.9f, true, true},
+                           {0.6f, true, false},
+                           {0.6f, true, true},
+                           {0.3f, false, true},
+                           {0.1f, false, false}};
     wn_vad_scores scores = wn_cells_score((wn_cells){cells, WN_COUNT(cells)});
     assert_float_equal(scores.roc_auc, 4.5 / 6, 1e-6);
     assert_float_equal(scores.f1, 2.0 / 3, 1e-6);

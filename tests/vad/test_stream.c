@@ -4,7 +4,7 @@
 
 #include <wavenn/stream.h>
 
-#include "signal/audio.h"
+#include "media/audio.h"
 #include "support/testing.h"
 
 enum { LENGTH = 2 * 16000 + 777, MOST_RESULTS = 128, RANDOM_SIZES = 0 };

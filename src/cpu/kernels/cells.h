@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/functions.h"
 
-INLINE vec activate(const wn_stage *activation, vec x) {
+INLINE vec activate(const wn_cpu_stage *activation, vec x) {
     if (activation->kind == WN_STAGE_SIGMOID)
         return apply_stage(WN_STAGE_SIGMOID, activation, x);
     if (activation->kind == WN_STAGE_TANH)
@@ -12,7 +12,7 @@ INLINE vec activate(const wn_stage *activation, vec x) {
     return apply_any_stage(activation, x);
 }
 
-INLINE vec gate_of(const wn_cell *cell, size_t activation, vec sum) {
+INLINE vec gate_of(const wn_cpu_cell *cell, size_t activation, vec sum) {
     if (cell->clip < INFINITY)
         sum = clamp(sum, splat(-cell->clip), splat(cell->clip));
     return activate(&cell->activations[activation], sum);
@@ -22,14 +22,14 @@ INLINE vec sum_at(const wn_gates *gates, size_t at) {
     return load(gates->from_input + at) + load(gates->from_state + at);
 }
 
-INLINE vec lstm_gate(const wn_cell *cell, const wn_gates *gates, size_t row, size_t at,
+INLINE vec lstm_gate(const wn_cpu_cell *cell, const wn_gates *gates, size_t row, size_t at,
                      vec memory) {
     vec sum = sum_at(gates, 4 * row * cell->size + at);
     return gate_of(cell, 0,
                    cell->peepholes ? mul_add(load(cell->peepholes + at), memory, sum) : sum);
 }
 
-static void lstm(const wn_cell *cell, const wn_gates *gates, float *hidden, float *memory) {
+static void lstm(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden, float *memory) {
     size_t size = cell->size;
     for (size_t row = 0; row < gates->rows; row++, hidden += size, memory += size) {
         for (size_t i = 0; i < size; i += LANES) {
@@ -46,7 +46,8 @@ static void lstm(const wn_cell *cell, const wn_gates *gates, float *hidden, floa
     }
 }
 
-static void gru_reset(const wn_cell *cell, const wn_gates *gates, const float *hidden, float *out) {
+static void gru_reset(const wn_cpu_cell *cell, const wn_gates *gates, const float *hidden,
+                      float *out) {
     size_t size = cell->size;
     for (size_t row = 0; row < gates->rows; row++)
         for (size_t i = 0; i < size; i += LANES)
@@ -54,7 +55,7 @@ static void gru_reset(const wn_cell *cell, const wn_gates *gates, const float *h
                                             load(hidden + row * size + i));
 }
 
-static void gru(const wn_cell *cell, const wn_gates *gates, float *hidden, bool reset) {
+static void gru(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden, bool reset) {
     size_t size = cell->size;
     for (size_t row = 0; row < gates->rows; row++, hidden += size)
         for (size_t i = 0, at = 3 * row * size; i < size; i += LANES, at += LANES) {
@@ -67,7 +68,7 @@ static void gru(const wn_cell *cell, const wn_gates *gates, float *hidden, bool 
         }
 }
 
-static void rnn(const wn_cell *cell, const wn_gates *gates, float *hidden) {
+static void rnn(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden) {
     for (size_t i = 0; i < gates->rows * cell->size; i += LANES)
         store(hidden + i, gate_of(cell, 0, sum_at(gates, i)));
 }

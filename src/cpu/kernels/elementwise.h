@@ -4,8 +4,8 @@
 
 #include "cpu/kernels/functions.h"
 
-INLINE void stage_loop(wn_stage_kind kind, wn_stage stage, float *out, const float *in, size_t rows,
-                       size_t columns, size_t stride) {
+INLINE void stage_loop(wn_stage_kind kind, wn_cpu_stage stage, float *out, const float *in,
+                       size_t rows, size_t columns, size_t stride) {
     for (size_t row = 0; row < rows; row++, out += stride, in += stride) {
         size_t i = 0;
         for (; i + LANES <= columns; i += LANES)
@@ -16,7 +16,7 @@ INLINE void stage_loop(wn_stage_kind kind, wn_stage stage, float *out, const flo
     }
 }
 
-static void stage_rows(const wn_stage *stage, float *out, const float *in, size_t rows,
+static void stage_rows(const wn_cpu_stage *stage, float *out, const float *in, size_t rows,
                        size_t columns, size_t stride) {
     if (columns == stride) {
         columns *= rows;

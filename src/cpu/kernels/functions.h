@@ -85,11 +85,11 @@ INLINE vec logarithm_of(vec x) {
     return choose(x == INFINITY, x, result);
 }
 
-INLINE vec to_grid(const wn_stage *stage, vec steps) {
+INLINE vec to_grid(const wn_cpu_stage *stage, vec steps) {
     return (clamp(steps, splat(stage->b), splat(stage->c)) + ROUNDER - ROUNDER) * stage->a;
 }
 
-INLINE vec apply_stage(wn_stage_kind kind, const wn_stage *stage, vec x) {
+INLINE vec apply_stage(wn_stage_kind kind, const wn_cpu_stage *stage, vec x) {
     vec a = splat(stage->a), b = splat(stage->b), c = splat(stage->c), zero = {0};
     switch (kind) {
     case WN_STAGE_CLAMP: return clamp(x, a, b);
@@ -130,7 +130,7 @@ INLINE vec apply_stage(wn_stage_kind kind, const wn_stage *stage, vec x) {
     DO(WN_STAGE_HARD_SIGMOID) DO(WN_STAGE_LOG)
 /* clang-format on */
 
-static __attribute__((noinline)) vec apply_any_stage(const wn_stage *stage, vec x) {
+static __attribute__((noinline)) vec apply_any_stage(const wn_cpu_stage *stage, vec x) {
     return apply_stage(stage->kind, stage, x);
 }
 

@@ -38,7 +38,7 @@ typedef enum {
 typedef struct {
     wn_stage_kind kind;
     float a, b, c, d;
-} wn_stage;
+} wn_cpu_stage;
 
 /* Where the sums of a product or convolution go: out = clamp(sum + bias + residual, low, high). */
 typedef struct {
@@ -105,10 +105,10 @@ typedef struct {
     size_t first, count;
     const float *weights; /* NULL: the maximum, or `scale` times the sum */
     float scale;
-} wn_window;
+} wn_cpu_window;
 
 typedef struct {
-    const wn_window *windows;
+    const wn_cpu_window *windows;
     size_t in_size, out_size;
     bool maximum;
 } wn_axis;
@@ -134,11 +134,11 @@ typedef struct {
  * vectors, in ONNX's order. */
 typedef struct {
     size_t size;
-    wn_stage activations[3];
+    wn_cpu_stage activations[3];
     float clip;
     bool coupled;           /* LSTM: the forget gate is one minus the input gate */
     const float *peepholes; /* LSTM; may be NULL */
-} wn_cell;
+} wn_cpu_cell;
 
 /* The two parts of every gate's sum, with a row for each batch item. */
 typedef struct {
@@ -169,8 +169,8 @@ typedef struct {
                      const float *in);
 
     /* In these `out` may be an input. */
-    void (*stage)(const wn_stage *stage, float *out, const float *in, size_t rows, size_t columns,
-                  size_t stride);
+    void (*stage)(const wn_cpu_stage *stage, float *out, const float *in, size_t rows,
+                  size_t columns, size_t stride);
     void (*binary)(wn_binary_kind kind, float *out, const wn_operand *a, const wn_operand *b,
                    size_t rows, size_t columns);
     void (*softmax)(float *out, const float *in, size_t columns, bool logarithm);
@@ -181,11 +181,12 @@ typedef struct {
     float (*smallest)(const float *in, size_t count);
     float (*largest)(const float *in, size_t count);
 
-    void (*lstm)(const wn_cell *cell, const wn_gates *gates, float *hidden, float *memory);
-    void (*rnn)(const wn_cell *cell, const wn_gates *gates, float *hidden);
+    void (*lstm)(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden, float *memory);
+    void (*rnn)(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden);
     /* Without `reset`, the state's part of the last gate must be made from gru_reset's result. */
-    void (*gru)(const wn_cell *cell, const wn_gates *gates, float *hidden, bool reset);
-    void (*gru_reset)(const wn_cell *cell, const wn_gates *gates, const float *hidden, float *out);
+    void (*gru)(const wn_cpu_cell *cell, const wn_gates *gates, float *hidden, bool reset);
+    void (*gru_reset)(const wn_cpu_cell *cell, const wn_gates *gates, const float *hidden,
+                      float *out);
 
     /* These move 32-bit elements of any type. out[row][column] is in[row][column] for a copy, and
      * in[column][row] for a transpose. */

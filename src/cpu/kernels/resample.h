@@ -7,8 +7,8 @@
 enum { WINDOW_VECTORS = 4 };
 typedef enum { BY_MAXIMUM, BY_SUM, BY_WEIGHTS } combination;
 
-INLINE void combine(combination how, size_t vectors, size_t width, wn_window window, size_t step,
-                    float *out, const float *in) {
+INLINE void combine(combination how, size_t vectors, size_t width, wn_cpu_window window,
+                    size_t step, float *out, const float *in) {
     vec result[WINDOW_VECTORS];
     UNROLLED(size_t v = 0; v < vectors; v++) {
         result[v] = load_up_to(in + v * LANES, width);
@@ -26,8 +26,8 @@ INLINE void combine(combination how, size_t vectors, size_t width, wn_window win
     store_up_to(out + v * LANES, how == BY_SUM ? result[v] * window.scale : result[v], width);
 }
 
-INLINE void combine_all(combination how, wn_window window, size_t count, size_t inner, float *out,
-                        const float *in) {
+INLINE void combine_all(combination how, wn_cpu_window window, size_t count, size_t inner,
+                        float *out, const float *in) {
     size_t i = 0;
     window.count = count;
     for (; i + WINDOW_VECTORS * LANES <= inner; i += WINDOW_VECTORS * LANES)
@@ -41,7 +41,7 @@ INLINE void combine_all(combination how, wn_window window, size_t count, size_t 
 INLINE void resample_by(combination how, const wn_axis *axis, size_t first, size_t end,
                         size_t inner, float *out, const float *in) {
     for (size_t position = first; position < end; position++, out += inner) {
-        wn_window window = axis->windows[position];
+        wn_cpu_window window = axis->windows[position];
         const float *from = in + window.first * inner;
         if (window.count == 2)
             combine_all(how, window, 2, inner, out, from);

@@ -40,10 +40,10 @@ wn_value *wn_cpu_transpose(wn_graph *graph, wn_value *value, const int64_t *perm
 wn_value *wn_cpu_slice(wn_graph *graph, wn_value *value, const int64_t *starts, wn_shape shape);
 wn_value *wn_cpu_emit_stages(wn_graph *graph, wn_value *value, const wn_stages *stages);
 
-#define WN_STAGES(...) ((wn_stages){{__VA_ARGS__}, WN_LIST(wn_stage, __VA_ARGS__)})
+#define WN_STAGES(...) ((wn_stages){{__VA_ARGS__}, WN_LIST(wn_cpu_stage, __VA_ARGS__)})
 
 /* Adding -0 changes nothing, not even the sign of a zero. */
-#define WN_TIMES(factor) ((wn_stage){WN_STAGE_AFFINE, factor, -0.0f})
+#define WN_TIMES(factor) ((wn_cpu_stage){WN_STAGE_AFFINE, factor, -0.0f})
 
 /* The node that makes `value`, if it has that operator. */
 wn_node *wn_made_by(const wn_value *value, wn_op op);
@@ -62,6 +62,6 @@ wn_shape wn_channels_last(int rank);
 wn_shape wn_channels_first(int rank);
 
 /* Whether every element of `value` is a whole number of steps: the result is a WN_STAGE_GRID. */
-bool wn_cpu_grid_of(const wn_value *value, wn_stage *out_grid);
+bool wn_cpu_grid_of(const wn_value *value, wn_cpu_stage *out_grid);
 
 #endif

@@ -65,7 +65,7 @@ static wn_value *fuse_stages(wn_graph *graph, const wn_node *node) {
         return NULL;
     wn_stages stages = wn_cpu_stages(maker);
     for (size_t i = 0; i < own.count; i++) {
-        wn_stage stage = own.items[i];
+        wn_cpu_stage stage = own.items[i];
         if (!later.count && is_bare_product(maker) && stage.kind == WN_STAGE_AFFINE &&
             isfinite(stage.a)) {
             fold_affine(graph, maker, true, &stage.a, 0);
@@ -137,7 +137,7 @@ static wn_value *fuse_cast(const wn_node *node) {
 }
 
 static void note_grid(wn_graph *graph, wn_node *product) {
-    wn_stage grid;
+    wn_cpu_stage grid;
     if (wn_cpu_grid_of(product->inputs[0], &grid) && grid.c - grid.b <= UINT8_MAX)
         wn_node_set(
             graph, product,

@@ -10,7 +10,7 @@ static wn_stages stages_making(const wn_value *value) {
 static wn_value *join_stages(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0];
     wn_stages own = wn_cpu_stages(node), earlier = stages_making(x);
-    wn_stage grid;
+    wn_cpu_stage grid;
     if (own.count == 1 && own.items->kind == WN_STAGE_GRID && wn_cpu_grid_of(x, &grid) &&
         grid.a == own.items->a && grid.b >= own.items->b && grid.c <= own.items->c)
         return x;

@@ -49,7 +49,7 @@ static wn_stages with_number(wn_op op, float number, bool first) {
 }
 
 static wn_stages clip(const wn_node *node) {
-    wn_stage stage = {WN_STAGE_CLAMP, -INFINITY, INFINITY};
+    wn_cpu_stage stage = {WN_STAGE_CLAMP, -INFINITY, INFINITY};
     const wn_value *low = wn_node_input(node, 1), *high = wn_node_input(node, 2);
     if ((low && !wn_is_scalar(low, &stage.a)) || (high && !wn_is_scalar(high, &stage.b)) ||
         !(stage.a <= stage.b))
@@ -84,7 +84,7 @@ static float next_parameter(const wn_node *node, const char *name, size_t *next)
     return list && *next < list->count ? list->floats[(*next)++] : NAN;
 }
 
-void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cell *cell) {
+void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cpu_cell *cell) {
     const wn_attr *names = wn_node_attr(node, "activations", WN_ATTR_TEXTS);
     size_t each = node->op == WN_OP_LSTM ? 3 : node->op == WN_OP_GRU ? 2 : 1;
     size_t next_alpha = 0, next_beta = 0;
@@ -98,13 +98,13 @@ void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cell *cel
             beta = next_parameter(node, "activation_beta", &next_beta);
         bool affine = strcmp(names->texts[i], "Affine") == 0;
         cell->activations[i % each] =
-            foreign ? (wn_stage){affine ? WN_STAGE_AFFINE : WN_STAGE_TANH, isnan(alpha) ? 1 : alpha,
-                                 isnan(beta) ? (float)!affine : beta}
+            foreign ? (wn_cpu_stage){affine ? WN_STAGE_AFFINE : WN_STAGE_TANH,
+                                     isnan(alpha) ? 1 : alpha, isnan(beta) ? (float)!affine : beta}
                     : wn_stages_of_function(op, alpha, beta).items[0];
     }
 }
 
-static bool is_grid(wn_stage stage) {
+static bool is_grid(wn_cpu_stage stage) {
     return stage.kind == WN_STAGE_GRID || stage.kind == WN_STAGE_LOOSE_GRID;
 }
 
@@ -112,23 +112,23 @@ static float within(float x, float low, float high) {
     return fminf(fmaxf(x, low), high);
 }
 
-bool wn_stage_factor(wn_stage stage, float *out_factor) {
+bool wn_stage_factor(wn_cpu_stage stage, float *out_factor) {
     *out_factor = stage.kind == WN_STAGE_DIVIDE ? 1 / stage.a : stage.a;
     return (stage.kind == WN_STAGE_DIVIDE || (stage.kind == WN_STAGE_AFFINE && stage.b == 0)) &&
            isnormal(*out_factor);
 }
 
 /* Makes `first` do the work of both, if it can. */
-static bool merge(wn_stage *first, wn_stage second) {
+static bool merge(wn_cpu_stage *first, wn_cpu_stage second) {
     float factor = 0;
     bool scales = wn_stage_factor(second, &factor);
     if (first->kind == WN_STAGE_CLAMP && second.kind == WN_STAGE_CLAMP) {
-        *first = (wn_stage){WN_STAGE_CLAMP, within(first->a, second.a, second.b),
-                            within(first->b, second.a, second.b)};
+        *first = (wn_cpu_stage){WN_STAGE_CLAMP, within(first->a, second.a, second.b),
+                                within(first->b, second.a, second.b)};
     } else if (first->kind == WN_STAGE_CLAMP && is_grid(second)) {
-        *first = (wn_stage){second.kind, second.a,
-                            within(rintf(first->a / second.a), second.b, second.c),
-                            within(rintf(first->b / second.a), second.b, second.c)};
+        *first = (wn_cpu_stage){second.kind, second.a,
+                                within(rintf(first->a / second.a), second.b, second.c),
+                                within(rintf(first->b / second.a), second.b, second.c)};
     } else if (is_grid(*first) && is_grid(second) && first->a == second.a) {
         first->b = within(first->b, second.b, second.c);
         first->c = within(first->c, second.b, second.c);
@@ -136,10 +136,10 @@ static bool merge(wn_stage *first, wn_stage second) {
                second.a == 1) {
         first->b = second.b;
     } else if (first->kind == WN_STAGE_HARD_GATE && scales && factor > 0) {
-        *first = (wn_stage){first->kind, first->a * factor, first->b * factor, first->c * factor,
-                            first->d * factor};
+        *first = (wn_cpu_stage){first->kind, first->a * factor, first->b * factor,
+                                first->c * factor, first->d * factor};
     } else if (first->kind == WN_STAGE_ERF_GATE && scales) {
-        *first = (wn_stage){first->kind, first->a, first->b * factor, first->c * factor};
+        *first = (wn_cpu_stage){first->kind, first->a, first->b * factor, first->c * factor};
     } else {
         return false;
     }
@@ -149,7 +149,7 @@ static bool merge(wn_stage *first, wn_stage second) {
 bool wn_stages_append(wn_stages *stages, const wn_stages *more) {
     wn_stages both = *stages;
     for (size_t i = 0; i < more->count; i++) {
-        wn_stage stage = more->items[i];
+        wn_cpu_stage stage = more->items[i];
         while (both.count && merge(&both.items[both.count - 1], stage))
             stage = both.items[--both.count];
         if (both.count == WN_MAX_STAGES)
@@ -161,7 +161,7 @@ bool wn_stages_append(wn_stages *stages, const wn_stages *more) {
 }
 
 wn_stages wn_stages_of_gate(const wn_stages *gate) {
-    const wn_stage *stage = gate->items, *end = stage + gate->count;
+    const wn_cpu_stage *stage = gate->items, *end = stage + gate->count;
     float factor = 1;
     wn_stages result = {0};
     if (gate->count > 1 && stage->kind == WN_STAGE_AFFINE && stage[1].kind == WN_STAGE_CLAMP) {

@@ -15,7 +15,7 @@ wn_stages wn_stages_of_node(const wn_node *node, wn_value **out_input);
 wn_stages wn_stages_of_gate(const wn_stages *gate);
 
 /* Whether a stage only multiplies. */
-bool wn_stage_factor(wn_stage stage, float *out_factor);
+bool wn_stage_factor(wn_cpu_stage stage, float *out_factor);
 
 /* Appends stages, and merges neighbours. If there is no room it changes nothing and is false. */
 bool wn_stages_append(wn_stages *stages, const wn_stages *more);

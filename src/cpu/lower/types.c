@@ -139,7 +139,7 @@ static wn_value *quantised_constant(wn_graph *graph, const wn_node *node) {
 }
 
 /* The grid of a quantiser with one constant scale, for a stored type of at most 16 bits. */
-static bool read_grid(const wn_node *node, wn_type stored, wn_stage *out_grid) {
+static bool read_grid(const wn_node *node, wn_type stored, wn_cpu_stage *out_grid) {
     const wn_value *zeros = wn_node_input(node, 2);
     float step = 0, zero = 0;
     if (!wn_is_scalar(node->inputs[1], &step) || (zeros && !wn_is_scalar(zeros, &zero)) ||
@@ -147,12 +147,12 @@ static bool read_grid(const wn_node *node, wn_type stored, wn_stage *out_grid) {
         return false;
     float levels = wn_type_size(stored) == 1 ? 256 : 65536;
     float least = stored == WAVENN_U8 || stored == WAVENN_U16 ? 0 : -levels / 2;
-    *out_grid = (wn_stage){WN_STAGE_GRID, step, least - zero, least + levels - 1 - zero};
+    *out_grid = (wn_cpu_stage){WN_STAGE_GRID, step, least - zero, least + levels - 1 - zero};
     return true;
 }
 
 /* The QuantizeLinear that makes `stored`, if it has a grid. Its input is already on that grid. */
-static wn_node *quantiser_of(const wn_value *stored, wn_stage *out_grid) {
+static wn_node *quantiser_of(const wn_value *stored, wn_cpu_stage *out_grid) {
     wn_node *node = wn_made_by(stored, WN_OP_QuantizeLinear);
     return node && node->inputs[0]->type == WAVENN_F32 && read_grid(node, stored->type, out_grid)
                ? node
@@ -160,7 +160,7 @@ static wn_node *quantiser_of(const wn_value *stored, wn_stage *out_grid) {
 }
 
 static wn_value *round_trip(const wn_node *node) {
-    wn_stage there, back;
+    wn_cpu_stage there, back;
     const wn_node *first = quantiser_of(node->inputs[0], &there);
     return first && node->outputs[0]->type == WAVENN_F32 &&
                    read_grid(node, node->inputs[0]->type, &back) && there.a == back.a &&
@@ -190,7 +190,7 @@ static bool only_selects(const wn_node *node) {
 
 /* Selects among the floats and quantises afterwards, where that may meet a DequantizeLinear. */
 static wn_value *select_first(wn_graph *graph, const wn_node *node) {
-    wn_stage grid;
+    wn_cpu_stage grid;
     const wn_node *quantiser = quantiser_of(node->inputs[0], &grid);
     if (!quantiser || node->output_count > 1)
         return NULL;
@@ -212,7 +212,7 @@ void wn_cpu_lower_quantisers(wn_graph *graph, wn_node *node) {
         if (needs_widening(input) && input->data && !stays_quantised(node, i))
             node->inputs[i] = float_constant(graph, input);
     }
-    wn_stage grid;
+    wn_cpu_stage grid;
     if (graph->failure)
         return;
     if (node->op == WN_OP_DequantizeLinear) {
@@ -232,7 +232,7 @@ static bool keeps_grid(const wn_node *node) {
                                  : only_selects(node);
 }
 
-bool wn_cpu_grid_of(const wn_value *value, wn_stage *out_grid) {
+bool wn_cpu_grid_of(const wn_value *value, wn_cpu_stage *out_grid) {
     while (value->producer && keeps_grid(value->producer))
         value = value->producer->inputs[0];
     const wn_node *node = value->producer;

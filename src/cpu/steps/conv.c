@@ -110,7 +110,7 @@ static void read_fused(const wn_node *node, wn_conv *conv) {
                            .low = -INFINITY,
                            .high = INFINITY};
     conv->stages = wn_cpu_stages(node);
-    wn_stage *first = conv->stages.items;
+    wn_cpu_stage *first = conv->stages.items;
     if (conv->stages.count && first->kind == WN_STAGE_CLAMP) {
         conv->sink.low = first->a;
         conv->sink.high = first->b;

@@ -9,13 +9,13 @@ typedef enum { BY_ROWS, BY_TRANSPOSING, BY_ELEMENTS } method;
 typedef struct {
     method how;
     int64_t from, to;
-    wn_span rows, columns, outer[WN_MAX_SPANS];
+    wn_cpu_span rows, columns, outer[WN_MAX_SPANS];
     int outer_count;
     size_t blocks, cycles;
 } copy;
 
 typedef struct {
-    const wn_region *regions;
+    const wn_cpu_region *regions;
     copy *copies;
     size_t count;
     int64_t element;
@@ -31,8 +31,8 @@ typedef struct {
 
 enum { ROWS_PER_ITEM = 16, LEAST_TRANSPOSED = 3, LEAST_RUN = 4 };
 
-static inline void copy_elements(int64_t element, char *out, const char *in, wn_span rows,
-                                 wn_span columns) {
+static inline void copy_elements(int64_t element, char *out, const char *in, wn_cpu_span rows,
+                                 wn_cpu_span columns) {
     for (int64_t row = 0; row < rows.size; row++) {
         char *to = out + row * rows.to * element;
         const char *from = in + row * rows.from * element;
@@ -43,8 +43,8 @@ static inline void copy_elements(int64_t element, char *out, const char *in, wn_
     }
 }
 
-static void copy_block(const job *self, char *out, const char *in, wn_span rows) {
-    wn_span columns = self->copy->columns;
+static void copy_block(const job *self, char *out, const char *in, wn_cpu_span rows) {
+    wn_cpu_span columns = self->copy->columns;
     size_t height = (size_t)rows.size, width = (size_t)columns.size;
     int64_t element = self->element;
     if (self->copy->how == BY_TRANSPOSING)
@@ -72,7 +72,7 @@ static void copy_rows(const job *self, size_t block, size_t first, size_t end) {
         to += rest % own->outer[i].size * own->outer[i].to;
     }
     copy_block(self, self->out + to * self->element, self->in + from * self->element,
-               (wn_span){(int64_t)(end - first), own->rows.from, own->rows.to});
+               (wn_cpu_span){(int64_t)(end - first), own->rows.from, own->rows.to});
 }
 
 static size_t items_per_block(const copy *own) {
@@ -106,24 +106,24 @@ static wn_status run(const wn_cpu_step *step) {
     return WN_OK;
 }
 
-static wn_span take_span(wn_region *region, int index) {
+static wn_cpu_span take_span(wn_cpu_region *region, int index) {
     if (index < 0)
-        return (wn_span){1, 1, 1};
-    wn_span span = region->spans[index];
+        return (wn_cpu_span){1, 1, 1};
+    wn_cpu_span span = region->spans[index];
     memmove(&region->spans[index], &region->spans[index + 1],
             (size_t)(--region->rank - index) * sizeof span);
     return span;
 }
 
 /* The span that is read without gaps, other than the last; -1 if none is long enough. */
-static int find_transposed(const wn_region *region) {
+static int find_transposed(const wn_cpu_region *region) {
     for (int i = 0; i < region->rank - 1; i++)
         if (region->spans[i].from == 1 && region->spans[i].size >= LEAST_TRANSPOSED)
             return i;
     return -1;
 }
 
-static copy plan_copy(wn_region region, int64_t element) {
+static copy plan_copy(wn_cpu_region region, int64_t element) {
     copy own = {BY_ELEMENTS, region.from, region.to, .cycles = (size_t)wn_region_size(&region)};
     int transposed = find_transposed(&region);
     own.columns = take_span(&region, region.rank - 1);
@@ -136,7 +136,7 @@ static copy plan_copy(wn_region region, int64_t element) {
     }
     own.rows = take_span(&region, own.how == BY_TRANSPOSING ? transposed : region.rank - 1);
     if (own.how == BY_ELEMENTS && own.columns.size < WN_MIN(own.rows.size, 2 * LEAST_RUN)) {
-        wn_span longer = own.rows;
+        wn_cpu_span longer = own.rows;
         own.rows = own.columns;
         own.columns = longer;
     }
@@ -147,8 +147,8 @@ static copy plan_copy(wn_region region, int64_t element) {
 }
 
 /* Whether the outermost span of a region steps evenly through all the rows of its target. */
-static bool descends(const wn_region *region, int64_t size, int64_t rows) {
-    const wn_span *span = region->spans;
+static bool descends(const wn_cpu_region *region, int64_t size, int64_t rows) {
+    const wn_cpu_span *span = region->spans;
     int64_t last = region->to;
     for (int i = 1; i < region->rank; i++)
         last += (span[i].size - 1) * span[i].to;
@@ -157,8 +157,8 @@ static bool descends(const wn_region *region, int64_t size, int64_t rows) {
 }
 
 /* Whether each of those steps stays within its own part of the source. */
-static bool reads_in_step(const wn_region *region) {
-    const wn_span *span = region->spans;
+static bool reads_in_step(const wn_cpu_region *region) {
+    const wn_cpu_span *span = region->spans;
     int64_t first = region->from, last = first;
     for (int i = 1; i < region->rank; i++)
         *(span[i].from < 0 ? &first : &last) += (span[i].size - 1) * span[i].from;
@@ -169,7 +169,7 @@ static bool reads_in_step(const wn_region *region) {
 static void run_rows(const wn_cpu_step *step, size_t first, size_t end) {
     const copy_list *list = step->state;
     for (size_t i = 0; i < list->count; i++) {
-        wn_region part = list->regions[i];
+        wn_cpu_region part = list->regions[i];
         int64_t each = part.spans[0].size / (int64_t)step->rowwise.rows;
         part.from += (int64_t)first * each * part.spans[0].from;
         part.to += (int64_t)first * each * part.spans[0].to;
@@ -180,7 +180,7 @@ static void run_rows(const wn_cpu_step *step, size_t first, size_t end) {
     }
 }
 
-static wn_rowwise offer_rows(const wn_value *target, wn_regions regions) {
+static wn_rowwise offer_rows(const wn_value *target, wn_cpu_regions regions) {
     wn_rowwise rowwise = {run_rows, wn_rows_of(target), 1, 1};
     int64_t size = (int64_t)wn_shape_count(&target->shape);
     for (size_t i = 0; i < regions.count; i++) {
@@ -196,7 +196,7 @@ static wn_rowwise offer_rows(const wn_value *target, wn_regions regions) {
 }
 
 wn_status wn_cpu_prepare_copies(wn_arena *arena, wn_cpu_step *step, const wn_value *target,
-                                wn_regions regions) {
+                                wn_cpu_regions regions) {
     copy_list *list;
     WN_NEW(arena, list, 1);
     WN_NEW(arena, list->copies, regions.count);

@@ -11,7 +11,7 @@ enum { ROWS_AT_ONCE = 48, PEEPHOLE_GATES = 3 };
 
 /* Every gate is padded to `cell.size`. */
 typedef struct {
-    wn_cell cell;
+    wn_cpu_cell cell;
     bool backwards;
     float *input_weights, *state_weights, *input_bias, *state_bias, *peepholes;
 } direction;
@@ -199,10 +199,10 @@ static wn_status prepare_direction(wn_arena *arena, const wn_cpu_step *step, rec
     WN_NEW(arena, own->state_bias, width);
     if (wn_node_input(node, PEEPHOLES))
         WN_NEW(arena, own->peepholes, PEEPHOLE_GATES * self->size);
-    own->cell = (wn_cell){.size = self->size,
-                          .clip = wn_node_float(node, "clip", INFINITY),
-                          .coupled = wn_node_int(node, "input_forget", 0),
-                          .peepholes = own->peepholes};
+    own->cell = (wn_cpu_cell){.size = self->size,
+                              .clip = wn_node_float(node, "clip", INFINITY),
+                              .coupled = wn_node_int(node, "input_forget", 0),
+                              .peepholes = own->peepholes};
     wn_cpu_cell_activations(node, index, &own->cell);
     return WN_OK;
 }

@@ -12,12 +12,12 @@ typedef struct {
 } resampling;
 
 typedef wn_status axis_planner(wn_arena *arena, const wn_node *node, int index, wn_axis *axis,
-                               wn_window *windows);
+                               wn_cpu_window *windows);
 
 static void resample_row(const resampling *self, size_t y, float *line, float *out,
                          const float *in) {
     const wn_axis *down = &self->axes[0], *across = &self->axes[1];
-    const wn_window *window = &down->windows[y];
+    const wn_cpu_window *window = &down->windows[y];
     size_t width = across->in_size * self->channels;
     const float *combined = in + window->first * width;
     if (window->count != 1 || window->scale != 1) {
@@ -63,7 +63,7 @@ static wn_status prepare(wn_arena *arena, wn_cpu_step *step, axis_planner *plan_
     self->cycles = (wn_shape_count(in) + wn_shape_count(out)) / 2;
     self->axes[1] = (wn_axis){.in_size = 1, .out_size = 1};
     for (int i = 0; i < self->rank; i++) {
-        wn_window *windows;
+        wn_cpu_window *windows;
         WN_NEW(arena, windows, (size_t)out->dims[1 + i]);
         self->axes[i] = (wn_axis){windows, (size_t)in->dims[1 + i], (size_t)out->dims[1 + i]};
         WN_TRY(plan_axis(arena, step->node, i, &self->axes[i], windows));
@@ -81,7 +81,7 @@ static int64_t taps_before(int64_t end, int64_t start, int64_t taps) {
 }
 
 static wn_status plan_pool_axis(wn_arena *arena, const wn_node *node, int index, wn_axis *axis,
-                                wn_window *windows) {
+                                wn_cpu_window *windows) {
     (void)arena;
     size_t i = (size_t)index, rank = (size_t)node->inputs[0]->shape.rank - 2;
     int64_t taps = wn_node_int_at(node, "kernel_shape", i, 1), size = (int64_t)axis->in_size;
@@ -94,8 +94,8 @@ static wn_status plan_pool_axis(wn_arena *arena, const wn_node *node, int index,
         int64_t skipped = taps_before(0, start, taps);
         int64_t count = taps_before(size, start, taps) - skipped;
         int64_t divisor = count_pads ? taps_before(padded_end, start, taps) : count;
-        windows[position] = (wn_window){(size_t)(start + skipped), (size_t)count, NULL,
-                                        axis->maximum ? 1 : 1 / (float)divisor};
+        windows[position] = (wn_cpu_window){(size_t)(start + skipped), (size_t)count, NULL,
+                                            axis->maximum ? 1 : 1 / (float)divisor};
     }
     return WN_OK;
 }
@@ -144,7 +144,7 @@ static double nearest(const wn_node *node, double source) {
 }
 
 static wn_status plan_resize_axis(wn_arena *arena, const wn_node *node, int index, wn_axis *axis,
-                                  wn_window *windows) {
+                                  wn_cpu_window *windows) {
     bool linear = wn_cpu_text_is(node, "mode", "nearest", "linear");
     float *weights;
     WN_NEW(arena, weights, linear ? 2 * axis->out_size : 0);
@@ -152,7 +152,7 @@ static wn_status plan_resize_axis(wn_arena *arena, const wn_node *node, int inde
         double source = source_of(node, index, axis, (double)position);
         source = fmin(fmax(linear ? source : nearest(node, source), 0), (double)axis->in_size - 1);
         double part = source - floor(source);
-        windows[position] = (wn_window){(size_t)source, part > 0 ? 2 : 1, NULL, 1};
+        windows[position] = (wn_cpu_window){(size_t)source, part > 0 ? 2 : 1, NULL, 1};
         if (linear) {
             windows[position].weights = &weights[2 * position];
             weights[2 * position] = (float)(1 - part);

@@ -78,7 +78,7 @@ static void reduce_rows(const void *context, size_t first, size_t end, size_t th
     (void)thread;
     const wn_cpu_step *step = context;
     const row_work *self = step->state;
-    wn_window window = {0, self->columns, NULL, self->number};
+    wn_cpu_window window = {0, self->columns, NULL, self->number};
     wn_axis axis = {&window, self->columns, 1, step->node->op == WN_OP_ReduceMax};
     for (size_t row = first; row < end; row++) {
         const float *in = (const float *)step->inputs[0] + row * self->columns * self->inner;

@@ -1,7 +1,7 @@
 /* reader -> to 48 kHz -> a wn_channel for each channel -> back to the reader's rate -> sink */
 #include "tasks/denoise/audio.h"
 
-#include "signal/resample.h"
+#include "media/resample.h"
 #include "tasks/denoise/channel.h"
 
 typedef struct {

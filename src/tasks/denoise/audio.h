@@ -2,7 +2,7 @@
 #ifndef WN_TASKS_DENOISE_AUDIO_H
 #define WN_TASKS_DENOISE_AUDIO_H
 
-#include "signal/audio.h"
+#include "media/audio.h"
 #include "tasks/denoise/model.h"
 
 enum { WN_DENOISE_MOST_CHANNELS = 256 };

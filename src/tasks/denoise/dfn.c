@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "import/dfn_config.h"
+#include "import/dfn/config.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "signal/stft.h"

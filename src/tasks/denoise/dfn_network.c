@@ -1,10 +1,11 @@
 /* DeepFilterNet3's network as a step graph, and real inputs for it. */
 #include "base/file.h"
 #include "base/random.h"
-#include "import/dfn.h"
+#include "compiler/stream/stream.h"
+#include "import/dfn/dfn.h"
+#include "media/recording.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
-#include "signal/recording.h"
 #include "tasks/denoise/dfn.h"
 
 enum { MOST_SAMPLED_SECONDS = 30 };

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "import/nemo.h"
-#include "passes/specialise.h"
-#include "passes/stream.h"
+#include "compiler/passes/specialise.h"
+#include "compiler/stream/stream.h"
+#include "import/nemo/nemo.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"
 

@@ -2,7 +2,7 @@
 #ifndef WN_TASKS_VAD_CONTRACT_H
 #define WN_TASKS_VAD_CONTRACT_H
 
-#include "passes/timing.h"
+#include "graph/timing.h"
 #include "tasks/task.h"
 
 typedef enum {

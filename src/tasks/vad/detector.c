@@ -3,8 +3,9 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "compiler/passes/specialise.h"
+#include "compiler/stream/stream.h"
 #include "import/model.h"
-#include "passes/specialise.h"
 
 /* Long enough for the kernels to run at full speed, and short enough to waste little at the end. */
 enum { FILE_STEP_FRAMES = 128 };

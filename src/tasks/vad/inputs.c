@@ -1,5 +1,5 @@
 /* Recordings as inputs for qualification and calibration: what a detector would give the graph. */
-#include "signal/mono.h"
+#include "media/mono.h"
 #include "tasks/vad/detector.h"
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "signal/recording.h"
+#include "media/recording.h"
 
 #define LARGEST_FILE ((size_t)64 << 20)
 
@@ -148,10 +148,10 @@ static bool read_header(parser *p, const row *fields) {
     return p->has_header = true;
 }
 
-static wn_status read_span(const row *fields, columns at, wn_span *out_span) {
+static wn_status read_span(const row *fields, columns at, wn_vad_span *out_span) {
     const char *start = field(fields, at.start);
     const char *end = field(fields, at.end >= 0 ? at.end : at.duration);
-    wn_span span = {parse_time(start) * at.unit, parse_time(end) * at.unit};
+    wn_vad_span span = {parse_time(start) * at.unit, parse_time(end) * at.unit};
     if (isnan(span.start) || isnan(span.end))
         return wn_fail(WAVENN_INVALID, "'%.40s' is not a time; write seconds, as in 1.25",
                        isnan(span.start) ? start : end);
@@ -180,7 +180,7 @@ static bool is_rttm(const char *type) {
 }
 
 static wn_status read_rttm(parser *p, const char *type, const row *fields) {
-    wn_span span;
+    wn_vad_span span;
     const char *name = field(fields, RTTM_RECORDING);
     if (!is_rttm(type))
         return wn_fail(WAVENN_INVALID, "'%.40s' is no type of RTTM line, as SPEAKER is", type);
@@ -250,7 +250,7 @@ static wn_status read_line(parser *p, char *line) {
         p->titles += !starts_comment(first);
         return WN_OK;
     }
-    wn_span span;
+    wn_vad_span span;
     WN_TRY(read_span(&fields, p->columns, &span));
     p->rows++;
     const char *label = field(&fields, p->columns.label);

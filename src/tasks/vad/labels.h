@@ -8,10 +8,10 @@
 
 typedef struct {
     double start, end; /* in seconds */
-} wn_span;
+} wn_vad_span;
 
 typedef struct {
-    wn_span *items;
+    wn_vad_span *items;
     size_t count;
 } wn_spans;
 
@@ -34,11 +34,11 @@ wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recordin
 typedef struct {
     float probability;
     bool detected, labelled;
-} wn_cell;
+} wn_vad_cell;
 
 /* Cells of any number of recordings. Zeroed, it is empty. */
 typedef struct {
-    wn_cell *items;
+    wn_vad_cell *items;
     size_t count;
 } wn_cells;
 

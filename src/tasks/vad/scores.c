@@ -18,7 +18,7 @@ wn_status wn_cells_add(wn_arena *arena, wn_cells *cells, const float *probabilit
     for (size_t i = 0; i < count; i++) {
         double centre = ((double)i + 0.5) / CELLS_PER_SECOND;
         size_t frame = WN_MIN((size_t)(centre / frame_seconds), frames - 1);
-        wn_cell cell = {probabilities[frame], detected[frame]};
+        wn_vad_cell cell = {probabilities[frame], detected[frame]};
         WN_APPEND(arena, cells->items, cells->count, cell);
     }
     for (size_t i = 0; i < speech.count; i++) {
@@ -30,7 +30,8 @@ wn_status wn_cells_add(wn_arena *arena, wn_cells *cells, const float *probabilit
 }
 
 static int by_probability(const void *a, const void *b) {
-    float left = ((const wn_cell *)a)->probability, right = ((const wn_cell *)b)->probability;
+    float left = ((const wn_vad_cell *)a)->probability,
+          right = ((const wn_vad_cell *)b)->probability;
     return (left > right) - (left < right);
 }
 
@@ -47,7 +48,7 @@ wn_vad_scores wn_cells_score(wn_cells cells) {
         double tied_speech = 0, tied_other = 0;
         float level = cells.items[i].probability;
         for (; i < cells.count && cells.items[i].probability == level; i++) {
-            const wn_cell *cell = &cells.items[i];
+            const wn_vad_cell *cell = &cells.items[i];
             *(cell->labelled ? &tied_speech : &tied_other) += 1;
             detected += cell->detected;
             hits += cell->detected && cell->labelled;

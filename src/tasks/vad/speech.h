@@ -3,7 +3,7 @@
 #ifndef WN_TASKS_VAD_SPEECH_H
 #define WN_TASKS_VAD_SPEECH_H
 
-#include "signal/audio.h"
+#include "media/audio.h"
 
 typedef struct wn_speech_writer wn_speech_writer;
 

@@ -14,8 +14,8 @@
 
 #include "base/clock.h"
 #include "import/model.h"
-#include "session/peer.h"
-#include "signal/mono.h"
+#include "media/mono.h"
+#include "session/onnxruntime.h"
 #include "tasks/vad/contract.h"
 
 enum { ROUNDS = 21 };
@@ -24,7 +24,7 @@ enum { ROUNDS = 21 };
 
 typedef struct {
     wavenn_stream *stream;
-    wn_peer *peer; /* may be NULL */
+    wn_ort *peer; /* may be NULL */
     wn_tensors peer_inputs;
     wn_vad_contract contract;
     float *samples, *ours, *theirs;
@@ -54,9 +54,9 @@ static wn_status open_peer(wn_arena *arena, const char *path, bench *b) {
     WN_TRY(wn_vad_contract_of(model, &(wn_task){0}, 0, &b->contract));
     if (b->contract.kind != WN_VAD_SAMPLES)
         return WN_OK;
-    WN_TRY(wn_peer_open(arena, path, 1, &b->peer));
+    WN_TRY(wn_ort_open(arena, path, 1, &b->peer));
     WN_TRY(wn_vad_first_inputs(arena, model, &b->contract, &b->peer_inputs));
-    return b->peer ? wn_peer_bind(b->peer, b->peer_inputs)
+    return b->peer ? wn_ort_bind(b->peer, b->peer_inputs)
                    : wn_fail(WAVENN_UNSUPPORTED, "ONNX Runtime is not installed");
 }
 
@@ -79,7 +79,7 @@ static wn_status play_theirs(bench *b) {
     for (size_t hop = 0; hop < b->hops; hop++) {
         memcpy(window, window + b->hop, b->contract.context * sizeof *window);
         memcpy(window + b->contract.context, b->samples + hop * b->hop, b->hop * sizeof *window);
-        WN_TRY(wn_peer_run(b->peer, &outputs));
+        WN_TRY(wn_ort_run(b->peer, &outputs));
         b->theirs[hop] = *(const float *)outputs.items[0].data;
         for (size_t i = 1, output = 1; i < inputs.count; i++)
             if (inputs.items[i].type == WAVENN_F32)
@@ -120,7 +120,7 @@ static wn_status measure(bench *b) {
     printf("wavenn: %.1f us for each %g ms, %.0f times faster than real time\n", 1e6 * median(ours),
            1e3 * hop_seconds, hop_seconds / median(ours));
     if (b->peer)
-        printf("ONNX Runtime %s: %.1f us, of which wavenn takes %.2f\n", wn_peer_version(b->peer),
+        printf("ONNX Runtime %s: %.1f us, of which wavenn takes %.2f\n", wn_ort_version(b->peer),
                1e6 * median(theirs), median(ours) / median(theirs));
     return WN_OK;
 }

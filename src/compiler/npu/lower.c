@@ -1,0 +1,145 @@
+#include "compiler/npu/lower.h"
+
+#include "compiler/passes/edit.h"
+
+static const wn_lowering *const lowerings[WN_OP_COUNT] = {
+    [WN_OP_Conv] = &wn_lower_conv,         [WN_OP_ConvTranspose] = &wn_lower_conv_transpose,
+    [WN_OP_MaxPool] = &wn_lower_max_pool,  [WN_OP_Relu] = &wn_lower_relu,
+    [WN_OP_Add] = &wn_lower_add,           [WN_OP_Identity] = &wn_lower_reshape,
+    [WN_OP_Cast] = &wn_lower_reshape,      [WN_OP_Reshape] = &wn_lower_reshape,
+    [WN_OP_Flatten] = &wn_lower_reshape,   [WN_OP_Squeeze] = &wn_lower_reshape,
+    [WN_OP_Unsqueeze] = &wn_lower_reshape, [WN_OP_Transpose] = &wn_lower_transpose,
+    [WN_OP_Concat] = &wn_lower_concat,     [WN_OP_Split] = &wn_lower_split,
+    [WN_OP_Slice] = &wn_lower_slice,       [WN_OP_Pad] = &wn_lower_pad};
+
+static bool is_chained(const wn_chains *chains, const wn_node *node) {
+    return node->outputs[0] && chains->roots[node->outputs[0]->id];
+}
+
+static const char *why_no_lowering(const wn_node *node) {
+    bool two_activations = node->input_count > 1 && node->inputs[0] && node->inputs[1] &&
+                           !node->inputs[0]->data && !node->inputs[1]->data;
+    switch (node->op) {
+    case WN_OP_Mul:
+    case WN_OP_Div:
+    case WN_OP_MatMul:
+    case WN_OP_Gemm:
+        return two_activations ? "the NN and TP engines cannot multiply two activations"
+                               : "its constant does not fit a convolution";
+    case WN_OP_Softmax:
+    case WN_OP_LogSoftmax: return "the NN and TP engines have no softmax";
+    default: return "the NN and TP engines have no such operation";
+    }
+}
+
+static const char *why_not_held(const wn_target *target, const wn_value *value) {
+    wn_shape shape = wn_npu_shape(&value->shape);
+    if (!wn_is_real(value))
+        return "the NPU computes on floats and quantised values only";
+    if (value->type == WAVENN_F64)
+        return "the NPU has no float64";
+    if (!wn_shape_count(&shape))
+        return "one of its tensors is empty";
+    if (value->quant.count > 1)
+        return "the NPU's activations have one scale, not one for each channel";
+    if (!value->quant.count && !target->has_float16)
+        return "this chip's NN cores take quantised values only";
+    if (value->quant.count && wn_type_size(value->type) > 1 &&
+        !(value->type == WAVENN_I16 && target->has_int16))
+        return "this chip's NN cores do not take integers of that width";
+    if (value->type == WAVENN_I16 && !wn_npu_is_fixed_point(value))
+        return "the NPU's int16 has power-of-two scales and no zero point";
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.dims[axis] > UINT16_MAX)
+            return "an axis is longer than the NPU's 65,535";
+    return NULL;
+}
+
+static const char *why_not_any(const wn_target *target, wn_value *const *values, size_t count) {
+    const char *reason = NULL;
+    for (size_t i = 0; !reason && i < count; i++)
+        if (values[i] && !values[i]->data)
+            reason = why_not_held(target, values[i]);
+    return reason;
+}
+
+/* The values inside a chain never exist on the NPU, so only its ends count. */
+static wn_status why_not_chained(const wn_target *target, const wn_chains *chains,
+                                 const wn_value *value, const char **out_reason) {
+    *out_reason = why_not_held(target, chains->roots[value->id]);
+    if (*out_reason || !chains->leaves[value->id] || (*out_reason = why_not_held(target, value)))
+        return WN_OK;
+    if (chains->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16) {
+        *out_reason = "the NPU's tables are not exact to one step of int16";
+        return WN_OK;
+    }
+    wn_table table;
+    WN_TRY(wn_chain_table(chains, value, &table));
+    if (!table.faithful)
+        *out_reason = "the NPU's table of 1,024 points cannot follow this function";
+    return WN_OK;
+}
+
+wn_status wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node,
+                         const char **out_reason) {
+    if (is_chained(chains, node))
+        return why_not_chained(target, chains, node->outputs[0], out_reason);
+    const wn_lowering *lowering = lowerings[node->op];
+    const char *reason = lowering ? NULL : why_no_lowering(node);
+    if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat)
+        reason = "its input is a constant";
+    reason = reason ? reason : why_not_any(target, node->inputs, node->input_count);
+    reason = reason ? reason : why_not_any(target, node->outputs, node->output_count);
+    if (!reason && lowering && lowering->why_not)
+        reason = lowering->why_not(target, node);
+    *out_reason = reason;
+    return WN_OK;
+}
+
+static wn_status bind_ports(wn_builder *builder, wn_value *const *values, size_t count,
+                            wn_plan_role role, wn_arena *arena, wn_port **out_ports) {
+    WN_NEW(arena, *out_ports, count);
+    for (size_t i = 0; i < count; i++) {
+        wn_builder_bind(builder, values[i], role);
+        (*out_ports)[i] = wn_npu_port(values[i]);
+    }
+    return WN_OK;
+}
+
+static wn_status keep_plan(wn_arena *arena, const wn_builder *builder, wn_partition *partition) {
+    const wn_plan *plan = &builder->plan;
+    const char *problem = wn_plan_check(plan);
+    if (problem)
+        return wn_fail(WAVENN_INTERNAL, "the NPU's plan is unsound: %s", problem);
+    uint8_t *bytes;
+    size_t size = wn_plan_write(plan, NULL);
+    WN_NEW(arena, bytes, size);
+    partition->plan = (wn_bytes){bytes, wn_plan_write(plan, bytes)};
+    partition->call_count = plan->call_count;
+    WN_NEED(partition->call_nodes =
+                wn_arena_copy(arena, builder->call_nodes, plan->call_count * sizeof(wn_node *)));
+    return WN_OK;
+}
+
+wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partition *partition) {
+    WN_SCRATCH(scratch);
+    const wn_graph *graph = partition->graph;
+    wn_builder builder = {.arena = &scratch, .target = target};
+    WN_NEW(&scratch, builder.homes, graph->value_count);
+    WN_TRY(wn_chains_find(&scratch, graph, &builder.chains));
+    WN_TRY(bind_ports(&builder, graph->inputs, graph->input_count, WN_PLAN_INPUT, arena,
+                      &partition->inputs));
+    WN_TRY(bind_ports(&builder, graph->outputs, graph->output_count, WN_PLAN_OUTPUT, arena,
+                      &partition->outputs));
+    wn_find_homes(&builder, graph);
+    WN_EACH_NODE (node, graph) {
+        builder.node = node;
+        const wn_lowering *lowering =
+            is_chained(&builder.chains, node) ? &wn_lower_chain : lowerings[node->op];
+        if (!lowering)
+            return wn_at_node(wn_fail(WAVENN_INTERNAL, "it was parted from its chain"), node);
+        lowering->lower(&builder, node);
+        WN_TRY(wn_at_node(builder.failure, node));
+    }
+    return keep_plan(arena, &builder, partition);
+}

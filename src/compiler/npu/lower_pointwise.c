@@ -1,0 +1,96 @@
+/* Activations and sums. */
+#include "compiler/npu/lower.h"
+#include "compiler/passes/edit.h"
+
+static void activate(wn_builder *builder, const wn_node *node, wn_activation function, float a) {
+    uint32_t x = wn_builder_tensor(builder, node->inputs[0]);
+    uint32_t y = wn_builder_tensor(builder, node->outputs[0]);
+    wn_builder_call(builder, (wn_plan_call){WN_CALL_ACTIVATION, 1, {x}, y, {function}, {a}});
+}
+
+static void lower_relu(wn_builder *builder, const wn_node *node) {
+    activate(builder, node, WN_ACTIVATION_RELU, 0);
+}
+
+const wn_lowering wn_lower_relu = {NULL, lower_relu};
+
+static const char *why_not_add(const wn_target *target, const wn_node *node) {
+    (void)target;
+    const wn_value *a = node->inputs[0], *b = node->inputs[1];
+    if (!wn_shape_equal(&a->shape, &b->shape))
+        return "the NN engine adds tensors of one shape only";
+    if (wn_npu_port(a).type != wn_npu_port(b).type || a->quant.count != b->quant.count)
+        return "its inputs are of different types";
+    return NULL;
+}
+
+/* To add on the NN engine, the driver lays both tensors side by side. So each must be one that
+ * nothing else has placed: no port, no constant, no part or whole of a view, and in no other sum.
+ */
+static bool is_unplaced(const wn_plan *plan, uint32_t tensor) {
+    for (size_t i = 0; i < plan->call_count; i++) {
+        const wn_plan_call *call = &plan->calls[i];
+        if (call->kind == WN_CALL_ADD && (call->inputs[0] == tensor || call->inputs[1] == tensor))
+            return false;
+    }
+    return plan->tensors[tensor].role == WN_PLAN_VIRTUAL;
+}
+
+static uint32_t addend(wn_builder *builder, const wn_value *value) {
+    uint32_t tensor = wn_builder_tensor(builder, value);
+    if (builder->failure ||
+        (is_unplaced(&builder->plan, tensor) && wn_builder_is_whole(builder, value, tensor)))
+        return tensor;
+    return wn_builder_duplicate(builder, value, tensor);
+}
+
+static void lower_add(wn_builder *builder, const wn_node *node) {
+    wn_plan_call call = {WN_CALL_ADD, 2};
+    for (size_t i = 0; i < 2; i++)
+        call.inputs[i] = addend(builder, node->inputs[i]);
+    call.output = wn_builder_tensor(builder, node->outputs[0]);
+    wn_builder_call(builder, call);
+}
+
+const wn_lowering wn_lower_add = {why_not_add, lower_add};
+
+static uint32_t add_column(wn_builder *builder, const float *column) {
+    return wn_builder_add(
+        builder,
+        (wn_plan_tensor){WN_PLAN_CONSTANT, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES),
+                         .data = {(const uint8_t *)column, WN_TABLE_ENTRIES * sizeof(float)}});
+}
+
+static void look_up(wn_builder *builder, const wn_value *root, const wn_value *value) {
+    wn_table *table = wn_builder_alloc(builder, 1, sizeof *table);
+    if (builder->failure || (builder->failure = wn_chain_table(&builder->chains, value, table)))
+        return;
+    wn_plan_call call = {WN_CALL_TABLE, 3, {wn_builder_tensor(builder, root)}};
+    call.inputs[1] = add_column(builder, table->points);
+    call.inputs[2] = add_column(builder, table->values);
+    call.output = wn_builder_tensor(builder, value);
+    wn_builder_call(builder, call);
+}
+
+static bool is_relu6(const wn_node *node) {
+    const wn_value *low = wn_node_input(node, 1), *high = wn_node_input(node, 2);
+    return node->op == WN_OP_Clip && low && low->data && wn_real_at(low, 0) == 0 && high &&
+           high->data && wn_real_at(high, 0) == 6;
+}
+
+static void lower_chain(wn_builder *builder, const wn_node *node) {
+    const wn_value *value = node->outputs[0], *root = builder->chains.roots[value->id];
+    bool alone = node->inputs[0] == root;
+    if (!builder->chains.leaves[value->id])
+        return;
+    if (alone && node->op == WN_OP_Relu)
+        lower_relu(builder, node);
+    else if (alone && is_relu6(node))
+        activate(builder, node, WN_ACTIVATION_RELU6, 6);
+    else if (alone && node->op == WN_OP_LeakyRelu)
+        activate(builder, node, WN_ACTIVATION_LEAKY_RELU, wn_node_float(node, "alpha", 0.01f));
+    else
+        look_up(builder, root, value);
+}
+
+const wn_lowering wn_lower_chain = {NULL, lower_chain};

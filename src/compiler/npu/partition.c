@@ -1,0 +1,261 @@
+/* A node goes to the NPU unless there is a reason against it. Then every node takes the earliest
+ * stage that its inputs allow, where stages alternate between CPU and NPU. That gives the fewest
+ * NPU partitions that the reasons permit. */
+#include "compiler/npu/partition.h"
+
+#include "compiler/npu/lower.h"
+#include "compiler/npu/squares.h"
+#include "compiler/passes/edit.h"
+#include "graph/infer.h"
+
+/* Roughly what one Cortex-A55 core does, and what writing an element costs it, in MACs. */
+enum { CPU_MACS_PER_MICROSECOND = 2000, MACS_PER_ELEMENT = 4 };
+
+static const char at_edge[] =
+    "it only moves or converts elements at the NPU's edge, where the CPU copies them anyway";
+static const char does_not_pay[] = "its part of the graph takes the CPU less time than an NPU call";
+
+typedef struct {
+    wn_arena *scratch;
+    const wn_program *program;
+    wn_placement *nodes;
+    size_t count;
+    wn_chains chains;
+    wn_placement **producers; /* by a value's id */
+} layout;
+
+const char *wn_node_key(const wn_node *node) {
+    size_t first = 0;
+    while (!node->outputs[first])
+        first++;
+    return node->outputs[first]->name;
+}
+
+static bool only_moves(const wn_node *node) {
+    switch (node->op) {
+    case WN_OP_Identity:
+    case WN_OP_Cast:
+    case WN_OP_QuantizeLinear:
+    case WN_OP_DequantizeLinear:
+    case WN_OP_Gather: return true;
+    default: return wn_op_info(node->op)->family == WN_FAMILY_SHAPE;
+    }
+}
+
+static const wn_value *root_of(const layout *work, const wn_node *node) {
+    return node->outputs[0] ? work->chains.roots[node->outputs[0]->id] : NULL;
+}
+
+static wn_placement *producer_of(const layout *work, const wn_value *value) {
+    return value ? work->producers[value->id] : NULL;
+}
+
+static void mark_inputs(const wn_node *node, bool *marks) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i])
+            marks[node->inputs[i]->id] = true;
+}
+
+static bool any_output(const wn_node *node, const bool *marks) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && marks[node->outputs[i]->id])
+            return true;
+    return false;
+}
+
+static wn_status find_arithmetic(const layout *work) {
+    bool *feeds; /* whether any arithmetic depends on a value */
+    WN_NEW(work->scratch, feeds, work->program->graph->value_count);
+    for (size_t i = work->count; i-- > 0;) {
+        const wn_node *node = work->nodes[i].node;
+        bool is_softmax = node->op == WN_OP_Softmax || node->op == WN_OP_LogSoftmax;
+        work->nodes[i].arithmetic = is_softmax ? any_output(node, feeds) : !only_moves(node);
+        if (!only_moves(node) || any_output(node, feeds))
+            mark_inputs(node, feeds);
+    }
+    return WN_OK;
+}
+
+static wn_status apply_cpu_nodes(wn_arena *arena, const layout *work, const json_t *cpu_nodes) {
+    for (size_t i = 0; i < json_array_size(cpu_nodes); i++) {
+        const char *name, *reason;
+        if (json_unpack(json_array_get(cpu_nodes, i), "{ss,ss}", "name", &name, "reason", &reason))
+            return wn_fail(WAVENN_INVALID, "CPU node %zu of the recipe lacks a name or reason", i);
+        wn_placement *placement = producer_of(work, wn_graph_find(work->program->graph, name));
+        if (!placement)
+            return wn_fail(WAVENN_INVALID, "no node computes '%s', which the recipe names", name);
+        WN_NEED(placement->reason = wn_arena_text(arena, reason));
+    }
+    return WN_OK;
+}
+
+static wn_status spare_squares(const layout *work) {
+    bool *delicate;
+    WN_TRY(wn_find_delicate_squares(work->scratch, work->program->graph, &delicate));
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        if (!at->reason && any_output(at->node, delicate))
+            at->reason = "FP16 would lose the squares under this root, logarithm or division";
+    return WN_OK;
+}
+
+/* A chain is one operation, so it stays together. */
+static wn_status unite_chains(const layout *work) {
+    const char **reasons; /* by the id of a chain's root */
+    WN_NEW(work->scratch, reasons, work->program->graph->value_count);
+    for (int pass = 0; pass < 2; pass++)
+        for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
+            const wn_value *root = root_of(work, at->node);
+            if (root && at->reason)
+                reasons[root->id] = at->reason;
+            else if (root)
+                at->reason = reasons[root->id];
+        }
+    return WN_OK;
+}
+
+/* How many of a node's variable inputs come from the NPU, or else from elsewhere. */
+static size_t count_inputs(const layout *work, const wn_node *node, bool from_npu) {
+    size_t count = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_placement *producer = producer_of(work, node->inputs[i]);
+        if (node->inputs[i] && !node->inputs[i]->data)
+            count += (producer && !producer->reason) == from_npu;
+    }
+    return count;
+}
+
+static bool may_leave(const layout *work, const wn_placement *placement) {
+    return !placement->reason && only_moves(placement->node) && !root_of(work, placement->node);
+}
+
+/* Whether moving elements this way costs the NPU little or nothing. */
+static bool is_cheap(const wn_node *node) {
+    for (size_t i = 0; node->op == WN_OP_Concat && i < node->input_count; i++)
+        if (node->inputs[i]->producer && wn_is_reshape(node->inputs[i]->producer))
+            return false;
+    bool is_copy = node->op == WN_OP_Identity || node->op == WN_OP_Cast;
+    return is_copy ? wn_npu_same_storage(node->inputs[0], node->outputs[0])
+                   : node->op != WN_OP_Transpose;
+}
+
+/* Transposes and conversions are dear on the NPU. Those at its edges go to the CPU, with the cheap
+ * nodes between them and the edge. */
+static wn_status peel_heads(const layout *work) {
+    bool *wanted; /* whether the CPU reads a value */
+    WN_NEW(work->scratch, wanted, work->program->graph->value_count);
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        if (may_leave(work, at) && !count_inputs(work, at->node, true))
+            at->reason = at_edge;
+    for (size_t i = work->count; i-- > 0;) {
+        wn_placement *at = &work->nodes[i];
+        if (at->reason == at_edge && is_cheap(at->node) && !any_output(at->node, wanted))
+            at->reason = NULL;
+        if (at->reason)
+            mark_inputs(at->node, wanted);
+    }
+    return WN_OK;
+}
+
+static wn_status peel_tails(const layout *work) {
+    bool *wanted; /* whether the NPU reads a value */
+    WN_NEW(work->scratch, wanted, work->program->graph->value_count);
+    for (size_t i = work->count; i-- > 0;) {
+        wn_placement *at = &work->nodes[i];
+        if (may_leave(work, at) && !any_output(at->node, wanted))
+            at->reason = at_edge;
+        if (!at->reason)
+            mark_inputs(at->node, wanted);
+    }
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        if (at->reason == at_edge && is_cheap(at->node) && !count_inputs(work, at->node, false))
+            at->reason = NULL;
+    return WN_OK;
+}
+
+/* Puts each node's stage in its `partition`: odd on the NPU, even on the CPU. Returns their count.
+ */
+static size_t assign_stages(const layout *work) {
+    size_t count = 0;
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
+        size_t stage = 0;
+        for (size_t i = 0; i < at->node->input_count; i++) {
+            const wn_placement *producer = producer_of(work, at->node->inputs[i]);
+            stage = WN_MAX(stage, producer ? producer->partition : 0);
+        }
+        at->partition = stage + (stage % 2 == (at->reason != NULL));
+        count = WN_MAX(count, at->partition + 1);
+    }
+    return count;
+}
+
+/* Where the CPU must compute anyway, it also takes the partitions that are not worth a call. The
+ * partition with the most MACs stays. */
+static wn_status drop_small_partitions(const layout *work) {
+    size_t stage_count = assign_stages(work), largest = 0;
+    uint64_t *macs, *elements;
+    WN_NEW(work->scratch, macs, stage_count);
+    WN_NEW(work->scratch, elements, stage_count);
+    bool is_hybrid = false;
+    for (const wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
+        is_hybrid |= at->reason && at->arithmetic;
+        if (at->reason || !at->arithmetic)
+            continue;
+        macs[at->partition] += wn_node_macs(at->node);
+        elements[at->partition] += wn_shape_count(&at->node->outputs[0]->shape);
+        largest = macs[at->partition] > macs[largest] ? at->partition : largest;
+    }
+    uint64_t call = (uint64_t)work->program->target->call_microseconds * CPU_MACS_PER_MICROSECOND;
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
+        uint64_t effort = macs[at->partition] + MACS_PER_ELEMENT * elements[at->partition];
+        if (!at->reason && at->partition != largest && (is_hybrid ? effort < call : effort == 0))
+            at->reason = does_not_pay;
+    }
+    return WN_OK;
+}
+
+/* Numbers the stages that have nodes. */
+static wn_status number_partitions(const layout *work, size_t *out_count) {
+    size_t stage_count = assign_stages(work), *numbers;
+    WN_NEW(work->scratch, numbers, stage_count + 1);
+    for (size_t i = 0; i < work->count; i++)
+        numbers[work->nodes[i].partition + 1] = 1;
+    for (size_t stage = 0; stage < stage_count; stage++)
+        numbers[stage + 1] += numbers[stage];
+    for (size_t i = 0; i < work->count; i++)
+        work->nodes[i].partition = numbers[work->nodes[i].partition];
+    *out_count = numbers[stage_count];
+    return WN_OK;
+}
+
+wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *program) {
+    WN_SCRATCH(scratch);
+    const wn_graph *graph = program->graph;
+    layout work = {&scratch, program};
+    WN_EACH_NODE (node, graph)
+        work.count++;
+    WN_NEW(arena, work.nodes, work.count);
+    WN_NEW(&scratch, work.producers, graph->value_count);
+    WN_TRY(wn_chains_find(&scratch, graph, &work.chains));
+    wn_placement *at = work.nodes;
+    for (const wn_node *node = graph->first; node; node = node->next, at++) {
+        at->node = node;
+        WN_TRY(wn_at_node(wn_npu_why_not(program->target, &work.chains, node, &at->reason), node));
+        for (size_t i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                work.producers[node->outputs[i]->id] = at;
+    }
+    program->placements = work.nodes;
+    program->placement_count = work.count;
+    WN_TRY(apply_cpu_nodes(arena, &work, cpu_nodes));
+    WN_TRY(spare_squares(&work));
+    WN_TRY(unite_chains(&work));
+    WN_TRY(find_arithmetic(&work));
+    WN_TRY(peel_heads(&work));
+    WN_TRY(peel_tails(&work));
+    WN_TRY(drop_small_partitions(&work));
+    WN_TRY(peel_heads(&work));
+    WN_TRY(peel_tails(&work));
+    for (at = work.nodes; at < work.nodes + work.count; at++)
+        at->by_choice = at->reason == does_not_pay || at->reason == at_edge;
+    return number_partitions(&work, &program->partition_count);
+}

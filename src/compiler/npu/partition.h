@@ -1,0 +1,13 @@
+/* Which nodes run on the NPU, and in which partition. */
+#ifndef WN_COMPILER_NPU_PARTITION_H
+#define WN_COMPILER_NPU_PARTITION_H
+
+#include "compiler/npu/program.h"
+
+/* Sets the program's placements and its count of partitions. `cpu_nodes` is the recipe's list. */
+wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *program);
+
+/* The name by which a recipe refers to a node. */
+const char *wn_node_key(const wn_node *node);
+
+#endif

@@ -1,0 +1,67 @@
+#include "compiler/npu/program.h"
+
+#include "compiler/npu/lower.h"
+#include "compiler/npu/partition.h"
+#include "compiler/passes/rewrite.h"
+#include "graph/extract.h"
+
+static wn_status build_partition(wn_arena *arena, const wn_program *program, size_t index) {
+    WN_SCRATCH(scratch);
+    wn_partition *partition = &program->partitions[index];
+    const wn_node **nodes = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < program->placement_count; i++) {
+        const wn_placement *placement = &program->placements[i];
+        if (placement->partition != index)
+            continue;
+        WN_APPEND(&scratch, nodes, count, placement->node);
+        partition->on_npu = !placement->reason;
+        partition->arithmetic |= placement->arithmetic;
+    }
+    WN_TRY(wn_graph_extract(arena, program->graph, nodes, count, &partition->graph));
+    return partition->on_npu ? wn_lower_partition(arena, program->target, partition) : WN_OK;
+}
+
+/* Only nodes are placed, so an output that is a constant gets a node that copies it. */
+static wn_status copy_constant_outputs(wn_graph *graph) {
+    for (size_t i = 0; i < graph->output_count; i++) {
+        wn_value *output = graph->outputs[i];
+        if (!output->data)
+            continue;
+        wn_value *constant = wn_graph_value(graph, NULL, output->type, output->shape);
+        wn_node *copy = wn_graph_node(graph, WN_OP_Identity, &constant, 1, 1);
+        if (!copy)
+            break;
+        constant->data = output->data;
+        constant->quant = output->quant;
+        wn_value *result = copy->outputs[0];
+        *result = (wn_value){output->name,  output->type,     output->shape,
+                             output->quant, .producer = copy, .id = result->id};
+        for (wn_node *node = graph->first; node; node = node->next)
+            for (size_t j = 0; j < node->input_count; j++)
+                node->inputs[j] = node->inputs[j] == output ? constant : node->inputs[j];
+        graph->outputs[i] = result;
+    }
+    return wn_graph_tidy(graph);
+}
+
+wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
+                           wn_program **out_program) {
+    const char *target = json_string_value(json_object_get(recipe, "target"));
+    const json_t *cpu_nodes = json_object_get(recipe, "cpu_nodes");
+    if (!target || !json_is_array(cpu_nodes))
+        return wn_fail(WAVENN_INVALID, "the recipe lacks its target or its list of CPU nodes");
+    wn_program *program;
+    WN_NEW(owner, program, 1);
+    program->source = graph;
+    WN_TRY(wn_target_find(target, &program->target));
+    WN_TRY(wn_graph_clone(owner, graph, &program->graph));
+    WN_TRY(wn_rewrites_apply(program->graph, json_object_get(recipe, "rewrites")));
+    WN_TRY(copy_constant_outputs(program->graph));
+    WN_TRY(wn_place_nodes(owner, cpu_nodes, program));
+    WN_NEW(owner, program->partitions, program->partition_count);
+    for (size_t i = 0; i < program->partition_count; i++)
+        WN_TRY(build_partition(owner, program, i));
+    *out_program = program;
+    return WN_OK;
+}

@@ -1,0 +1,169 @@
+#include "compiler/npu/report.h"
+
+#include <string.h>
+
+#include "graph/infer.h"
+
+/* A source node that runs in several places is shown in the last of these. */
+typedef enum { NOWHERE, NO_OPERATION, TP, NN, SH, CPU } engine;
+static const char *const engine_names[] = {"none", "NPU", "TP", "NN", "SH", "CPU"};
+
+typedef struct {
+    engine where;
+    const char *reason;
+    uint64_t cycles;
+    const wn_source *host; /* the source node that its work is counted with, if that is another */
+} entry;
+
+typedef struct {
+    const wn_graph *graph;
+    entry *entries; /* by source node */
+    uint64_t cycles, operations[CPU];
+} tally;
+
+static void place(const tally *counts, const wn_node *node, engine where, const char *reason) {
+    for (size_t i = 0; i < node->origin_count; i++) {
+        entry *source = &counts->entries[node->origins[i]];
+        if (where <= source->where)
+            continue;
+        source->where = where;
+        source->reason = reason;
+        source->host = i ? &counts->graph->sources[node->origins[0]] : NULL;
+    }
+}
+
+/* Movement that the CPU does on behalf of a node on the NPU does not make that a CPU node. */
+static void count_placements(const tally *counts, const wn_program *program) {
+    const wn_placement *end = program->placements + program->placement_count;
+    for (const wn_placement *at = program->placements; at < end; at++)
+        if (!at->reason || at->arithmetic)
+            place(counts, at->node, at->reason ? CPU : NO_OPERATION, at->reason);
+    for (const wn_placement *at = program->placements; at < end; at++)
+        for (size_t i = 0; at->reason && i < at->node->origin_count; i++)
+            if (counts->entries[at->node->origins[i]].where == NOWHERE)
+                counts->entries[at->node->origins[i]] = (entry){CPU, at->reason};
+}
+
+const wn_node *wn_operation_node(const wn_partition *partition, const wn_compiled *compiled,
+                                 size_t index) {
+    for (; index < compiled->operation_count; index++) {
+        int call = compiled->operations[index].call;
+        if (call >= 0 && (size_t)call < partition->call_count)
+            return partition->call_nodes[call];
+    }
+    return partition->graph->last;
+}
+
+/* Marks, by the id of its first output, each node that has calls but no operation. The driver has
+ * fused it into its reader, as a convolution into the Relu and the max pool after it. */
+static wn_status find_fused(wn_arena *arena, const wn_partition *partition,
+                            const wn_compiled *compiled, bool **out_fused) {
+    WN_NEW(arena, *out_fused, partition->graph->value_count);
+    for (size_t i = 0; i < partition->call_count; i++)
+        (*out_fused)[partition->call_nodes[i]->outputs[0]->id] = true;
+    for (size_t i = 0; i < compiled->operation_count; i++)
+        (*out_fused)[wn_operation_node(partition, compiled, i)->outputs[0]->id] = false;
+    return WN_OK;
+}
+
+static const wn_node *fused_into(const wn_node *node, const bool *fused) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_node *producer = node->inputs[i] ? node->inputs[i]->producer : NULL;
+        if (producer && fused[producer->outputs[0]->id])
+            return producer;
+    }
+    return NULL;
+}
+
+/* The cycles of a fused operation are counted with the first of its nodes. */
+static void charge(const tally *counts, const wn_node *last, const bool *fused, engine where,
+                   uint64_t cycles) {
+    const wn_node *first = last;
+    for (const wn_node *node = last; node; node = fused_into(node, fused)) {
+        place(counts, node, where, NULL);
+        first = node->origin_count ? node : first;
+    }
+    if (!first || !first->origin_count)
+        return;
+    counts->entries[first->origins[0]].cycles += cycles;
+    for (const wn_node *node = last; node != first; node = fused_into(node, fused))
+        for (size_t i = 0; i < node->origin_count; i++)
+            counts->entries[node->origins[i]].host = &counts->graph->sources[first->origins[0]];
+}
+
+static wn_status count_operations(tally *counts, const wn_partition *partition,
+                                  const wn_compiled *compiled) {
+    WN_SCRATCH(scratch);
+    bool *fused;
+    WN_TRY(find_fused(&scratch, partition, compiled, &fused));
+    for (size_t i = 0; i < compiled->operation_count; i++) {
+        const wn_operation *operation = &compiled->operations[i];
+        engine where = TP;
+        while (where < SH && strcmp(engine_names[where], operation->engine) != 0)
+            where++;
+        counts->cycles += operation->cycles;
+        counts->operations[where]++;
+        charge(counts, wn_operation_node(partition, compiled, i), fused, where, operation->cycles);
+    }
+    return WN_OK;
+}
+
+static double mac_fraction(const tally *counts, const wn_program *program) {
+    double all = 0, on_npu = 0;
+    WN_EACH_NODE (node, program->source) {
+        double macs = (double)wn_node_macs(node);
+        all += macs;
+        if (node->origin_count && counts->entries[node->origins[0]].where != CPU)
+            on_npu += macs;
+    }
+    for (size_t i = 0; all == 0 && i < program->partition_count; i++)
+        if (program->partitions[i].on_npu)
+            return 1;
+    return all > 0 ? on_npu / all : 0;
+}
+
+static const char *reason_of(wn_arena *arena, const entry *source, bool is_compiled) {
+    if (source->reason)
+        return source->reason;
+    if (source->where == NOWHERE)
+        return "it was folded away";
+    if (source->where == SH)
+        return "the driver put it on the shader core";
+    if (source->host && !source->cycles)
+        return wn_arena_printf(arena, "it runs as part of '%s'", source->host->name);
+    if (source->where == NO_OPERATION && is_compiled)
+        return "it needs no operation of its own";
+    return "the NPU has this operation";
+}
+
+wn_status wn_program_report(wn_arena *arena, const wn_program *program, const wn_compiled *compiled,
+                            json_t **out_report) {
+    WN_SCRATCH(scratch);
+    const wn_graph *graph = program->graph;
+    tally counts = {graph};
+    WN_NEW(&scratch, counts.entries, graph->source_count);
+    count_placements(&counts, program);
+    int nbgs = 0;
+    for (size_t i = 0; i < program->partition_count; i++) {
+        nbgs += program->partitions[i].on_npu;
+        if (compiled && program->partitions[i].on_npu)
+            WN_TRY(count_operations(&counts, &program->partitions[i], &compiled[i]));
+    }
+    WN_NEED(*out_report = wn_json_own(
+                arena, json_pack("{sI,s{sI,sI,sI},sf,si,s[]}", "cycles", (json_int_t)counts.cycles,
+                                 "engines", "NN", (json_int_t)counts.operations[NN], "TP",
+                                 (json_int_t)counts.operations[TP], "SH",
+                                 (json_int_t)counts.operations[SH], "npu_mac_fraction",
+                                 mac_fraction(&counts, program), "partitions", nbgs, "nodes")));
+    for (size_t i = 0; i < graph->source_count; i++) {
+        const entry *source = &counts.entries[i];
+        const char *reason;
+        WN_NEED(reason = reason_of(&scratch, source, compiled != NULL));
+        WN_TRY(wn_json_append(
+            json_object_get(*out_report, "nodes"),
+            json_pack("{so,so,ss,so,sI}", "name", wn_json_text(graph->sources[i].name), "op",
+                      wn_json_text(graph->sources[i].op), "engine", engine_names[source->where],
+                      "reason", wn_json_text(reason), "cycles", (json_int_t)source->cycles)));
+    }
+    return WN_OK;
+}

@@ -1,0 +1,79 @@
+#include "compiler/passes/fold.h"
+
+#include "compiler/passes/specialise.h"
+#include "graph/infer.h"
+#include "oracle/oracle.h"
+
+/* A small file can ask for any amount of work, so what is done at load has a ceiling. */
+#define MOST_BYTES ((size_t)1 << 31)
+#define MOST_MACS ((uint64_t)1 << 32)
+enum { MODEST_BYTES = 1 << 24, MOST_GROWTH = 8 };
+
+static bool reads_only_shape(const wn_node *node) {
+    return node->op == WN_OP_Shape || node->op == WN_OP_Size;
+}
+
+static size_t total_bytes(wn_value *const *values, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (values[i])
+            bytes += wn_shape_count(&values[i]->shape) * wn_type_size(values[i]->type);
+    return bytes;
+}
+
+static wn_status evaluate(wn_graph *graph, wn_node *node) {
+    WN_SCRATCH(scratch);
+    const void **inputs;
+    void **outputs;
+    WN_NEW(&scratch, inputs, node->input_count);
+    WN_NEW(&scratch, outputs, node->output_count);
+    for (size_t i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            WN_NEW(&graph->arena, *(char **)&outputs[i], total_bytes(&node->outputs[i], 1));
+    WN_TRY(wn_oracle_node(node, inputs, outputs));
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i]) {
+            node->outputs[i]->data = outputs[i];
+            node->outputs[i]->producer = NULL;
+        }
+    wn_graph_remove(graph, node);
+    return WN_OK;
+}
+
+wn_status wn_fold_node(wn_graph *graph, wn_node *node, bool needed, wn_fold_cost *cost) {
+    for (size_t i = 0; i < node->input_count && !reads_only_shape(node); i++)
+        if (node->inputs[i] && !node->inputs[i]->data)
+            return WN_OK;
+    size_t bytes = total_bytes(node->outputs, node->output_count);
+    uint64_t macs = wn_node_macs(node);
+    bool affordable = bytes <= MOST_BYTES - cost->bytes && macs <= MOST_MACS - cost->macs;
+    if (needed && !affordable)
+        return wn_at_node(wn_fail(WAVENN_INVALID,
+                                  "working out its shapes takes more than 2 GiB or 2^32 products"),
+                          node);
+    bool swells =
+        bytes > MODEST_BYTES && bytes / MOST_GROWTH > total_bytes(node->inputs, node->input_count);
+    if (!needed && (swells || !affordable))
+        return WN_OK;
+    cost->bytes += bytes;
+    cost->macs += macs;
+    return evaluate(graph, node);
+}
+
+static bool makes_output(const wn_graph *graph, const wn_node *node) {
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i]->producer == node)
+            return true;
+    return false;
+}
+
+wn_status wn_fold_constants(wn_graph *graph) {
+    wn_fold_cost cost = {0};
+    WN_EACH_NODE (node, graph) {
+        if (!makes_output(graph, node))
+            WN_TRY(wn_fold_node(graph, node, false, &cost));
+    }
+    return wn_graph_tidy(graph);
+}

@@ -1,0 +1,38 @@
+/* A Pad with zeros becomes the padding of the convolutions and average pools that read it. */
+#include "compiler/passes/edit.h"
+#include "compiler/passes/window.h"
+
+static bool reads_padding_as_zeros(const wn_node *node, const wn_window *window) {
+    return node->op == WN_OP_Conv ||
+           (node->op == WN_OP_AveragePool && !wn_node_int(node, "ceil_mode", 0) &&
+            (wn_node_int(node, "count_include_pad", 0) || !wn_window_most_padding(window)));
+}
+
+static void absorb(wn_graph *graph, wn_node *node, wn_window window, const wn_node *pad) {
+    wn_window_add_padding(&window, pad);
+    for (int axis = 0; axis < 2; axis++) {
+        if (node->op == WN_OP_AveragePool &&
+            WN_MAX(window.before[axis], window.after[axis]) >= window.kernel[axis])
+            return;
+    }
+    node->inputs[0] = pad->inputs[0];
+    wn_window_set(graph, node, &window);
+    if (node->op == WN_OP_AveragePool)
+        wn_node_set(graph, node, WN_INTS("count_include_pad", 1));
+    wn_node_absorb(graph, node, pad);
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    (void)parameters;
+    WN_EACH_NODE (node, graph) {
+        wn_window window;
+        if (!wn_window_of(node, &window) || !reads_padding_as_zeros(node, &window))
+            continue;
+        const wn_node *pad = node->inputs[0]->producer;
+        if (wn_pads_plane_with_zeros(pad))
+            absorb(graph, node, window, pad);
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_absorb_pad = {"absorb_pad", 1, apply};

@@ -1,0 +1,128 @@
+/* Moves the scales of QuantizeLinear and DequantizeLinear onto the integer values, which leaves
+ * each of those nodes a plain conversion (compiler/passes/scales.h).
+ *
+ * Integers that are only moved from value to value form a family. It takes a scale if all who write
+ * or read it agree on one; otherwise it stays as the model has it. */
+#include <math.h>
+
+#include "compiler/passes/families.h"
+#include "compiler/passes/rewrite.h"
+#include "compiler/passes/scales.h"
+
+typedef struct {
+    wn_storage storage;
+    bool disputed;
+} member;
+
+typedef struct {
+    wn_set_link *links;
+    member *members; /* by the id of a family's head */
+} census;
+
+static member *family_of(census all, const wn_value *value) {
+    return &all.members[wn_family_head(all.links, value->id)];
+}
+
+/* What a QuantizeLinear or DequantizeLinear says of its integers; no scales if that is not usable.
+ */
+static wn_storage stated_storage(wn_graph *graph, const wn_node *node, const wn_value *integers) {
+    const wn_value *scales = node->inputs[1], *zeros = wn_node_input(node, 2);
+    wn_storage none = {integers->type};
+    size_t count = wn_shape_count(&scales->shape);
+    if (!scales->data || (zeros && !zeros->data) || wn_node_int(node, "block_size", 0) ||
+        (!integers->data && (count != 1 || wn_type_size(integers->type) > 2)))
+        return none;
+    float *steps = wn_graph_alloc(graph, count, sizeof *steps);
+    int32_t *offsets = wn_graph_alloc(graph, count, sizeof *offsets);
+    if (!steps || !offsets)
+        return none;
+    for (size_t i = 0; i < count; i++) {
+        steps[i] = (float)wn_element_load(scales->type, scales->data, i);
+        if (zeros)
+            wn_element_store(WAVENN_I32, offsets, i, wn_element_load(zeros->type, zeros->data, i));
+        if (!isnormal(steps[i]) || steps[i] < 0)
+            return none;
+    }
+    return (wn_storage){integers->type, {count, (int)wn_node_int(node, "axis", 0), steps, offsets}};
+}
+
+/* The integer side of a node that converts; NULL for other nodes. */
+static wn_value *integers_of(const wn_node *node) {
+    if (node->op == WN_OP_QuantizeLinear && wn_type_is_float(node->inputs[0]->type))
+        return node->outputs[0];
+    return node->op == WN_OP_DequantizeLinear ? node->inputs[0] : NULL;
+}
+
+/* Padding with the integer 0 is not padding with the real 0. */
+static bool moves_integers(const wn_node *node) {
+    return wn_only_moves(node) && node->op != WN_OP_Pad && !node->inputs[0]->data;
+}
+
+static void join_families(const wn_graph *graph, census all) {
+    for (const wn_node *node = graph->first; node; node = node->next)
+        for (size_t i = 0; moves_integers(node) && i < node->output_count; i++)
+            if (node->outputs[i])
+                wn_family_join(all.links, node->inputs[0]->id, node->outputs[i]->id);
+}
+
+static void hear_node(wn_graph *graph, const wn_node *node, census all) {
+    const wn_value *integers = integers_of(node);
+    bool moves = moves_integers(node), reads = integers && node->op == WN_OP_DequantizeLinear;
+    for (size_t i = moves || reads; i < node->input_count; i++)
+        if (node->inputs[i])
+            family_of(all, node->inputs[i])->disputed = true;
+    for (size_t i = 0; !moves && i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i] != integers)
+            family_of(all, node->outputs[i])->disputed = true;
+    if (!integers || integers->data)
+        return;
+    member *family = family_of(all, integers);
+    wn_storage stated = stated_storage(graph, node, integers);
+    family->disputed |= !stated.quant.count ||
+                        (family->storage.quant.count && !wn_storage_equal(family->storage, stated));
+    family->storage = stated;
+}
+
+/* A constant may be shared by readers with different scales, so each gets its own. */
+static void adopt_constant(wn_graph *graph, wn_node *node) {
+    const wn_value *constant = node->inputs[0];
+    wn_storage stated = stated_storage(graph, node, constant);
+    if (!stated.quant.count)
+        return;
+    wn_value *own = wn_graph_value(graph, NULL, constant->type, constant->shape);
+    if (!own)
+        return;
+    own->data = constant->data;
+    own->quant = stated.quant;
+    node->inputs[0] = own;
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    (void)parameters;
+    WN_SCRATCH(scratch);
+    size_t count = graph->value_count;
+    census all;
+    WN_NEW(&scratch, all.links, count);
+    WN_NEW(&scratch, all.members, count);
+    join_families(graph, all);
+    WN_EACH_NODE (node, graph)
+        hear_node(graph, node, all);
+    for (size_t id = 0; id < count; id++) {
+        const member *family = family_of(all, graph->values[id]);
+        if (!family->disputed && family->storage.quant.count)
+            graph->values[id]->quant = family->storage.quant;
+    }
+    WN_EACH_NODE (node, graph) {
+        if (node->op == WN_OP_DequantizeLinear && node->inputs[0]->data)
+            adopt_constant(graph, node);
+        const wn_value *integers = integers_of(node);
+        if (integers && integers->quant.count) {
+            node->op = WN_OP_Identity;
+            node->input_count = 1;
+            node->attr_count = 0;
+        }
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_adopt_scales = {"adopt_scales", 1, apply};

@@ -1,0 +1,69 @@
+/* Makes each quantised layer's multiplier a number that the chip holds exactly: {"bits": 16}.
+ *
+ * The multiplier is the input's scale times the weights', over the result's. Some chips cut it to
+ * fewer bits than a float32 has, and the driver rounds it once or twice, depending on the layer.
+ * Either would put a few results one step off, and in a deep network those spread. So the weights'
+ * scale is moved, by a few parts in 100,000 at most, to where all of that gives the same number. */
+#include <math.h>
+
+#include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
+
+enum { MOST_TRIES = 64 };
+
+static float fitted(float input, float weights, float result, int bits) {
+    int exponent = 0;
+    double fraction = frexp((double)input * weights / result, &exponent);
+    double nearest = rint(ldexp(fraction, bits));
+    for (int attempt = 0; attempt < MOST_TRIES; attempt++) {
+        int distance = attempt % 2 ? (attempt + 1) / 2 : -(attempt / 2);
+        float wanted = (float)ldexp(nearest + distance, exponent - bits);
+        const float candidates[] = {weights, (float)((double)wanted * result / input)};
+        for (size_t i = 0; i < WN_COUNT(candidates); i++)
+            if (isnormal(candidates[i]) && input * candidates[i] / result == wanted &&
+                (float)((double)input * candidates[i] / result) == wanted &&
+                nearest + distance <= ldexp(1, bits))
+                return candidates[i];
+    }
+    return weights;
+}
+
+/* Other layers may share a constant, so each gets its own view of the bytes. */
+static wn_value *rescaled(wn_graph *graph, const wn_value *constant, const float *scales) {
+    wn_value *own = wn_stored_like(wn_graph_value(graph, NULL, 0, constant->shape), constant);
+    if (own) {
+        own->data = constant->data;
+        own->quant.scales = scales;
+    }
+    return own;
+}
+
+static wn_status fit_layer(wn_graph *graph, wn_node *node, int bits) {
+    wn_quantise_bias(graph, node, NULL);
+    const wn_value *weights = node->inputs[1], *bias = wn_node_input(node, 2);
+    float input = node->inputs[0]->quant.scales[0], result = node->outputs[0]->quant.scales[0];
+    float *scales, *steps;
+    WN_NEW(&graph->arena, scales, weights->quant.count);
+    for (size_t c = 0; c < weights->quant.count; c++)
+        scales[c] = fitted(input, weights->quant.scales[c], result, bits);
+    WN_NEED(node->inputs[1] = rescaled(graph, weights, scales));
+    if (!bias)
+        return WN_OK;
+    WN_NEW(&graph->arena, steps, bias->quant.count);
+    for (size_t c = 0; c < bias->quant.count; c++)
+        steps[c] = input * scales[weights->quant.count > 1 ? c % weights->quant.count : 0];
+    WN_NEED(node->inputs[2] = rescaled(graph, bias, steps));
+    return WN_OK;
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    int64_t bits;
+    WN_TRY(wn_parameter(parameters, "bits", 8, 24, &bits));
+    WN_EACH_NODE (node, graph)
+        if (wn_takes_channel_bias(node) && node->inputs[0]->quant.count == 1 &&
+            node->inputs[1]->quant.count && node->outputs[0]->quant.count == 1)
+            WN_TRY(fit_layer(graph, node, (int)bits));
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_fit_multipliers = {"fit_multipliers", 1, apply};

@@ -1,0 +1,30 @@
+/* Some chips write wrong values into a range of a plane's columns. For a Concat along the width,
+ * each row is viewed as a channel of its own, which they get right. */
+#include "compiler/passes/edit.h"
+
+static wn_value *join_as_rows(wn_graph *graph, const wn_node *concat) {
+    const wn_value *y = concat->outputs[0];
+    const int64_t *dims = y->shape.dims;
+    wn_value **rows = wn_graph_alloc(graph, concat->input_count, sizeof(wn_value *));
+    for (size_t i = 0; rows && i < concat->input_count; i++)
+        rows[i] =
+            wn_reshaped(graph, concat->inputs[i],
+                        WN_SHAPE(dims[0], dims[1] * dims[2], concat->inputs[i]->shape.dims[3]));
+    wn_value *joined = wn_joined(graph, (wn_operands){rows, concat->input_count}, 2);
+    return wn_reshaped(graph, wn_stored_like(joined, y), y->shape);
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    (void)parameters;
+    WN_EACH_NODE (node, graph) {
+        if (node->op != WN_OP_Concat || node->input_count < 2 || wn_node_int(node, "axis", 0) != 3)
+            continue;
+        wn_value *y = node->outputs[0];
+        wn_graph_edit_at(graph, node);
+        if (y->shape.rank == 4 && y->shape.dims[2] > 1 && y->quant.count <= 1)
+            wn_graph_replace(graph, y, join_as_rows(graph, node));
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_join_rows = {"join_rows", 1, apply};

@@ -1,0 +1,102 @@
+/* The NN engine reads FP16 weights below 2^-14 as zero, and a first layer that takes pixels of 0 to
+ * 255 has many. Where that loses more than rounding does, each filter is scaled up by a power of
+ * two, and a depthwise convolution scales the results down again. */
+#include <math.h>
+
+#include "compiler/passes/edit.h"
+#include "compiler/passes/window.h"
+
+/* A stray faint filter is usually one that training gave up, and is not worth another layer. */
+enum { FILTERS_FOR_EACH_HARMED = 8, MOST_BITS = 10 };
+
+/* These keep a scaled result far from FP16's overflow. */
+static const double largest_weight = 0.25, largest_bias = 1024;
+
+/* Shares of a filter's energy. Rounding it to FP16 costs about 2^-24. */
+static const double harmful_loss = 0x1p-20, harmless_loss = 0x1p-26;
+
+typedef struct {
+    const wn_value *weights;
+    size_t first, end;
+    double bias;
+} filter;
+
+static filter filter_of(const wn_node *conv, size_t channel) {
+    const wn_value *weights = conv->inputs[1], *bias = wn_node_input(conv, 2);
+    size_t size = wn_shape_count(&weights->shape) / (size_t)weights->shape.dims[0];
+    return (filter){weights, channel * size, (channel + 1) * size,
+                    bias ? wn_real_at(bias, channel) : 0};
+}
+
+static double lost_share(filter taps, int bits) {
+    double least = ldexp(1, -14 - bits), lost = 0, total = 0;
+    for (size_t i = taps.first; i < taps.end; i++) {
+        double weight = wn_real_at(taps.weights, i);
+        total += weight * weight;
+        lost += fabs(weight) < least ? weight * weight : 0;
+    }
+    return lost > 0 ? lost / total : 0;
+}
+
+/* The least power of two that does all that can be done; 0 if none helps. */
+static int bits_to_lift(filter taps) {
+    double largest = 0;
+    for (size_t i = taps.first; i < taps.end; i++)
+        largest = fmax(largest, fabs(wn_real_at(taps.weights, i)));
+    int bits = 0;
+    while (bits < MOST_BITS && ldexp(largest, bits + 1) <= largest_weight &&
+           ldexp(fabs(taps.bias), bits + 1) <= largest_bias &&
+           lost_share(taps, bits) > harmless_loss)
+        bits++;
+    return bits && lost_share(taps, bits) < lost_share(taps, 0) ? bits : 0;
+}
+
+static bool is_harmed(const wn_node *node) {
+    if (node->op != WN_OP_Conv)
+        return false;
+    const wn_value *y = node->outputs[0], *weights = node->inputs[1],
+                   *bias = wn_node_input(node, 2);
+    if (!wn_is_map(y) || !wn_type_is_float(y->type) || !weights->data ||
+        !wn_type_is_float(weights->type) || (bias && !bias->data))
+        return false;
+    size_t channels = (size_t)y->shape.dims[1], harmed = 0;
+    for (size_t channel = 0; channel < channels; channel++) {
+        filter taps = filter_of(node, channel);
+        harmed += lost_share(taps, 0) > harmful_loss && bits_to_lift(taps);
+    }
+    return harmed && harmed * FILTERS_FOR_EACH_HARMED >= channels;
+}
+
+static wn_value *lifted(wn_graph *graph, const wn_node *conv) {
+    wn_value *x = conv->inputs[0];
+    wn_shape shape = conv->inputs[1]->shape;
+    int64_t channels = shape.dims[0];
+    double *reals = wn_zero_reals(graph, shape), *shifts = wn_zero_reals(graph, WN_SHAPE(channels));
+    double *scales = wn_zero_reals(graph, WN_SHAPE(channels));
+    if (!reals || !shifts || !scales)
+        return NULL;
+    for (size_t channel = 0; channel < (size_t)channels; channel++) {
+        filter taps = filter_of(conv, channel);
+        int bits = bits_to_lift(taps);
+        for (size_t i = taps.first; i < taps.end; i++)
+            reals[i] = ldexp(wn_real_at(taps.weights, i), bits);
+        shifts[channel] = ldexp(taps.bias, bits);
+        scales[channel] = ldexp(1, -bits);
+    }
+    wn_value *weights = wn_weights_for(graph, x, shape, reals);
+    wn_value *bias = wn_bias_for(graph, x, weights, channels, shifts);
+    return wn_emit_affine(graph, wn_emit_like(graph, conv, WN_IN(x, weights, bias)), scales, NULL);
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    (void)parameters;
+    WN_EACH_NODE (node, graph) {
+        if (!is_harmed(node))
+            continue;
+        wn_graph_edit_at(graph, node);
+        wn_graph_replace(graph, node->outputs[0], lifted(graph, node));
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_lift_weights = {"lift_weights", 1, apply};

@@ -1,0 +1,61 @@
+/* Every maximum over a plane becomes a MaxPool that steps by one or two, as the NN engine's does.
+ * Any other stride is taken afterwards, by a one-tap convolution. */
+#include "compiler/passes/edit.h"
+#include "compiler/passes/window.h"
+
+static wn_value *global_maximum(wn_graph *graph, const wn_node *node) {
+    wn_value *x = node->inputs[0];
+    if (wn_reduced_axes(node, &x) != (x->shape.rank == 3 ? 4u : 12u))
+        return NULL;
+    wn_window window = wn_unit_window();
+    for (int axis = 0; axis < 2; axis++)
+        window.kernel[axis] = wn_extent(x, axis);
+    wn_value *maximum = wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
+    return wn_reshaped(graph, wn_stored_like(maximum, node->outputs[0]), node->outputs[0]->shape);
+}
+
+static wn_value *pool_then_step(wn_graph *graph, const wn_node *node) {
+    wn_value *x = node->inputs[0], *y = node->outputs[0];
+    wn_window window, step = wn_unit_window();
+    wn_window_of(node, &window);
+    int64_t strides[2];
+    for (int axis = 0; axis < 2; axis++)
+        strides[axis] = window.stride[wn_extent(y, axis) == 1 ? !axis : axis];
+    /* A long window on a sequence is padded to a square, which the driver then cannot stride. */
+    int64_t longest = wn_extent(x, 0) == 1 && window.kernel[1] > 3 ? 1 : 2;
+    if ((strides[0] == strides[1] && strides[0] <= longest) ||
+        wn_extent(y, 0) * wn_extent(y, 1) == 1 ||
+        (window.kernel[0] != window.kernel[1] && wn_extent(x, 0) > 1))
+        return NULL;
+    int64_t own = strides[0] % 2 || strides[1] % 2 ? 1 : longest;
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t reach =
+            (wn_extent(y, axis) - 1) * window.stride[axis] + wn_window_span(&window, axis);
+        window.after[axis] = WN_MAX(0, reach - window.before[axis] - wn_extent(x, axis));
+        if (window.stride[axis] % own == 0) {
+            step.stride[axis] = window.stride[axis] / own;
+            window.stride[axis] = own;
+        }
+    }
+    wn_value *dense = wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
+    for (int axis = 4 - y->shape.rank; axis < 2; axis++)
+        dense = wn_part_of(graph, dense, y->shape.rank - 2 + axis, 0,
+                           (wn_extent(y, axis) - 1) * step.stride[axis] + 1);
+    return wn_stored_like(wn_emit_depthwise(graph, dense, &step, 1), y);
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    (void)parameters;
+    WN_EACH_NODE (node, graph) {
+        bool reduces = node->op == WN_OP_GlobalMaxPool || node->op == WN_OP_ReduceMax;
+        bool pools = node->op == WN_OP_MaxPool && (node->output_count == 1 || !node->outputs[1]);
+        if ((!reduces && !pools) || !wn_is_map(node->inputs[0]))
+            continue;
+        wn_graph_edit_at(graph, node);
+        wn_graph_replace(graph, node->outputs[0],
+                         reduces ? global_maximum(graph, node) : pool_then_step(graph, node));
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_plain_max_pool = {"plain_max_pool", 1, apply};

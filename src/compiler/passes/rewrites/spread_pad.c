@@ -1,0 +1,56 @@
+/* Padding that is more than the chip makes is spread over one-tap identity convolutions in front.
+ * They run on the NN engine, many times faster than a Pad on the TP engine, so a Pad of the plane
+ * with zeros becomes such convolutions too.
+ *
+ * limit: the most zeros that the chip makes on one side. */
+#include "compiler/passes/edit.h"
+#include "compiler/passes/window.h"
+
+/* Past this many convolutions, explicit_pad is the cheaper answer. */
+enum { MOST_WAYS = 40 };
+
+/* Takes an equal share of `*padding` for one of `ways` convolutions. */
+static int64_t take_share(int64_t *padding, int64_t ways, int64_t limit) {
+    int64_t share = *padding > limit ? WN_MAX(*padding / ways, *padding - (ways - 1) * limit) : 0;
+    *padding -= share;
+    return share;
+}
+
+static void spread(wn_graph *graph, wn_node *conv, wn_window window, int64_t limit) {
+    wn_graph_edit_at(graph, conv);
+    for (int64_t ways = (wn_window_most_padding(&window) + limit - 1) / limit; ways > 1; ways--) {
+        wn_window share = wn_unit_window();
+        for (int axis = 0; axis < 2; axis++) {
+            share.before[axis] = take_share(&window.before[axis], ways, limit);
+            share.after[axis] = take_share(&window.after[axis], ways, limit);
+        }
+        conv->inputs[0] = wn_emit_depthwise(graph, conv->inputs[0], &share, 1);
+    }
+    wn_window_set(graph, conv, &window);
+}
+
+static wn_node *pad_as_conv(wn_graph *graph, wn_node *pad) {
+    wn_window window = wn_unit_window();
+    wn_window_add_padding(&window, pad);
+    wn_graph_edit_at(graph, pad);
+    wn_value *padded = wn_emit_depthwise(graph, pad->inputs[0], &window, 1);
+    wn_graph_replace(graph, pad->outputs[0], padded);
+    return padded ? padded->producer : NULL;
+}
+
+static wn_status apply(wn_graph *graph, const json_t *parameters) {
+    int64_t limit;
+    WN_TRY(wn_parameter(parameters, "limit", 1, INT32_MAX, &limit));
+    WN_EACH_NODE (node, graph) {
+        wn_node *conv = wn_pads_plane_with_zeros(node) ? pad_as_conv(graph, node) : node;
+        wn_window window;
+        if (graph->failure || !wn_is_plain_conv(conv) || !wn_window_of(conv, &window))
+            continue;
+        int64_t padding = wn_window_most_padding(&window);
+        if (padding > limit && padding <= MOST_WAYS * limit)
+            spread(graph, conv, window, limit);
+    }
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_spread_pad = {"spread_pad", 1, apply};

@@ -1,0 +1,297 @@
+#include "compiler/passes/scales.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { INPUT, WEIGHTS, BIAS };
+
+wn_storage wn_storage_create(wn_graph *graph, wn_type type, float scale, int32_t zero_point) {
+    wn_scale *pair = wn_graph_alloc(graph, 1, sizeof *pair);
+    if (!pair)
+        return (wn_storage){type};
+    *pair = (wn_scale){scale, zero_point};
+    return (wn_storage){type, {1, 0, &pair->scale, &pair->zero_point}};
+}
+
+bool wn_storage_equal(wn_storage a, wn_storage b) {
+    if (a.type != b.type || a.quant.count != b.quant.count)
+        return false;
+    for (size_t i = 0; i < a.quant.count; i++)
+        if (a.quant.scales[i] != b.quant.scales[i] ||
+            a.quant.zero_points[i] != b.quant.zero_points[i])
+            return false;
+    return a.quant.count <= 1 || a.quant.axis == b.quant.axis;
+}
+
+static double saturated(wn_type type, double value) {
+    int64_t storage = 0;
+    wn_element_store(type, &storage, 0, value);
+    return wn_element_load(type, &storage, 0);
+}
+
+double wn_type_lowest(wn_type type) {
+    return saturated(type, -INFINITY);
+}
+
+double wn_type_highest(wn_type type) {
+    return saturated(type, INFINITY);
+}
+
+wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric) {
+    /* Far below any signal, and products of two scales stay normal floats. */
+    const double finest = 0x1p-40;
+    double lowest = wn_type_lowest(type), highest = wn_type_highest(type);
+    low = fmin(low, 0);
+    high = fmax(high, 0);
+    if (symmetric || type == WAVENN_I16) {
+        double scale = fmax(fmax(-low, high) / highest, finest);
+        int exponent = 0;
+        if (type == WAVENN_I16 && frexp(scale, &exponent) > 0.5)
+            scale = ldexp(1, exponent);
+        return (wn_scale){(float)scale, 0};
+    }
+    float scale = (float)fmax((high - low) / (highest - lowest), finest);
+    return (wn_scale){scale, (int32_t)saturated(type, lowest - low / scale)};
+}
+
+/* How many neighbouring elements share an index of `axis`. */
+static size_t run_of(const wn_shape *shape, int axis) {
+    size_t run = 1;
+    for (int i = axis + 1; i < shape->rank; i++)
+        run *= (size_t)shape->dims[i];
+    return run;
+}
+
+double *wn_reals(wn_arena *arena, const wn_value *value, const void *data) {
+    const wn_quant *quant = &value->quant;
+    size_t count = wn_shape_count(&value->shape), run = run_of(&value->shape, quant->axis);
+    double *reals = wn_arena_alloc(arena, count, sizeof *reals);
+    for (size_t i = 0; reals && i < count; i++) {
+        reals[i] = wn_element_load(value->type, data, i);
+        size_t channel = quant->count > 1 ? i / run % quant->count : 0;
+        if (quant->count)
+            reals[i] = (reals[i] - quant->zero_points[channel]) * quant->scales[channel];
+    }
+    return reals;
+}
+
+wn_value *wn_constant_of_reals(wn_graph *graph, wn_storage storage, wn_shape shape,
+                               const double *reals) {
+    if (!wn_graph_note(graph, reals ? WN_OK : wn_no_memory()) || !reals)
+        return NULL;
+    wn_value *value = wn_graph_constant(graph, storage.type, shape, NULL);
+    if (!value)
+        return NULL;
+    const wn_quant *quant = &storage.quant;
+    value->quant = *quant;
+    size_t count = wn_shape_count(&shape), run = run_of(&shape, quant->axis);
+    for (size_t i = 0; i < count; i++) {
+        size_t channel = quant->count > 1 ? i / run % quant->count : 0;
+        double stored = reals[i];
+        if (quant->count)
+            stored = rint(stored / quant->scales[channel]) + quant->zero_points[channel];
+        wn_element_store(storage.type, (void *)value->data, i, stored);
+    }
+    return value;
+}
+
+wn_value *wn_emit_conversion(wn_graph *graph, wn_value *value, wn_storage storage) {
+    wn_node *node = value ? wn_graph_node(graph, WN_OP_Identity, &value, 1, 1) : NULL;
+    if (!node)
+        return NULL;
+    wn_value *converted = node->outputs[0];
+    converted->type = storage.type;
+    converted->quant = storage.quant;
+    converted->shape = value->shape;
+    return converted;
+}
+
+bool wn_leaves_graph(const wn_graph *graph, const wn_value *value) {
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (graph->outputs[i] == value)
+            return true;
+    return false;
+}
+
+wn_value *wn_store_output_as(wn_graph *graph, wn_node *node, size_t index, wn_storage storage) {
+    wn_value *old = node->outputs[index];
+    wn_graph_edit_at(graph, node->next);
+    wn_value *fresh = wn_emit_conversion(graph, old, storage);
+    if (!fresh)
+        return NULL;
+    wn_node *conversion = fresh->producer;
+    conversion->origin_count = 0;
+    wn_node_absorb(graph, conversion, node);
+    node->outputs[index] = conversion->inputs[0] = fresh;
+    conversion->outputs[0] = old;
+    fresh->producer = node;
+    old->producer = conversion;
+    if (wn_leaves_graph(graph, old))
+        return fresh;
+    const char *name = old->name;
+    old->name = fresh->name;
+    fresh->name = name;
+    return fresh;
+}
+
+bool wn_is_activation(const wn_value *value) {
+    return value && !value->data && (value->quant.count || wn_type_is_float(value->type));
+}
+
+static bool text_is(const wn_node *node, const char *attribute, const char *text) {
+    return strcmp(wn_node_text(node, attribute, text), text) == 0;
+}
+
+bool wn_only_moves(const wn_node *node) {
+    const wn_value *filler = wn_node_input(node, 2);
+    switch (node->op) {
+    case WN_OP_Identity:
+    case WN_OP_Reshape:
+    case WN_OP_Flatten:
+    case WN_OP_Squeeze:
+    case WN_OP_Unsqueeze:
+    case WN_OP_Transpose:
+    case WN_OP_Split:
+    case WN_OP_Slice:
+    case WN_OP_Tile:
+    case WN_OP_Expand:
+    case WN_OP_Gather:
+    case WN_OP_DepthToSpace:
+    case WN_OP_SpaceToDepth:
+    case WN_OP_GlobalMaxPool: return true;
+    case WN_OP_MaxPool: return node->output_count == 1 || !node->outputs[1];
+    case WN_OP_Resize: return text_is(node, "mode", "nearest") && !node->inputs[1];
+    case WN_OP_Pad:
+        return !filler || !wn_shape_count(&filler->shape) ||
+               (filler->data && wn_element_load(filler->type, filler->data, 0) == 0);
+    default: return false;
+    }
+}
+
+bool wn_commutes_with_rounding(const wn_node *node) {
+    if (node->op == WN_OP_Clip)
+        return !wn_is_activation(wn_node_input(node, 1)) &&
+               !wn_is_activation(wn_node_input(node, 2));
+    return node->op == WN_OP_Relu || node->op == WN_OP_Concat || wn_only_moves(node);
+}
+
+int wn_weights_axis(const wn_node *node) {
+    const wn_value *weights = wn_node_input(node, WEIGHTS);
+    if (!weights || !weights->data || !wn_shape_count(&weights->shape))
+        return -1;
+    switch (node->op) {
+    case WN_OP_Conv: return 0;
+    case WN_OP_ConvTranspose: return 1;
+    case WN_OP_Gemm: return !wn_node_int(node, "transB", 0);
+    case WN_OP_MatMul: return weights->shape.rank > 1 ? weights->shape.rank - 1 : -1;
+    default: return -1;
+    }
+}
+
+int wn_result_axis(const wn_node *node) {
+    if (wn_weights_axis(node) < 0)
+        return -1;
+    return node->op == WN_OP_MatMul ? node->outputs[0]->shape.rank - 1 : 1;
+}
+
+bool wn_takes_channel_bias(const wn_node *node) {
+    const wn_value *bias = wn_node_input(node, BIAS);
+    if (wn_weights_axis(node) < 0 || node->op == WN_OP_MatMul || (bias && !bias->data))
+        return false;
+    if (node->op != WN_OP_Gemm)
+        return true;
+    return wn_node_float(node, "alpha", 1) == 1 && wn_node_float(node, "beta", 1) == 1 &&
+           (!bias || bias->shape.rank < 2 || bias->shape.dims[0] == 1);
+}
+
+/* One for each output channel. NULL without memory. */
+static double *real_bias(wn_arena *arena, const wn_node *node, const double *shifts) {
+    const wn_value *bias = wn_node_input(node, BIAS);
+    size_t channels = (size_t)node->outputs[0]->shape.dims[1];
+    double *sums = wn_arena_alloc(arena, channels, sizeof *sums);
+    const double *given = bias ? wn_reals(arena, bias, bias->data) : sums;
+    if (!sums || !given)
+        return NULL;
+    for (size_t c = 0; c < channels; c++)
+        sums[c] =
+            given[bias && wn_shape_count(&bias->shape) == 1 ? 0 : c] + (shifts ? shifts[c] : 0);
+    return sums;
+}
+
+void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts) {
+    if (!wn_takes_channel_bias(node) || !(shifts || wn_node_input(node, BIAS)))
+        return;
+    WN_SCRATCH(scratch);
+    const wn_quant *weights = &node->inputs[WEIGHTS]->quant;
+    int64_t channels = node->outputs[0]->shape.dims[1];
+    size_t count = weights->count > 1 ? (size_t)channels : 1;
+    float *scales = wn_graph_alloc(graph, count, sizeof *scales);
+    int32_t *zeros = wn_graph_alloc(graph, count, sizeof *zeros);
+    if (!scales || !zeros || !weights->count || !node->inputs[INPUT]->quant.count)
+        return;
+    for (size_t c = 0; c < count; c++)
+        scales[c] = node->inputs[INPUT]->quant.scales[0] * weights->scales[c % weights->count];
+    wn_storage storage = {WAVENN_I32, {count, 0, scales, zeros}};
+    wn_node_set_input(graph, node, BIAS,
+                      wn_constant_of_reals(graph, storage, WN_SHAPE(channels),
+                                           real_bias(&scratch, node, shifts)));
+}
+
+typedef struct {
+    double low, high;
+} range;
+
+/* Weights that are tiny beside their bias get a coarser scale, so that it fits in 30 bits. */
+static wn_status widen_for_bias(wn_arena *arena, const wn_node *node, wn_type type,
+                                const double *shifts, range *ranges, size_t count) {
+    if (!wn_takes_channel_bias(node))
+        return WN_OK;
+    const double *bias;
+    WN_NEED(bias = real_bias(arena, node, shifts));
+    double unit = wn_type_highest(type) / (node->inputs[INPUT]->quant.scales[0] * 0x1p29);
+    for (size_t c = 0; c < (size_t)node->outputs[0]->shape.dims[1]; c++) {
+        range *r = &ranges[c % count];
+        if (fmax(-r->low, r->high) < fabs(bias[c]) * unit)
+            r->high = fabs(bias[c]) * unit;
+    }
+    return WN_OK;
+}
+
+static wn_status quantise_weights(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
+                                  const double *shifts) {
+    WN_SCRATCH(scratch);
+    const wn_value *weights = node->inputs[WEIGHTS];
+    int axis = wn_weights_axis(node);
+    size_t count = per_channel ? (size_t)weights->shape.dims[axis] : 1;
+    size_t run = run_of(&weights->shape, axis);
+    const double *reals;
+    range *ranges;
+    float *scales;
+    int32_t *zeros;
+    WN_NEED(reals = wn_reals(&scratch, weights, weights->data));
+    WN_NEW(&scratch, ranges, count);
+    WN_NEW(&graph->arena, scales, count);
+    WN_NEW(&graph->arena, zeros, count);
+    for (size_t i = 0, end = wn_shape_count(&weights->shape); i < end; i++) {
+        if (!isfinite(reals[i]))
+            return wn_fail(WAVENN_INVALID, "the weights '%s' hold %g", weights->name, reals[i]);
+        range *r = &ranges[i / run % count];
+        *r = (range){fmin(r->low, reals[i]), fmax(r->high, reals[i])};
+    }
+    WN_TRY(widen_for_bias(&scratch, node, type, shifts, ranges, count));
+    for (size_t c = 0; c < count; c++) {
+        wn_scale pair = wn_scale_for_range(type, ranges[c].low, ranges[c].high, type != WAVENN_U8);
+        scales[c] = pair.scale;
+        zeros[c] = pair.zero_point;
+    }
+    wn_storage storage = {type, {count, count > 1 ? axis : 0, scales, zeros}};
+    WN_NEED(node->inputs[WEIGHTS] = wn_constant_of_reals(graph, storage, weights->shape, reals));
+    return WN_OK;
+}
+
+void wn_quantise_layer(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
+                       const double *shifts) {
+    wn_status status = quantise_weights(graph, node, type, per_channel, shifts);
+    if (wn_graph_note(graph, wn_at_node(status, node)))
+        wn_quantise_bias(graph, node, shifts);
+}

@@ -1,0 +1,78 @@
+/* What the rewrites of quantised graphs share.
+ *
+ * In such a graph a node's activations are all quantised or all float, and each has one scale. An
+ * Identity converts between the two, or between scales. Weights have one scale, or one for each
+ * output channel. A bias is int32, in steps of the input's scale times the weights'.
+ *
+ * Functions that build follow graph/graph.h: a failure gives NULL, and is kept for the tidying. */
+#ifndef WN_COMPILER_PASSES_SCALES_H
+#define WN_COMPILER_PASSES_SCALES_H
+
+#include "graph/graph.h"
+
+/* How real numbers are stored. With no scales it is a float type. */
+typedef struct {
+    wn_type type;
+    wn_quant quant;
+} wn_storage;
+
+static inline wn_storage wn_storage_of(const wn_value *value) {
+    return (wn_storage){value->type, value->quant};
+}
+
+wn_storage wn_storage_create(wn_graph *graph, wn_type type, float scale, int32_t zero_point);
+bool wn_storage_equal(wn_storage a, wn_storage b);
+
+/* The least and the greatest number that an integer type holds. */
+double wn_type_lowest(wn_type type);
+double wn_type_highest(wn_type type);
+
+typedef struct {
+    float scale;
+    int32_t zero_point;
+} wn_scale;
+
+/* The finest scale that covers a range and zero. int16 is fixed point, as the NPUs want it. */
+wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric);
+
+/* The real numbers that `data` stands for, as the elements of `value`. NULL without memory. */
+double *wn_reals(wn_arena *arena, const wn_value *value, const void *data);
+
+wn_value *wn_constant_of_reals(wn_graph *graph, wn_storage storage, wn_shape shape,
+                               const double *reals);
+
+/* A new Identity at the cursor. */
+wn_value *wn_emit_conversion(wn_graph *graph, wn_value *value, wn_storage storage);
+
+/* Gives a node a new output with that storage, and returns it. A conversion after the node gives
+ * the old one, whose name the new one takes unless it is a port's. */
+wn_value *wn_store_output_as(wn_graph *graph, wn_node *node, size_t index, wn_storage storage);
+
+bool wn_leaves_graph(const wn_graph *graph, const wn_value *value);
+
+/* Whether it is a float or quantised value that is computed at run time. */
+bool wn_is_activation(const wn_value *value);
+
+/* Whether each element of the node's outputs is an element of its first input, or zero. */
+bool wn_only_moves(const wn_node *node);
+
+/* Whether rounding its inputs to the scale of its output leaves the rounded result as it is. */
+bool wn_commutes_with_rounding(const wn_node *node);
+
+/* For a convolution or matrix product with constant weights: the axis of their output channels,
+ * and that of its result. Otherwise -1. */
+int wn_weights_axis(const wn_node *node);
+int wn_result_axis(const wn_node *node);
+
+/* Rounds a layer's weights to `type`, and its bias to suit them and its quantised input. Unless it
+ * is NULL, `shifts` is added to each channel's bias first. */
+void wn_quantise_layer(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
+                       const double *shifts);
+
+/* The same for the bias alone, where the weights are quantised already. */
+void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts);
+
+/* Whether the layer can have a bias with a constant for each output channel, and has no other. */
+bool wn_takes_channel_bias(const wn_node *node);
+
+#endif

@@ -1,0 +1,157 @@
+#include "compiler/passes/window.h"
+
+#include <string.h>
+
+#include "compiler/passes/edit.h"
+#include "graph/infer.h"
+
+wn_window wn_unit_window(void) {
+    return (wn_window){.kernel = {1, 1}, .stride = {1, 1}, .rate = {1, 1}};
+}
+
+bool wn_window_of(const wn_node *node, wn_window *out_window) {
+    const wn_attr *kernel = wn_node_attr(node, "kernel_shape", WN_ATTR_INTS);
+    *out_window = wn_unit_window();
+    if (!kernel || kernel->count < 1 || kernel->count > 2)
+        return false;
+    for (size_t i = 0, axis = 2 - kernel->count; i < kernel->count; i++, axis++) {
+        out_window->kernel[axis] = kernel->ints[i];
+        out_window->stride[axis] = wn_node_int_at(node, "strides", i, 1);
+        out_window->rate[axis] = wn_node_int_at(node, "dilations", i, 1);
+        out_window->before[axis] = wn_node_int_at(node, "pads", i, 0);
+        out_window->after[axis] = wn_node_int_at(node, "pads", kernel->count + i, 0);
+    }
+    return true;
+}
+
+int64_t wn_window_span(const wn_window *window, int axis) {
+    return (window->kernel[axis] - 1) * window->rate[axis] + 1;
+}
+
+int64_t wn_window_most_padding(const wn_window *window) {
+    return WN_MAX(WN_MAX(window->before[0], window->after[0]),
+                  WN_MAX(window->before[1], window->after[1]));
+}
+
+void wn_window_set(wn_graph *graph, wn_node *node, const wn_window *window) {
+    if (!node || !node->inputs[0])
+        return;
+    size_t count = node->inputs[0]->shape.rank == 3 ? 1 : 2, first = 2 - count;
+    int64_t pads[4];
+    for (size_t i = 0; i < count; i++) {
+        pads[i] = window->before[first + i];
+        pads[count + i] = window->after[first + i];
+    }
+    wn_node_set(graph, node, WN_INT_ARRAY("kernel_shape", window->kernel + first, count));
+    wn_node_set(graph, node, WN_INT_ARRAY("strides", window->stride + first, count));
+    wn_node_set(graph, node, WN_INT_ARRAY("dilations", window->rate + first, count));
+    wn_node_set(graph, node, WN_INT_ARRAY("pads", pads, 2 * count));
+}
+
+wn_value *wn_emit_window(wn_graph *graph, wn_op op, wn_operands inputs, const wn_window *window,
+                         const wn_attr *attrs) {
+    wn_node *node = wn_graph_node(graph, op, inputs.items, inputs.count, 1);
+    wn_window_set(graph, node, window);
+    for (; attrs && attrs->name; attrs++)
+        wn_node_set(graph, node, *attrs);
+    return !graph->failure && wn_graph_note(graph, wn_infer(graph, node)) ? node->outputs[0] : NULL;
+}
+
+wn_value *wn_emit_depthwise(wn_graph *graph, wn_value *x, const wn_window *window, double weight) {
+    if (!x)
+        return NULL;
+    int64_t channels = x->shape.dims[1];
+    wn_shape shape = x->shape.rank == 3
+                         ? WN_SHAPE(channels, 1, window->kernel[1])
+                         : WN_SHAPE(channels, 1, window->kernel[0], window->kernel[1]);
+    double *taps = wn_zero_reals(graph, shape);
+    for (size_t i = 0; taps && i < wn_shape_count(&shape); i++)
+        taps[i] = weight;
+    return wn_emit_window(graph, WN_OP_Conv, WN_IN(x, wn_weights_for(graph, x, shape, taps)),
+                          window, WN_ATTRS(WN_INTS("group", channels)));
+}
+
+bool wn_is_map(const wn_value *value) {
+    return (value->shape.rank == 3 || value->shape.rank == 4) && wn_is_real(value) &&
+           value->quant.count <= 1 && wn_shape_count(&value->shape);
+}
+
+unsigned wn_reduced_axes(const wn_node *node, wn_value **x) {
+    int rank = (*x)->shape.rank;
+    unsigned axes = 0, before = 0;
+    if (wn_op_info(node->op)->family == WN_FAMILY_WINDOW)
+        return (1u << rank) - 4;
+    const wn_value *list = node->inputs[1];
+    for (size_t i = 0; i < wn_shape_count(&list->shape); i++)
+        axes |= 1u << ((const int64_t *)list->data)[i];
+    const wn_node *transpose = (*x)->producer;
+    if (!transpose || transpose->op != WN_OP_Transpose)
+        return axes;
+    for (int64_t axis = 0, last = -1; axis < rank; axis++) {
+        int64_t from = wn_node_int_at(transpose, "perm", (size_t)axis, 0);
+        if (axes >> axis & 1)
+            before |= 1u << from;
+        else if (from < last)
+            return axes;
+        else
+            last = from;
+    }
+    *x = transpose->inputs[0];
+    return before;
+}
+
+int64_t wn_extent(const wn_value *value, int axis) {
+    return value->shape.rank == 3 && axis == 0 ? 1
+                                               : value->shape.dims[value->shape.rank - 2 + axis];
+}
+
+bool wn_is_plain_conv(const wn_node *node) {
+    if (!node || node->op != WN_OP_Conv)
+        return false;
+    const wn_value *bias = wn_node_input(node, 2);
+    return node->inputs[0]->shape.rank <= 4 && node->inputs[1]->data && (!bias || bias->data);
+}
+
+bool wn_is_depthwise(const wn_node *node) {
+    int64_t groups = wn_node_int(node, "group", 1);
+    return node->op == WN_OP_Conv && groups > 1 && groups == node->inputs[0]->shape.dims[1];
+}
+
+bool wn_pads_plane_with_zeros(const wn_node *pad) {
+    if (!pad || pad->op != WN_OP_Pad || !wn_is_map(pad->inputs[0]))
+        return false;
+    const wn_value *fill = wn_node_input(pad, 2);
+    const int64_t *amounts = pad->inputs[1]->data;
+    int rank = pad->inputs[0]->shape.rank;
+    for (int i = 0; i < 2 * rank; i++)
+        if (amounts[i] < 0 || (amounts[i] && i % rank < 2))
+            return false;
+    return strcmp(wn_node_text(pad, "mode", "constant"), "constant") == 0 &&
+           wn_same_storage(pad->inputs[0], pad->outputs[0]) &&
+           (!fill || !wn_shape_count(&fill->shape) || (fill->data && wn_real_at(fill, 0) == 0));
+}
+
+void wn_window_add_padding(wn_window *window, const wn_node *pad) {
+    const int64_t *amounts = pad->inputs[1]->data;
+    int rank = pad->inputs[0]->shape.rank;
+    for (int axis = 4 - rank; axis < 2; axis++) {
+        window->before[axis] += amounts[rank - 2 + axis];
+        window->after[axis] += amounts[2 * rank - 2 + axis];
+    }
+}
+
+bool wn_is_sequence_conv(const wn_node *node, wn_window *out_window) {
+    return wn_is_plain_conv(node) && wn_is_map(node->inputs[0]) && wn_window_of(node, out_window) &&
+           wn_extent(node->inputs[0], 0) == 1 && !out_window->before[0] && !out_window->after[0];
+}
+
+wn_value *wn_wrapped_weights(wn_graph *graph, const wn_value *weights, const wn_window *window,
+                             int64_t lead) {
+    wn_shape shape = WN_SHAPE(weights->shape.dims[0], weights->shape.dims[1], window->kernel[0],
+                              window->kernel[1]);
+    wn_value *plane = wn_zeros_like(graph, weights, shape, 0);
+    size_t taps = (size_t)wn_extent(weights, 1), places = (size_t)(shape.dims[2] * shape.dims[3]);
+    for (size_t i = 0; i < wn_shape_count(&weights->shape); i++)
+        wn_copy_element(plane, i / taps * places + (size_t)lead + i % taps, weights, i);
+    return plane;
+}

@@ -1,0 +1,118 @@
+#include "compiler/quantise/adoption.h"
+
+#include <math.h>
+
+#include "compiler/quantise/rehearsal.h"
+#include "compiler/quantise/scores.h"
+#include "oracle/oracle.h"
+#include "session/inputs.h"
+#include "session/seeded.h"
+
+enum { SEEDED_RUNS = 2 };
+
+bool wn_comes_quantised(const wn_graph *graph) {
+    for (const wn_node *node = graph->first; node; node = node->next)
+        if (node->op == WN_OP_QuantizeLinear || node->op == WN_OP_DequantizeLinear ||
+            node->op == WN_OP_QLinearConv || node->op == WN_OP_QLinearMatMul)
+            return true;
+    return false;
+}
+
+wn_status wn_rewrite_and_record(wn_graph *graph, const wn_rewrite *rewrite, json_t *parameters,
+                                json_t *rewrites) {
+    json_auto_t *one = json_array();
+    WN_TRY(wn_rewrites_add(one, rewrite, parameters));
+    WN_TRY(wn_rewrites_apply(graph, one));
+    return json_array_extend(rewrites, one) == 0 ? WN_OK : wn_no_memory();
+}
+
+wn_status wn_adopt_quantised(wn_graph *graph, json_t *rewrites) {
+    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_expand_qlinear, json_object(), rewrites));
+    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_attach_bias, json_object(), rewrites));
+    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_adopt_scales, json_object(), rewrites));
+    return wn_rewrite_and_record(graph, &wn_rewrite_absorb_conversions, json_object(), rewrites);
+}
+
+static bool has_channel_scales(const wn_node *node) {
+    return wn_weights_axis(node) >= 0 && node->inputs[1]->quant.count > 1;
+}
+
+/* The ratio of the channel that suffers most, as one scale serves the largest well. */
+static wn_status weights_snr(const wn_node *before, const wn_node *after, double *out_snr) {
+    WN_SCRATCH(scratch);
+    const wn_value *weights = before->inputs[1];
+    size_t channels = weights->quant.count, count = wn_shape_count(&weights->shape), run = 1;
+    for (int axis = weights->quant.axis + 1; axis < weights->shape.rank; axis++)
+        run *= (size_t)weights->shape.dims[axis];
+    double *exact, *rounded, *signal, *noise;
+    WN_NEED(exact = wn_reals(&scratch, weights, weights->data));
+    WN_NEED(rounded = wn_reals(&scratch, after->inputs[1], after->inputs[1]->data));
+    WN_NEW(&scratch, signal, channels);
+    WN_NEW(&scratch, noise, channels);
+    for (size_t i = 0; i < count; i++) {
+        signal[i / run % channels] += exact[i] * exact[i];
+        noise[i / run % channels] += (rounded[i] - exact[i]) * (rounded[i] - exact[i]);
+    }
+    *out_snr = INFINITY;
+    for (size_t c = 0; c < channels; c++)
+        if (noise[c] > 0)
+            *out_snr = fmin(*out_snr, 10 * log10(signal[c] / noise[c]));
+    return WN_OK;
+}
+
+/* The graphs have the same nodes, but for conversions at the ports of `after`. */
+static wn_status list_layers(const wn_graph *before, const wn_graph *after, json_t *layers) {
+    const wn_node *twin = after->first;
+    for (const wn_node *node = before->first; node; node = node->next) {
+        if (!has_channel_scales(node))
+            continue;
+        while (twin->name != node->name)
+            twin = twin->next;
+        double snr;
+        WN_TRY(weights_snr(node, twin, &snr));
+        WN_TRY(wn_json_append(layers, json_pack("{so so}", "name", wn_json_text(node->name),
+                                                "worst_channel_snr_db", wn_json_number(snr))));
+    }
+    return WN_OK;
+}
+
+/* It spoils `after`. */
+static wn_status outputs_snr(const wn_graph *graph, wn_graph *after, double *out_snr) {
+    WN_SCRATCH(scratch);
+    wn_graph *before;
+    WN_TRY(wn_graph_clone(&scratch, graph, &before));
+    wn_skip_final_softmax(before);
+    wn_skip_final_softmax(after);
+    wn_tensors ports, inputs, expected[SEEDED_RUNS], actual[SEEDED_RUNS];
+    WN_TRY(wn_input_ports(&scratch, before, &ports));
+    for (int run = 0; run < SEEDED_RUNS; run++) {
+        WN_TRY(wn_seeded_inputs(&scratch, ports, (wn_tensors){0}, run, (uint64_t)run, &inputs));
+        WN_TRY(wn_oracle_run(&scratch, before, inputs, &expected[run]));
+        WN_TRY(wn_oracle_run(&scratch, after, inputs, &actual[run]));
+    }
+    *out_snr = wn_worst_snr(actual, expected, SEEDED_RUNS);
+    return WN_OK;
+}
+
+wn_status wn_fit_scales(const wn_graph *graph, const wn_target *target,
+                        const wavenn_reporter *reporter, json_t *rewrites, json_t *record) {
+    if (target->has_channel_scales)
+        return WN_OK;
+    WN_SCRATCH(scratch);
+    wn_graph *after;
+    json_auto_t *layers = json_array();
+    WN_TRY(wn_graph_clone(&scratch, graph, &after));
+    WN_TRY(wn_rewrite_and_record(after, &wn_rewrite_unsigned_per_tensor, json_object(), rewrites));
+    WN_TRY(list_layers(graph, after, layers));
+    if (!json_array_size(layers))
+        return WN_OK;
+    double snr;
+    WN_TRY(outputs_snr(graph, after, &snr));
+    wn_notice(reporter,
+              "%s has no scale for each channel, so the weights of %zu layers were rounded again; "
+              "on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. `--precision "
+              "u8 --calibrate FOLDER` equalises the channels first",
+              target->name, json_array_size(layers), snr);
+    return wn_json_set(record, "per_tensor",
+                       json_pack("{so sO}", "snr_db", wn_json_number(snr), "layers", layers));
+}

@@ -1,0 +1,24 @@
+/* Running a quantised graph on the sample, to correct its biases and to see what it loses. */
+#ifndef WN_COMPILER_QUANTISE_REHEARSAL_H
+#define WN_COMPILER_QUANTISE_REHEARSAL_H
+
+#include "compiler/quantise/scheme.h"
+
+typedef struct {
+    json_t *parameters; /* of the rewrite "quantise" */
+    double snr;         /* of the worst output against `answers`, in dB; infinite if exact */
+} wn_rehearsal;
+
+/* The scheme's graph as those parameters quantise it, to be compared with the survey's answers. */
+wn_status wn_rehearsal_graph(wn_arena *arena, const wn_scheme *scheme, const json_t *parameters,
+                             wn_graph **out_graph);
+
+/* Quantises the scheme's graph. Layer after layer, each bias is shifted so that the channel's mean
+ * on the sample is the float graph's. The parameters are owned by `arena`. */
+wn_status wn_rehearse(wn_arena *arena, const wn_scheme *scheme, const wn_tensors *answers,
+                      wn_rehearsal *out_rehearsal);
+
+/* The signal-to-noise ratio of the worst output over `count` runs. */
+double wn_worst_snr(const wn_tensors *actual, const wn_tensors *expected, size_t count);
+
+#endif

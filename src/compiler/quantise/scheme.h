@@ -1,0 +1,22 @@
+/* Which nodes of a float graph work in integers, and on which scales. */
+#ifndef WN_COMPILER_QUANTISE_SCHEME_H
+#define WN_COMPILER_QUANTISE_SCHEME_H
+
+#include "compiler/quantise/survey.h"
+
+typedef struct {
+    const wn_graph *graph;
+    const wn_survey *survey;
+    wn_type type;
+    bool channel_scales;
+    wn_range_method ranges;
+    const bool *wide; /* by the id of a layer's result: whether it stays float. NULL for none */
+} wn_scheme;
+
+/* Whether it is a convolution or matrix product of a float activation by constant weights. */
+bool wn_is_layer(const wn_node *node);
+
+/* The parameters of the rewrite "quantise", with no bias shifts. They are owned by `arena`. */
+wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, json_t **out_parameters);
+
+#endif

@@ -1,0 +1,33 @@
+/* Graphs that take a sequence a part at a time, and give what the whole would.
+ *
+ * The rewrite `stream` makes them, in one of two forms:
+ * - a step graph sees each frame once, and hands what it must remember to its next run;
+ * - a window graph keeps no state, and is run on windows that overlap.
+ * Both have mask inputs that say which frames lie outside the sequence, so that each layer sees
+ * the zeros that it would pad with. session/sequence.h runs them. */
+#ifndef WN_COMPILER_STREAM_STREAM_H
+#define WN_COMPILER_STREAM_STREAM_H
+
+#include "base/json.h"
+#include "graph/stream_layout.h"
+
+typedef struct {
+    wn_time_axes axes;
+    int64_t step; /* input frames a run, a multiple of every stride; 0 makes a window graph */
+    bool additive_masks; /* for a chip that can add but neither select nor multiply */
+} wn_stream_form;
+
+/* Appends the rewrite to a list of them. */
+wn_status wn_stream_add(json_t *rewrites, wn_stream_form form);
+
+/* From a model as imported to its step graph for the CPU. Every open dimension of its inputs, time
+ * aside, becomes 1. `step` is rounded up to a multiple of the model's strides. `model` must outlive
+ * the result. */
+wn_status wn_stream_specialise(wn_arena *owner, const wn_graph *model, wn_time_axes axes,
+                               int64_t step, wn_graph **out_graph);
+
+/* The bindings with which that specialises a model whose sequence has `frames` frames. */
+wn_status wn_stream_shapes(wn_arena *arena, const wn_graph *model, wn_time_axes axes,
+                           int64_t frames, wn_tensors *out_bindings);
+
+#endif

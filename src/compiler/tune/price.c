@@ -1,0 +1,194 @@
+#include "compiler/tune/price.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "device/bench.h"
+#include "graph/print.h"
+
+enum { WARM_UP_RUNS = 3, TIMED_RUNS = 15 };
+
+static void shrug_off(wn_status status, const wavenn_reporter *reporter, const char *what) {
+    if (status)
+        wn_notice(reporter, "%s: %s", what, wavenn_error_message(status));
+    wavenn_error_free(status);
+}
+
+/* A null stands for any failure, so it may have been bad luck. */
+static void drop_failures(wn_pricer *pricer) {
+    const char *key;
+    json_t *quote;
+    void *next;
+    json_object_foreach_safe (pricer->known, next, key, quote)
+        if (json_is_null(quote)) {
+            json_object_del(pricer->known, key);
+            pricer->has_changed = true;
+        }
+}
+
+wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
+                         const wavenn_reporter *reporter, wn_pricer *out_pricer) {
+    const wn_runtime *runtime = wn_device_runtime(device);
+    wn_pricer self = {device, strcmp(runtime->kind, "board") == 0};
+    WN_NEED(self.placement = wn_json_own(arena, json_object()));
+    WN_NEED(json_object_update(self.placement, recipe) == 0);
+    WN_TRY(wn_json_set(self.placement, "rewrites", json_array()));
+    if (!self.on_board) {
+        const char *folder = NULL;
+        wn_digest digest;
+        WN_TRY(wn_graph_hash(graph, &digest));
+        WN_TRY(wn_home_path(arena, "prices", &folder));
+        WN_NEED(self.path =
+                    wn_arena_printf(arena, "%s/%s-%.32s.json", folder, runtime->id, digest.hex));
+        if (wn_path_exists(self.path))
+            shrug_off(wn_json_read(arena, self.path, &self.known), reporter,
+                      "earlier prices are not used");
+    }
+    if (!json_is_object(self.known))
+        WN_NEED(self.known = wn_json_own(arena, json_object()));
+    drop_failures(&self);
+    *out_pricer = self;
+    return WN_OK;
+}
+
+static wn_status save(const wn_pricer *pricer) {
+    WN_SCRATCH(scratch);
+    const char *folder = NULL;
+    WN_TRY(wn_home_path(&scratch, "prices", &folder));
+    WN_TRY(wn_folder_make(folder));
+    return wn_json_write(pricer->path, pricer->known, true);
+}
+
+void wn_pricer_save(const wn_pricer *pricer, const wavenn_reporter *reporter) {
+    if (pricer->path && pricer->has_changed)
+        shrug_off(save(pricer), reporter, "the prices are not kept");
+}
+
+static wn_status zeroed_ports(wn_arena *arena, const wn_port *ports, size_t count,
+                              void ***out_data) {
+    WN_NEW(arena, *out_data, count);
+    for (size_t i = 0; i < count; i++)
+        WN_NEED((*out_data)[i] = wn_arena_alloc(arena, wn_shape_count(&ports[i].shape),
+                                                wn_type_size(ports[i].type)));
+    return WN_OK;
+}
+
+/* The fastest run, which other work on the board has disturbed least. */
+static wn_status time_on_board(wn_arena *arena, wn_device *device, const wn_partition *partition,
+                               wn_bytes nbg, double *out_seconds) {
+    void **inputs = NULL, **outputs = NULL;
+    WN_TRY(zeroed_ports(arena, partition->inputs, partition->graph->input_count, &inputs));
+    WN_TRY(zeroed_ports(arena, partition->outputs, partition->graph->output_count, &outputs));
+    wn_bench_network entry = {NULL, (const void *const *)inputs, outputs};
+    WN_TRY(wn_device_load(device, nbg, 0, &entry.network));
+    wn_board_timings timings = {0};
+    if (wn_device_is_remote(device)) {
+        wn_board_bench bench = {&entry, 1, .warm_up_pairs = WARM_UP_RUNS, .pairs = TIMED_RUNS};
+        WN_TRY(wn_device_bench(device, arena, &bench, &timings));
+    }
+    *out_seconds = INFINITY;
+    for (size_t run = 0; run < TIMED_RUNS; run++) {
+        double start = wn_clock_wall();
+        if (!timings.npu)
+            WN_TRY(wn_network_run(entry.network, 1, entry.inputs, entry.outputs));
+        *out_seconds = fmin(*out_seconds,
+                            timings.npu ? timings.npu[run].total_seconds : wn_clock_wall() - start);
+    }
+    return WN_OK;
+}
+
+/* A quote is {"total", "shader", "calls"}. The last has a weight for each call of the plan. */
+static wn_status write_quote(wn_arena *arena, const wn_partition *partition,
+                             const wn_compiled *compiled, double seconds, json_t **out_quote) {
+    json_int_t *weights = NULL, cycles = 0, waiting = 0, shader = 0;
+    WN_NEW(arena, weights, partition->call_count);
+    for (size_t i = 0; i < compiled->operation_count; i++) {
+        const wn_operation *operation = &compiled->operations[i];
+        shader += strcmp(operation->engine, "SH") == 0;
+        cycles += (json_int_t)operation->cycles;
+        /* The driver's own operations prepare for the call that follows them. */
+        waiting += (json_int_t)operation->cycles;
+        if (operation->call >= 0 && (size_t)operation->call < partition->call_count) {
+            weights[operation->call] += waiting;
+            waiting = 0;
+        }
+    }
+    json_t *calls = wn_json_own(arena, json_array());
+    for (size_t i = 0; i < partition->call_count; i++)
+        WN_TRY(wn_json_append(calls, json_integer(cycles ? weights[i] : 1)));
+    WN_NEED(*out_quote =
+                json_pack("{sI,sI,sO}", "total", seconds > 0 ? (json_int_t)(1e9 * seconds) : cycles,
+                          "shader", shader, "calls", calls));
+    return WN_OK;
+}
+
+static wn_status ask(wn_pricer *pricer, const wn_partition *partition, json_t **out_quote) {
+    WN_SCRATCH(scratch);
+    wn_compiled compiled = {0};
+    double seconds = 0;
+    pricer->asked++;
+    wn_status status =
+        pricer->on_board
+            ? wn_device_compile(pricer->device, &scratch, partition->plan, 0, &compiled)
+            : wn_device_estimate(pricer->device, &scratch, partition->plan, &compiled);
+    if (wn_device_refused(pricer->device, status)) {
+        wavenn_error_free(status);
+        *out_quote = json_false();
+        return WN_OK;
+    }
+    WN_TRY(status);
+    if (pricer->on_board)
+        WN_TRY(time_on_board(&scratch, pricer->device, partition, compiled.nbg, &seconds));
+    return write_quote(&scratch, partition, &compiled, seconds, out_quote);
+}
+
+/* The driver reports a convolution under the ReLU that it fused with it. */
+static const wn_node *payer(const wn_node *node) {
+    const wn_value *input = node->inputs[0];
+    return node->op == WN_OP_Relu && input->uses == 1 && input->producer ? input->producer : node;
+}
+
+static void add_quote(const wn_partition *partition, const json_t *quote, wn_price *price) {
+    const json_t *calls = json_object_get(quote, "calls");
+    double total = json_number_value(json_object_get(quote, "total")), weights = 0;
+    price->total += calls ? total : INFINITY;
+    price->shader_operations += (size_t)json_integer_value(json_object_get(quote, "shader"));
+    for (size_t i = 0; i < partition->call_count; i++)
+        weights += json_number_value(json_array_get(calls, i));
+    for (size_t i = 0; weights > 0 && i < partition->call_count; i++) {
+        const wn_node *node = payer(partition->call_nodes[i]);
+        double share = total * json_number_value(json_array_get(calls, i)) / weights;
+        for (size_t j = 0; j < node->origin_count; j++)
+            price->by_source[node->origins[j]] += share / (double)node->origin_count;
+    }
+}
+
+wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, const wn_graph *graph,
+                         wn_price *out_price) {
+    WN_SCRATCH(scratch);
+    wn_program *program = NULL;
+    wn_price price = {0};
+    WN_NEW(arena, price.by_source, graph->source_count);
+    WN_TRY(wn_program_build(&scratch, graph, pricer->placement, &program));
+    for (size_t i = 0; i < program->placement_count; i++)
+        price.cpu_arithmetic += program->placements[i].reason && program->placements[i].arithmetic;
+    for (size_t i = 0; i < program->partition_count && isfinite(price.total); i++) {
+        const wn_partition *partition = &program->partitions[i];
+        if (!partition->on_npu)
+            continue;
+        wn_digest key = wn_hash(partition->plan.data, partition->plan.size);
+        json_t *quote = json_object_get(pricer->known, key.hex);
+        if (!quote) {
+            WN_TRY(ask(pricer, partition, &quote));
+            WN_TRY(wn_json_set(pricer->known, key.hex, quote));
+            pricer->has_changed = true;
+        }
+        add_quote(partition, quote, &price);
+        price.npu_partitions++;
+    }
+    *out_price = price;
+    return WN_OK;
+}

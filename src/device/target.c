@@ -1,0 +1,65 @@
+/* The chips. docs/targets.md says where each figure comes from. */
+#include "device/target.h"
+
+#include <string.h>
+
+/* Only the Wave has been tried on a board. The others borrow its cost of a call. */
+static const wn_target targets[] = {
+    {.name = "wave",
+     .product_id = 0x1000000e,
+     .simulator = "VIP9000NANOS_PID0X1000000E",
+     .has_float16 = true,
+     .has_int16 = true,
+     .has_channel_scales = true,
+     .max_implicit_pad = 15,
+     .max_kernel = 15,
+     .has_long_rows = true,
+     .multiplier_bits = 24,
+     .call_microseconds = 80},
+    {.name = "a311d",
+     .product_id = 0x88,
+     .simulator = "VIPNANOQI_PID0X88",
+     .has_shaders = true,
+     .max_implicit_pad = 7,
+     .max_kernel = 11,
+     .shuffles_on_shader = true,
+     .miswrites_columns = true,
+     .multiplier_bits = 16,
+     .call_microseconds = 80},
+    {.name = "imx8mp",
+     .product_id = 0x9f,
+     .simulator = "VIP8000NANOSI_PLUS_PID0X9F",
+     .has_shaders = true,
+     .max_implicit_pad = 7,
+     .max_kernel = 15,
+     .multiplier_bits = 24,
+     .call_microseconds = 80},
+    {.name = "stm32mp25",
+     .product_id = 0x15,
+     .simulator = "GCNANOULTRA31_VIP2_PID0X15",
+     .has_shaders = true,
+     .max_implicit_pad = 7,
+     .max_kernel = 11,
+     .shuffles_on_shader = true,
+     .miswrites_columns = true,
+     .multiplier_bits = 16,
+     .call_microseconds = 80},
+};
+
+wn_status wn_target_find(const char *name, const wn_target **out_target) {
+    for (size_t i = 0; i < WN_COUNT(targets); i++) {
+        *out_target = &targets[i];
+        if (strcmp(targets[i].name, name) == 0)
+            return WN_OK;
+    }
+    *out_target = NULL;
+    return wn_fail(WAVENN_USAGE, "unknown target '%s'; choose wave, a311d, imx8mp or stm32mp25",
+                   name);
+}
+
+const wn_target *wn_target_with_id(uint32_t product_id) {
+    for (size_t i = 0; i < WN_COUNT(targets); i++)
+        if (targets[i].product_id == product_id)
+            return &targets[i];
+    return NULL;
+}

@@ -1,0 +1,33 @@
+/* What wavenn knows about each chip, as data. A recipe names its target, so a line that decides
+ * placement or lowering cannot change once it is released. */
+#ifndef WN_DEVICE_TARGET_H
+#define WN_DEVICE_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+typedef struct {
+    const char *name;      /* "wave" */
+    uint32_t product_id;   /* as stamped into an NBG */
+    const char *simulator; /* its VSIMULATOR_CONFIG */
+    bool has_shaders;      /* whether the device has a shader compiler, libCLC */
+
+    /* What its NN cores multiply, besides 8-bit integers with one scale for each tensor. */
+    bool has_float16, has_int16, has_channel_scales;
+
+    int max_implicit_pad;    /* the most zeros that a convolution makes on one side of its input */
+    int max_kernel;          /* the most taps along a side of a two-dimensional kernel */
+    bool shuffles_on_shader; /* the input of a dense convolution with a stride of 2 */
+    bool miswrites_columns;  /* of a view that has several rows and is not the whole width */
+    bool has_long_rows;  /* whether a kernel of one row may be longer, and stay on the NN engine */
+    int multiplier_bits; /* the significant bits that it keeps of a layer's requantising factor */
+
+    int call_microseconds; /* what starting one NBG costs */
+} wn_target;
+
+wn_status wn_target_find(const char *name, const wn_target **out_target);
+const wn_target *wn_target_with_id(uint32_t product_id); /* NULL if unknown */
+
+#endif

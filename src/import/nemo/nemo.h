@@ -1,0 +1,22 @@
+/* NeMo checkpoints into the IR, with neither Python nor PyTorch. */
+#ifndef WN_IMPORT_NEMO_NEMO_H
+#define WN_IMPORT_NEMO_NEMO_H
+
+#include "base/bytes.h"
+#include "graph/graph.h"
+
+/* The attachments that describe a model's features. It has the first two, or else the third: bytes
+ * of text that say how its features differ from those of signal/mel.h. */
+#define WN_ATTACHED_WINDOW "window"
+#define WN_ATTACHED_FILTER_BANK "filter_bank"
+#define WN_ATTACHED_OTHER_FEATURES "other_features"
+
+/* Whether the bytes start as a tar or a gzip file does. */
+bool wn_nemo_recognise(wn_bytes file);
+
+/* Builds a convolutional encoder and its classifier, from "features" [1,bands,T] to "logits":
+ * [1,frames,classes] for a frame-level model, and [1,classes] for a segment-level one. A tensor of
+ * the checkpoint that nothing accounts for is an error. */
+wn_status wn_nemo_decode(wn_arena *owner, wn_bytes nemo, wn_graph **out_graph);
+
+#endif

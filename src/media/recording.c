@@ -1,0 +1,103 @@
+/* Whole recordings, on top of the readers and resamplers that work in blocks. */
+#include "media/recording.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "media/audio.h"
+#include "media/resample.h"
+
+enum { BLOCK = 8192, MOST_NESTED_FOLDERS = 16 };
+
+/* Appends as much as `capacity` leaves room for. */
+static void gather(float *samples, size_t *count, size_t capacity, const float *more,
+                   size_t more_count) {
+    size_t taken = WN_MIN(more_count, capacity - *count);
+    if (taken)
+        memcpy(samples + *count, more, taken * sizeof *more);
+    *count += taken;
+}
+
+static float mean(const float *frame, int channels) {
+    float sum = 0;
+    for (int channel = 0; channel < channels; channel++)
+        sum += frame[channel];
+    return sum / (float)channels;
+}
+
+wn_status wn_recording_read(wn_arena *arena, const char *path, int most_seconds,
+                            wn_recording *out_recording) {
+    WN_SCRATCH(scratch);
+    wn_audio_reader *reader;
+    WN_TRY(wn_audio_open(&scratch, path, (wn_pcm){0}, NULL, &reader));
+    wn_audio_info info = wn_audio_describe(reader);
+    size_t most = (size_t)most_seconds * info.rate, count = 0;
+    float *frames, *samples = NULL;
+    WN_NEW(&scratch, frames, BLOCK * (size_t)info.channels);
+    for (size_t fresh = 1; fresh && count < most;) {
+        WN_TRY(wn_audio_read(reader, frames, WN_MIN((size_t)BLOCK, most - count), &fresh));
+        for (size_t i = 0; i < fresh; i++)
+            WN_APPEND(&scratch, samples, count, mean(frames + i * info.channels, info.channels));
+    }
+    if (!count)
+        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s holds no samples", path);
+    WN_NEED(samples = wn_arena_copy(arena, samples, count * sizeof *samples));
+    *out_recording = (wn_recording){samples, count, info.rate};
+    return WN_OK;
+}
+
+wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rate,
+                                wn_recording *out_recording) {
+    WN_SCRATCH(scratch);
+    wn_resampler *resampler;
+    WN_TRY(wn_resampler_create(&scratch, recording.rate, rate, 1, BLOCK, &resampler));
+    size_t capacity = (size_t)((double)recording.count * rate / recording.rate) + 1, count = 0;
+    float *samples;
+    WN_NEW(arena, samples, capacity);
+    for (size_t at = 0, given = 1, ready = 0; given || ready; at += given) {
+        const float *block;
+        given = WN_MIN((size_t)BLOCK, recording.count - at);
+        WN_TRY(wn_resample(resampler, recording.samples + at, given, &block, &ready));
+        gather(samples, &count, capacity, block, ready);
+    }
+    *out_recording = (wn_recording){samples, count, rate};
+    return WN_OK;
+}
+
+bool wn_recording_has_ending(const char *path) {
+    static const char *const endings[] = {
+        ".wav", ".flac", ".ogg", ".opus", ".mp3",  ".aif", ".aiff", ".au",  ".caf", ".w64",
+        ".oga", ".m4a",  ".mp4", ".mov",  ".webm", ".mka", ".mkv",  ".aac", ".wma"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < WN_COUNT(endings); i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static wn_status list_below(wn_arena *arena, const char *folder, int depth, const char ***paths,
+                            size_t *count) {
+    if (depth > MOST_NESTED_FOLDERS)
+        return wn_fail(WAVENN_UNSUPPORTED, "%s is past the limit of %d nested folders", folder,
+                       MOST_NESTED_FOLDERS);
+    const char **entries;
+    size_t entry_count = 0;
+    WN_TRY(wn_folder_list(arena, folder, &entries, &entry_count));
+    for (size_t i = 0; i < entry_count; i++)
+        if (wn_path_is_folder(entries[i]))
+            WN_TRY(list_below(arena, entries[i], depth + 1, paths, count));
+        else if (wn_recording_has_ending(entries[i]))
+            WN_APPEND(arena, *paths, *count, entries[i]);
+    return WN_OK;
+}
+
+wn_status wn_recordings_list(wn_arena *arena, const char *folder, const char ***out_paths,
+                             size_t *out_count) {
+    *out_paths = NULL;
+    *out_count = 0;
+    WN_TRY(list_below(arena, folder, 0, out_paths, out_count));
+    if (!*out_count)
+        return wn_fail(WAVENN_INVALID, "%s holds no WAV, FLAC or other audio file", folder);
+    return WN_OK;
+}

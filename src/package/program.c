@@ -1,0 +1,35 @@
+#include "package/program.h"
+
+enum { MOST_NAMED = 8 };
+
+wn_status wn_program_check_strict(const wn_program *program) {
+    WN_SCRATCH(scratch);
+    const char *list = "", *last = NULL;
+    size_t count = 0;
+    /* The nodes that the chip cannot do come first: the others only followed them to the CPU. */
+    for (int followers = 0; followers < 2; followers++)
+        for (size_t i = 0; i < program->placement_count; i++) {
+            const wn_placement *at = &program->placements[i];
+            wn_source source = wn_node_source(program->graph, at->node);
+            if (!at->reason || !at->arithmetic || at->by_choice != followers || source.name == last)
+                continue;
+            last = source.name;
+            if (count++ < MOST_NAMED)
+                WN_NEED(list = wn_arena_printf(&scratch, "%s%s '%s' (%s): %s", list,
+                                               count > 1 ? ";" : "", source.name, source.op,
+                                               at->reason));
+        }
+    if (count > MOST_NAMED)
+        WN_NEED(list = wn_arena_printf(&scratch, "%s; and %zu more, which `wavenn inspect` lists",
+                                       list, count - MOST_NAMED));
+    if (count)
+        return wn_fail(WAVENN_UNSUPPORTED,
+                       "strict mode needs all arithmetic on the NPU, but the CPU would run%s; "
+                       "use --mode hybrid",
+                       list);
+    for (size_t i = 0; i < program->partition_count; i++)
+        if (program->partitions[i].on_npu)
+            return WN_OK;
+    return wn_fail(WAVENN_UNSUPPORTED,
+                   "strict mode needs the NPU, and this model gives it no work; use --mode cpu");
+}

@@ -1,0 +1,75 @@
+#include "tools/agreement.h"
+
+#include "base/file.h"
+#include "compiler/quantise/scores.h"
+#include "compiler/stream/stream.h"
+#include "import/model.h"
+
+#define QUANTISED_SNR 20.0
+#define QUANTISED_SOFTMAX_SNR 10.0 /* see scores.h */
+
+bool wn_graph_is_quantised(const wn_graph *graph) {
+    WN_EACH_NODE (node, graph)
+        switch (node->op) {
+        case WN_OP_QuantizeLinear:
+        case WN_OP_DynamicQuantizeLinear:
+        case WN_OP_QLinearConv:
+        case WN_OP_QLinearMatMul:
+        case WN_OP_ConvInteger:
+        case WN_OP_MatMulInteger: return true;
+        default:
+            if (node->outputs[0] && node->outputs[0]->quant.count)
+                return true;
+        }
+    return false;
+}
+
+double wn_agreement_snr(const wn_graph *graph) {
+    if (!wn_graph_is_quantised(graph))
+        return 0;
+    for (size_t i = 0; i < graph->output_count; i++)
+        if (wn_scores_behind(graph->outputs[i]) != graph->outputs[i])
+            return QUANTISED_SOFTMAX_SNR;
+    return QUANTISED_SNR;
+}
+
+static wn_status output_agrees(const wn_tensor *actual, const wn_tensor *expected, double min_snr,
+                               wn_comparison *total) {
+    if (!actual || !wn_shape_equal(&actual->shape, &expected->shape))
+        return wn_fail(WAVENN_GATE_FAILED, "it is missing, or not of the shape %s",
+                       wn_shape_text(&expected->shape).text);
+    wn_grid grid = wn_grid_of(expected->type);
+    wn_comparison comparison = wn_compare(actual, expected, grid);
+    wn_comparison_merge(total, &comparison);
+    return wn_comparison_accepted(&comparison, min_snr) ? WN_OK
+                                                        : wn_gate_failure(&comparison, grid, 0);
+}
+
+wn_status wn_outputs_agree(wn_tensors actual, wn_tensors expected, double min_snr,
+                           wn_comparison *total) {
+    wn_status status = WN_OK;
+    for (size_t i = 0; i < expected.count; i++) {
+        const wn_tensor *output = &expected.items[i];
+        wn_status miss =
+            output_agrees(wn_tensors_find(actual, output->name), output, min_snr, total);
+        status = wn_first_failure(status, wn_context(miss, "output '%s'", output->name));
+    }
+    return status;
+}
+
+wn_status wn_ort_model(wn_arena *arena, const wn_replay *replay, wn_bytes *out_onnx) {
+    if (wn_graph_streams(replay->unquantised))
+        return wn_onnx_encode(arena, replay->unquantised, out_onnx);
+    *out_onnx = replay->package.source;
+    return WN_OK;
+}
+
+wn_status wn_ort_from_bytes(wn_arena *owner, wn_bytes onnx, int threads, wn_ort **out_ort) {
+    WN_SCRATCH(scratch);
+    const char *folder, *path;
+    WN_TRY(wn_folder_scratch(&scratch, &folder));
+    WN_NEED(path = wn_arena_printf(&scratch, "%s/model.onnx", folder));
+    WN_TRY(wn_file_write(path, onnx.data, onnx.size, false));
+    WN_TRY(wn_ort_open(owner, path, threads, out_ort));
+    return *out_ort ? WN_OK : wn_fail(WAVENN_UNSUPPORTED, "it is not installed");
+}

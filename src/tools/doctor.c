@@ -1,0 +1,223 @@
+#include "tools/doctor.h"
+
+#include <string.h>
+
+#include "device/board.h"
+#include "device/elf.h"
+#include "device/lines.h"
+#include "device/target.h"
+
+typedef struct {
+    wn_arena *arena;
+    wn_findings *findings;
+    wn_transport transport;
+    json_t *profile, *snapshot;
+    wn_status refusal; /* why the phase guard would not let anything run */
+    uint32_t product_id;
+} visit;
+
+static wn_status add(visit *self, const char *subject, wn_verdict verdict, const char *text) {
+    WN_NEED(text);
+    WN_APPEND(self->arena, self->findings->items, self->findings->count,
+              ((wn_finding){subject, verdict, text}));
+    return WN_OK;
+}
+
+#define ADD(self, subject, verdict, ...)                                                           \
+    add(self, subject, verdict, wn_arena_printf((self)->arena, __VA_ARGS__))
+
+/* Turns a failure into a finding, and frees it. */
+static wn_status add_failure(visit *self, const char *subject, wn_verdict verdict,
+                             wn_status failure) {
+    wn_status status = ADD(self, subject, verdict, "%s", wavenn_error_message(failure));
+    wavenn_error_free(failure);
+    return status;
+}
+
+/* This machine. */
+
+static wn_status ask_simulator(uint32_t *out_product_id) {
+    const wn_target *target = NULL;
+    wn_device *device = NULL;
+    WN_TRY(wn_target_find("wave", &target));
+    WN_TRY(wn_device_open(&(wn_device_options){"sim", target->product_id, target->simulator},
+                          &device));
+    wn_status status = wn_device_ask_chip(device, out_product_id);
+    if (!status && *out_product_id != target->product_id)
+        status = wn_fail(WAVENN_DRIVER,
+                         "the simulator became chip %#x, not the Wave's %#x; run "
+                         "`wavenn fetch sdk --force`",
+                         *out_product_id, target->product_id);
+    return wn_first_failure(status, wn_device_close(device));
+}
+
+static wn_status check_sdk(visit *self, bool is_needed) {
+    const char *sdk = NULL;
+    wn_status failure = wn_simulator_sdk(self->arena, &sdk);
+    if (failure)
+        return add_failure(self, "sdk", is_needed ? WN_PROBLEM : WN_NOTE, failure);
+    WN_TRY(add(self, "sdk", WN_FINE, sdk));
+    if (!is_needed)
+        return WN_OK;
+    uint32_t product_id = 0;
+    failure = ask_simulator(&product_id);
+    return failure ? add_failure(self, "simulator", WN_PROBLEM, failure)
+                   : ADD(self, "simulator", WN_FINE, "starts, as chip %#x", product_id);
+}
+
+static wn_status check_worker(visit *self, const char *machine, wn_verdict if_missing) {
+    const char *path = NULL;
+    wn_bytes program;
+    wn_status failure = wn_board_worker(self->arena, machine, &path, &program);
+    return failure ? add_failure(self, "worker", if_missing, failure)
+                   : ADD(self, "worker", WN_FINE, "%s may be staged on %s boards", path, machine);
+}
+
+/* `adb version` starts no server, and so touches no phone that happens to be plugged in. */
+static wn_status check_client(visit *self) {
+    wn_process client;
+    wn_status failure = wn_process_run(self->arena, &(wn_command){WN_WORDS("adb", "version")},
+                                       WN_HOUSEKEEPING_SECONDS, &client);
+    if (failure)
+        return add_failure(self, "adb", WN_NOTE, wn_hint(failure, "a Wave needs the package adb"));
+    return ADD(self, "adb", WN_FINE, "%.*s; `wavenn doctor --device adb` looks at the board",
+               (int)strcspn(client.text, "\n"), client.text);
+}
+
+/* A board. */
+
+static const char *fact(const visit *self, const char *key, const char *name) {
+    const json_t *value = json_object_get(self->snapshot, key);
+    return json_string_value(name ? json_object_get(value, name) : value);
+}
+
+/* Ends by letting go of the board's lock. */
+static wn_status look(visit *self, const char *profile) {
+    WN_SCRATCH(scratch);
+    wn_phase phase;
+    WN_TRY(wn_phase_open(&scratch, self->transport.name, &phase));
+    if (!(self->refusal = wn_phase_read(self->arena, &phase)))
+        self->refusal = wn_phase_require_ready(&phase);
+    if (profile || !(self->profile = json_object_get(phase.record, "profile")))
+        WN_TRY(wn_profile_choose(self->arena, &self->transport, profile, &self->profile));
+    WN_TRY(
+        wn_health_take(self->arena, &self->transport, self->profile, WN_LONG_LOG, &self->snapshot));
+    self->product_id = json_integer_value(json_object_get(phase.record, "target"));
+    wn_health_rules rules = {self->profile,
+                             json_is_true(json_object_get(phase.record, "uses_ignore_list")),
+                             wn_json_own(&scratch, json_array())};
+    WN_NEED(rules.ignored);
+    if (!self->refusal)
+        self->refusal = wn_phase_hint(
+            &phase, wn_context(wn_health_compare(&rules, json_object_get(phase.record, "snapshot"),
+                                                 self->snapshot),
+                               "the next run would halt"));
+    WN_TRY(ADD(self, "board", WN_FINE, "%s (profile %s)", fact(self, "system", NULL),
+               wn_profile_text(self->profile, "name")));
+    wn_status failure = wn_health_check(&rules, self->snapshot);
+    return failure ? add_failure(self, "health", WN_PROBLEM, failure)
+                   : add(self, "health", WN_FINE,
+                         "the NPU is there and free, and the kernel's log can be read");
+}
+
+static wn_status check_driver(visit *self) {
+    const char *module = wn_profile_path(self->arena, self->profile, "module"), *text = NULL;
+    const char *folder = wn_profile_path(self->arena, self->profile, "library_folder");
+    WN_NEED(module && folder);
+    WN_TRY(wn_transport_shell(
+        &self->transport, self->arena,
+        "exec 2>/dev/null; cat \"$1/version\" || tr '\\000' '\\n' <\"$2/libGAL.so\" | "
+        "sed -n 's/.*[$]VERSION[$]\\([0-9.:]*\\).*/\\1/p'",
+        WN_WORDS(module, folder), &text));
+    wn_line version = wn_line_last(text);
+    if (!version.length)
+        return ADD(self, "driver", WN_NOTE, "its version is in neither %s nor libGAL.so", module);
+    return ADD(self, "driver", WN_FINE, "galcore %.*s", version.length, version.start);
+}
+
+static wn_status check_target(visit *self) {
+    if (!self->product_id && !self->refusal) {
+        wn_device *device = NULL;
+        wn_status failure = wn_device_open(&(wn_device_options){self->transport.name}, &device);
+        if (!failure)
+            self->product_id = wn_device_runtime(device)->product_id;
+        self->refusal = wn_first_failure(failure, wn_device_close(device));
+    }
+    const wn_target *target = wn_target_with_id(self->product_id);
+    if (target)
+        return ADD(self, "target", WN_FINE, "%s (chip %#x)", target->name, self->product_id);
+    if (!self->product_id)
+        return add(self, "target", WN_NOTE,
+                   "only the driver knows; it is asked once the phase is READY");
+    return ADD(self, "target", WN_NOTE,
+               "wavenn cannot compile for chip %#x, but `probe` runs its NBGs", self->product_id);
+}
+
+static wn_status check_shaders(visit *self) {
+    const wn_target *target = wn_target_with_id(self->product_id);
+    if (fact(self, "libraries", "libCLC.so"))
+        return target && !target->has_shaders
+                   ? add(self, "libCLC", WN_NOTE,
+                         "present, but the stock board has none, and one from "
+                         "another driver version crashes; remove your copy")
+                   : add(self, "libCLC", WN_FINE, "present, so the driver can compile shaders");
+    return target && target->has_shaders
+               ? add(self, "libCLC", WN_NOTE,
+                     "absent, so layers that need a shader will be refused; "
+                     "install the one that belongs to this driver")
+               : add(self, "libCLC", WN_FINE,
+                     "absent, so only the NN and TP engines are used; add none");
+}
+
+static wn_status check_clock(visit *self) {
+    const char *name = wn_profile_text(self->profile, "clock_parameter");
+    const char *full = wn_profile_text(self->profile, "full_clock");
+    const char *value = fact(self, "parameters", name);
+    if (!value)
+        return add(self, "clock", WN_NOTE,
+                   "unknown; a profile's clock_parameter says where to read it");
+    if (!*full || strcmp(value, full) == 0)
+        return ADD(self, "clock", WN_FINE, "%s is %s Hz", name, value);
+    return ADD(self, "clock", WN_NOTE,
+               "%s is %s Hz and not the full %s, so timings will differ; the stock audio service "
+               "sets it, and wavenn never does",
+               name, value, full);
+}
+
+static wn_status check_reachable_board(visit *self, const char *profile) {
+    wn_status failure = look(self, profile);
+    if (failure)
+        return self->snapshot ? failure : add_failure(self, "board", WN_PROBLEM, failure);
+    if (self->transport.kind != WN_TRANSPORT_LOCAL)
+        WN_TRY(check_worker(self, fact(self, "machine", NULL), WN_PROBLEM));
+    WN_TRY(check_driver(self));
+    WN_TRY(check_target(self));
+    WN_TRY(check_shaders(self));
+    WN_TRY(check_clock(self));
+    return ADD(self, "phase", self->refusal ? WN_PROBLEM : WN_FINE, "%s",
+               self->refusal ? wavenn_error_message(self->refusal) : "READY");
+}
+
+static wn_status check_board(visit *self, const char *device, const char *profile) {
+    const char *subject = !device || *device == 'l' ? NULL : *device == 'a' ? "adb" : "ssh";
+    wn_status failure = wn_transport_name(self->arena, device, &self->transport);
+    if (failure || (failure = wn_transport_check(&self->transport)))
+        return add_failure(self, subject, WN_PROBLEM, failure);
+    if (subject)
+        WN_TRY(ADD(self, subject, WN_FINE, "%s answers", self->transport.name));
+    wn_status status = check_reachable_board(self, profile);
+    wavenn_error_free(self->refusal);
+    return status;
+}
+
+wn_status wn_doctor(wn_arena *arena, const char *device, const char *profile,
+                    wn_findings *out_findings) {
+    *out_findings = (wn_findings){0};
+    visit self = {arena, out_findings};
+    WN_TRY(wn_device_check_name(device));
+    WN_TRY(check_sdk(&self, wn_device_is_simulator(device)));
+    if (!wn_device_is_simulator(device))
+        return check_board(&self, device, profile);
+    WN_TRY(check_worker(&self, "aarch64", WN_NOTE));
+    return check_client(&self);
+}

@@ -1,0 +1,119 @@
+#include "tools/engines.h"
+
+#include "base/hash.h"
+
+#include "session/host.h"
+#include "session/inputs.h"
+#include "tools/agreement.h"
+
+/* One engine's outputs for each set, and those that it should have given. */
+typedef struct {
+    wn_tensors *actual;
+    const wn_tensors *expected;
+} results;
+
+static wn_status record_hashes(const wn_tensors *outputs, size_t sets, json_t *entry) {
+    json_t *hashes = json_array();
+    WN_TRY(wn_json_set(entry, "outputs_sha256", hashes));
+    for (size_t i = 0; i < sets; i++)
+        WN_TRY(wn_json_append(hashes, json_string(wn_hash_tensors(outputs[i]).hex)));
+    return WN_OK;
+}
+
+/* `miss` becomes the first disagreement. */
+static wn_status record_results(const wn_trial *trial, results found, double min_snr, json_t *entry,
+                                wn_status *miss) {
+    wn_comparison all = {0};
+    WN_TRY(record_hashes(found.actual, trial->sets.count, entry));
+    WN_TRY(wn_json_set(entry, "outputs", json_object()));
+    for (size_t output = 0; output < found.expected->count; output++) {
+        wn_comparison total = {0};
+        for (size_t i = 0; i < trial->sets.count; i++) {
+            wn_tensors one = {&found.expected[i].items[output], 1};
+            wn_status status = wn_outputs_agree(found.actual[i], one, min_snr, &total);
+            *miss = wn_first_failure(*miss, wn_context(status, "%s", wn_trial_origin(trial, i)));
+        }
+        json_t *figures = json_object();
+        WN_TRY(wn_json_set(json_object_get(entry, "outputs"), found.expected->items[output].name,
+                           figures));
+        WN_TRY(wn_comparison_record(&total, figures));
+        wn_comparison_merge(&all, &total);
+    }
+    return wn_comparison_record(&all, entry);
+}
+
+static wn_status compare_host(const wn_engines_subject *subject, wn_host_options engine,
+                              const wn_tensors *expected, json_t *entry, wn_status *miss) {
+    WN_SCRATCH(scratch);
+    const wn_input_sets *sets = &subject->trial->sets;
+    results found = {.expected = expected};
+    wn_host *host;
+    WN_NEW(&scratch, found.actual, sets->count);
+    WN_TRY(wn_host_create(&scratch, engine, &host));
+    for (size_t i = 0; i < sets->count; i++) {
+        WN_TRY(wn_host_load(host, sets->items[i]));
+        WN_TRY(wn_host_run(host));
+        WN_TRY(wn_tensors_copy(&scratch, wn_host_outputs(host), &found.actual[i]));
+    }
+    double min_snr = subject->min_snr ? subject->min_snr : wn_agreement_snr(engine.graph);
+    WN_TRY(record_results(subject->trial, found, min_snr, entry, miss));
+    return wn_json_set(entry, "agrees", json_boolean(!*miss));
+}
+
+static wn_status compare_peer(const wn_engines_subject *subject, json_t *entry, wn_status *miss) {
+    WN_SCRATCH(scratch);
+    const wn_replay *replay = subject->replay;
+    wn_host_options engine = {replay->unquantised, .specialised = true};
+    wn_bytes onnx;
+    WN_TRY(wn_ort_model(&scratch, replay, &onnx));
+    WN_TRY(wn_ort_from_bytes(&scratch, onnx, 1, &engine.ort));
+    WN_TRY(wn_json_set(entry, "version", json_string(wn_ort_version(engine.ort))));
+    return compare_host(subject, engine, subject->trial->originals, entry, miss);
+}
+
+/* ONNX Runtime's 8-bit kernels saturate on some processors, so for those graphs it only advises. */
+static wn_status judge_peer(const wn_engines_subject *subject, json_t *entry, wn_status *verdict) {
+    wn_status miss = WN_OK, refusal = compare_peer(subject, entry, &miss);
+    miss = wn_context(miss, "ONNX Runtime disagrees with the oracle");
+    if (miss && wn_graph_is_quantised(subject->replay->unquantised)) {
+        wn_notice(subject->reporter, "%s", wavenn_error_message(miss));
+        wavenn_error_free(miss);
+    } else {
+        *verdict = wn_first_failure(*verdict, miss);
+    }
+    if (!refusal || wn_is_mishap(refusal) || wavenn_error_code(refusal) == WAVENN_IO)
+        return refusal;
+    json_t *reason = wn_json_text(wavenn_error_message(refusal));
+    wavenn_error_free(refusal);
+    return wn_json_set(entry, "skipped", reason);
+}
+
+wn_status wn_engines_compare(const wn_engines_subject *subject, json_t *engines,
+                             wn_status *verdict) {
+    WN_SCRATCH(scratch);
+    const wn_trial *trial = subject->trial;
+    wn_tensors *oracle, *npu;
+    WN_NEW(&scratch, oracle, trial->sets.count);
+    WN_NEW(&scratch, npu, trial->sets.count);
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        oracle[i] = trial->references[i].outputs;
+        npu[i] = subject->npu->frames[i].outputs;
+    }
+    WN_TRY(wn_fields_add(engines,
+                         json_pack("{s{} s{} s{} s{}}", "oracle", "npu", "cpu", "onnxruntime")));
+    WN_TRY(record_hashes(oracle, trial->sets.count, json_object_get(engines, "oracle")));
+
+    wn_status miss = WN_OK;
+    wn_status status =
+        record_results(trial, (results){npu, oracle}, 0, json_object_get(engines, "npu"), &miss);
+    wavenn_error_free(miss);
+    WN_TRY(status);
+
+    miss = WN_OK;
+    wn_host_options cpu = {subject->replay->graph, .specialised = true};
+    status = compare_host(subject, cpu, oracle, json_object_get(engines, "cpu"), &miss);
+    *verdict = wn_first_failure(*verdict,
+                                wn_context(miss, "wavenn's CPU engine disagrees with the oracle"));
+    WN_TRY(status);
+    return judge_peer(subject, json_object_get(engines, "onnxruntime"), verdict);
+}

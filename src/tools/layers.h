@@ -1,0 +1,23 @@
+/* The diagnosis of `qualify --layers`: float, quantised on the CPU and NPU, layer by layer. */
+#ifndef WN_TOOLS_LAYERS_H
+#define WN_TOOLS_LAYERS_H
+
+#include "compiler/npu/program.h"
+#include "device/device.h"
+#include "tasks/task.h"
+
+typedef struct {
+    const wn_graph *unquantised;
+    const json_t *quantisation; /* the rewrites that make the program's source from it */
+    const wn_program *program;
+    wn_device *device;
+    wn_input_sets sets;
+    const wavenn_reporter *reporter;
+} wn_diagnosis_subject;
+
+/* Gives {"layers": [...], "outputs": [...], "verdict": text, "blame", "layer"}, owned by `arena`.
+ * docs/quantisation.md explains the fields. */
+wn_status wn_diagnose_layers(wn_arena *arena, const wn_diagnosis_subject *subject,
+                             json_t **out_diagnosis);
+
+#endif

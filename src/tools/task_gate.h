@@ -1,0 +1,35 @@
+/* The second gate of a quantised package: whether it still does the float model's job. */
+#ifndef WN_TOOLS_TASK_GATE_H
+#define WN_TOOLS_TASK_GATE_H
+
+#include "session/gate.h"
+#include "tasks/task.h"
+
+#define WN_DEFAULT_MIN_TASK_SNR 20.0
+
+/* A voice detector is judged by its decisions at 0.5, a classifier by its top class, and any other
+ * model by the signal-to-noise ratio of its worst output. */
+typedef struct {
+    wn_task_kind kind;
+    double min_agreement, min_snr; /* 0 is the default */
+    bool source_is_quantised;
+
+    size_t sets, answers, agreed;
+    wn_comparison *outputs; /* one for each, over all sets */
+    wn_tensors ports;
+} wn_task_gate;
+
+/* The stored task. A voice detector needs none: it is known by its ports. */
+wn_status wn_task_gate_kind(const wn_task *task, const wn_graph *graph, wn_task_kind *out_kind);
+
+/* Adds the result of one set of inputs. Both lists are in the graph's order. */
+wn_status wn_task_gate_add(wn_arena *arena, wn_task_gate *gate, wn_tensors actual,
+                           wn_tensors expected);
+
+/* WAVENN_GATE_FAILED if it is missed. */
+wn_status wn_task_gate_verdict(const wn_task_gate *gate);
+
+/* {"metric", "value", "minimum", "snr_db", "inputs", "passed"}. A new reference. */
+json_t *wn_task_gate_json(const wn_task_gate *gate);
+
+#endif

@@ -1,0 +1,29 @@
+/* The inputs that a package is qualified on, and what the oracle expects of each. */
+#ifndef WN_TOOLS_TRIAL_H
+#define WN_TOOLS_TRIAL_H
+
+#include "session/reference.h"
+#include "session/replay.h"
+#include "tasks/task.h"
+
+typedef struct {
+    wn_task task;
+    wn_input_sets sets; /* with no paths if they are seeded */
+    wn_reference *references;
+
+    /* For each set: what the model gives before its quantisation, and whether the set was
+     * calibrated on, in which case that proves nothing. */
+    wn_tensors *originals;
+    bool *calibrated; /* NULL if the sets are seeded */
+} wn_trial;
+
+/* Reads the files, or with none makes up inputs. Refuses inputs on which the gate could not fail:
+ * where the oracle's answer is not finite, or where zeros or the canary would pass. */
+wn_status wn_trial_create(wn_arena *arena, const wn_replay *replay, const wn_program *program,
+                          const char *const *paths, size_t path_count, double min_snr,
+                          const wavenn_reporter *reporter, wn_trial *out_trial);
+
+/* For messages: the file of a set. */
+const char *wn_trial_origin(const wn_trial *trial, size_t index);
+
+#endif
