@@ -117,14 +117,14 @@ bool cli_task_given(const cli_task *task) {
 }
 
 wn_status cli_task_resolve(cli_call *call, const cli_task *task, wn_task_kind implied,
-                           const json_t *manifest, wn_task *out_task) {
+                           const wn_package *package, wn_task *out_task) {
     wn_task_kind kind;
     WN_TRY(resolve_kind(task, implied, &kind));
-    if (manifest) {
+    if (package) {
         if (has_image_flags(task) || task->stream_axis)
             return wn_fail(WAVENN_USAGE, "a package has stored its task's options; to change them, "
                                          "import the model again");
-        return wn_task_from_json(&call->arena, json_object_get(manifest, "task"), out_task);
+        return wn_task_from_json(&call->arena, package->manifest.task, out_task);
     }
     *out_task = (wn_task){.kind = kind};
     if (kind == WN_TASK_CLASSIFY)

@@ -21,7 +21,7 @@ bool cli_task_given(const cli_task *task);
 /* After cli_parse: the task that the flags describe. `implied` is the command's own kind, or
  * WN_TASK_NONE. A package, whose `manifest` is given, has stored its task and refuses the flags. */
 wn_status cli_task_resolve(cli_call *call, const cli_task *task, wn_task_kind implied,
-                           const json_t *manifest, wn_task *out_task);
+                           const wn_package *package, wn_task *out_task);
 
 /* A command's last step: finishes the session, which may be NULL, and records its evidence with
  * cli_execution_record. --json shows it as "evidence". */

@@ -6,8 +6,6 @@ target_link_libraries(fuzz_support PUBLIC wavenn_core)
 
 if(NOT WAVENN_FUZZ)
   target_sources(fuzz_support PRIVATE ${targets})
-  add_executable(write_plans fuzz/write_plans.c)
-  target_link_libraries(write_plans PRIVATE wavenn_core)
   return()
 endif()
 

@@ -70,20 +70,13 @@ def replies() -> Iterator[bytes]:
             yield json.loads(b"{%s}" % line.rstrip(b","))["driver_log"].encode()
 
 
-def plans() -> list[bytes]:
-    folder = BUILD / "fuzz/plans"
-    folder.mkdir(exist_ok=True)
-    subprocess.run([BUILD / "write_plans", folder, *packages()], check=True)
-    return [path.read_bytes() for path in folder.iterdir()]
-
-
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "onnx": lambda: contents("*.onnx"),
     "npz": lambda: [seed for npz in contents("*.npz") for seed in (npz, bundle(unzipped(npz)))],
     "nemo": lambda: map(bundle, checkpoints()),
     "pickle": lambda: [b for files in checkpoints() for name, b in files if name.endswith(".pkl")],
     "nbg": lambda: contents("*.nb"),
-    "plan": plans,
+    "plan": lambda: contents("*.plan"),
     "package": lambda: [bundle(package_files(package)) for package in packages()],
     "afc1": lambda: contents("*.afc1"),
     "replies": replies,

@@ -1,8 +1,5 @@
 /* Sessions for subgraphs, through packages that are kept under the hash of what made them. */
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <wavenn/toolchain.h>
 
@@ -62,21 +59,14 @@ static wn_status build(const provider *self, wn_bytes onnx, wn_tensors inputs,
     return wavenn_qualify(package, &qualify);
 }
 
-static void close_file(const int *file) {
-    if (*file >= 0)
-        close(*file);
-}
-
 /* An entry's verdict is an empty file after success, and else holds the refusal, so that a subgraph
  * that the NPU cannot take costs nothing at the next start either. A fault of the device or the
  * disk says nothing about the subgraph, and is not kept. */
 static wn_status settle(const provider *self, wn_bytes onnx, wn_tensors inputs, const char *folder,
                         const char *package) {
-    WN_SCOPED(close_file) int lock = open(folder, O_RDONLY | O_CLOEXEC);
-    if (lock < 0 || flock(lock, LOCK_EX) != 0)
-        return wn_fail_errno("cannot lock %s", folder);
     WN_SCRATCH(scratch);
     const char *path;
+    WN_TRY(wn_folder_lock(&scratch, folder));
     WN_NEED(path = wn_arena_printf(&scratch, "%s/verdict", folder));
     if (!wn_path_exists(path)) {
         wn_status outcome = build(self, onnx, inputs, package);

@@ -53,7 +53,7 @@ static wn_status run(cli_call *call) {
     wn_task task = {0};
     wn_status status = wn_session_open(&call->arena, model, &execution.options, &session);
     if (!status)
-        status = cli_task_resolve(call, &task_flags, WN_TASK_CLASSIFY, wn_session_manifest(session),
+        status = cli_task_resolve(call, &task_flags, WN_TASK_CLASSIFY, wn_session_package(session),
                                   &task);
     if (!status)
         status = wn_classify(&call->arena, session, &task, photos.items, photos.count, rankings);

@@ -30,7 +30,7 @@ static bool find_engine(const vad_job *job, vad_engine *wanted) {
     for (size_t i = 0; i < job->engine_count; i++) {
         const vad_engine *engine = &job->engines[i];
         if (engine->derived == wanted->derived &&
-            (wn_session_manifest(engine->session) ||
+            (wn_session_package(engine->session) ||
              (engine->narrowband == wanted->narrowband && engine->live == wanted->live))) {
             *wanted = *engine;
             return true;
@@ -43,7 +43,7 @@ static bool find_engine(const vad_job *job, vad_engine *wanted) {
 static wn_status compile_with_masks(vad_job *job, const vad_engine *plain, const char *recording,
                                     vad_engine *engine) {
     wn_arena *arena = &job->call->arena;
-    const json_t *manifest = wn_session_manifest(plain->session);
+    const wn_package *stored = wn_session_package(plain->session);
     const wavenn_session_options *session = &job->execution.options;
     const char *folder, *package;
     json_t *unused_evidence;
@@ -58,9 +58,9 @@ static wn_status compile_with_masks(vad_job *job, const vad_engine *plain, const
 
     wn_tensor shape = wn_value_tensor(wn_session_graph(plain->session)->inputs[0]);
     wn_time_axis time = plain->detector->contract.time;
-    wn_compile_options compile = {wn_session_source_path(plain->session), .execution = *session};
+    wn_compile_options compile = {stored->source_path, .execution = *session};
     compile.import =
-        (wn_import_options){json_string_value(json_object_get(manifest, "target")),
+        (wn_import_options){stored->manifest.target->name,
                             {&shape, 1},
                             {WN_TASK_VAD, .stream_input = time.input, .stream_axis = time.axis},
                             .reporter = session->reporter};
@@ -69,17 +69,17 @@ static wn_status compile_with_masks(vad_job *job, const vad_engine *plain, const
     WN_TRY(wn_qualify(arena, package, &qualify, &verdict));
     WN_TRY(open_engine(job, package, engine));
     return wn_session_note(engine->session, "derived_from_package_sha256",
-                           json_deep_copy(json_object_get(manifest, "seal")));
+                           json_string(stored->manifest.seal));
 }
 
 /* An integer package cannot be made again without its calibration, nor a pipe be read twice. */
 static wn_status needs_masks(const vad_job *job, const vad_engine *engine, const char *path,
                              wn_audio_info info, bool *out_needs) {
-    const char *precision =
-        json_string_value(json_object_get(wn_session_manifest(engine->session), "precision"));
+    const wn_package *package = wn_session_package(engine->session);
     int64_t least = (int64_t)engine->detector->least_samples, frames;
     if (job->execution.options.mode != WAVENN_STRICT || job->window || !least || info.frames < 0 ||
-        !strcmp(path, "-") || !precision || strcmp(precision, "fp16") != 0)
+        !strcmp(path, "-") || !package || !package->source_path ||
+        strcmp(package->manifest.precision, "fp16") != 0)
         return WN_OK;
     WN_TRY(wn_audio_count(path, job->pcm, (least + 1) * info.rate / WN_MEL_RATE + 1, &frames));
     int64_t samples = llround((double)frames * WN_MEL_RATE / info.rate);

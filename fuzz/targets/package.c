@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
-#include "session/admission.h"
+#include "package/build.h"
 #include "tools/inspect.h"
 
 static wn_status write_file(wn_arena *arena, const char *folder, wn_member file) {
@@ -15,23 +15,9 @@ static wn_status write_file(wn_arena *arena, const char *folder, wn_member file)
         wn_json_own(arena, json_loadb((const char *)file.bytes.data, file.bytes.size, 0, NULL));
     if (!json_is_object(document))
         return wn_file_write(path, file.bytes.data, file.bytes.size, true);
-    WN_TRY(wn_seal(document, wn_field(document, "format")));
+    WN_TRY(wn_seal(document,
+                   (wn_format){wn_field(document, "format"), (int)wn_number(document, "version")}));
     return wn_json_write(path, document, true);
-}
-
-static wn_status replay_builds(wn_arena *arena, const char *folder) {
-    wn_replay replay;
-    const char **ids;
-    size_t count;
-    WN_TRY(wn_replay_package(arena, folder, &replay));
-    WN_TRY(wn_build_list(arena, &replay.package, &ids, &count));
-    for (size_t i = 0; i < count; i++) {
-        wn_build build;
-        wn_program *program;
-        WN_TRY(wn_build_read(arena, &replay.package, ids[i], &build));
-        WN_TRY(wn_replay_build(arena, &replay, &build, &program));
-    }
-    return WN_OK;
 }
 
 wn_status fuzz(wn_arena *arena, wn_bytes input) {
@@ -43,6 +29,5 @@ wn_status fuzz(wn_arena *arena, wn_bytes input) {
     for (size_t i = 0; i < files.count; i++)
         WN_TRY(write_file(arena, folder, files.items[i]));
     WN_TRY(wn_inspect(arena, folder, NULL, (wn_tensors){0}, &summary));
-    WN_TRY(wn_inspect_page(arena, summary, "package", &page));
-    return replay_builds(arena, folder);
+    return wn_inspect_page(arena, summary, "package", &page);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -90,14 +91,14 @@ wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes
     return status;
 }
 
-static bool write_all(int file, const char *data, size_t size) {
+static bool write_all(int file, const uint8_t *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t put = TEMP_FAILURE_RETRY(write(file, data + done, size - done));
         if (put < 0)
             return false;
         done += (size_t)put;
     }
-    return fsync(file) == 0;
+    return true;
 }
 
 size_t wn_byte_order_mark(const char *text) {
@@ -105,6 +106,10 @@ size_t wn_byte_order_mark(const char *text) {
 }
 
 wn_status wn_file_write(const char *path, const void *data, size_t size, bool force) {
+    return wn_file_write_parts(path, &(wn_bytes){data, size}, 1, force);
+}
+
+wn_status wn_file_write_parts(const char *path, const wn_bytes *parts, size_t count, bool force) {
     if (wn_path_is_folder(path))
         return wn_fail(WAVENN_INVALID, "cannot write %s: it is a folder", path);
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
@@ -112,7 +117,11 @@ wn_status wn_file_write(const char *path, const void *data, size_t size, bool fo
     int file = open(draft.path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0)
         return wn_fail_errno("cannot write %s", path);
-    wn_status status = write_all(file, data, size) ? WN_OK : wn_fail_errno("cannot write %s", path);
+    size_t done = 0;
+    while (done < count && write_all(file, parts[done].data, parts[done].size))
+        done++;
+    wn_status status =
+        done == count && fsync(file) == 0 ? WN_OK : wn_fail_errno("cannot write %s", path);
     if (close(file) != 0 && !status)
         status = wn_fail_errno("cannot write %s", path);
     return status ? status : wn_draft_publish(&draft);
@@ -222,10 +231,12 @@ static wn_status move_and_publish(wn_draft *draft, const move *moves, size_t cou
 wn_status wn_draft_publish_keeping(wn_draft *draft, wn_paths kept) {
     move *moves;
     WN_NEW(&draft->arena, moves, kept.count);
-    for (size_t i = 0; i < kept.count; i++)
-        WN_TRY(plan_move(draft, kept.items[i], &moves[i]));
+    size_t count = 0;
+    for (size_t i = 0; i < kept.count; i++) /* The draft of FOLDER/. lies inside that folder. */
+        if (strcmp(kept.items[i], strrchr(draft->holder, '/') + 1) != 0)
+            WN_TRY(plan_move(draft, kept.items[i], &moves[count++]));
     wn_ending_hold(WN_HOLD_STEP);
-    wn_status status = move_and_publish(draft, moves, kept.count);
+    wn_status status = move_and_publish(draft, moves, count);
     wn_ending_allow(WN_HOLD_STEP);
     return status;
 }
@@ -249,6 +260,20 @@ wn_status wn_folder_make(const char *path) {
     if (mkdir(path, 0777) != 0 && !wn_path_is_folder(path))
         return wn_fail_errno("cannot create the folder %s", path);
     return WN_OK;
+}
+
+static void close_lock(void *lock) {
+    close(*(int *)lock);
+}
+
+wn_status wn_folder_lock(wn_arena *arena, const char *path) {
+    int *lock;
+    WN_NEW(arena, lock, 1);
+    if ((*lock = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        return wn_fail_errno("cannot lock %s", path);
+    WN_TRY(wn_arena_defer(arena, close_lock, lock));
+    return TEMP_FAILURE_RETRY(flock(*lock, LOCK_EX)) ? wn_fail_errno("cannot lock %s", path)
+                                                     : WN_OK;
 }
 
 static int compare_paths(const void *a, const void *b) {

@@ -31,6 +31,7 @@ size_t wn_byte_order_mark(const char *text);
 
 /* Writes a whole file atomically. Without `force` an existing one is refused. */
 wn_status wn_file_write(const char *path, const void *data, size_t size, bool force);
+wn_status wn_file_write_parts(const char *path, const wn_bytes *parts, size_t count, bool force);
 
 /* Refuses an output that exists, unless `force`; for failing before the work is done. */
 wn_status wn_output_check(const char *path, bool force);
@@ -54,6 +55,9 @@ wn_status wn_draft_publish_keeping(wn_draft *draft, wn_paths kept);
 
 /* Creates a folder and its missing parents. */
 wn_status wn_folder_make(const char *path);
+
+/* Waits until no other process holds this lock on the folder, and holds it with the arena. */
+wn_status wn_folder_lock(wn_arena *arena, const char *path);
 
 /* The paths of a folder's entries that are not hidden, sorted by their bytes. */
 wn_status wn_folder_list(wn_arena *arena, const char *path, const char ***out_paths,

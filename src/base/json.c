@@ -44,6 +44,14 @@ json_t *wn_json_text(const char *text) {
     return json_string(ascii);
 }
 
+wn_status wn_name_check(const char *name) {
+    errno = 0;
+    json_t *text = json_string(name);
+    WN_NEED(text || errno != ENOMEM);
+    json_decref(text);
+    return text ? WN_OK : wn_fail(WAVENN_INVALID, "the name '%s' is not UTF-8", name);
+}
+
 json_t *wn_json_number(double number) {
     return isfinite(number) ? json_real(number) : json_null();
 }

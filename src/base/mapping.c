@@ -25,6 +25,13 @@ wn_status wn_file_map(wn_arena *arena, const char *path, size_t limit, wn_bytes 
     return status || !mapped->size ? status : wn_arena_defer(arena, unmap, mapped);
 }
 
+wn_status wn_file_copy(const char *from, const char *to, bool force) {
+    WN_SCRATCH(scratch);
+    wn_bytes bytes = {0};
+    WN_TRY(wn_file_map(&scratch, from, SIZE_MAX, &bytes));
+    return wn_file_write(to, bytes.data, bytes.size, force);
+}
+
 void wn_mapping_evict(wn_bytes part) {
     size_t lead = (uintptr_t)part.data % (size_t)sysconf(_SC_PAGESIZE);
     if (part.size)

@@ -9,6 +9,9 @@
  * or replaced by another meanwhile, but not written to. */
 wn_status wn_file_map(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_mapped);
 
+/* Writes a copy as wn_file_write does. */
+wn_status wn_file_copy(const char *from, const char *to, bool force);
+
 /* Gives back the memory of a part of a mapped file. It can still be read. */
 void wn_mapping_evict(wn_bytes part);
 

@@ -12,95 +12,114 @@ typedef struct {
     wn_arena *arena;
     wn_compile_options options;
     wn_link link;
-    wn_replay replay;
+    wn_package package;
+    wn_npu_build compiled;
     wn_build build;
 } job;
 
-/* A board cannot be bisected, and prints no cycles to tune by. So what was learnt on the simulator
- * carries over to it. */
-static wn_status find_recipe(job *work, json_t **out_recipe) {
-    const char **ids;
-    size_t count;
-    WN_TRY(wn_build_list(work->arena, &work->replay.package, &ids, &count));
-    for (size_t i = 0; i < count; i++) {
-        wn_build build;
-        wn_status damage = wn_build_read(work->arena, &work->replay.package, ids[i], &build);
-        const char *kind = damage ? "" : wn_field(json_object_get(build.record, "runtime"), "kind");
+/* Gives no program if there is no such build, or if it is damaged. */
+static wn_status find_simulated(job *work, wn_build *out_build, wn_program **out_program) {
+    wn_paths ids;
+    WN_TRY(wn_build_list(work->arena, &work->package, &ids));
+    for (size_t i = ids.count; i-- > 0;) {
+        if (!wn_is_simulator_build(ids.items[i]))
+            continue;
+        wn_status damage = wn_build_read(work->arena, &work->package, ids.items[i], out_build);
+        if (!damage &&
+            !(damage = wn_build_program(work->arena, &work->package, out_build, true, out_program)))
+            return WN_OK;
+        if (!wn_is_mishap(damage))
+            wn_notice(work->options.execution.reporter, "the simulator's plans are not used: %s",
+                      wavenn_error_message(damage));
         WN_TRY(wn_dismiss(damage));
-        if (strcmp(kind, "simulator") == 0)
-            *out_recipe = json_object_get(build.record, "recipe");
     }
+    *out_program = NULL;
     return WN_OK;
 }
 
-static wn_status choose_recipe(job *work, const wn_target *target, json_t **out_recipe) {
+static wn_status lower_and_compile(job *work) {
     const wn_compile_options *options = &work->options;
-    *out_recipe = NULL;
-    if (!options->model_path && !options->tune && !options->no_optimise &&
-        !wn_device_is_simulator(options->execution.device))
-        WN_TRY(find_recipe(work, out_recipe));
-    if (*out_recipe)
-        return WN_OK;
-    WN_TRY(wn_recipe_create(work->arena, target, out_recipe));
-    WN_TRY(wn_recipe_add_lowering(*out_recipe, work->replay.graph, !options->no_optimise));
-    if (!options->tune)
-        return WN_OK;
-    return wn_npu_tune(work->link.device, work->replay.graph, *out_recipe, options->tune_seconds,
-                       options->execution.reporter);
+    const wavenn_reporter *reporter = options->execution.reporter;
+    const wn_graph *graph = work->package.model.graph;
+    json_t *recipe;
+    WN_TRY(wn_recipe_create(work->arena, work->package.manifest.target, &recipe));
+    WN_TRY(wn_recipe_add_lowering(recipe, graph, !options->no_optimise));
+    if (options->tune)
+        WN_TRY(wn_npu_tune(work->link.device, graph, recipe, options->tune_seconds, reporter));
+    work->build.recipe = recipe;
+    return wn_npu_compile(work->arena, work->link.device, graph, recipe, true, reporter,
+                          &work->compiled);
 }
 
-static wn_status record_build(job *work, json_t *recipe, const wn_npu_build *compiled) {
+/* A board cannot be bisected, and prints no cycles to tune by. So it compiles the plans that the
+ * simulator's build has stored, with all that was learnt there. */
+static wn_status make_nbgs(job *work) {
+    const wn_compile_options *options = &work->options;
+    wn_build simulated;
+    wn_program *stored = NULL;
+    if (!options->model_path && !options->tune && !options->no_optimise &&
+        !wn_device_is_simulator(options->execution.device))
+        WN_TRY(find_simulated(work, &simulated, &stored));
+    if (!stored)
+        return lower_and_compile(work);
+    work->build.recipe = simulated.recipe;
+    return wn_npu_compile_program(work->arena, work->link.device, stored,
+                                  options->execution.reporter, &work->compiled);
+}
+
+static wn_status gather_build(job *work) {
+    const wn_npu_build *compiled = &work->compiled;
     wn_build *build = &work->build;
-    json_t *fingerprint;
-    WN_TRY(wn_program_fingerprint(work->arena, compiled->program, &fingerprint));
-    build->runtime_id = wn_field(work->link.runtime, "id");
-    WN_NEED(build->record =
-                wn_json_own(work->arena,
-                            json_pack("{sO sO sO sO}", "runtime", work->link.runtime, "recipe",
-                                      recipe, "program", fingerprint, "report", compiled->report)));
+    build->runtime = work->link.runtime;
+    build->report = compiled->report;
     for (size_t i = 0; i < compiled->program->partition_count; i++)
         if (compiled->program->partitions[i].on_npu)
-            WN_APPEND(work->arena, build->nbgs, build->nbg_count, compiled->compiled[i].nbg);
+            WN_APPEND(work->arena, build->nbgs, build->nbg_count,
+                      ((wn_stored_nbg){compiled->compiled[i].nbg}));
     return WN_OK;
 }
 
 static wn_status compile_build(job *work) {
-    const wavenn_session_options *execution = &work->options.execution;
-
-    const wn_target *target = work->replay.target;
+    const wn_compile_options *options = &work->options;
+    const wn_package *package = &work->package;
+    const char *id;
     if (!work->link.device)
-        WN_TRY(wn_link_open(work->arena, execution, target, false, &work->link));
-    if (work->options.tune && !work->options.force && !work->options.model_path &&
-        wn_build_exists(&work->replay.package, wn_field(work->link.runtime, "id")))
+        WN_TRY(wn_link_open(work->arena, &options->execution, package->manifest.target, false,
+                            &work->link));
+    WN_NEED(id = work->build.runtime_id =
+                wn_arena_text(work->arena, wn_device_runtime(work->link.device)->id));
+    if (options->tune && !options->force && !options->model_path && wn_build_exists(package, id))
         return wn_fail(WAVENN_INVALID,
                        "%s is compiled for this runtime already; pass --force to replace that "
                        "build and its receipt with a tuned one",
-                       work->replay.package.path);
+                       package->path);
     wn_paths kept;
-    if (work->options.model_path) /* A build that may not be lost should not cost a compilation. */
-        WN_TRY(wn_package_survivors(work->arena, &work->replay.package,
-                                    wn_field(work->link.runtime, "id"), &kept));
-    json_t *recipe;
-    wn_npu_build compiled;
-    WN_TRY(choose_recipe(work, target, &recipe));
-    wn_status refusal = wn_npu_compile(work->arena, work->link.device, work->replay.graph, recipe,
-                                       true, execution->reporter, &compiled);
+    if (options->model_path) /* A build that may not be lost should not cost a compilation. */
+        WN_TRY(wn_package_survivors(work->arena, package, id, &kept));
+    wn_status refusal = make_nbgs(work);
     if (wavenn_error_code(refusal) == WAVENN_GRAPH_CREATE && !wn_is_mishap(refusal) &&
-        !work->options.no_optimise)
+        !options->no_optimise)
         return wn_hint(
             refusal,
             "this was the optimised plan; the driver may take the plain one of --no-optimize");
     WN_TRY(refusal);
-    if (execution->mode == WAVENN_STRICT)
-        WN_TRY(wn_program_check_strict(compiled.program));
-    WN_TRY(record_build(work, recipe, &compiled));
+    if (options->execution.mode == WAVENN_STRICT)
+        WN_TRY(wn_program_check_strict(work->compiled.program));
+    WN_TRY(gather_build(work));
     return wn_link_close(&work->link);
 }
 
 static wn_status compile_folder(job *work, const char *path) {
-    WN_TRY(wn_replay_package(work->arena, path, &work->replay));
+    const wavenn_reporter *reporter = work->options.execution.reporter;
+    wn_package *package = &work->package;
+    WN_TRY(wn_package_read(work->arena, path, reporter, package));
+    WN_TRY(wn_package_check_whole(package, "compile"));
     WN_TRY(compile_build(work));
-    return wn_build_write(work->arena, &work->replay.package, &work->build, work->options.force);
+    WN_TRY(wn_build_publish(work->arena, package, work->compiled.program, &work->build,
+                            work->options.force));
+    if (package->is_converted && !work->build.is_upgraded)
+        wn_notice(reporter, "%s is now of format 2, which its new build needs", path);
+    return WN_OK;
 }
 
 static wn_status ask_board_for_target(job *work) {
@@ -122,18 +141,19 @@ static wn_status compile_model(job *work, const char *package_path) {
 
     if (!options->import.target && !wn_device_is_simulator(options->execution.device))
         WN_TRY(ask_board_for_target(work));
-    wn_package *package = &work->replay.package;
-    WN_TRY(
-        wn_import_make(work->arena, options->model_path, package_path, &options->import, package));
-    WN_TRY(wn_replay_again(work->arena, &work->replay));
+    WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
+    WN_TRY(wn_draft_begin(&draft, package_path, options->force));
+    WN_TRY(wn_import_draft(work->arena, options->model_path, &options->import, &draft,
+                           &work->package));
     WN_TRY(compile_build(work));
-    return wn_package_write(work->arena, package, &work->build, options->force);
+    return wn_package_publish(work->arena, &work->package, &draft, work->compiled.program,
+                              &work->build);
 }
 
 static wn_status record_evidence(const job *work, json_t *evidence) {
     WN_TRY(wn_link_record(&work->link, evidence));
     WN_TRY(wn_json_set(evidence, "run_id", json_string(work->options.execution.run_id)));
-    return wn_record_seals(work->replay.package.manifest, work->build.record, evidence);
+    return wn_record_seals(&work->package.manifest, &work->build, evidence);
 }
 
 wn_status wn_compile(const char *package_path, const wn_compile_options *options,

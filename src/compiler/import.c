@@ -4,11 +4,11 @@
 
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/specialise.h"
+#include "compiler/ports.h"
 #include "compiler/quantise/held_out.h"
 #include "compiler/stream/prepare.h"
-#include "graph/print.h"
+#include "compiler/stream/twin.h"
 #include "import/model.h"
-#include "session/replay.h"
 #include "tools/agreement.h"
 #include "tools/outputs.h"
 
@@ -26,9 +26,21 @@ wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx
     return wn_onnx_encode(arena, graph, out_onnx);
 }
 
-static wn_status quantise(wn_graph *graph, const wn_target *target,
-                          const wn_import_options *options, json_t *section) {
+/* One import. Its graphs live until they are stored. */
+typedef struct {
+    wn_arena *arena;
+    const char *model_path;
+    const wn_import_options *options;
+    const wn_target *target;
+    json_t *manifest;
+    wn_model model;
+    wn_unquantised unquantised; /* zeroed if nothing quantises the model */
+} job;
+
+static wn_status quantise(job *work, json_t *section) {
     WN_SCRATCH(scratch);
+    const wn_import_options *options = work->options;
+    wn_graph *graph = work->model.graph;
     wn_quantise_options wanted = options->quantise;
     wanted.reporter = options->reporter;
     for (size_t i = 0; i < options->calibration_count; i++)
@@ -36,25 +48,33 @@ static wn_status quantise(wn_graph *graph, const wn_target *target,
                               WINDOWS_PER_RECORDING, &wanted.calibration));
     WN_TRY(wn_calibration_mark(wanted.calibration, json_object_get(section, "calibrated_on")));
     json_t *rewrites = json_object_get(section, "rewrites");
-    WN_TRY(wn_quantise_plan(graph, target, &wanted, rewrites, json_object_get(section, "record")));
-    return wn_rewrites_apply(graph, rewrites);
+    WN_TRY(wn_quantise_plan(graph, work->target, &wanted, rewrites,
+                            json_object_get(section, "record")));
+    if (!json_array_size(rewrites))
+        return WN_OK;
+    work->unquantised.graph = graph;
+    WN_TRY(wn_quantise_origin(work->arena, graph, rewrites, &work->unquantised.origin));
+    WN_TRY(wn_graph_clone(work->arena, graph, &work->model.graph));
+    return wn_rewrites_apply(work->model.graph, rewrites);
 }
 
-/* Makes `graph` what the package computes, and records how in the manifest. */
-static wn_status prepare(wn_graph *graph, const wn_target *target, const char *model_path,
-                         const wn_import_options *options, json_t *manifest) {
+/* Makes the graph what the package computes, and records how in the manifest. */
+static wn_status prepare(job *work) {
+    const wn_import_options *options = work->options;
+    const wn_target *target = work->target;
+    json_t *manifest = work->manifest;
     WN_TRY(wn_fields_add(manifest, json_pack("{s[] s{s[] s[] s{}}}", "preparation", "quantisation",
                                              "rewrites", "calibrated_on", "record")));
     json_t *preparation = json_object_get(manifest, "preparation");
-    WN_TRY(wn_stream_prepare(options, graph, preparation));
-    WN_TRY(wn_rewrites_apply(graph, preparation));
-    WN_TRY(quantise(graph, target, options, json_object_get(manifest, "quantisation")));
-    bool integers = wn_graph_is_quantised(graph);
+    WN_TRY(wn_stream_prepare(options, work->model.graph, preparation));
+    WN_TRY(wn_rewrites_apply(work->model.graph, preparation));
+    WN_TRY(quantise(work, json_object_get(manifest, "quantisation")));
+    bool integers = wn_graph_is_quantised(work->model.graph);
     if (!target->has_float16 && !integers)
         return wn_fail(WAVENN_UNSUPPORTED,
                        "the NN cores of %s take no floats; quantise the model with `wavenn compile "
                        "%s -o PKG --target %s --precision u8 --calibrate FOLDER`",
-                       target->name, model_path, target->name);
+                       target->name, work->model_path, target->name);
     const char *asked = options->quantise.precision;
     return wn_json_set(manifest, "precision",
                        json_string(asked      ? asked
@@ -62,52 +82,65 @@ static wn_status prepare(wn_graph *graph, const wn_target *target, const char *m
                                               : "fp16"));
 }
 
-static wn_status describe(wn_arena *arena, const wn_graph *graph, wn_tensors bindings,
-                          const wn_task *task, json_t *manifest) {
-    wn_digest digest;
-    json_t *task_json;
-    WN_TRY(wn_graph_hash(graph, &digest));
-    WN_TRY(wn_task_to_json(arena, task, &task_json));
-    json_t *fields = json_pack("{ss sO so so so}", "graph_sha256", digest.hex, "task", task_json,
-                               "bindings", wn_bindings_json(bindings), "inputs",
-                               wn_ports_json(graph->inputs, graph->input_count), "outputs",
-                               wn_ports_json(graph->outputs, graph->output_count));
-    return wn_fields_add(manifest, fields);
-}
-
-/* It starts from the bytes that will be stored, as every replay will. */
-static wn_status fill_manifest(wn_arena *arena, wn_bytes source, const wn_target *target,
-                               const char *model_path, const wn_import_options *options,
-                               json_t *manifest) {
-    wn_graph *model, *graph;
-    wn_tensors bindings;
-    WN_TRY(wn_onnx_decode(arena, source, NULL, &model));
+/* It starts from the bytes that will be stored. */
+static wn_status make_graphs(job *work, wn_bytes source) {
+    wn_arena *arena = work->arena;
+    wn_model *made = &work->model;
+    wn_graph *model;
     wn_tensors shapes;
-    WN_TRY(wn_stream_bindings(arena, options, model, &shapes));
-    WN_TRY(wn_bind_inputs(arena, model, shapes, &bindings));
-    WN_TRY(wn_bindings_check(bindings));
-    WN_TRY(wn_specialise(arena, model, bindings, &graph));
-    WN_TRY(prepare(graph, target, model_path, options, manifest));
-    return describe(arena, graph, bindings, &options->task, manifest);
+    WN_TRY(wn_onnx_decode(arena, source, NULL, &model));
+    WN_TRY(wn_stream_bindings(arena, work->options, model, &shapes));
+    WN_TRY(wn_bind_inputs(arena, model, shapes, &made->bindings));
+    WN_TRY(wn_bindings_check(made->bindings));
+    WN_TRY(wn_specialise(arena, model, made->bindings, &made->graph));
+    WN_TRY(wn_graph_outline(arena, made->graph, &made->outline));
+    WN_TRY(prepare(work));
+    return wn_twin_make(arena, model, made->graph, &work->options->task, &made->twin);
 }
 
-wn_status wn_import_make(wn_arena *arena, const char *model_path, const char *package_path,
-                         const wn_import_options *options, wn_package *out_package) {
+static wn_status describe(const job *work) {
+    const wn_graph *graph = work->model.graph;
+    json_t *task;
+    WN_TRY(wn_task_to_json(work->arena, &work->options->task, &task));
+    json_t *fields =
+        json_pack("{sO so so so}", "task", task, "bindings", wn_bindings_json(work->model.bindings),
+                  "inputs", wn_ports_json(graph->inputs, graph->input_count), "outputs",
+                  wn_ports_json(graph->outputs, graph->output_count));
+    return wn_fields_add(work->manifest, fields);
+}
+
+static wn_status store(const job *work, wn_bytes source, const char *folder) {
+    const char *path;
+    wn_digest digest = wn_hash(source.data, source.size);
+    WN_TRY(wn_folder_make(folder));
+    WN_NEED(path = wn_arena_printf(work->arena, "%s/" WN_SOURCE, folder));
+    WN_TRY(wn_file_write(path, source.data, source.size, false));
+    WN_TRY(wn_json_set(work->manifest, "source_sha256", json_string(digest.hex)));
+    return wn_package_store(work->manifest, &work->model, &work->unquantised, folder);
+}
+
+static wn_status import_into(const char *model_path, const wn_import_options *options,
+                             const wn_draft *draft) {
     WN_SCRATCH(scratch);
-    const wn_target *target;
+    job work = {&scratch, model_path, options};
     wn_bytes source;
     wn_digest digest;
-    json_t *manifest;
-    WN_TRY(wn_target_find(options->target ? options->target : WN_DEFAULT_TARGET, &target));
-    WN_TRY(wn_quantise_check(target, &options->quantise, options->calibration_count > 0));
+    WN_TRY(wn_target_find(options->target ? options->target : WN_DEFAULT_TARGET, &work.target));
+    WN_TRY(wn_quantise_check(work.target, &options->quantise, options->calibration_count > 0));
     wn_progress(options->reporter, "importing", -1);
-    WN_TRY(wn_model_as_onnx(arena, model_path, &source));
+    WN_TRY(wn_model_as_onnx(&scratch, model_path, &source));
     WN_TRY(wn_hash_file(model_path, &digest));
-    WN_NEED(manifest = wn_json_own(
-                arena, json_pack("{ss ss}", "target", target->name, "model_sha256", digest.hex)));
-    WN_TRY(wn_context(fill_manifest(&scratch, source, target, model_path, options, manifest), "%s",
-                      model_path));
-    return wn_package_make(arena, package_path, manifest, source, out_package);
+    WN_NEED(work.manifest = wn_json_own(&scratch, json_pack("{ss ss}", "target", work.target->name,
+                                                            "model_sha256", digest.hex)));
+    WN_TRY(wn_context(make_graphs(&work, source), "%s", model_path));
+    WN_TRY(describe(&work));
+    return wn_context(store(&work, source, draft->path), "%s was not made", draft->final_path);
+}
+
+wn_status wn_import_draft(wn_arena *arena, const char *model_path, const wn_import_options *options,
+                          const wn_draft *draft, wn_package *out_package) {
+    WN_TRY(import_into(model_path, options, draft));
+    return wn_package_read_draft(arena, draft->final_path, draft->path, out_package);
 }
 
 wn_status wn_import_check_output(const char *model_path, const char *package_path,
@@ -126,6 +159,8 @@ wn_status wn_import(const char *model_path, const char *package_path,
     WN_SCRATCH(scratch);
     wn_package package;
     WN_TRY(wn_import_check_output(model_path, package_path, options, force));
-    WN_TRY(wn_import_make(&scratch, model_path, package_path, options, &package));
-    return wn_package_write(&scratch, &package, NULL, force);
+    WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
+    WN_TRY(wn_draft_begin(&draft, package_path, force));
+    WN_TRY(wn_import_draft(&scratch, model_path, options, &draft, &package));
+    return wn_package_publish(&scratch, &package, &draft, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #define WN_COMPILER_IMPORT_H
 
 #include "compiler/quantise/quantise.h"
-#include "package/package.h"
+#include "package/publish.h"
 
 typedef struct {
     const char *target; /* NULL is the default one */
@@ -25,9 +25,10 @@ wn_status wn_import_check_output(const char *model_path, const char *package_pat
 wn_status wn_import(const char *model_path, const char *package_path,
                     const wn_import_options *options, bool force);
 
-/* The same in memory: nothing is written. */
-wn_status wn_import_make(wn_arena *arena, const char *model_path, const char *package_path,
-                         const wn_import_options *options, wn_package *out_package);
+/* The same into a draft that has been begun. The package is read back from there, so that what is
+ * compiled is what is stored. */
+wn_status wn_import_draft(wn_arena *arena, const char *model_path, const wn_import_options *options,
+                          const wn_draft *draft, wn_package *out_package);
 
 /* A model as one ONNX file: its own bytes where it is one, so that ONNX Runtime judges those. */
 wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx);

@@ -1,14 +1,12 @@
 #include "device/worker.h"
 
-#include <dlfcn.h>
-#include <libgen.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/libexec.h"
 
 wn_request wn_message_request(const wn_message *message) {
     wn_request request = message->request;
@@ -33,39 +31,19 @@ wn_status wn_message_expect(wn_message *message, wn_arena *arena) {
     return WN_OK;
 }
 
-/* The folder of the library that this code is in, or else of the running program. */
-static wn_status own_folder(wn_arena *arena, const char **out_folder) {
-    static const char anchor;
-    Dl_info info;
-    struct link_map *module = NULL;
-    bool is_library =
-        dladdr1(&anchor, &info, (void **)&module, RTLD_DL_LINKMAP) && module->l_name[0];
-    char *path = realpath(is_library ? module->l_name : "/proc/self/exe", NULL);
-    if (!path)
-        return wn_fail_errno("cannot find wavenn's own folder");
-    WN_TRY(wn_arena_defer(arena, free, path));
-    *out_folder = dirname(path);
-    return WN_OK;
-}
-
 wn_status wn_worker_find(wn_arena *arena, const char *machine, const char **out_path) {
-    const char *chosen = getenv("WAVENN_WORKER"), *folder = NULL;
-    const char *suffix = machine ? wn_arena_printf(arena, "-%s", machine) : "";
-    WN_NEED(suffix);
-    WN_TRY(own_folder(arena, &folder));
-    /* The last place serves programs in a subfolder of the build. */
-    const char *places[] = {"", "/../libexec/wavenn", "/.."};
-    for (size_t i = 0; i < WN_COUNT(places); i++) {
-        WN_NEED(*out_path = chosen && *chosen ? wn_arena_printf(arena, "%s%s", chosen, suffix)
-                                              : wn_arena_printf(arena, "%s%s/wavenn-worker%s",
-                                                                folder, places[i], suffix));
-        if (wn_path_exists(*out_path))
-            return WN_OK;
-    }
+    const char *chosen = getenv("WAVENN_WORKER"), *name;
+    bool is_chosen = chosen && *chosen;
+    WN_NEED(name = wn_arena_printf(arena, "%s%s%s", is_chosen ? chosen : "wavenn-worker",
+                                   machine ? "-" : "", machine ? machine : ""));
+    *out_path = is_chosen && wn_path_exists(name) ? name : NULL;
+    if (!is_chosen)
+        WN_TRY(wn_libexec_find(arena, name, out_path));
+    if (*out_path)
+        return WN_OK;
     wn_status missing =
-        chosen && *chosen
-            ? wn_fail(WAVENN_DRIVER, "WAVENN_WORKER leads to %s, which is missing", *out_path)
-            : wn_fail(WAVENN_DRIVER, "wavenn-worker%s is not in %s", suffix, folder);
+        is_chosen ? wn_fail(WAVENN_DRIVER, "WAVENN_WORKER leads to %s, which is missing", name)
+                  : wn_fail(WAVENN_DRIVER, "%s is neither beside wavenn nor in its libexec", name);
     return wn_classify(wn_hint(missing, "build it with `make`"), WN_PREFLIGHT_REJECTED);
 }
 

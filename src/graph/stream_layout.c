@@ -1,5 +1,5 @@
-/* The layout of a streamed graph's ports. It travels as attachments, so that whoever replays the
- * rewrite has it, and a package stores nothing that could disagree with its graph. */
+/* The layout of a streamed graph's ports. It travels as attachments, which packages store: their
+ * names and the order of their fields are part of that format. */
 #include "graph/stream_layout.h"
 
 #include <string.h>
@@ -9,6 +9,9 @@ static const char *const port_prefixes[] = {"stream input ", "stream output "};
 
 enum { WINDOWED, COMMON_STRIDE, HEADER_FIELDS };
 enum { ROLE, AXIS, STRIDE, OFFSET, BEFORE, AFTER, DELAY, PORT_FIELDS };
+
+/* In frames. Sums and products of two such stay far inside 64 bits. */
+enum { FARTHEST = 1 << 28 };
 
 static wn_status attach(wn_graph *graph, const char *name, const int64_t *fields, int64_t count) {
     wn_tensor tensor = {name, WAVENN_I64, WN_SHAPE(count)};
@@ -110,4 +113,74 @@ wn_status wn_stream_layout_of(wn_arena *arena, const wn_graph *graph, wn_time_ax
     layout.hop = layout.windowed ? window_hop(graph, &layout) : layout.frames;
     *out_layout = layout;
     return WN_OK;
+}
+
+static bool are_fields(const wn_tensor *tensor, size_t count) {
+    if (tensor->type != WAVENN_I64 || wn_shape_count(&tensor->shape) != count)
+        return false;
+    const int64_t *fields = tensor->data;
+    for (size_t i = 0; i < count; i++) {
+        bool may_be_endless = i == OFFSET && fields[ROLE] == WN_PORT_MASK;
+        if (fields[i] < -FARTHEST || fields[i] > (may_be_endless ? INT64_MAX / 2 : FARTHEST))
+            return false;
+    }
+    return true;
+}
+
+static bool has_sound_fields(const wn_graph *graph) {
+    for (size_t i = 0; i < graph->attachments.count; i++) {
+        const wn_tensor *tensor = &graph->attachments.items[i];
+        bool is_header = strcmp(tensor->name, header_name) == 0;
+        if (is_header && !are_fields(tensor, HEADER_FIELDS))
+            return false;
+        for (size_t j = 0; j < WN_COUNT(port_prefixes); j++)
+            if (strncmp(tensor->name, port_prefixes[j], strlen(port_prefixes[j])) == 0 &&
+                !are_fields(tensor, PORT_FIELDS))
+                return false;
+    }
+    return true;
+}
+
+static bool fits_port(const wn_stream_port *port, const wn_value *value) {
+    const wn_timing *t = &port->timing;
+    if (port->role == WN_PORT_HELD || port->role == WN_PORT_STATE)
+        return true;
+    return (port->role == WN_PORT_FRAMES || port->role == WN_PORT_MASK) && t->stride > 0 &&
+           t->axis >= 0 && t->axis < value->shape.rank && wn_shape_count(&value->shape);
+}
+
+/* Each state that goes in comes out again, in the same order. */
+static bool fits_graph(const wn_graph *graph, const wn_stream_layout *layout) {
+    size_t input = 0;
+    for (size_t i = 0; i < graph->input_count; i++)
+        if (!fits_port(&layout->inputs[i], graph->inputs[i]))
+            return false;
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const wn_value *output = graph->outputs[i];
+        if (!fits_port(&layout->outputs[i], output))
+            return false;
+        if (layout->outputs[i].role != WN_PORT_STATE)
+            continue;
+        while (input < graph->input_count && layout->inputs[input].role != WN_PORT_STATE)
+            input++;
+        if (input == graph->input_count || graph->inputs[input]->type != output->type ||
+            wn_shape_count(&graph->inputs[input++]->shape) != wn_shape_count(&output->shape))
+            return false;
+    }
+    return layout->stride > 0;
+}
+
+wn_status wn_stream_layout_check(const wn_graph *graph) {
+    WN_SCRATCH(scratch);
+    wn_stream_layout layout = {0};
+    if (!wn_graph_streams(graph))
+        return WN_OK;
+    WN_NEW(&scratch, layout.inputs, graph->input_count);
+    WN_NEW(&scratch, layout.outputs, graph->output_count);
+    bool is_sound = has_sound_fields(graph);
+    if (is_sound)
+        read_described(graph, &layout);
+    return is_sound && fits_graph(graph, &layout)
+               ? WN_OK
+               : wn_fail(WAVENN_INVALID, "its stream's layout does not fit its ports");
 }

@@ -41,6 +41,9 @@ wn_stream_port wn_stream_input_port(const wn_graph *graph, const wn_value *input
 wn_status wn_stream_layout_of(wn_arena *arena, const wn_graph *graph, wn_time_axes axes,
                               wn_stream_layout *out_layout);
 
+/* For a graph from a file: refuses a layout that does not fit its ports. */
+wn_status wn_stream_layout_check(const wn_graph *graph);
+
 /* For the rewrite: these keep the layout with the graph, among its attachments. */
 void wn_stream_declare(wn_graph *graph, bool windowed, int64_t stride);
 void wn_stream_describe(wn_graph *graph, const wn_value *value, bool output, wn_stream_port port);

@@ -1,5 +1,4 @@
 # The ONNX messages, generated from the schema that libonnx-dev installs.
-find_program(PROTOC_C protoc-c REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 find_path(ONNX_SCHEMA_FOLDER onnx.proto PATH_SUFFIXES onnx REQUIRED NO_CMAKE_FIND_ROOT_PATH
   PATHS /usr/include)
 add_custom_command(

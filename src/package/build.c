@@ -1,34 +1,26 @@
-/* What a package holds for each runtime: the build, its NBGs and its receipt. */
+#include "package/build.h"
+
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/hash.h"
-#include "package/package.h"
+#include "package/program_file.h"
 
-static const char BUILD_FORMAT[] = "wavenn-build", RECEIPT_FORMAT[] = "wavenn-receipt";
+static const wn_format BUILD_FORMAT = {"wavenn-build", 1}, RECEIPT_FORMAT = {"wavenn-receipt", 1};
 
-#define NBG_NAME "partition-%zu.nb"
 #define BUILD_FOLDER "%s/" WN_RUNTIMES "/%s"
 
-static char *folder_of(wn_arena *arena, const wn_package *package, const char *runtime_id) {
-    return wn_arena_printf(arena, BUILD_FOLDER, package->path, runtime_id);
-}
-
-wn_status wn_build_list(wn_arena *arena, const wn_package *package, const char ***out_ids,
-                        size_t *out_count) {
-    const char *folder, **paths = NULL;
-    size_t count = 0;
+wn_status wn_build_list(wn_arena *arena, const wn_package *package, wn_paths *out_ids) {
+    const char *folder;
+    wn_paths entries = {0};
     WN_NEED(folder = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
     if (wn_path_exists(folder))
-        WN_TRY(wn_folder_list(arena, folder, &paths, &count));
-    *out_ids = paths;
-    *out_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (wn_path_is_folder(paths[i]))
-            paths[(*out_count)++] = strrchr(paths[i], '/') + 1;
+        WN_TRY(wn_folder_list(arena, folder, &entries.items, &entries.count));
+    *out_ids = (wn_paths){entries.items};
+    for (size_t i = 0; i < entries.count; i++)
+        if (wn_path_is_folder(entries.items[i]))
+            out_ids->items[out_ids->count++] = strrchr(entries.items[i], '/') + 1;
     return WN_OK;
 }
 
@@ -38,128 +30,170 @@ bool wn_build_exists(const wn_package *package, const char *runtime_id) {
            wn_path_exists(folder);
 }
 
+bool wn_is_simulator_build(const char *runtime_id) {
+    return fnmatch("simulator-*", runtime_id, 0) == 0;
+}
+
+bool wn_is_build_file(const char *name) {
+    static const char *const patterns[] = {WN_BUILD,
+                                           WN_RECEIPT,
+                                           WN_PROGRAM ".pb",
+                                           WN_PROGRAM ".bin",
+                                           "partition-[0-9]*.nb",
+                                           "partition-[0-9]*.plan"};
+    for (size_t i = 0; i < WN_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
 /* The paths in the record are for people. Files are found by their number, never through those. */
-static wn_status read_nbgs(wn_arena *arena, wn_build *build) {
-    const json_t *list = json_object_get(build->record, "nbg");
-    build->nbg_count = json_array_size(list);
-    WN_NEW(arena, build->nbgs, build->nbg_count);
-    for (size_t i = 0; i < build->nbg_count; i++) {
+static wn_status read_nbgs(wn_arena *arena, const json_t *list, wn_build *build) {
+    WN_NEW(arena, build->nbgs, json_array_size(list));
+    for (size_t i = 0; i < json_array_size(list); i++) {
         const char *path;
-        wn_bytes *nbg = &build->nbgs[i];
-        WN_NEED(path = wn_arena_printf(arena, "%s/" NBG_NAME, build->folder, i));
-        WN_TRY(wn_file_read(arena, path, WN_LARGEST_PACKAGE_FILE, nbg));
-        const char *sealed = wn_field(json_array_get(list, i), "sha256");
-        if (strcmp(wn_hash(nbg->data, nbg->size).hex, sealed) != 0)
-            return wn_seal_broken("the NBG %s is damaged or replaced: its checksum is not the "
-                                  "sealed one",
-                                  path);
+        wn_stored_nbg *nbg = &build->nbgs[i];
+        WN_NEED(path = wn_arena_printf(arena, "%s/" WN_NBG_FILE, build->folder, i));
+        WN_TRY(wn_file_read(arena, path, WN_LARGEST_PACKAGE_FILE, &nbg->bytes));
+        nbg->sha256 = wn_hash(nbg->bytes.data, nbg->bytes.size);
+        WN_TRY(wn_check_digest(path, nbg->sha256, wn_field(json_array_get(list, i), "sha256")));
+        build->nbg_count++;
     }
     return WN_OK;
 }
 
 static wn_status read_build(wn_arena *arena, const wn_package *package, wn_build *build) {
-    const char *path;
-    WN_NEED(path = wn_arena_printf(arena, "%s/build.json", build->folder));
-    WN_TRY(wn_sealed_read(arena, path, BUILD_FORMAT, &build->record));
-    if (strcmp(wn_field(build->record, "package_seal"), wn_field(package->manifest, "seal")) != 0)
+    const char *path, *package_seal, *id;
+    json_t *document, *nbgs;
+    json_error_t error;
+    WN_NEED(path = wn_arena_printf(arena, "%s/" WN_BUILD, build->folder));
+    WN_TRY(wn_sealed_read(arena, path, BUILD_FORMAT, &document));
+    if (json_unpack_ex(document, &error, 0, "{ss ss s{ss} so so so so}", "seal", &build->seal,
+                       "package_seal", &package_seal, "program", "graph_sha256",
+                       &build->program_sha256, "runtime", &build->runtime, "recipe", &build->recipe,
+                       "report", &build->report, "nbg", &nbgs) != 0 ||
+        json_unpack_ex(build->runtime, &error, 0, "{ss ss}", "id", &id, "kind",
+                       &build->runtime_kind) != 0)
+        return wn_context(wn_unpack_failure(&error), "%s", path);
+    if (strcmp(package_seal, package->manifest.seal) != 0)
         return wn_seal_broken("%s belongs to another package", path);
-    if (strcmp(wn_field(json_object_get(build->record, "runtime"), "id"), build->runtime_id) != 0)
+    if (strcmp(id, build->runtime_id) != 0)
         return wn_seal_broken("%s belongs to another runtime", path);
-    return read_nbgs(arena, build);
+    const char *upgraded =
+        json_string_value(json_object_get(package->manifest.upgraded_programs, build->seal));
+    if ((build->is_upgraded = upgraded))
+        build->program_sha256 = upgraded;
+    return read_nbgs(arena, nbgs, build);
+}
+
+static wn_status with_cure(wn_status status, const wn_package *package) {
+    return wn_hint(status, "compile it again with `wavenn compile %s --force`", package->path);
 }
 
 wn_status wn_build_read(wn_arena *arena, const wn_package *package, const char *runtime_id,
                         wn_build *out_build) {
     *out_build = (wn_build){0};
     WN_NEED(out_build->runtime_id = wn_arena_text(arena, runtime_id));
-    WN_NEED(out_build->folder = folder_of(arena, package, runtime_id));
-    return wn_hint(read_build(arena, package, out_build),
-                   "compile it again with `wavenn compile %s --force`", package->path);
+    WN_NEED(out_build->folder = wn_arena_printf(arena, BUILD_FOLDER, package->path, runtime_id));
+    return with_cure(read_build(arena, package, out_build), package);
 }
 
-static wn_status seal_build(wn_arena *arena, const wn_package *package, wn_build *build) {
-    json_t *list = json_array();
-    WN_TRY(wn_json_set(build->record, "nbg", list));
-    for (size_t i = 0; i < build->nbg_count; i++) {
-        const wn_bytes *nbg = &build->nbgs[i];
-        const char *path =
-            wn_arena_printf(arena, WN_RUNTIMES "/%s/" NBG_NAME, build->runtime_id, i);
-        WN_TRY(wn_json_append(list, json_pack("{ss ss sI}", "path", path, "sha256",
-                                              wn_hash(nbg->data, nbg->size).hex, "bytes",
-                                              (json_int_t)nbg->size)));
-    }
-    WN_TRY(wn_json_set(build->record, "package_seal",
-                       json_string(wn_field(package->manifest, "seal"))));
-    return wn_seal(build->record, BUILD_FORMAT);
-}
-
-wn_status wn_build_seal(wn_arena *arena, const wn_package *package, wn_build *build,
-                        bool *out_is_stored) {
-    WN_SCRATCH(scratch);
-    wn_build stored;
-    WN_NEED(build->folder = folder_of(arena, package, build->runtime_id));
-    WN_TRY(seal_build(arena, package, build));
-    wn_status status = wn_build_read(&scratch, package, build->runtime_id, &stored);
-    *out_is_stored = !status && json_equal(stored.record, build->record);
-    return wn_dismiss(status);
-}
-
-bool wn_is_build_file(const char *name) {
-    return !strcmp(name, "build.json") || !strcmp(name, "receipt.json") ||
-           fnmatch("partition-[0-9]*.nb", name, 0) == 0;
-}
-
-static wn_status write_files(wn_arena *arena, const char *folder, const wn_build *build) {
-    const char *path;
-    WN_TRY(wn_folder_make(folder));
-    for (size_t i = 0; i < build->nbg_count; i++) {
-        WN_NEED(path = wn_arena_printf(arena, "%s/" NBG_NAME, folder, i));
-        WN_TRY(wn_file_write(path, build->nbgs[i].data, build->nbgs[i].size, false));
-    }
-    WN_NEED(path = wn_arena_printf(arena, "%s/build.json", folder));
-    return wn_json_write(path, build->record, false);
-}
-
-wn_status wn_build_write(wn_arena *arena, const wn_package *package, wn_build *build, bool force) {
-    bool is_stored = false;
-    WN_TRY(wn_build_seal(arena, package, build, &is_stored));
-    if (is_stored)
-        return WN_OK;
-    if (!force && wn_path_exists(build->folder))
-        return wn_fail(WAVENN_INVALID,
-                       "%s already holds another build for this runtime; pass --force to replace "
-                       "it and its receipt",
-                       package->path);
-    const char *runtimes;
-    WN_NEED(runtimes = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
-    WN_TRY(wn_folder_make(runtimes));
-    wn_paths others;
-    WN_TRY(wn_folder_others(arena, build->folder, wn_is_build_file, &others));
-    WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
-    WN_TRY(wn_draft_begin(&draft, build->folder, force));
-    WN_TRY(write_files(arena, draft.path, build));
-    return wn_draft_publish_keeping(&draft, others);
-}
-
-wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, json_t **out_receipt) {
-    const char *path;
-    WN_NEED(path = wn_arena_printf(arena, "%s/receipt.json", build->folder));
-    *out_receipt = NULL;
-    if (!wn_path_exists(path))
-        return WN_OK;
-    json_t *receipt;
-    WN_TRY(wn_sealed_read(arena, path, RECEIPT_FORMAT, &receipt));
-    if (strcmp(wn_field(receipt, "build_seal"), wn_field(build->record, "seal")) != 0)
-        return wn_seal_broken("the receipt %s belongs to another package or build", path);
-    *out_receipt = receipt;
+wn_status wn_build_program_folder(wn_arena *arena, const wn_package *package, const wn_build *build,
+                                  const char **out_folder) {
+    WN_NEED(*out_folder = wn_arena_printf(arena, BUILD_FOLDER, package->graphs, build->runtime_id));
     return WN_OK;
 }
 
-wn_status wn_receipt_write(const wn_build *build, json_t *receipt) {
+static wn_status load_program(wn_arena *arena, const wn_package *package, const wn_build *build,
+                              bool with_plans, wn_program **out_program) {
+    const char *folder;
+    size_t nbg_count = 0;
+    if (!*build->program_sha256)
+        return wn_seal_broken("the NBGs in %s were not compiled from this package's model",
+                              build->folder);
+    WN_TRY(wn_build_program_folder(arena, package, build, &folder));
+    WN_TRY(wn_program_load(arena, folder, build->program_sha256, &package->model,
+                           package->manifest.target, out_program));
+    for (size_t i = 0; i < (*out_program)->partition_count; i++)
+        nbg_count += (*out_program)->partitions[i].on_npu;
+    if (nbg_count != build->nbg_count)
+        return wn_seal_broken("%s has %zu NBGs, and its program %zu", build->folder,
+                              build->nbg_count, nbg_count);
+    return with_plans ? wn_program_load_plans(arena, folder, *out_program) : WN_OK;
+}
+
+wn_status wn_build_program(wn_arena *arena, const wn_package *package, const wn_build *build,
+                           bool with_plans, wn_program **out_program) {
+    return with_cure(load_program(arena, package, build, with_plans, out_program), package);
+}
+
+static wn_status write_nbgs(wn_arena *arena, const char *folder, const wn_build *build,
+                            json_t *list) {
+    for (size_t i = 0; i < build->nbg_count; i++) {
+        wn_stored_nbg *nbg = &build->nbgs[i];
+        const char *path;
+        nbg->sha256 = wn_hash(nbg->bytes.data, nbg->bytes.size);
+        WN_NEED(path = wn_arena_printf(arena, "%s/" WN_NBG_FILE, folder, i));
+        WN_TRY(wn_file_write(path, nbg->bytes.data, nbg->bytes.size, false));
+        path = wn_arena_printf(arena, WN_RUNTIMES "/%s/" WN_NBG_FILE, build->runtime_id, i);
+        WN_TRY(wn_json_append(list, json_pack("{ss ss sI}", "path", path, "sha256", nbg->sha256.hex,
+                                              "bytes", (json_int_t)nbg->bytes.size)));
+    }
+    return WN_OK;
+}
+
+wn_status wn_build_write(wn_arena *arena, const wn_package *package, const wn_program *program,
+                         const char *folder, wn_build *build) {
+    wn_digest digest;
+    json_t *document, *plans, *nbgs;
+    const char *path;
+    WN_TRY(wn_folder_make(folder));
+    WN_TRY(wn_program_store(program, &package->model, folder, &digest));
+    WN_NEED(build->program_sha256 = wn_arena_text(arena, digest.hex));
+    WN_NEED((plans = wn_json_own(arena, json_array())) &&
+            (nbgs = wn_json_own(arena, json_array())));
+    for (size_t i = 0; i < program->partition_count; i++)
+        if (program->partitions[i].on_npu)
+            WN_TRY(wn_json_append(plans, json_string(program->partitions[i].plan_sha256.hex)));
+    WN_TRY(write_nbgs(arena, folder, build, nbgs));
+    WN_NEED(document = wn_json_own(
+                arena, json_pack("{ss s{ss sO} sO sO sO sO}", "package_seal",
+                                 package->manifest.seal, "program", "graph_sha256", digest.hex,
+                                 "plan_sha256", plans, "runtime", build->runtime, "recipe",
+                                 build->recipe, "report", build->report, "nbg", nbgs)));
+    WN_TRY(wn_seal(document, BUILD_FORMAT));
+    build->seal = wn_field(document, "seal");
+    WN_NEED(path = wn_arena_printf(arena, "%s/" WN_BUILD, folder));
+    return wn_json_write(path, document, false);
+}
+
+static wn_receipt receipt_of(json_t *document) {
+    return (wn_receipt){document, wn_field(document, "seal"),
+                        json_is_true(json_object_get(document, "qualified")),
+                        wn_number(document, "min_snr_db")};
+}
+
+wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *out_receipt) {
+    const char *path;
+    json_t *document;
+    *out_receipt = (wn_receipt){0};
+    WN_NEED(path = wn_arena_printf(arena, "%s/" WN_RECEIPT, build->folder));
+    if (!wn_path_exists(path))
+        return WN_OK;
+    WN_TRY(wn_sealed_read(arena, path, RECEIPT_FORMAT, &document));
+    if (strcmp(wn_field(document, "build_seal"), build->seal) != 0)
+        return wn_seal_broken("the receipt %s belongs to another package or build", path);
+    *out_receipt = receipt_of(document);
+    return WN_OK;
+}
+
+wn_status wn_receipt_write(const wn_build *build, json_t *document, wn_receipt *out_receipt) {
     WN_SCRATCH(scratch);
     const char *path;
-    WN_NEED(path = wn_arena_printf(&scratch, "%s/receipt.json", build->folder));
-    WN_TRY(wn_json_set(receipt, "build_seal", json_string(wn_field(build->record, "seal"))));
-    WN_TRY(wn_seal(receipt, RECEIPT_FORMAT));
-    return wn_json_write(path, receipt, true);
+    WN_NEED(path = wn_arena_printf(&scratch, "%s/" WN_RECEIPT, build->folder));
+    WN_TRY(wn_json_set(document, "build_seal", json_string(build->seal)));
+    WN_TRY(wn_seal(document, RECEIPT_FORMAT));
+    WN_TRY(wn_json_write(path, document, true));
+    *out_receipt = receipt_of(document);
+    return WN_OK;
 }

@@ -1,6 +1,37 @@
 #include "package/program.h"
 
+#include "graph/extract.h"
+
 enum { MOST_NAMED = 8 };
+
+typedef struct {
+    const wn_node **nodes;
+    size_t count;
+} members;
+
+wn_status wn_program_divide(wn_arena *arena, wn_program *program) {
+    WN_SCRATCH(scratch);
+    members *lists;
+    WN_NEW(&scratch, lists, program->partition_count);
+    WN_NEW(arena, program->partitions, program->partition_count);
+    for (size_t i = 0; i < program->placement_count; i++) {
+        const wn_placement *place = &program->placements[i];
+        members *list = &lists[place->partition];
+        wn_partition *partition = &program->partitions[place->partition];
+        if (list->count && partition->on_npu != !place->reason)
+            return wn_fail(WAVENN_INVALID, "partition %zu is on two engines", place->partition);
+        WN_APPEND(&scratch, list->nodes, list->count, place->node);
+        partition->on_npu = !place->reason;
+        partition->arithmetic |= place->arithmetic;
+    }
+    for (size_t i = 0; i < program->partition_count; i++) {
+        if (!lists[i].count)
+            return wn_fail(WAVENN_INVALID, "partition %zu is empty", i);
+        WN_TRY(wn_graph_extract(arena, program->graph, lists[i].nodes, lists[i].count,
+                                &program->partitions[i].graph));
+    }
+    return WN_OK;
+}
 
 wn_status wn_program_check_strict(const wn_program *program) {
     WN_SCRATCH(scratch);

@@ -2,10 +2,6 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-
-enum { FORMAT_VERSION = 1 };
-
 const char *wn_field(const json_t *document, const char *key) {
     const char *text = json_string_value(json_object_get(document, key));
     return text ? text : "";
@@ -13,6 +9,11 @@ const char *wn_field(const json_t *document, const char *key) {
 
 double wn_number(const json_t *document, const char *key) {
     return json_number_value(json_object_get(document, key));
+}
+
+wn_status wn_unpack_failure(const json_error_t *error) {
+    WN_NEED(json_error_code(error) != json_error_out_of_memory);
+    return wn_fail(WAVENN_INVALID, "a field is missing or of the wrong type: %s", error->text);
 }
 
 wn_status wn_fields_add(json_t *document, json_t *fields) {
@@ -32,30 +33,36 @@ static wn_status digest_without_seal(json_t *document, wn_digest *out_digest) {
     return WN_OK;
 }
 
-wn_status wn_seal(json_t *document, const char *format) {
-    WN_TRY(wn_json_set(document, "format", json_string(format)));
-    WN_TRY(wn_json_set(document, "version", json_integer(FORMAT_VERSION)));
+wn_status wn_seal(json_t *document, wn_format format) {
+    WN_TRY(wn_json_set(document, "format", json_string(format.name)));
+    WN_TRY(wn_json_set(document, "version", json_integer(format.version)));
     wn_digest digest;
     WN_TRY(digest_without_seal(document, &digest));
     return wn_json_set(document, "seal", json_string(digest.hex));
 }
 
-wn_status wn_sealed_read(wn_arena *arena, const char *path, const char *format,
+wn_status wn_sealed_read(wn_arena *arena, const char *path, wn_format format,
                          json_t **out_document) {
     json_t *document;
     WN_TRY(wn_json_read(arena, path, &document));
-    if (strcmp(wn_field(document, "format"), format) != 0)
-        return wn_fail(WAVENN_INVALID, "%s is not of the format %s", path, format);
+    if (strcmp(wn_field(document, "format"), format.name) != 0)
+        return wn_fail(WAVENN_INVALID, "%s is not of the format %s", path, format.name);
     json_int_t version = json_integer_value(json_object_get(document, "version"));
-    if (version != FORMAT_VERSION)
+    if (version < 1 || version > format.version)
         return wn_fail(WAVENN_UNSUPPORTED,
                        "%s has format version %" JSON_INTEGER_FORMAT
-                       ", and this wavenn reads version %d; update wavenn",
-                       path, version, FORMAT_VERSION);
+                       ", and this wavenn reads those up to %d; update wavenn",
+                       path, version, format.version);
     wn_digest digest;
     WN_TRY(digest_without_seal(document, &digest));
     if (strcmp(wn_field(document, "seal"), digest.hex) != 0)
         return wn_seal_broken("%s was changed after it was sealed: its checksum differs", path);
     *out_document = document;
     return WN_OK;
+}
+
+wn_status wn_check_digest(const char *path, wn_digest found, const char *sealed) {
+    if (strcmp(found.hex, sealed) == 0)
+        return WN_OK;
+    return wn_seal_broken("%s is damaged or replaced: its checksum is not the sealed one", path);
 }

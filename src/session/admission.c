@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "base/hash.h"
-#include "compiler/npu/program.h"
 #include "graph/infer.h"
-#include "graph/print.h"
 #include "plan/nbg.h"
 
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
@@ -48,103 +45,73 @@ wn_status wn_link_record(const wn_link *link, json_t *object) {
     return wn_fields_add(object, fields);
 }
 
-wn_status wn_program_fingerprint(wn_arena *arena, const wn_program *program, json_t **out_json) {
-    wn_digest graph;
-    WN_TRY(wn_graph_hash(program->graph, &graph));
-    WN_NEED(*out_json = wn_json_own(
-                arena, json_pack("{ss s[]}", "graph_sha256", graph.hex, "plan_sha256")));
-    for (size_t i = 0; i < program->partition_count; i++) {
-        wn_bytes plan = program->partitions[i].plan;
-        if (program->partitions[i].on_npu)
-            WN_TRY(wn_json_append(json_object_get(*out_json, "plan_sha256"),
-                                  json_string(wn_hash(plan.data, plan.size).hex)));
-    }
-    return WN_OK;
-}
-
-wn_status wn_replay_build(wn_arena *arena, const wn_replay *replay, const wn_build *build,
-                          wn_program **out_program) {
-    const json_t *recipe = json_object_get(build->record, "recipe");
-    WN_TRY(wn_context(wn_program_build(arena, replay->graph, recipe, out_program),
-                      "the build %s cannot be replayed", build->folder));
-    json_t *fingerprint;
-    WN_TRY(wn_program_fingerprint(arena, *out_program, &fingerprint));
-    if (!json_equal(fingerprint, json_object_get(build->record, "program")) ||
-        json_array_size(json_object_get(fingerprint, "plan_sha256")) != build->nbg_count)
-        return wn_seal_broken("the NBGs in %s were not compiled from this package's model and "
-                              "rewrites; compile it again with `wavenn compile %s --force`",
-                              build->folder, replay->package.path);
-    return WN_OK;
-}
-
 /* Ends a refusal with the command that cures it. */
-static wn_status cure(wn_status status, const char *command, const wn_replay *replay,
+static wn_status cure(wn_status status, const char *command, const wn_package *package,
                       const wavenn_session_options *options) {
-    return wn_hint(status, "run `wavenn %s %s%s%s`", command, replay->package.path,
+    return wn_hint(status, "run `wavenn %s %s%s%s`", command, package->path,
                    options->device ? " --device " : "", options->device ? options->device : "");
 }
 
 static wn_status read_receipt(wn_arena *arena, const wn_package *package, const wn_build *build,
-                              json_t **out_receipt) {
+                              wn_receipt *out_receipt) {
     WN_TRY(wn_receipt_read(arena, build, out_receipt));
-    if (!json_is_true(json_object_get(*out_receipt, "qualified")))
+    if (!out_receipt->qualified)
         return wn_fail(WAVENN_INVALID, "%s is not qualified%s", package->path,
-                       *out_receipt ? ": it failed its last qualification" : "");
+                       out_receipt->document ? ": it failed its last qualification" : "");
     return WN_OK;
 }
 
-static wn_status check_build(wn_arena *arena, const wn_replay *replay,
+static wn_status check_build(wn_arena *arena, const wn_package *package,
                              const wavenn_session_options *options, bool candidate,
                              const char *runtime_id, wn_admission *admission) {
-    WN_TRY(wn_build_read(arena, &replay->package, runtime_id, &admission->build));
-    WN_TRY(wn_replay_build(arena, replay, &admission->build, &admission->program));
+    WN_TRY(wn_build_read(arena, package, runtime_id, &admission->build));
+    WN_TRY(wn_build_program(arena, package, &admission->build, false, &admission->program));
     if (options->mode == WAVENN_STRICT)
         WN_TRY(wn_program_check_strict(admission->program));
     if (candidate && admission->build.nbg_count)
         return WN_OK;
     if (admission->build.nbg_count == 0)
         return wn_fail(WAVENN_UNSUPPORTED,
-                       "no node of %s is on the NPU; `wavenn inspect %s` says why",
-                       replay->package.path, replay->package.path);
-    return cure(read_receipt(arena, &replay->package, &admission->build, &admission->receipt),
-                "qualify", replay, options);
+                       "no node of %s is on the NPU; `wavenn inspect %s` says why", package->path,
+                       package->path);
+    return cure(read_receipt(arena, package, &admission->build, &admission->receipt), "qualify",
+                package, options);
 }
 
 /* Finds a build that some runtime would admit, so that no device is touched in vain. */
-static wn_status check_any_build(wn_arena *arena, const wn_replay *replay,
+static wn_status check_any_build(wn_arena *arena, const wn_package *package,
                                  const wavenn_session_options *options, bool candidate,
                                  wn_admission *admission) {
-    const char **ids;
-    size_t count;
-    WN_TRY(wn_build_list(arena, &replay->package, &ids, &count));
-    if (count == 0)
-        return cure(wn_fail(WAVENN_INVALID, "%s is not compiled, and so not qualified",
-                            replay->package.path),
-                    "compile", replay, options);
+    wn_paths ids;
+    WN_TRY(wn_build_list(arena, package, &ids));
+    if (ids.count == 0)
+        return cure(
+            wn_fail(WAVENN_INVALID, "%s is not compiled, and so not qualified", package->path),
+            "compile", package, options);
     wn_status status = WN_OK;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < ids.count; i++) {
         WN_TRY(wn_dismiss(status));
-        if (!(status = check_build(arena, replay, options, candidate, ids[i], admission)))
+        if (!(status = check_build(arena, package, options, candidate, ids.items[i], admission)))
             break;
     }
     return status;
 }
 
-static wn_status check_own_build(wn_arena *arena, const wn_replay *replay,
+static wn_status check_own_build(wn_arena *arena, const wn_package *package,
                                  const wavenn_session_options *options, bool candidate,
                                  wn_admission *admission) {
     const wn_runtime *runtime = wn_device_runtime(admission->link.device);
     if (strcmp(admission->build.runtime_id, runtime->id) != 0) {
         *admission = (wn_admission){.link = admission->link};
-        if (!wn_build_exists(&replay->package, runtime->id))
+        if (!wn_build_exists(package, runtime->id))
             return cure(wn_fail(WAVENN_DRIVER,
                                 "%s is not compiled and qualified for this %s's runtime (%s), and "
                                 "what another runtime proved does not count here",
-                                replay->package.path, runtime->kind, runtime->id),
-                        "compile", replay, options);
-        WN_TRY(check_build(arena, replay, options, candidate, runtime->id, admission));
+                                package->path, runtime->kind, runtime->id),
+                        "compile", package, options);
+        WN_TRY(check_build(arena, package, options, candidate, runtime->id, admission));
     }
-    if (!json_equal(admission->link.runtime, json_object_get(admission->build.record, "runtime")))
+    if (!json_equal(admission->link.runtime, admission->build.runtime))
         return wn_seal_broken("%s was compiled by other driver libraries than this %s has",
                               admission->build.folder, runtime->kind);
     return WN_OK;
@@ -177,11 +144,12 @@ static wn_status load_network(wn_device *device, wn_bytes nbg, const wn_partitio
     return wn_device_load(device, nbg, macs, out_network);
 }
 
-wn_status wn_admit(wn_arena *arena, const wn_replay *replay, const wavenn_session_options *options,
-                   bool candidate, wn_ledger *ledger, wn_admission *admission) {
-    WN_TRY(check_any_build(arena, replay, options, candidate, admission));
+wn_status wn_admit(wn_arena *arena, const wn_package *package,
+                   const wavenn_session_options *options, bool candidate, wn_ledger *ledger,
+                   wn_admission *admission) {
+    WN_TRY(check_any_build(arena, package, options, candidate, admission));
     WN_TRY(wn_link_open(arena, options, admission->program->target, false, &admission->link));
-    WN_TRY(check_own_build(arena, replay, options, candidate, admission));
+    WN_TRY(check_own_build(arena, package, options, candidate, admission));
     const wn_program *program = admission->program;
     wn_network **networks;
     WN_NEW(arena, networks, admission->build.nbg_count);
@@ -189,7 +157,7 @@ wn_status wn_admit(wn_arena *arena, const wn_replay *replay, const wavenn_sessio
     for (size_t i = 0, nbg = 0; i < program->partition_count; i++) {
         if (!program->partitions[i].on_npu)
             continue;
-        WN_TRY(wn_context(load_network(admission->link.device, admission->build.nbgs[nbg],
+        WN_TRY(wn_context(load_network(admission->link.device, admission->build.nbgs[nbg].bytes,
                                        &program->partitions[i], &networks[nbg]),
                           "NBG %zu of %s", nbg, admission->build.folder));
         nbg++;

@@ -1,12 +1,12 @@
-/* Letting a package onto a device: its build for that very runtime is replayed and compared with
- * the seals, its receipt is checked, and its NBGs are imported. */
+/* Letting a package onto a device: its build for that very runtime is loaded and compared with the
+ * seals, its receipt is checked, and its NBGs are imported. */
 #ifndef WN_SESSION_ADMISSION_H
 #define WN_SESSION_ADMISSION_H
 
 #include <wavenn/session.h>
 
+#include "package/build.h"
 #include "session/pipeline.h"
-#include "session/replay.h"
 
 /* An open device, and what stays known of it after it is closed. */
 typedef struct {
@@ -26,17 +26,10 @@ wn_status wn_link_close(wn_link *link);
 /* Adds "device", "runtime", "simulated" and "device_report" to evidence or to a receipt. */
 wn_status wn_link_record(const wn_link *link, json_t *object);
 
-/* The hashes of a program's rewritten graph and plans, as its build records them. */
-wn_status wn_program_fingerprint(wn_arena *arena, const wn_program *program, json_t **out_json);
-
-/* The program of a build's recipe, if it has the build's fingerprint. */
-wn_status wn_replay_build(wn_arena *arena, const wn_replay *replay, const wn_build *build,
-                          wn_program **out_program);
-
 typedef struct {
     wn_link link;
     wn_build build;
-    json_t *receipt;
+    wn_receipt receipt;
     wn_program *program;
     wn_network **networks; /* one for each NBG */
     wn_pipeline *pipeline;
@@ -44,7 +37,8 @@ typedef struct {
 
 /* A `candidate` is there to be qualified, and needs no receipt. The caller closes the link,
  * whatever the outcome. */
-wn_status wn_admit(wn_arena *arena, const wn_replay *replay, const wavenn_session_options *options,
-                   bool candidate, wn_ledger *ledger, wn_admission *admission);
+wn_status wn_admit(wn_arena *arena, const wn_package *package,
+                   const wavenn_session_options *options, bool candidate, wn_ledger *ledger,
+                   wn_admission *admission);
 
 #endif

@@ -22,11 +22,11 @@ static json_t *hash_of(wn_tensors tensors) {
 }
 
 static wn_status record_hashes(const wavenn_session *session, json_t *evidence) {
-    WN_TRY(wn_record_seals(session->replay.package.manifest, session->npu.build.record, evidence));
+    WN_TRY(wn_record_seals(&session->package.manifest, &session->npu.build, evidence));
     json_t *fields =
-        json_pack("{ss? sO? so so}", "model_sha256", session->model_sha256, "receipt_sha256",
-                  json_object_get(session->npu.receipt, "seal"), "inputs_sha256",
-                  hash_of(session->last_inputs), "outputs_sha256", hash_of(session->last_outputs));
+        json_pack("{ss? ss? so so}", "model_sha256", session->model_sha256, "receipt_sha256",
+                  session->npu.receipt.seal, "inputs_sha256", hash_of(session->last_inputs),
+                  "outputs_sha256", hash_of(session->last_outputs));
     return wn_fields_add(evidence, fields);
 }
 

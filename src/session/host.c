@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "compiler/passes/specialise.h"
+#include "graph/deciding.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
+#include "session/model.h"
 
 enum { MOST_INSTANCES = 4 };
 
@@ -42,7 +43,7 @@ static wn_status fill_instance(wn_arena *arena, const wn_host_options *options, 
     fresh->graph = options->graph;
     if (!options->specialised) {
         wn_graph *graph;
-        WN_TRY(wn_specialise(arena, options->graph, inputs, &graph));
+        WN_TRY(wn_model_specialise(arena, options->graph, inputs, &graph));
         fresh->graph = graph;
     }
     if (options->oracle) {

@@ -22,16 +22,14 @@ wn_status wn_ledger_record(const wn_ledger *ledger, json_t *evidence) {
     return wn_fields_add(evidence, fields);
 }
 
-wn_status wn_record_seals(const json_t *manifest, const json_t *build, json_t *evidence) {
-    json_t *fields =
-        json_pack("{sO? sO? sO? s[]}", "model_sha256", json_object_get(manifest, "model_sha256"),
-                  "package_sha256", json_object_get(manifest, "seal"), "build_sha256",
-                  json_object_get(build, "seal"), "nbg_sha256");
-    WN_TRY(wn_fields_add(evidence, fields));
-    const json_t *nbgs = json_object_get(build, "nbg");
-    for (size_t i = 0; i < json_array_size(nbgs); i++)
-        WN_TRY(wn_json_append(json_object_get(evidence, "nbg_sha256"),
-                              json_incref(json_object_get(json_array_get(nbgs, i), "sha256"))));
+wn_status wn_record_seals(const wn_manifest *manifest, const wn_build *build, json_t *evidence) {
+    WN_TRY(wn_fields_add(evidence,
+                         json_pack("{ss? ss? ss?}", "model_sha256", manifest->model_sha256,
+                                   "package_sha256", manifest->seal, "build_sha256", build->seal)));
+    json_t *nbgs = json_array();
+    WN_TRY(wn_json_set(evidence, "nbg_sha256", nbgs));
+    for (size_t i = 0; i < build->nbg_count; i++)
+        WN_TRY(wn_json_append(nbgs, json_string(build->nbgs[i].sha256.hex)));
     return WN_OK;
 }
 

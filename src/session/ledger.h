@@ -2,7 +2,7 @@
 #ifndef WN_SESSION_LEDGER_H
 #define WN_SESSION_LEDGER_H
 
-#include "base/json.h"
+#include "package/build.h"
 
 /* Times are the host's, in seconds. */
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
 /* Adds its fields to an evidence object. */
 wn_status wn_ledger_record(const wn_ledger *ledger, json_t *evidence);
 
-/* Adds the hashes of a package's model, manifest, build and NBGs. Either document may be NULL. */
-wn_status wn_record_seals(const json_t *manifest, const json_t *build, json_t *evidence);
+/* Adds the hashes of a package's model, manifest, build and NBGs. Either may be zeroed. */
+wn_status wn_record_seals(const wn_manifest *manifest, const wn_build *build, json_t *evidence);
 
 /* Checks and copies `given`, or makes an id up if it is NULL. */
 wn_status wn_run_id(wn_arena *arena, const char *given, const char **out_id);

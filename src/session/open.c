@@ -1,9 +1,10 @@
 /* Opening and closing a session, and its fallbacks. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "import/model.h"
+#include "package/upgrade.h"
 #include "session/inputs.h"
 #include "session/mode.h"
+#include "session/model.h"
 #include "session/state.h"
 
 enum { MOST_THREADS = 256 };
@@ -57,7 +58,7 @@ static wn_status adopt_graph(wavenn_session *session, const wn_graph *graph) {
 
 static wn_status start_host(wavenn_session *session) {
     wn_host_options options = {.graph = session->graph,
-                               .specialised = session->replay.graph != NULL,
+                               .specialised = session->package.path != NULL,
                                .oracle = session->options.mode == WAVENN_ORACLE,
                                .threads = session->options.threads,
                                .ort = session->ort};
@@ -151,18 +152,19 @@ static wn_status open_model(wavenn_session *session) {
     WN_TRY(refuse_strict(session));
     session->is_model_file = true;
     wn_graph *graph;
-    wn_status status = wn_model_read(&session->arena, session->path, &graph);
+    wn_status status = wn_model_open(&session->arena, session->path, &graph);
     return wn_session_leave_engine(session, status ? status : start_bare(session, graph));
 }
 
-static wn_status replay_package(wavenn_session *session) {
-    WN_TRY(wn_replay_package(&session->arena, session->path, &session->replay));
-    session->model_sha256 = wn_field(session->replay.package.manifest, "model_sha256");
-    return adopt_graph(session, session->replay.graph);
+static wn_status read_package(wavenn_session *session) {
+    wn_package *package = &session->package;
+    WN_TRY(wn_package_read(&session->arena, session->path, session->options.reporter, package));
+    session->model_sha256 = package->manifest.model_sha256;
+    return adopt_graph(session, package->model.graph);
 }
 
 static wn_status start_npu(wavenn_session *session, bool candidate) {
-    WN_TRY(wn_admit(&session->arena, &session->replay, &session->options, candidate,
+    WN_TRY(wn_admit(&session->arena, &session->package, &session->options, candidate,
                     &session->ledger, &session->npu));
     WN_TRY(wn_batch_create(&session->arena, session->npu.pipeline, 1, &session->single));
     session->on_npu = true;
@@ -174,7 +176,7 @@ static wn_status start_npu(wavenn_session *session, bool candidate) {
 }
 
 static wn_status open_package(wavenn_session *session) {
-    WN_TRY(replay_package(session));
+    WN_TRY(read_package(session));
     if (session->options.mode == WAVENN_CPU || session->options.mode == WAVENN_ORACLE)
         return start_host(session);
     wn_status refusal = start_npu(session, false);
@@ -192,7 +194,8 @@ static wn_status open_path(wavenn_session *session) {
 wn_status wn_session_open(wn_arena *owner, const char *path, const wavenn_session_options *options,
                           wavenn_session **out_session) {
     WN_TRY(create(owner, path, options, out_session));
-    return open_path(*out_session);
+    WN_TRY(open_path(*out_session));
+    return wn_package_drop_conversion(&(*out_session)->package);
 }
 
 wn_status wn_session_open_without_fallback(wn_arena *owner, const char *path,
@@ -208,7 +211,8 @@ wn_status wn_session_open_candidate(wn_arena *owner, const char *path,
                                     wavenn_session **out_session) {
     double start = wn_clock_wall();
     WN_TRY(create(owner, path, options, out_session));
-    WN_TRY(replay_package(*out_session));
+    WN_TRY(read_package(*out_session));
+    WN_TRY(wn_package_check_whole(&(*out_session)->package, "qualify"));
     WN_TRY(start_npu(*out_session, true));
     (*out_session)->ledger.open_time = wn_clock_wall() - start;
     return WN_OK;
@@ -239,12 +243,8 @@ const wn_graph *wn_session_graph(const wavenn_session *session) {
     return session->ort ? NULL : session->graph;
 }
 
-const json_t *wn_session_manifest(const wavenn_session *session) {
-    return session->replay.package.manifest;
-}
-
-const char *wn_session_source_path(const wavenn_session *session) {
-    return session->replay.package.source_path;
+const wn_package *wn_session_package(const wavenn_session *session) {
+    return session->package.path ? &session->package : NULL;
 }
 
 bool wn_session_on_npu(const wavenn_session *session) {

@@ -189,7 +189,7 @@ wn_status wn_reference_blame(const wn_reference *reference, const wn_check *chec
     *out_rounding = false;
     wn_roundings roundings = {.halves = true};
     if (reference->quantised)
-        WN_TRY(wn_partition_roundings(check->partition, &roundings));
+        roundings = wn_partition_roundings(check->partition);
     if (!roundings.halves)
         return wn_hint(describe_miss(check, min_snr),
                        "the NPU's result differs from the oracle's exact integers%s",

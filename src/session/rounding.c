@@ -1,7 +1,6 @@
 #include "session/rounding.h"
 
 #include "base/half.h"
-#include "compiler/npu/chain.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 
@@ -35,26 +34,17 @@ static bool leaves_as_integers(const wn_partition *partition, const wn_value *va
     return false;
 }
 
-/* A function of one integer is a table on the NPU, and the floats inside it never exist there. */
-static bool in_integer_table(const wn_chains *chains, const wn_node *node) {
-    const wn_value *value = node->outputs[0], *root = chains->roots[value->id];
-    return root && root->quant.count && (value->quant.count || !chains->leaves[value->id]);
-}
-
-wn_status wn_partition_roundings(const wn_partition *partition, wn_roundings *out_roundings) {
-    WN_SCRATCH(scratch);
-    wn_chains chains;
-    WN_TRY(wn_chains_find(&scratch, partition->graph, &chains));
-    *out_roundings = (wn_roundings){0};
+wn_roundings wn_partition_roundings(const wn_partition *partition) {
+    wn_roundings roundings = {0};
     WN_EACH_NODE (node, partition->graph) {
         if (node->op == WN_OP_Identity || node->op == WN_OP_Relu || node->op == WN_OP_Clip)
             continue;
-        if (in_integer_table(&chains, node))
-            out_roundings->tables = true;
+        if (partition->tabled[node->outputs[0]->id])
+            roundings.tables = true;
         else if (wn_type_is_float(node->outputs[0]->type))
-            out_roundings->halves = true;
+            roundings.halves = true;
     }
-    return WN_OK;
+    return roundings;
 }
 
 static wn_status run_node(wn_arena *arena, const wn_partition *partition, const wn_node *node,
@@ -93,9 +83,7 @@ wn_status wn_run_in_half(wn_arena *arena, const wn_partition *partition, wn_tens
     const wn_graph *graph = partition->graph;
     WN_SCRATCH(scratch);
     wn_tensor *values;
-    wn_chains chains;
     WN_NEW(&scratch, values, graph->value_count);
-    WN_TRY(wn_chains_find(&scratch, graph, &chains));
     for (size_t i = 0; i < graph->input_count; i++) {
         wn_tensor *input = &values[graph->inputs[i]->id];
         *input = inputs.items[i];
@@ -103,7 +91,8 @@ wn_status wn_run_in_half(wn_arena *arena, const wn_partition *partition, wn_tens
             WN_TRY(rounded_copy(&scratch, *input, input));
     }
     WN_EACH_NODE (node, graph)
-        WN_TRY(run_node(&scratch, partition, node, in_integer_table(&chains, node), values));
+        WN_TRY(
+            run_node(&scratch, partition, node, partition->tabled[node->outputs[0]->id], values));
     WN_TRY(wn_output_ports(arena, graph, out_outputs));
     for (size_t i = 0; i < graph->output_count; i++)
         WN_TRY(wn_tensor_copy(arena, &values[graph->outputs[i]->id], &out_outputs->items[i]));

@@ -15,6 +15,6 @@ typedef struct {
     bool tables; /* functions of one integer, which it gives to within a step */
 } wn_roundings;
 
-wn_status wn_partition_roundings(const wn_partition *partition, wn_roundings *out_roundings);
+wn_roundings wn_partition_roundings(const wn_partition *partition);
 
 #endif

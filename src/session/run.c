@@ -11,7 +11,7 @@ static wn_status verify_frame(const wavenn_session *session, const wn_frame *fra
     WN_TRY(wn_reference_create(&scratch, session->graph, session->npu.program, frame->inputs,
                                &reference));
     WN_TRY(wn_reference_compare(&scratch, &reference, frame->values));
-    double min_snr = json_number_value(json_object_get(session->npu.receipt, "min_snr_db"));
+    double min_snr = session->npu.receipt.min_snr;
     for (size_t i = 0; i < reference.check_count; i++) {
         const wn_check *check = &reference.checks[i];
         if (wn_comparison_accepted(&check->found, min_snr))
@@ -74,7 +74,7 @@ static wn_status accept_inputs(wavenn_session *session, const wn_tensor *inputs,
                        session->finished ? "is finished" : "stopped at a failure of the NPU");
     *out_ordered = (wn_tensors){session->ordered, session->input_ports.count};
     WN_TRY(wn_inputs_match(session->input_ports, inputs, count, session->ordered));
-    return wn_inputs_honour(session->replay.bindings, *out_ordered);
+    return wn_inputs_honour(session->package.model.bindings, *out_ordered);
 }
 
 static wn_status run_once(wavenn_session *session, const wn_tensor *inputs, size_t count) {

@@ -5,7 +5,7 @@
 #include <wavenn/session.h>
 
 #include "base/json.h"
-#include "graph/graph.h"
+#include "package/package.h"
 
 /* Like wavenn_session_open, but the session is freed with `owner`, and after a refusal it is still
  * given, so that the refusal has evidence. It is NULL only if memory ran out. */
@@ -22,11 +22,8 @@ wn_status wn_session_open_graph(wn_arena *owner, const wn_graph *graph, const ch
  * prepared, and a bare model's is as imported. NULL when ONNX Runtime runs the model. */
 const wn_graph *wn_session_graph(const wavenn_session *session);
 
-/* A package's manifest, with its "task" (tasks/task.h) and "preparation". NULL for a bare model. */
-const json_t *wn_session_manifest(const wavenn_session *session);
-
-/* The ONNX file that a package was made from, inside it. NULL for a bare model. */
-const char *wn_session_source_path(const wavenn_session *session);
+/* NULL for a bare model. */
+const wn_package *wn_session_package(const wavenn_session *session);
 
 /* Whether the next run goes to the NPU. A fallback makes it false for good. */
 bool wn_session_on_npu(const wavenn_session *session);

@@ -14,7 +14,7 @@ struct wavenn_session {
     const char *path;
     const char *model_sha256;
     bool is_model_file;
-    wn_replay replay;      /* zeroed for a bare model */
+    wn_package package;    /* zeroed for a bare model */
     const wn_graph *graph; /* NULL when ONNX Runtime runs the model */
     wn_tensors input_ports, output_ports;
     wn_tensor *ordered; /* room for the inputs of a run */

@@ -57,11 +57,15 @@ wn_status wn_outputs_agree(wn_tensors actual, wn_tensors expected, double min_sn
     return status;
 }
 
-wn_status wn_ort_model(wn_arena *arena, const wn_replay *replay, wn_bytes *out_onnx) {
-    if (wn_graph_streams(replay->unquantised))
-        return wn_onnx_encode(arena, replay->unquantised, out_onnx);
-    *out_onnx = replay->package.source;
-    return WN_OK;
+wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx) {
+    WN_SCRATCH(scratch);
+    wn_unquantised before;
+    if (!package->source_path)
+        return wn_fail(WAVENN_UNSUPPORTED, "the package is stripped of its source");
+    if (!wn_graph_streams(package->model.graph))
+        return wn_file_read(arena, package->source_path, WN_LARGEST_PACKAGE_FILE, out_onnx);
+    WN_TRY(wn_package_unquantised(&scratch, package, &before));
+    return wn_onnx_encode(arena, before.graph, out_onnx);
 }
 
 wn_status wn_ort_from_bytes(wn_arena *owner, wn_bytes onnx, int threads, wn_ort **out_ort) {

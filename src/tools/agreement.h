@@ -2,9 +2,9 @@
 #ifndef WN_TOOLS_AGREEMENT_H
 #define WN_TOOLS_AGREEMENT_H
 
+#include "package/package.h"
 #include "session/gate.h"
 #include "session/onnxruntime.h"
-#include "session/replay.h"
 
 /* Whether the graph rounds to integers anywhere on its way. */
 bool wn_graph_is_quantised(const wn_graph *graph);
@@ -19,7 +19,7 @@ wn_status wn_outputs_agree(wn_tensors actual, wn_tensors expected, double min_sn
 double wn_agreement_snr(const wn_graph *graph);
 
 /* What ONNX Runtime gets for a package: the model as it was exported, or its streaming form. */
-wn_status wn_ort_model(wn_arena *arena, const wn_replay *replay, wn_bytes *out_onnx);
+wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx);
 
 /* Like wn_ort_open, but where ONNX Runtime is not installed it fails with WAVENN_UNSUPPORTED. */
 wn_status wn_ort_from_bytes(wn_arena *owner, wn_bytes onnx, int threads, wn_ort **out_ort);

@@ -88,8 +88,7 @@ static wn_status find_inputs(job *work, const wn_bench_options *options) {
     if (options->inputs) {
         wn_task task;
         wn_input_sets sets = {0};
-        const json_t *stored = json_object_get(wn_session_manifest(session), "task");
-        WN_TRY(wn_task_from_json(work->arena, stored, &task));
+        WN_TRY(wn_task_from_json(work->arena, session->package.manifest.task, &task));
         WN_TRY(wn_task_inputs(work->arena, &task, session->graph, options->inputs, 1, &sets));
         if (!sets.count)
             return wn_fail(WAVENN_INVALID, "%s holds no inputs", options->inputs);
@@ -99,7 +98,7 @@ static wn_status find_inputs(job *work, const wn_bench_options *options) {
     wn_tensors bindings;
     WN_TRY(wn_bind_inputs(work->arena, session->graph, options->shapes, &bindings));
     WN_TRY(wn_hint(wn_bindings_check(bindings), "or pass --inputs"));
-    wn_tensors fixed = session->replay.graph ? session->replay.bindings : bindings;
+    wn_tensors fixed = session->package.path ? session->package.model.bindings : bindings;
     return wn_seeded_inputs(work->arena, bindings, fixed, 0, SEED, &work->inputs);
 }
 
@@ -115,7 +114,7 @@ static wn_status run_first(job *work, json_t *result) {
     WN_SCRATCH(scratch);
     wn_host *oracle;
     wn_comparison found = {0};
-    wn_host_options options = {session->graph, session->replay.graph != NULL, .oracle = true};
+    wn_host_options options = {session->graph, session->package.path != NULL, .oracle = true};
     WN_TRY(wn_host_create(&scratch, options, &oracle));
     WN_TRY(wn_host_load(oracle, work->inputs));
     WN_TRY(wn_host_run(oracle));
@@ -129,7 +128,7 @@ static wn_status run_first(job *work, json_t *result) {
 
 static wn_status peer_model(job *work, wn_bytes *out_onnx) {
     const wavenn_session *session = work->session;
-    return session->replay.graph ? wn_ort_model(work->arena, &session->replay, out_onnx)
+    return session->package.path ? wn_ort_model(work->arena, &session->package, out_onnx)
                                  : wn_model_as_onnx(work->arena, session->path, out_onnx);
 }
 
@@ -187,7 +186,7 @@ static wn_status time_here(job *work, size_t *pairs, json_t *result) {
 
 static wn_status time_there(job *work, size_t *pairs, json_t *result) {
     wn_bytes onnx = {0};
-    do_without_peer(work, peer_model(work, &onnx));
+    WN_TRY(do_without_peer(work, peer_model(work, &onnx)));
     *pairs = WN_MAX(*pairs, WN_BENCH_LEAST_PAIRS);
     return wn_bench_remote(work->session, onnx, *pairs, result);
 }

@@ -62,10 +62,9 @@ static wn_status compare_host(const wn_engines_subject *subject, wn_host_options
 
 static wn_status compare_peer(const wn_engines_subject *subject, json_t *entry, wn_status *miss) {
     WN_SCRATCH(scratch);
-    const wn_replay *replay = subject->replay;
-    wn_host_options engine = {replay->unquantised, .specialised = true};
+    wn_host_options engine = {subject->trial->unquantised.graph, .specialised = true};
     wn_bytes onnx;
-    WN_TRY(wn_ort_model(&scratch, replay, &onnx));
+    WN_TRY(wn_ort_model(&scratch, subject->trial->package, &onnx));
     WN_TRY(wn_ort_from_bytes(&scratch, onnx, 1, &engine.ort));
     WN_TRY(wn_json_set(entry, "version", json_string(wn_ort_version(engine.ort))));
     return compare_host(subject, engine, subject->trial->originals, entry, miss);
@@ -75,7 +74,7 @@ static wn_status compare_peer(const wn_engines_subject *subject, json_t *entry, 
 static wn_status judge_peer(const wn_engines_subject *subject, json_t *entry, wn_status *verdict) {
     wn_status miss = WN_OK, refusal = compare_peer(subject, entry, &miss);
     miss = wn_context(miss, "ONNX Runtime disagrees with the oracle");
-    if (miss && wn_graph_is_quantised(subject->replay->unquantised)) {
+    if (miss && wn_graph_is_quantised(subject->trial->unquantised.graph)) {
         wn_notice(subject->reporter, "%s", wavenn_error_message(miss));
         wavenn_error_free(miss);
     } else {
@@ -110,7 +109,7 @@ wn_status wn_engines_compare(const wn_engines_subject *subject, json_t *engines,
     WN_TRY(status);
 
     miss = WN_OK;
-    wn_host_options cpu = {subject->replay->graph, .specialised = true};
+    wn_host_options cpu = {trial->package->model.graph, .specialised = true};
     status = compare_host(subject, cpu, oracle, json_object_get(engines, "cpu"), &miss);
     *verdict = wn_first_failure(*verdict,
                                 wn_context(miss, "wavenn's CPU engine disagrees with the oracle"));

@@ -7,7 +7,6 @@
 #include "tools/trial.h"
 
 typedef struct {
-    const wn_replay *replay;
     const wn_trial *trial;
     const wn_batch *npu; /* a frame for each set, after its run */
     double min_snr;

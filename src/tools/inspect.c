@@ -6,32 +6,22 @@
 #include "compiler/import.h"
 #include "compiler/npu/report.h"
 #include "compiler/passes/specialise.h"
+#include "compiler/ports.h"
 #include "device/nbg.h"
-#include "graph/infer.h"
 #include "import/model.h"
-#include "session/admission.h"
 
 /* Tells each of the report's nodes what it reads, what it gives and what it costs. */
-static wn_status add_topology(const wn_graph *graph, json_t *nodes) {
-    for (size_t i = 0; i < json_array_size(nodes); i++)
+static wn_status add_outline(const wn_model *model, json_t *nodes) {
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        const wn_source_role *role = &model->outline[i];
+        json_auto_t *reads = json_array();
+        for (size_t j = 0; j < role->read_count; j++)
+            WN_TRY(wn_json_append(reads, json_integer(role->reads[j])));
+        json_t *shape = role->output.name ? wn_json_shape(&role->output.shape) : json_null();
         WN_TRY(wn_fields_add(json_array_get(nodes, i),
-                             json_pack("{s[] sn sn si}", "reads", "output", "shape", "macs", 0)));
-    WN_EACH_NODE (node, graph) {
-        json_t *entry = node->origin_count ? json_array_get(nodes, node->origins[0]) : NULL;
-        if (!entry)
-            continue;
-        for (size_t i = 0; i < node->input_count; i++) {
-            const wn_node *producer = node->inputs[i] ? node->inputs[i]->producer : NULL;
-            if (producer && producer->origin_count && producer->origins[0] != node->origins[0])
-                WN_TRY(wn_json_append(json_object_get(entry, "reads"),
-                                      json_integer((json_int_t)producer->origins[0])));
-        }
-        const wn_value *output = node->outputs[0];
-        json_int_t macs = json_integer_value(json_object_get(entry, "macs"));
-        WN_TRY(wn_json_set(entry, "macs", json_integer(macs + (json_int_t)wn_node_macs(node))));
-        if (output)
-            WN_TRY(wn_fields_add(entry, json_pack("{so so}", "output", wn_json_text(output->name),
-                                                  "shape", wn_json_shape(&output->shape))));
+                             json_pack("{sO so so sI}", "reads", reads, "output",
+                                       wn_json_text(role->output.name), "shape", shape, "macs",
+                                       (json_int_t)role->macs)));
     }
     return WN_OK;
 }
@@ -43,16 +33,17 @@ static wn_status record_obstacle(json_t *object, const char *key, wn_status obst
     return wn_first_failure(wn_dismiss(obstacle), status);
 }
 
-static wn_status add_program(const wn_graph *source, const wn_program *program,
-                             const json_t *report, json_t *summary) {
+static wn_status add_program(const wn_model *model, const wn_program *program, const json_t *report,
+                             json_t *summary) {
     WN_TRY(wn_fields_add(summary, json_deep_copy(report)));
-    WN_TRY(add_topology(source, json_object_get(summary, "nodes")));
+    WN_TRY(add_outline(model, json_object_get(summary, "nodes")));
     return record_obstacle(summary, "strict_obstacle", wn_program_check_strict(program));
 }
 
 /* Where the compiler would put each node. Nothing has counted cycles yet. */
-static wn_status add_forecast(wn_arena *arena, const wn_graph *source, const wn_graph *graph,
-                              const wn_target *target, json_t *summary) {
+static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_target *target,
+                              json_t *summary) {
+    const wn_graph *graph = model->graph;
     json_t *recipe, *report;
     wn_program *program;
 
@@ -63,78 +54,90 @@ static wn_status add_forecast(wn_arena *arena, const wn_graph *source, const wn_
     WN_TRY(wn_recipe_add_lowering(recipe, graph, true));
     WN_TRY(wn_program_build(arena, graph, recipe, &program));
     WN_TRY(wn_program_report(arena, program, NULL, &report));
-    WN_TRY(add_program(source, program, report, summary));
+    WN_TRY(add_program(model, program, report, summary));
     return wn_json_set(summary, "cycles", json_null());
+}
+
+static wn_status add_ports(const wn_graph *graph, json_t *summary) {
+    return wn_fields_add(
+        summary, json_pack("{so so}", "inputs", wn_ports_json(graph->inputs, graph->input_count),
+                           "outputs", wn_ports_json(graph->outputs, graph->output_count)));
 }
 
 typedef struct {
     wn_build build;
-    json_t *receipt;
+    wn_receipt receipt;
     int rank;
 } candidate;
 
 /* A receipt that does not hold is reported, and qualifies nothing. */
-static wn_status survey_runtime(wn_arena *arena, const wn_package *package, const char *id,
-                                json_t *summary, candidate *out_candidate) {
+static wn_status add_runtime(wn_arena *arena, const wn_package *package, const char *id,
+                             json_t *runtimes, candidate *out_candidate) {
+    const wn_build *build = &out_candidate->build;
+    const wn_receipt *receipt = &out_candidate->receipt;
     WN_TRY(wn_build_read(arena, package, id, &out_candidate->build));
-    wn_status damage = wn_receipt_read(arena, &out_candidate->build, &out_candidate->receipt);
-    const json_t *receipt = out_candidate->receipt;
-    bool qualified = json_is_true(json_object_get(receipt, "qualified"));
-    const char *kind = wn_field(json_object_get(out_candidate->build.record, "runtime"), "kind");
-    out_candidate->rank = 1 + 2 * qualified + (strcmp(kind, "simulator") == 0);
-    json_t *entry = json_pack("{so ss sb sO?}", "id", wn_json_text(id), "kind", kind, "qualified",
-                              qualified, "failure", json_object_get(receipt, "failure"));
+    wn_status damage = wn_receipt_read(arena, build, &out_candidate->receipt);
+    out_candidate->rank = 1 + 2 * receipt->qualified + wn_is_simulator_build(id);
+    json_t *entry = json_pack("{so ss sb sO?}", "id", wn_json_text(id), "kind", build->runtime_kind,
+                              "qualified", receipt->qualified, "failure",
+                              json_object_get(receipt->document, "failure"));
     wn_status status = damage ? record_obstacle(entry, "failure", damage) : WN_OK;
-    return wn_first_failure(status, wn_json_append(json_object_get(summary, "runtimes"), entry));
+    return wn_first_failure(status, wn_json_append(runtimes, entry));
 }
 
-static wn_status add_build(wn_arena *arena, const wn_replay *replay, const candidate *chosen,
+static wn_status add_build(wn_arena *arena, const wn_package *package, const candidate *chosen,
                            json_t *summary) {
-    const json_t *record = chosen->build.record, *nbgs = json_object_get(record, "nbg");
+    const wn_build *build = &chosen->build;
     wn_program *program;
-    WN_TRY(wn_replay_build(arena, replay, &chosen->build, &program));
-    WN_TRY(add_program(replay->source, program, json_object_get(record, "report"), summary));
-    for (size_t i = 0; i < json_array_size(nbgs); i++)
-        WN_TRY(wn_json_append(json_object_get(summary, "nbg"),
-                              json_string(wn_field(json_array_get(nbgs, i), "path"))));
-    json_object_del(chosen->receipt, "device_report");
-    return wn_fields_add(summary,
-                         json_pack("{sb sb so sO? sO?}", "compiled", true, "qualified",
-                                   json_is_true(json_object_get(chosen->receipt, "qualified")),
-                                   "runtime", wn_json_text(chosen->build.runtime_id), "rewrites",
-                                   json_object_get(json_object_get(record, "recipe"), "rewrites"),
-                                   "receipt", chosen->receipt));
+    WN_TRY(wn_build_program(arena, package, build, false, &program));
+    if (json_array_size(json_object_get(build->report, "nodes")) != program->graph->source_count)
+        return wn_fail(WAVENN_INVALID, "the report in %s is not of its program", build->folder);
+    WN_TRY(add_program(&package->model, program, build->report, summary));
+    json_t *nbgs = json_array();
+    WN_TRY(wn_json_set(summary, "nbg", nbgs));
+    for (size_t i = 0; i < build->nbg_count; i++)
+        WN_TRY(wn_json_append(nbgs,
+                              json_sprintf(WN_RUNTIMES "/%s/" WN_NBG_FILE, build->runtime_id, i)));
+    json_object_del(chosen->receipt.document, "device_report");
+    return wn_fields_add(summary, json_pack("{sb sb so sO? sO?}", "compiled", true, "qualified",
+                                            chosen->receipt.qualified, "runtime",
+                                            wn_json_text(build->runtime_id), "rewrites",
+                                            json_object_get(build->recipe, "rewrites"), "receipt",
+                                            chosen->receipt.document));
+}
+
+static wn_status add_manifest(wn_arena *arena, const wn_package *package, json_t *summary) {
+    const wn_manifest *manifest = &package->manifest;
+    wn_task task;
+    WN_TRY(wn_context(wn_task_from_json(arena, manifest->task, &task), "%s", package->path));
+    WN_TRY(add_ports(package->model.graph, summary));
+    return wn_fields_add(
+        summary,
+        json_pack("{ss si sb ss ss ss sO sO sn sn sn}", "kind", "package", "format",
+                  package->is_converted ? 1 : manifest->version, "stripped", !package->source_path,
+                  "target", manifest->target->name, "precision", manifest->precision,
+                  "model_sha256", manifest->model_sha256, "task", manifest->task, "quantisation",
+                  manifest->quantisation, "runtime", "rewrites", "receipt"));
 }
 
 /* Of several builds it shows a qualified one, and then the simulator's, which has the cycles. */
 static wn_status inspect_package(wn_arena *arena, const char *path, json_t *summary) {
-    static const char *const copied[] = {"target", "precision", "task",
-                                         "inputs", "outputs",   "model_sha256"};
-    wn_replay replay;
-    WN_TRY(wn_replay_package(arena, path, &replay));
-    const json_t *manifest = replay.package.manifest;
-    wn_task task;
-    WN_TRY(
-        wn_context(wn_task_from_json(arena, json_object_get(manifest, "task"), &task), "%s", path));
-    for (size_t i = 0; i < WN_COUNT(copied); i++)
-        WN_TRY(wn_fields_add(summary,
-                             json_pack("{sO?}", copied[i], json_object_get(manifest, copied[i]))));
-    const json_t *record = json_object_get(json_object_get(manifest, "quantisation"), "record");
-    WN_TRY(
-        wn_fields_add(summary, json_pack("{sO? ss s[] sn sn sn}", "quantisation", record, "kind",
-                                         "package", "runtimes", "runtime", "rewrites", "receipt")));
-    const char **ids;
-    size_t count;
+    wn_package package;
+    wn_paths ids;
     candidate chosen = {0};
-    WN_TRY(wn_build_list(arena, &replay.package, &ids, &count));
-    for (size_t i = 0; i < count; i++) {
+    WN_TRY(wn_package_read(arena, path, NULL, &package));
+    WN_TRY(add_manifest(arena, &package, summary));
+    WN_TRY(wn_build_list(arena, &package, &ids));
+    json_t *runtimes = json_array();
+    WN_TRY(wn_json_set(summary, "runtimes", runtimes));
+    for (size_t i = 0; i < ids.count; i++) {
         candidate next = {0};
-        WN_TRY(survey_runtime(arena, &replay.package, ids[i], summary, &next));
+        WN_TRY(add_runtime(arena, &package, ids.items[i], runtimes, &next));
         if (next.rank > chosen.rank)
             chosen = next;
     }
-    return count ? add_build(arena, &replay, &chosen, summary)
-                 : add_forecast(arena, replay.source, replay.graph, replay.target, summary);
+    return ids.count ? add_build(arena, &package, &chosen, summary)
+                     : add_forecast(arena, &package.model, package.manifest.target, summary);
 }
 
 static wn_status list_sources(const wn_graph *model, json_t *summary) {
@@ -147,12 +150,6 @@ static wn_status list_sources(const wn_graph *model, json_t *summary) {
     return WN_OK;
 }
 
-static wn_status add_ports(const wn_graph *graph, json_t *summary) {
-    return wn_fields_add(
-        summary, json_pack("{so so}", "inputs", wn_ports_json(graph->inputs, graph->input_count),
-                           "outputs", wn_ports_json(graph->outputs, graph->output_count)));
-}
-
 static wn_status inspect_model(wn_arena *arena, const char *path, const wn_target *target,
                                wn_tensors shapes, json_t *summary) {
     wn_graph *model, *graph;
@@ -163,7 +160,9 @@ static wn_status inspect_model(wn_arena *arena, const char *path, const wn_targe
     wn_status obstacle = wn_bindings_check(bindings);
     if (!obstacle && !(obstacle = wn_specialise(arena, model, bindings, &graph))) {
         WN_TRY(add_ports(graph, summary));
-        return add_forecast(arena, graph, graph, target, summary);
+        wn_model specialised = {graph};
+        WN_TRY(wn_graph_outline(arena, graph, &specialised.outline));
+        return add_forecast(arena, &specialised, target, summary);
     }
     WN_TRY(record_obstacle(summary, "unplaced", obstacle));
     WN_TRY(add_ports(model, summary));

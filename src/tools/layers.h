@@ -7,8 +7,7 @@
 #include "tasks/task.h"
 
 typedef struct {
-    const wn_graph *unquantised;
-    const json_t *quantisation; /* the rewrites that make the program's source from it */
+    const wn_graph *origin; /* see wn_unquantised */
     const wn_program *program;
     wn_device *device;
     wn_input_sets sets;

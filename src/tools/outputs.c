@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "package/package.h"
+#include "package/publish.h"
 #include "tools/mask/package.h"
 
 #define SPARE_INPUTS "not even --force replaces an input, so name another output"

@@ -123,15 +123,15 @@ static wn_status judge_npu(job *work) {
 }
 
 static wn_status add_to_task_gate(job *work, size_t set, bool of_npu, wn_task_gate *gate) {
-    const wn_replay *replay = &work->session->replay;
+    const wn_graph *unquantised = work->trial.unquantised.graph;
     const wn_program *program = work->session->npu.program;
     const wn_frame *frame = &work->batch.frames[set];
     wn_tensors actual = of_npu ? frame->outputs : work->trial.references[set].outputs;
     wn_tensors expected = work->trial.originals[set];
-    if (wn_both_have_scores(replay->unquantised, program)) {
-        WN_TRY(wn_graph_scores(work->arena, replay->unquantised, frame->inputs, &expected));
+    if (wn_both_have_scores(unquantised, program)) {
+        WN_TRY(wn_graph_scores(work->arena, unquantised, frame->inputs, &expected));
         WN_TRY(of_npu ? wn_frame_scores(work->arena, program, frame, &actual)
-                      : wn_graph_scores(work->arena, replay->graph, frame->inputs, &actual));
+                      : wn_graph_scores(work->arena, work->session->graph, frame->inputs, &actual));
     }
     return wn_task_gate_add(work->arena, gate, actual, expected);
 }
@@ -144,7 +144,7 @@ static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     if (trial->sets.paths)
         WN_TRY(wn_task_gate_kind(&trial->task, work->session->graph, &kind));
     *gate = (wn_task_gate){kind, work->options->min_agreement, work->options->min_task_snr,
-                           wn_graph_is_quantised(work->session->replay.unquantised)};
+                           wn_graph_is_quantised(work->trial.unquantised.graph)};
     for (size_t i = 0; i < trial->sets.count; i++)
         if (!trial->calibrated || !trial->calibrated[i])
             WN_TRY(add_to_task_gate(work, i, of_npu, gate));
@@ -152,7 +152,7 @@ static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
 }
 
 static wn_status judge_task(job *work) {
-    if (work->session->graph == work->session->replay.unquantised)
+    if (work->session->graph == work->trial.unquantised.graph)
         return WN_OK;
     wn_task_gate gate;
     WN_TRY(fill_task_gate(work, true, &gate));
@@ -174,12 +174,8 @@ static wn_status judge_task(job *work) {
 
 static wn_status diagnose(job *work) {
     const wavenn_session *session = work->session;
-    const json_t *quantisation = json_object_get(wn_session_manifest(session), "quantisation");
-    wn_diagnosis_subject subject = {session->replay.unquantised,
-                                    json_object_get(quantisation, "rewrites"),
-                                    session->npu.program,
-                                    session->npu.link.device,
-                                    work->trial.sets,
+    wn_diagnosis_subject subject = {work->trial.unquantised.origin, session->npu.program,
+                                    session->npu.link.device, work->trial.sets,
                                     session->options.reporter};
     json_t *diagnosis;
     WN_TRY(wn_diagnose_layers(work->arena, &subject, &diagnosis));
@@ -189,7 +185,7 @@ static wn_status diagnose(job *work) {
 static wn_status judge(job *work) {
     const wn_qualify_options *options = work->options;
     wavenn_session *session = work->session;
-    WN_TRY(wn_trial_create(work->arena, &session->replay, session->npu.program, options->inputs,
+    WN_TRY(wn_trial_create(work->arena, &session->package, session->npu.program, options->inputs,
                            options->input_count, options->min_snr, session->options.reporter,
                            &work->trial));
     WN_TRY(record_inputs(work));
@@ -202,7 +198,7 @@ static wn_status judge(job *work) {
     WN_TRY(failure);
     WN_TRY(judge_npu(work));
     WN_TRY(judge_task(work));
-    wn_engines_subject subject = {&session->replay, &work->trial, &work->batch, options->min_snr,
+    wn_engines_subject subject = {&work->trial, &work->batch, options->min_snr,
                                   session->options.reporter};
     return wn_engines_compare(&subject, json_object_get(work->receipt, "engines"), &work->verdict);
 }
@@ -217,11 +213,8 @@ static wn_status store_receipt(job *work) {
                   session->options.run_id, "wavenn", WN_VERSION);
     WN_TRY(wn_fields_add(work->receipt, fields));
     WN_TRY(wn_link_record(&session->npu.link, work->receipt));
-    WN_TRY(wn_record_seals(session->replay.package.manifest, session->npu.build.record,
-                           work->receipt));
-    WN_TRY(wn_receipt_write(&session->npu.build, work->receipt));
-    session->npu.receipt = work->receipt;
-    return WN_OK;
+    WN_TRY(wn_record_seals(&session->package.manifest, &session->npu.build, work->receipt));
+    return wn_receipt_write(&session->npu.build, work->receipt, &session->npu.receipt);
 }
 
 static bool within(double limit, double most) {

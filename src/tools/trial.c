@@ -75,62 +75,62 @@ static wn_status check_can_fail(const wn_trial *trial, double min_snr) {
     return WN_OK;
 }
 
-static wn_status consult_oracle(wn_arena *arena, const wn_replay *replay, const wn_program *program,
-                                double min_snr, const wavenn_reporter *reporter, wn_trial *trial) {
+static wn_status consult_oracle(wn_arena *arena, const wn_program *program, double min_snr,
+                                const wavenn_reporter *reporter, wn_trial *trial) {
+    const wn_model *model = &trial->package->model;
     WN_NEW(arena, trial->references, trial->sets.count);
     WN_NEW(arena, trial->originals, trial->sets.count);
     for (size_t i = 0; i < trial->sets.count; i++) {
         wn_progress(reporter, "running the oracle", (double)i / (double)trial->sets.count);
         wn_tensors inputs = trial->sets.items[i];
-        wn_status status = wn_inputs_honour(replay->bindings, inputs);
+        wn_status status = wn_inputs_honour(model->bindings, inputs);
         if (!status)
             status =
-                wn_reference_create(arena, replay->graph, program, inputs, &trial->references[i]);
+                wn_reference_create(arena, model->graph, program, inputs, &trial->references[i]);
         if (!status)
             status = check_all_finite(&trial->references[i]);
         trial->originals[i] = trial->references[i].outputs;
-        if (!status && replay->graph != replay->unquantised)
-            status = wn_oracle_run(arena, replay->unquantised, inputs, &trial->originals[i]);
+        if (!status && model->graph != trial->unquantised.graph)
+            status = wn_oracle_run(arena, trial->unquantised.graph, inputs, &trial->originals[i]);
         WN_TRY(wn_context(status, "%s", wn_trial_origin(trial, i)));
     }
     return check_can_fail(trial, min_snr);
 }
 
-static wn_status seed_sets(wn_arena *arena, const wn_replay *replay, int style,
+static wn_status seed_sets(wn_arena *arena, const wn_model *model, int style,
                            wn_input_sets *out_sets) {
     uint64_t macs = 0;
-    WN_EACH_NODE (node, replay->graph)
+    WN_EACH_NODE (node, model->graph)
         macs += wn_node_macs(node);
     wn_tensors ports;
-    WN_TRY(wn_input_ports(arena, replay->graph, &ports));
+    WN_TRY(wn_input_ports(arena, model->graph, &ports));
     *out_sets = (wn_input_sets){.count = macs < SMALL_MODEL_MACS ? 2 : 1};
     WN_NEW(arena, out_sets->items, out_sets->count);
     for (size_t i = 0; i < out_sets->count; i++)
         WN_TRY(
-            wn_seeded_inputs(arena, ports, replay->bindings, style, SEED + i, &out_sets->items[i]));
+            wn_seeded_inputs(arena, ports, model->bindings, style, SEED + i, &out_sets->items[i]));
     return WN_OK;
 }
 
-wn_status wn_trial_create(wn_arena *arena, const wn_replay *replay, const wn_program *program,
+wn_status wn_trial_create(wn_arena *arena, const wn_package *package, const wn_program *program,
                           const char *const *paths, size_t path_count, double min_snr,
                           const wavenn_reporter *reporter, wn_trial *out_trial) {
-    *out_trial = (wn_trial){0};
-    WN_TRY(wn_task_from_json(arena, json_object_get(replay->package.manifest, "task"),
-                             &out_trial->task));
+    *out_trial = (wn_trial){package};
+    WN_TRY(wn_package_unquantised(arena, package, &out_trial->unquantised));
+    WN_TRY(wn_task_from_json(arena, package->manifest.task, &out_trial->task));
     for (size_t i = 0; i < path_count; i++)
-        WN_TRY(wn_task_inputs(arena, &out_trial->task, replay->unquantised, paths[i],
+        WN_TRY(wn_task_inputs(arena, &out_trial->task, out_trial->unquantised.graph, paths[i],
                               WINDOWS_PER_RECORDING, &out_trial->sets));
     if (path_count) {
-        const json_t *quantisation = json_object_get(replay->package.manifest, "quantisation");
-        WN_TRY(wn_calibration_find(arena, json_object_get(quantisation, "calibrated_on"),
-                                   out_trial->sets, &out_trial->calibrated));
-        return consult_oracle(arena, replay, program, min_snr, reporter, out_trial);
+        WN_TRY(wn_calibration_find(arena, package->manifest.calibrated_on, out_trial->sets,
+                                   &out_trial->calibrated));
+        return consult_oracle(arena, program, min_snr, reporter, out_trial);
     }
 
     /* Only the oracle has a say in the style, so no style is chosen for passing. */
     for (int style = 0;; style++) {
-        WN_TRY(seed_sets(arena, replay, style, &out_trial->sets));
-        wn_status refusal = consult_oracle(arena, replay, program, min_snr, reporter, out_trial);
+        WN_TRY(seed_sets(arena, &package->model, style, &out_trial->sets));
+        wn_status refusal = consult_oracle(arena, program, min_snr, reporter, out_trial);
         if (wavenn_error_code(refusal) != WAVENN_INVALID || style == WN_SEEDED_STYLES - 1)
             return refusal;
         wavenn_error_free(refusal);

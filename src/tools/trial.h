@@ -2,11 +2,13 @@
 #ifndef WN_TOOLS_TRIAL_H
 #define WN_TOOLS_TRIAL_H
 
+#include "package/package.h"
 #include "session/reference.h"
-#include "session/replay.h"
 #include "tasks/task.h"
 
 typedef struct {
+    const wn_package *package;
+    wn_unquantised unquantised;
     wn_task task;
     wn_input_sets sets; /* with no paths if they are seeded */
     wn_reference *references;
@@ -19,7 +21,7 @@ typedef struct {
 
 /* Reads the files, or with none makes up inputs. Refuses inputs on which the gate could not fail:
  * where the oracle's answer is not finite, or where zeros or the canary would pass. */
-wn_status wn_trial_create(wn_arena *arena, const wn_replay *replay, const wn_program *program,
+wn_status wn_trial_create(wn_arena *arena, const wn_package *package, const wn_program *program,
                           const char *const *paths, size_t path_count, double min_snr,
                           const wavenn_reporter *reporter, wn_trial *out_trial);
 

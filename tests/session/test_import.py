@@ -144,13 +144,13 @@ def test_a_damaged_manifest_is_named(run, imported):
     assert "manifest.json" in run(imported, code=1).stderr
     path.write_text(text.replace('"wave"', '"a311d"'))
     assert "changed after it was sealed" in run(imported, code=12).stderr
-    path.write_text(json.dumps({**json.loads(text), "version": 2}))
-    assert "format version 2" in run(imported, code=1).stderr
+    path.write_text(json.dumps({**json.loads(text), "version": 3}))
+    assert "format version 3" in run(imported, code=1).stderr
     path.unlink()
     assert "not a package" in run(imported, code=1).stderr
 
 
-@pytest.mark.parametrize("field", ["bindings", "preparation", "target", "task"])
+@pytest.mark.parametrize("field", ["graph_sha256", "quantisation", "target", "task"])
 @pytest.mark.parametrize("value", [7, [{"name": 1, "shape": [-1]}]])
 def test_resealed_nonsense_is_refused(wavenn, imported, field, value):
     samples.reseal(imported / "manifest.json", **{field: value})

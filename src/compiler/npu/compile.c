@@ -84,11 +84,11 @@ static const wn_compiled *find_compiled(const wn_npu_build *earlier, wn_bytes pl
 }
 
 /* When a compilation fails, `*out_failed` is its partition. */
-static wn_status attempt(wn_arena *arena, wn_device *device, const wn_graph *graph,
-                         const json_t *recipe, const wavenn_reporter *reporter, wn_npu_build *build,
+static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program,
+                         const wavenn_reporter *reporter, wn_npu_build *build,
                          const wn_partition **out_failed) {
     wn_npu_build earlier = *build;
-    WN_TRY(wn_program_build(arena, graph, recipe, &build->program));
+    build->program = program;
     size_t count = build->program->partition_count;
     WN_NEW(arena, build->compiled, count);
     for (size_t i = 0; i < count; i++) {
@@ -129,13 +129,20 @@ static wn_status show_shader_work(const wn_npu_build *build, const wavenn_report
     return WN_OK;
 }
 
+static wn_status report(wn_arena *arena, wn_npu_build *build, const wavenn_reporter *reporter) {
+    WN_TRY(show_shader_work(build, reporter));
+    return wn_program_report(arena, build->program, build->compiled, &build->report);
+}
+
 wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
                          bool adapt, const wavenn_reporter *reporter, wn_npu_build *out_build) {
     adapt = adapt && strcmp(wn_device_runtime(device)->kind, "simulator") == 0;
     *out_build = (wn_npu_build){0};
     for (int refusals = 0;; refusals++) {
         const wn_partition *failed = NULL;
-        wn_status status = attempt(arena, device, graph, recipe, reporter, out_build, &failed);
+        wn_program *program;
+        WN_TRY(wn_program_build(arena, graph, recipe, &program));
+        wn_status status = attempt(arena, device, program, reporter, out_build, &failed);
         if (!status)
             break;
         if (!adapt || !failed || !wn_device_refused(device, status) || refusals == MOST_REFUSALS)
@@ -143,6 +150,13 @@ wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *gra
         WN_TRY(move_to_cpu(device, out_build->program->target, failed->graph, status, recipe,
                            reporter));
     }
-    WN_TRY(show_shader_work(out_build, reporter));
-    return wn_program_report(arena, out_build->program, out_build->compiled, &out_build->report);
+    return report(arena, out_build, reporter);
+}
+
+wn_status wn_npu_compile_program(wn_arena *arena, wn_device *device, wn_program *program,
+                                 const wavenn_reporter *reporter, wn_npu_build *out_build) {
+    const wn_partition *failed;
+    *out_build = (wn_npu_build){0};
+    WN_TRY(attempt(arena, device, program, reporter, out_build, &failed));
+    return report(arena, out_build, reporter);
 }

@@ -18,6 +18,10 @@ typedef struct {
 wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
                          bool adapt, const wavenn_reporter *reporter, wn_npu_build *out_build);
 
+/* The same for a program that has its plans already, and so cannot adapt. */
+wn_status wn_npu_compile_program(wn_arena *arena, wn_device *device, wn_program *program,
+                                 const wavenn_reporter *reporter, wn_npu_build *out_build);
+
 /* Searches for cheaper forms of the program, and records its choices in `recipe`, to which
  * wn_recipe_add_lowering has been applied. A budget of 0 seconds is the default one. */
 wn_status wn_npu_tune(wn_device *device, const wn_graph *graph, json_t *recipe, double seconds,

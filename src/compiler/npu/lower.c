@@ -115,9 +115,20 @@ static wn_status keep_plan(wn_arena *arena, const wn_builder *builder, wn_partit
     size_t size = wn_plan_write(plan, NULL);
     WN_NEW(arena, bytes, size);
     partition->plan = (wn_bytes){bytes, wn_plan_write(plan, bytes)};
+    partition->plan_sha256 = wn_hash(bytes, size);
     partition->call_count = plan->call_count;
     WN_NEED(partition->call_nodes =
                 wn_arena_copy(arena, builder->call_nodes, plan->call_count * sizeof(wn_node *)));
+    return WN_OK;
+}
+
+static wn_status mark_tabled(wn_arena *arena, const wn_chains *chains, wn_partition *partition) {
+    WN_NEW(arena, partition->tabled, partition->graph->value_count);
+    WN_EACH_NODE (node, partition->graph) {
+        const wn_value *value = node->outputs[0], *root = chains->roots[value->id];
+        partition->tabled[value->id] =
+            root && root->quant.count && (value->quant.count || !chains->leaves[value->id]);
+    }
     return WN_OK;
 }
 
@@ -131,6 +142,7 @@ wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partit
                       &partition->inputs));
     WN_TRY(bind_ports(&builder, graph->outputs, graph->output_count, WN_PLAN_OUTPUT, arena,
                       &partition->outputs));
+    WN_TRY(mark_tabled(arena, &builder.chains, partition));
     wn_find_homes(&builder, graph);
     WN_EACH_NODE (node, graph) {
         builder.node = node;

@@ -3,24 +3,6 @@
 #include "compiler/npu/lower.h"
 #include "compiler/npu/partition.h"
 #include "compiler/passes/rewrite.h"
-#include "graph/extract.h"
-
-static wn_status build_partition(wn_arena *arena, const wn_program *program, size_t index) {
-    WN_SCRATCH(scratch);
-    wn_partition *partition = &program->partitions[index];
-    const wn_node **nodes = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < program->placement_count; i++) {
-        const wn_placement *placement = &program->placements[i];
-        if (placement->partition != index)
-            continue;
-        WN_APPEND(&scratch, nodes, count, placement->node);
-        partition->on_npu = !placement->reason;
-        partition->arithmetic |= placement->arithmetic;
-    }
-    WN_TRY(wn_graph_extract(arena, program->graph, nodes, count, &partition->graph));
-    return partition->on_npu ? wn_lower_partition(arena, program->target, partition) : WN_OK;
-}
 
 /* Only nodes are placed, so an output that is a constant gets a node that copies it. */
 static wn_status copy_constant_outputs(wn_graph *graph) {
@@ -59,9 +41,10 @@ wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t 
     WN_TRY(wn_rewrites_apply(program->graph, json_object_get(recipe, "rewrites")));
     WN_TRY(copy_constant_outputs(program->graph));
     WN_TRY(wn_place_nodes(owner, cpu_nodes, program));
-    WN_NEW(owner, program->partitions, program->partition_count);
+    WN_TRY(wn_program_divide(owner, program));
     for (size_t i = 0; i < program->partition_count; i++)
-        WN_TRY(build_partition(owner, program, i));
+        if (program->partitions[i].on_npu)
+            WN_TRY(wn_lower_partition(owner, program->target, &program->partitions[i]));
     *out_program = program;
     return WN_OK;
 }

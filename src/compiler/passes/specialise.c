@@ -4,71 +4,8 @@
 
 #include "compiler/passes/fold.h"
 #include "graph/build.h"
+#include "graph/deciding.h"
 #include "graph/infer.h"
-
-static const wn_graph *branch_of(const wn_node *node, bool taken) {
-    return wn_node_attr(node, taken ? "then_branch" : "else_branch", WN_ATTR_GRAPH)->graph;
-}
-
-/* The If's inputs that a branch's inputs stand for. */
-static wn_value *const *captured_by(const wn_node *node, bool taken) {
-    return node->inputs + (taken ? 1 : node->input_count - branch_of(node, false)->input_count);
-}
-
-static wn_status mark_deciding(const wn_graph *graph, bool *flags);
-
-/* The flags of a branch's values, given those of the graph around it. */
-static wn_status mark_branch(wn_arena *arena, const wn_node *node, bool taken, const bool *outer,
-                             bool **out_flags) {
-    const wn_graph *branch = branch_of(node, taken);
-    WN_NEW(arena, *out_flags, branch->value_count);
-    for (size_t i = 0; i < node->output_count; i++)
-        (*out_flags)[branch->outputs[i]->id] |= node->outputs[i] && outer[node->outputs[i]->id];
-    return mark_deciding(branch, *out_flags);
-}
-
-static wn_status mark_captured(const wn_node *node, bool taken, bool *flags) {
-    WN_SCRATCH(scratch);
-    const wn_graph *branch = branch_of(node, taken);
-    bool *inner;
-    WN_TRY(mark_branch(&scratch, node, taken, flags, &inner));
-    for (size_t i = 0; i < branch->input_count; i++)
-        flags[captured_by(node, taken)[i]->id] |= inner[branch->inputs[i]->id];
-    return WN_OK;
-}
-
-static bool any_output(const wn_node *node, const bool *flags) {
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && flags[node->outputs[i]->id])
-            return true;
-    return false;
-}
-
-/* Flags, by id, every value whose elements reach a shape, a branch or a value already flagged. */
-static wn_status mark_deciding(const wn_graph *graph, bool *flags) {
-    for (const wn_node *node = graph->last; node; node = node->previous) {
-        bool passes_on = any_output(node, flags) && node->op != WN_OP_Shape &&
-                         node->op != WN_OP_Size && node->op != WN_OP_If;
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] && !(node->op == WN_OP_CastLike && i == 1))
-                flags[node->inputs[i]->id] |= passes_on || wn_op_decides(node->op, i);
-        if (node->op == WN_OP_If) {
-            WN_TRY(mark_captured(node, true, flags));
-            WN_TRY(mark_captured(node, false, flags));
-        }
-    }
-    return WN_OK;
-}
-
-wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding) {
-    WN_SCRATCH(scratch);
-    bool *flags;
-    WN_NEW(&scratch, flags, source->value_count);
-    WN_TRY(mark_deciding(source, flags));
-    for (size_t i = 0; i < source->input_count; i++)
-        out_deciding[i] = flags[source->inputs[i]->id];
-    return WN_OK;
-}
 
 /* The source graph, or a branch of it, on its way into the result. */
 typedef struct {
@@ -102,12 +39,12 @@ static wn_status inline_branch(frame outer, const wn_node *node) {
     if (!condition->data)
         return wn_at_node(wn_fail(WAVENN_UNSUPPORTED, "its condition is not constant"), node);
     bool taken = *(const uint8_t *)condition->data;
-    const wn_graph *branch = branch_of(node, taken);
+    const wn_graph *branch = wn_branch_of(node, taken);
     frame inner = {outer.scratch, outer.graph, outer.cost};
-    WN_TRY(mark_branch(outer.scratch, node, taken, outer.deciding, &inner.deciding));
+    WN_TRY(wn_mark_branch(outer.scratch, node, taken, outer.deciding, &inner.deciding));
     WN_NEW(outer.scratch, inner.copies, branch->value_count);
     for (size_t i = 0; i < branch->input_count; i++)
-        inner.copies[branch->inputs[i]->id] = copy_of(outer, captured_by(node, taken)[i]);
+        inner.copies[branch->inputs[i]->id] = copy_of(outer, wn_captured_by(node, taken)[i]);
     WN_TRY(copy_nodes(inner, branch));
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
@@ -182,7 +119,7 @@ static wn_status copy_node(frame self, const wn_node *original) {
         return WN_OK;
     }
     restore_softmax(self.graph, node);
-    bool needed = any_output(original, self.deciding);
+    bool needed = wn_any_output(original, self.deciding);
     if (node->op == WN_OP_DequantizeLinear && !needed)
         return WN_OK;
     return wn_fold_node(self.graph, node, needed, self.cost);
@@ -263,7 +200,7 @@ wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bind
     frame self = {&scratch, graph, &(wn_fold_cost){0}, .keeps_names = true};
     WN_NEW(&scratch, self.deciding, source->value_count);
     WN_NEW(&scratch, self.copies, source->value_count);
-    WN_TRY(mark_deciding(source, self.deciding));
+    WN_TRY(wn_mark_deciding(source, self.deciding));
     for (size_t i = 0; i < source->input_count; i++) {
         const wn_value *input = source->inputs[i];
         WN_TRY(wn_context(copy_input(self, input, wn_tensors_find(bindings, input->name)),

@@ -17,8 +17,4 @@ wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bind
  * quantised. This folds every node of a specialised graph that reads only constants, and tidies. */
 wn_status wn_fold_constants(wn_graph *graph);
 
-/* Sets a flag for each input of `source`: whether its elements, and not only its shape, can decide
- * a shape or a branch. A specialised graph is good only while those elements stay the same. */
-wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding);
-
 #endif

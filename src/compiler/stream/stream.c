@@ -42,16 +42,16 @@ wn_status wn_stream_shapes(wn_arena *arena, const wn_graph *model, wn_time_axes 
     return WN_OK;
 }
 
-static wn_status step_graph_from(wn_arena *owner, const wn_graph *model, wn_time_axes axes,
-                                 int64_t length, int64_t step, wn_graph **out_graph) {
+static wn_status step_graph_from(wn_arena *owner, const wn_graph *model, wn_stream_form form,
+                                 int64_t length, wn_graph **out_graph) {
     wn_tensors bindings;
     wn_timing *timings;
     json_t *rewrites;
-    WN_TRY(wn_stream_shapes(owner, model, axes, length, &bindings));
+    WN_TRY(wn_stream_shapes(owner, model, form.axes, length, &bindings));
     WN_TRY(wn_specialise(owner, model, bindings, out_graph));
-    WN_TRY(wn_timing_find(owner, *out_graph, axes, &timings));
+    WN_TRY(wn_timing_find(owner, *out_graph, form.axes, &timings));
     int64_t stride = wn_timing_stride(*out_graph, timings);
-    wn_stream_form form = {axes, (WN_MAX(step, 1) + stride - 1) / stride * stride};
+    form.step = (WN_MAX(form.step, 1) + stride - 1) / stride * stride;
     WN_NEED(rewrites = wn_json_own(owner, json_array()));
     WN_TRY(wn_stream_add(rewrites, form));
     return wn_rewrites_apply(*out_graph, rewrites);
@@ -87,11 +87,11 @@ static wn_status check_same(const wn_graph *first, const wn_graph *second) {
         source.name, source.op);
 }
 
-wn_status wn_stream_specialise(wn_arena *owner, const wn_graph *model, wn_time_axes axes,
-                               int64_t step, wn_graph **out_graph) {
+wn_status wn_stream_specialise(wn_arena *owner, const wn_graph *model, wn_stream_form form,
+                               wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_graph *other;
-    WN_TRY(step_graph_from(owner, model, axes, FIRST_LENGTH, step, out_graph));
-    WN_TRY(step_graph_from(&scratch, model, axes, SECOND_LENGTH, step, &other));
+    WN_TRY(step_graph_from(owner, model, form, FIRST_LENGTH, out_graph));
+    WN_TRY(step_graph_from(&scratch, model, form, SECOND_LENGTH, &other));
     return check_same(*out_graph, other);
 }

@@ -20,11 +20,11 @@ typedef struct {
 /* Appends the rewrite to a list of them. */
 wn_status wn_stream_add(json_t *rewrites, wn_stream_form form);
 
-/* From a model as imported to its step graph for the CPU. Every open dimension of its inputs, time
- * aside, becomes 1. `step` is rounded up to a multiple of the model's strides. `model` must outlive
- * the result. */
-wn_status wn_stream_specialise(wn_arena *owner, const wn_graph *model, wn_time_axes axes,
-                               int64_t step, wn_graph **out_graph);
+/* From a model as imported to its step graph. Every open dimension of its inputs, time
+ * aside, becomes 1. The step is rounded up to a multiple of the model's strides. `model` must
+ * outlive the result. */
+wn_status wn_stream_specialise(wn_arena *owner, const wn_graph *model, wn_stream_form form,
+                               wn_graph **out_graph);
 
 /* The bindings with which that specialises a model whose sequence has `frames` frames. */
 wn_status wn_stream_shapes(wn_arena *arena, const wn_graph *model, wn_time_axes axes,

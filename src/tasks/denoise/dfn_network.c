@@ -32,7 +32,7 @@ static wn_status load(wn_arena *owner, const char *path, wn_graph **out_graph,
     wn_graph *whole;
     WN_TRY(wn_dfn_files(&scratch, path, &files));
     WN_TRY(wn_dfn_decode(owner, files, &whole));
-    WN_TRY(wn_stream_specialise(owner, whole, wn_dfn_time_axes(), 1, out_graph));
+    WN_TRY(wn_stream_specialise(owner, whole, (wn_stream_form){wn_dfn_time_axes(), 1}, out_graph));
     return wn_path_is_folder(path) ? hash_files(files, out_digest) : wn_hash_file(path, out_digest);
 }
 

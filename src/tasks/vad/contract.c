@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "compiler/passes/specialise.h"
-#include "compiler/stream/stream.h"
+#include "graph/deciding.h"
+#include "graph/stream_layout.h"
 #include "import/nemo/nemo.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"

@@ -21,8 +21,9 @@ wn_status wn_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_sess
 static wn_status specialise(wn_arena *owner, const wn_graph *model, const wn_vad_contract *contract,
                             bool live, wn_graph **out_graph) {
     if (contract->kind == WN_VAD_MEL)
-        return wn_stream_specialise(owner, model, (wn_time_axes){&contract->time, 1},
-                                    live ? 1 : FILE_STEP_FRAMES, out_graph);
+        return wn_stream_specialise(
+            owner, model, (wn_stream_form){{&contract->time, 1}, live ? 1 : FILE_STEP_FRAMES},
+            out_graph);
     wn_tensors bindings;
     WN_TRY(wn_vad_first_inputs(owner, model, contract, &bindings));
     return wn_specialise(owner, model, bindings, out_graph);
@@ -47,13 +48,10 @@ static wn_status open_model(wn_arena *owner, const wn_detector_options *options,
                       options->path);
 }
 
-static wn_status add_spare(wn_arena *owner, const char *source_path,
+static wn_status add_spare(wn_arena *owner, const wn_graph *graph,
                            const wavenn_session_options *options, wn_detector *detector) {
-    wn_graph *model, *graph;
     wavenn_session *session;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
-    WN_TRY(wn_model_read(owner, source_path, &model));
-    WN_TRY(specialise(owner, model, &detector->contract, false, &graph));
     WN_TRY(wn_session_open_graph(owner, graph, NULL, &on_cpu, &session));
     return wn_mel_detector_add_spare(owner, detector, graph, session, options->reporter,
                                      options->mode == WAVENN_HYBRID);
@@ -67,13 +65,13 @@ static wn_status open_package(wn_arena *owner, const wn_detector_options *option
     const wn_graph *graph = wn_session_graph(*out_session);
     wn_task task;
     wn_vad_contract contract;
-    WN_TRY(wn_task_from_json(owner, json_object_get(wn_session_manifest(*out_session), "task"),
-                             &task));
+    const wn_package *package = wn_session_package(*out_session);
+    WN_TRY(wn_task_from_json(owner, package->manifest.task, &task));
     wn_status status = wn_vad_contract_of(graph, &task, options->rate, &contract);
     if (!status)
         status = wn_detector_create(owner, graph, *out_session, &contract, out_detector);
-    if (!status && (*out_detector)->least_samples && chosen.mode != WAVENN_STRICT)
-        status = add_spare(owner, wn_session_source_path(*out_session), &chosen, *out_detector);
+    if (!status && package->model.twin && chosen.mode != WAVENN_STRICT)
+        status = add_spare(owner, package->model.twin, &chosen, *out_detector);
     return wn_context(status, "%s", options->path);
 }
 

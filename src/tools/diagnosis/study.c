@@ -6,7 +6,6 @@
 #include "compiler/npu/report.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
-#include "compiler/quantise/quantise.h"
 #include "graph/infer.h"
 #include "oracle/oracle.h"
 
@@ -124,8 +123,7 @@ wn_status wn_diagnose_layers(wn_arena *arena, const wn_diagnosis_subject *subjec
                              json_t **out_diagnosis) {
     WN_SCRATCH(scratch);
     wn_study study = {&scratch, subject, subject->program->graph};
-    WN_TRY(
-        wn_quantise_origin(&scratch, subject->unquantised, subject->quantisation, &study.origin));
+    study.origin = subject->origin;
     WN_NEW(&scratch, study.outputs, study.graph->output_count);
     WN_TRY(wn_study_divide(&study));
     WN_TRY(wn_study_load(&study));

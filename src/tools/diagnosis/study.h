@@ -43,7 +43,7 @@ typedef struct {
     wn_arena *arena;
     const wn_diagnosis_subject *subject;
     const wn_graph *graph;  /* the program's */
-    wn_graph *origin;       /* the float one */
+    const wn_graph *origin; /* the float one */
     const wn_value **twins; /* by id: the origin's value of the same name and shape, or NULL */
     wn_layer *layers;
     size_t layer_count;

@@ -8,7 +8,7 @@
 #include "import/model.h"
 #include "media/npz.h"
 #include "oracle/oracle.h"
-#include "package/package.h"
+#include "package/publish.h"
 
 enum { CONFIG, MODEL, VECTORS, VECTOR_INDEX, WEIGHTS, TABLE, EVALUATION, SOURCE, MANIFEST, FILES };
 enum { FEATURE, LOGIT, ERF, ROWS };

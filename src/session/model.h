@@ -1,0 +1,13 @@
+/* All that the runtime asks of the compiler, which is for bare models alone. libwavenn defines
+ * these in compiler/model.c, and libwavenn-runtime as refusals in runtime/alone.c. */
+#ifndef WN_SESSION_MODEL_H
+#define WN_SESSION_MODEL_H
+
+#include "graph/graph.h"
+
+/* See wn_model_read and wn_specialise. */
+wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph);
+wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
+                              wn_graph **out_graph);
+
+#endif
