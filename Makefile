@@ -20,7 +20,7 @@ all: program
 program:
 	@scripts/setup.sh packages build
 	@$(CONFIGURE) release >/dev/null 2>&1 || $(CONFIGURE) release
-	@cmake --build build --target wavenn wavenn-worker wavenn_shared wavenn_installables
+	@cmake --build build --target wavenn wavenn-worker converter wavenn_shared wavenn_installables
 
 tools:
 	@scripts/setup.sh python build

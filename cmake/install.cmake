@@ -21,6 +21,7 @@ add_custom_target(wavenn_installables ALL DEPENDS libwavenn.a wavenn.1)
 install(TARGETS wavenn)
 install(TARGETS wavenn-worker DESTINATION libexec/wavenn)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/wavenn-worker-aarch64 DESTINATION libexec/wavenn OPTIONAL)
+install(PROGRAMS ${CONVERTER} DESTINATION libexec/wavenn)
 install(FILES LICENSE docs/licences.md TYPE DOC)
 
 if(SKBUILD)

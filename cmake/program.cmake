@@ -4,6 +4,3 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(wavenn ${sources})
 target_include_directories(wavenn PRIVATE cli)
 target_link_libraries(wavenn PRIVATE wavenn_core)
-
-add_executable(wavenn-upgrade-1 upgrade/main.c)
-target_link_libraries(wavenn-upgrade-1 PRIVATE wavenn_core)
