@@ -5,6 +5,7 @@
 #include <wavenn/session.h>
 
 #include "base/json.h"
+#include "base/names.h"
 #include "tools/uses.h"
 
 typedef struct {
@@ -31,9 +32,13 @@ typedef struct {
     cli_kind kind;
     void *target;
     const char *value_name, *help;
-    char letter;     /* its short form, if it has one */
-    wn_use_kind use; /* if its values are paths */
+    char letter;      /* its short form, if it has one */
+    wn_use_kind use;  /* if its values are paths */
+    wn_namer choices; /* if its values are the names in a table; the help lists them */
 } cli_flag;
+
+/* Puts one value into the flag's target. */
+wn_status cli_flag_store(wn_arena *arena, const cli_flag *flag, const char *word);
 
 /* One invocation. */
 typedef struct {

@@ -40,7 +40,10 @@ static void print_help(const cli_command *command, flag_list flags) {
             putchar('\n');
             width = 0;
         }
-        printf("%*s%s\n", HELP_COLUMN - width, "", flag->help);
+        printf("%*s%s", HELP_COLUMN - width, "", flag->help);
+        if (flag->choices)
+            printf(": %s", wn_names(flag->choices).text);
+        putchar('\n');
     }
 }
 
@@ -49,7 +52,7 @@ static wn_status append(wn_arena *arena, cli_list *list, const char *word) {
     return WN_OK;
 }
 
-static wn_status store(wn_arena *arena, const cli_flag *flag, const char *word) {
+wn_status cli_flag_store(wn_arena *arena, const cli_flag *flag, const char *word) {
     char *end = NULL;
     errno = 0;
     switch (flag->kind) {
@@ -121,7 +124,7 @@ static wn_status read_words(cli_call *call, flag_list flags) {
         else if (!flag || is_abbreviated(flag, code, word))
             step = wn_fail(WAVENN_USAGE, "there is no option %s", word);
         else
-            step = store(&call->arena, flag, optarg);
+            step = cli_flag_store(&call->arena, flag, optarg);
         if (flag)
             open_list = flag->kind == CLI_MANY ? flag->target : &call->operands;
         status = wn_first_failure(status, step);

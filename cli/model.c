@@ -110,7 +110,7 @@ wn_status cli_import_resolve(cli_call *call, cli_import_flags *import) {
     options->calibration_count = import->calibration.count;
     options->reporter = &call->reporter;
     WN_TRY(cli_shapes_resolve(call, &import->shapes, &options->shapes));
-    return cli_task_resolve(call, &import->task, WN_TASK_NONE, NULL, &options->task);
+    return cli_task_resolve(call, &import->task, NULL, &options->task);
 }
 
 bool cli_import_given(const cli_import_flags *import) {

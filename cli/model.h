@@ -4,6 +4,7 @@
 
 #include "compiler/import.h"
 #include "session.h"
+#include "task.h"
 
 typedef struct {
     cli_list shapes, fixed;

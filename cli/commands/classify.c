@@ -1,6 +1,8 @@
 /* wavenn classify: the likeliest classes of photos. */
-#include "tasks/classify.h"
+#include "media/inputs.h"
 #include "session.h"
+#include "task.h"
+#include "tasks/classify/ranking.h"
 
 static wn_status report(cli_call *call, const char *path, wn_ranking ranking, size_t top) {
     json_t *classes = wn_json_own(&call->arena, json_array());
@@ -30,7 +32,7 @@ static wn_status report_failure(cli_call *call, const char *path, wn_status fail
 static wn_status run(cli_call *call) {
     const char *model = NULL;
     int64_t top = 5;
-    cli_task task_flags = {0};
+    cli_task task_flags = {&wn_task_classify};
     cli_execution execution = {0};
     const cli_flag flags[] = {
         {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier", .use = WN_READS_MODEL},
@@ -53,10 +55,10 @@ static wn_status run(cli_call *call) {
     wn_task task = {0};
     wn_status status = wn_session_open(&call->arena, model, &execution.options, &session);
     if (!status)
-        status = cli_task_resolve(call, &task_flags, WN_TASK_CLASSIFY, wn_session_package(session),
-                                  &task);
+        status = cli_task_resolve(call, &task_flags, wn_session_package(session), &task);
     if (!status)
-        status = wn_classify(&call->arena, session, &task, photos.items, photos.count, rankings);
+        status = wn_rank_photos(&call->arena, session, &task, &wn_media_decoders, photos.items,
+                                photos.count, rankings);
     status = wn_session_finish(session, status);
     for (size_t i = 0; i < photos.count; i++) {
         if (status)

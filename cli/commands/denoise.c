@@ -5,7 +5,7 @@
 #include "interrupt.h"
 #include "live.h"
 #include "session/session.h"
-#include "tasks/denoise/audio.h"
+#include "tools/denoise.h"
 
 static bool is_pipe(const char *path) {
     return strcmp(path, "-") == 0;

@@ -6,6 +6,7 @@
 #include "interrupt.h"
 #include "live.h"
 #include "package/seal.h"
+#include "task.h"
 #include "tasks/models.h"
 #include "vad/vad.h"
 
@@ -135,7 +136,7 @@ static wn_status choose_model(vad_job *job, const choices *c) {
     if (c->task.stream_axis && wn_path_is_folder(job->model))
         return wn_fail(WAVENN_USAGE, "a package has stored its --stream-axis; leave it out");
     WN_TRY(cli_use(job->call, WN_READS_MODEL, job->model));
-    return cli_task_resolve(job->call, &c->task, WN_TASK_VAD, NULL, &job->task);
+    return cli_task_resolve(job->call, &c->task, NULL, &job->task);
 }
 
 /* A bad recording does not stop the others. A failure of the model or the device does. With --json,
@@ -177,7 +178,7 @@ static wn_status run(cli_call *call) {
                    .pad_after = NAN,
                    .min_speech = NAN,
                    .min_silence = NAN};
-    choices c = {.rate = 16000, .channels = 1, .pad = NAN};
+    choices c = {.rate = 16000, .channels = 1, .pad = NAN, .task.implied = &wn_task_vad};
     vad_paths *paths;
     WN_TRY(parse(&job, &c));
     WN_TRY(check_rules(&job, &c));

@@ -62,7 +62,7 @@ static wn_status compile_with_masks(vad_job *job, const vad_engine *plain, const
     compile.import =
         (wn_import_options){stored->manifest.target->name,
                             {&shape, 1},
-                            {WN_TASK_VAD, .stream_input = time.input, .stream_axis = time.axis},
+                            {&wn_task_vad, .stream_input = time.input, .stream_axis = time.axis},
                             .reporter = session->reporter};
     wn_qualify_options qualify = {&recording, 1, .execution = *session};
     WN_TRY(wn_compile(package, &compile, unused_evidence));

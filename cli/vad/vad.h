@@ -3,12 +3,11 @@
 #define WN_CLI_VAD_VAD_H
 
 #include "base/hasher.h"
-#include "media/audio.h"
+#include "media/labels.h"
+#include "media/speech.h"
 #include "session.h"
 #include "tasks/vad/detector.h"
-#include "tasks/vad/labels.h"
 #include "tasks/vad/segments.h"
-#include "tasks/vad/speech.h"
 
 /* The strict contract: 400 feature frames, and 200 results. */
 enum { VAD_WINDOW_SAMPLES = 63840, VAD_WINDOW_RESULTS = 200 };

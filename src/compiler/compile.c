@@ -196,9 +196,10 @@ wavenn_error *wavenn_compile(const char *model_path, const char *package_path,
                                .tune = given.tune,
                                .no_optimise = given.no_optimize,
                                .force = given.force};
+    WN_SCRATCH(scratch);
+    const wn_task_kind *kind = NULL;
     if (given.task)
-        WN_TRY(wn_task_kind_parse(given.task, &full.import.task.kind));
-    if (full.import.task.kind == WN_TASK_CLASSIFY)
-        full.import.task = wn_task_classify();
+        WN_TRY(wn_task_kind_find(given.task, &kind));
+    WN_TRY(wn_task_create(&scratch, kind, &full.import.task));
     return wn_compile(package_path, &full, NULL);
 }

@@ -9,6 +9,7 @@
 #include "compiler/stream/prepare.h"
 #include "compiler/stream/twin.h"
 #include "import/model.h"
+#include "media/inputs.h"
 #include "tools/agreement.h"
 #include "tools/outputs.h"
 

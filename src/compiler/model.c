@@ -2,6 +2,8 @@
 #include "session/model.h"
 
 #include "compiler/passes/specialise.h"
+#include "compiler/stream/stream.h"
+#include "import/dfn/dfn.h"
 #include "import/model.h"
 
 wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph) {
@@ -11,4 +13,14 @@ wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph)
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph) {
     return wn_specialise(owner, model, bindings, out_graph);
+}
+
+wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
+                            wn_digest *out_digest) {
+    return wn_dfn_read(owner, path, out_graph, out_digest);
+}
+
+wn_status wn_model_stream(wn_arena *owner, const wn_graph *model, wn_time_axes axes, int64_t step,
+                          wn_graph **out_graph) {
+    return wn_stream_specialise(owner, model, (wn_stream_form){axes, step}, out_graph);
 }

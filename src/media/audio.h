@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "signal/audio_class.h"
+#include "signal/samples.h"
 
 #define WN_AUDIO_MIN_RATE 1000
 #define WN_AUDIO_MAX_RATE 768000
@@ -49,11 +50,6 @@ wn_status wn_audio_read(wn_audio_reader *reader, float *frames, size_t capacity,
 
 /* The frames that a file really holds, up to `most`, found by reading it. */
 wn_status wn_audio_count(const char *path, wn_pcm pcm, int64_t most, int64_t *out_frames);
-
-/* Refuses NaN, infinity and levels that no recording has. `position` is the index of the first
- * frame in its stream, for the message. */
-wn_status wn_audio_check(const float *frames, size_t count, int channels, int rate,
-                         int64_t position);
 
 typedef struct wn_audio_writer wn_audio_writer;
 

@@ -7,7 +7,6 @@
 
 #include "media/formats/decoder.h"
 
-#define LOUDEST 65536.0f     /* leaves room for floats that were saved on a 16-bit scale */
 #define CLIPPED_LEVEL 0.999f /* and above */
 #define CLIPPED_SHARE 0.01   /* of all samples, from which a person is told */
 
@@ -92,23 +91,6 @@ wn_status wn_audio_open(wn_arena *owner, const char *path, wn_pcm pcm,
 
 wn_audio_info wn_audio_describe(const wn_audio_reader *reader) {
     return reader->info;
-}
-
-wn_status wn_audio_check(const float *frames, size_t count, int channels, int rate,
-                         int64_t position) {
-    for (size_t i = 0; i < count * (size_t)channels; i++) {
-        float sample = frames[i];
-        if (fabsf(sample) <= LOUDEST)
-            continue;
-        long long frame = position + (int64_t)i / channels;
-        return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC,
-                             "sample %lld (at %.3f s) is %s; repair the recording or its source",
-                             frame, (double)frame / rate,
-                             isnan(sample)   ? "NaN"
-                             : isinf(sample) ? "infinite"
-                                             : "more than 65,536 times full scale");
-    }
-    return WN_OK;
 }
 
 static void report_end_of_part(const wn_audio_reader *reader) {

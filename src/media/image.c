@@ -92,7 +92,7 @@ wn_status wn_image_decode(wn_arena *arena, wn_bytes file, wn_image *out_image) {
     bool png = starts_with(file, png_magic, sizeof png_magic);
     if (!png && !starts_with(file, jpeg_magic, sizeof jpeg_magic))
         return wn_fail(WAVENN_INVALID, "not a JPEG or PNG image; convert it to one of them");
-    wn_extent size = {0};
+    wn_image_size size = {0};
     if (file.size > WN_MAX_IMAGE_BYTES ||
         !stbi_info_from_memory(file.data, (int)file.size, &size.width, &size.height, NULL))
         return damaged();

@@ -20,7 +20,6 @@ wn_status wn_resampler_create(wn_arena *owner, int from, int to, int channels, s
                               wn_resampler **out_resampler) {
     wn_resampler *resampler;
     WN_NEW(owner, resampler, 1);
-    resampler->capacity = block;
     *out_resampler = resampler;
     if (from == to)
         return WN_OK;
@@ -42,8 +41,4 @@ wn_status wn_resample(wn_resampler *resampler, const float *frames, size_t count
     soxr_error_t error = soxr_process(resampler->soxr, count ? frames : NULL, count, NULL,
                                       resampler->output, resampler->capacity, out_count);
     return error ? wn_fail(WAVENN_INTERNAL, "resampling failed: %s", error) : WN_OK;
-}
-
-size_t wn_resampler_capacity(const wn_resampler *resampler) {
-    return resampler->capacity;
 }

@@ -12,12 +12,9 @@ typedef struct wn_resampler wn_resampler;
 wn_status wn_resampler_create(wn_arena *owner, int from, int to, int channels, size_t block,
                               wn_resampler **out_resampler);
 
-/* Takes a block, and lends what is ready until the next call: at times nothing, and at most
- * wn_resampler_capacity frames. After the last block, call it with a count of 0 until it gives
- * nothing. */
+/* Takes a block, and lends what is ready until the next call: at times nothing. After the last
+ * block, call it with a count of 0 until it gives nothing. */
 wn_status wn_resample(wn_resampler *resampler, const float *frames, size_t count,
                       const float **out_frames, size_t *out_count);
-
-size_t wn_resampler_capacity(const wn_resampler *resampler);
 
 #endif

@@ -3,11 +3,18 @@
 #ifndef WN_SESSION_MODEL_H
 #define WN_SESSION_MODEL_H
 
-#include "graph/graph.h"
+#include "base/hash.h"
+#include "graph/timing.h"
 
 /* See wn_model_read and wn_specialise. */
 wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph);
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph);
+
+/* See wn_dfn_read, and wn_stream_specialise, whose masks here select. */
+wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
+                            wn_digest *out_digest);
+wn_status wn_model_stream(wn_arena *owner, const wn_graph *model, wn_time_axes axes, int64_t step,
+                          wn_graph **out_graph);
 
 #endif

@@ -10,6 +10,12 @@
 
 enum { WN_MEL_RATE = 16000, WN_MEL_HOP = 160, WN_MEL_FFT = 512 };
 
+/* The attachments that describe a model's features. It has the first two, or else the third: bytes
+ * of text that say how its features differ from these. */
+#define WN_ATTACHED_WINDOW "window"
+#define WN_ATTACHED_FILTER_BANK "filter_bank"
+#define WN_ATTACHED_OTHER_FEATURES "other_features"
+
 typedef struct wn_mel wn_mel;
 
 /* It copies a checkpoint's own `window` and `filter_bank` ([bands, 257]). Where they are NULL

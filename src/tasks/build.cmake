@@ -1,3 +1,9 @@
+# src/tasks/NAME/task.c defines the task wn_task_NAME.
+file(GLOB tasks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tasks/*/task.c)
+list(TRANSFORM tasks REPLACE ".*/([^/]+)/task\\.c$" "WN_TASK(\\1)\n")
+list(JOIN tasks "" lines)
+file(CONFIGURE OUTPUT ${GENERATED}/tasks/tasks.def CONTENT "${lines}")
+
 # The mask's built-in weights, as the initialiser of a C array.
 set(weights ${PROJECT_SOURCE_DIR}/src/tasks/denoise/built_in.afc1)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${weights})

@@ -1,8 +1,9 @@
 /* The public stream: the checks that every task shares. */
 #include "tasks/stream.h"
 
-#include "media/audio.h"
 #include "session/session.h"
+#include "signal/audio_class.h"
+#include "signal/samples.h"
 
 /* A caller with an hour of audio offers the rest of it again and again, and each offer is checked.
  */

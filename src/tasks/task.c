@@ -2,41 +2,56 @@
 
 #include <string.h>
 
-static const char *const KIND_NAMES[] = {"none", "vad", "classify", "denoise"};
+#include "base/names.h"
+#include "session/inputs.h"
 
-enum { LARGEST_SIDE = 1 << 15 };
+static const char no_task[] = "none";
 
-wn_status wn_task_kind_parse(const char *name, wn_task_kind *out_kind) {
-    for (size_t i = WN_TASK_NONE + 1; i < WN_COUNT(KIND_NAMES); i++)
-        if (strcmp(name, KIND_NAMES[i]) == 0) {
-            *out_kind = (wn_task_kind)i;
-            return WN_OK;
-        }
-    return wn_fail(WAVENN_USAGE, "the task is vad, classify or denoise, not '%s'", name);
+static const wn_task_kind *const kinds[] = {
+#define WN_TASK(name) &wn_task_##name,
+#include "tasks/tasks.def"
+#undef WN_TASK
+};
+
+const wn_task_kind *wn_task_kind_at(size_t index) {
+    return index < WN_COUNT(kinds) ? kinds[index] : NULL;
 }
 
-wn_task wn_task_classify(void) {
-    return (wn_task){.kind = WN_TASK_CLASSIFY, .scale = {1, 1, 1}};
+const char *wn_task_name_at(size_t index) {
+    return index < WN_COUNT(kinds) ? kinds[index]->name : NULL;
 }
 
-static wn_status classify_to_json(const wn_task *task, json_t *json) {
-    const double *mean = task->mean, *scale = task->scale;
-    json_t *names = json_array();
-    WN_TRY(wn_json_set(json, "class_names", names));
-    for (size_t i = 0; i < task->class_count; i++)
-        WN_TRY(wn_json_append(names, wn_json_text(task->class_names[i])));
-    WN_TRY(wn_json_set(json, "resize", json_integer(task->resize)));
-    WN_TRY(wn_json_set(json, "crop", json_integer(task->crop)));
-    WN_TRY(wn_json_set(json, "mean", json_pack("[fff]", mean[0], mean[1], mean[2])));
-    WN_TRY(wn_json_set(json, "scale", json_pack("[fff]", scale[0], scale[1], scale[2])));
-    return wn_json_set(json, "bgr", json_boolean(task->bgr));
+static const wn_task_kind *kind_named(const char *name) {
+    for (size_t i = 0; i < WN_COUNT(kinds); i++)
+        if (strcmp(name, kinds[i]->name) == 0)
+            return kinds[i];
+    return NULL;
+}
+
+wn_status wn_task_kind_find(const char *name, const wn_task_kind **out_kind) {
+    *out_kind = kind_named(name);
+    return *out_kind ? WN_OK
+                     : wn_fail(WAVENN_USAGE, "the task is %s, not '%s'",
+                               wn_names(wn_task_name_at).text, name);
+}
+
+wn_status wn_task_create(wn_arena *arena, const wn_task_kind *kind, wn_task *out_task) {
+    *out_task = (wn_task){kind};
+    if (!kind || !kind->options_size)
+        return WN_OK;
+    WN_NEED(out_task->options = wn_arena_alloc(arena, 1, kind->options_size));
+    for (const wn_task_option *option = kind->options; option->flag; option++)
+        wn_option_reset(option, out_task->options);
+    return WN_OK;
 }
 
 wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_json) {
+    const wn_task_kind *kind = task->kind;
     json_t *json;
-    WN_NEED(json = wn_json_own(arena, json_pack("{ss}", "kind", KIND_NAMES[task->kind])));
-    if (task->kind == WN_TASK_CLASSIFY)
-        WN_TRY(classify_to_json(task, json));
+    WN_NEED(json = wn_json_own(arena, json_pack("{ss}", "kind", kind ? kind->name : no_task)));
+    for (size_t i = 0; kind && kind->options[i].flag; i++)
+        WN_TRY(wn_json_set(json, kind->options[i].key,
+                           wn_option_json(&kind->options[i], task->options)));
     if (task->stream_input)
         WN_TRY(wn_json_set(json, "stream",
                            json_pack("{sosi}", "input", wn_json_text(task->stream_input), "axis",
@@ -45,51 +60,70 @@ wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_jso
     return WN_OK;
 }
 
-static wn_status damaged(const char *cause) {
-    return wn_fail(WAVENN_INVALID, "the task's options are damaged: %s", cause);
-}
-
-static wn_status classify_from_json(wn_arena *arena, const json_t *json, wn_task *task) {
-    json_error_t error;
-    json_int_t resize, crop;
-    json_t *names;
-    int bgr;
-    double *mean = task->mean, *scale = task->scale;
-    if (json_unpack_ex((json_t *)json, &error, 0, "{sI sI s[FFF!] s[FFF!] sb so}", "resize",
-                       &resize, "crop", &crop, "mean", &mean[0], &mean[1], &mean[2], "scale",
-                       &scale[0], &scale[1], &scale[2], "bgr", &bgr, "class_names", &names) != 0)
-        return damaged(error.text);
-    if (resize < 0 || resize > LARGEST_SIDE || crop < 0 || crop > LARGEST_SIDE)
-        return damaged("an image size is out of range");
-    task->resize = resize;
-    task->crop = crop;
-    task->bgr = bgr;
-    task->class_count = json_array_size(names);
-    WN_NEW(arena, task->class_names, task->class_count);
-    for (size_t i = 0; i < task->class_count; i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        if (!name)
-            return damaged("a class name is not text");
-        WN_NEED(task->class_names[i] = wn_arena_text(arena, name));
-    }
-    return WN_OK;
-}
-
 wn_status wn_task_from_json(wn_arena *arena, const json_t *json, wn_task *out_task) {
     *out_task = (wn_task){0};
     if (!json)
         return WN_OK;
     json_error_t error;
-    const char *kind, *stream_input = NULL;
-    if (json_unpack_ex((json_t *)json, &error, 0, "{ss s?{sssi}}", "kind", &kind, "stream", "input",
-                       &stream_input, "axis", &out_task->stream_axis) != 0)
-        return damaged(error.text);
+    const char *name, *stream_input = NULL;
+    int stream_axis = 0;
+    if (json_unpack_ex((json_t *)json, &error, 0, "{ss s?{sssi}}", "kind", &name, "stream", "input",
+                       &stream_input, "axis", &stream_axis) != 0)
+        return wn_fail(WAVENN_INVALID, "the task's options are damaged: %s", error.text);
+    const wn_task_kind *kind = kind_named(name);
+    if (!kind && strcmp(name, no_task) != 0)
+        return wn_fail(WAVENN_UNSUPPORTED, "the task '%s' is unknown; update wavenn", name);
+    WN_TRY(wn_task_create(arena, kind, out_task));
+    out_task->stream_axis = stream_axis;
     if (stream_input)
         WN_NEED(out_task->stream_input = wn_arena_text(arena, stream_input));
-    for (size_t i = 0; i < WN_COUNT(KIND_NAMES); i++)
-        if (strcmp(kind, KIND_NAMES[i]) == 0) {
-            out_task->kind = (wn_task_kind)i;
-            return i == WN_TASK_CLASSIFY ? classify_from_json(arena, json, out_task) : WN_OK;
-        }
-    return wn_fail(WAVENN_UNSUPPORTED, "the task '%s' is unknown; update wavenn", kind);
+    for (size_t i = 0; kind && kind->options[i].flag; i++)
+        WN_TRY(wn_option_from_json(arena, &kind->options[i],
+                                   json_object_get(json, kind->options[i].key), out_task->options));
+    return WN_OK;
+}
+
+wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                               wn_tensors shapes, wn_task_streaming *out_streaming) {
+    *out_streaming = (wn_task_streaming){0};
+    if (task->kind && task->kind->streaming)
+        return task->kind->streaming(arena, task, graph, shapes, out_streaming);
+    if (!task->stream_input)
+        return WN_OK;
+    const wn_value *input = wn_graph_find(graph, task->stream_input);
+    int from_end = input && task->stream_axis < 0 ? input->shape.rank : 0;
+    wn_time_axis time = {task->stream_input, task->stream_axis + from_end};
+    out_streaming->axes.count = 1;
+    WN_NEED(out_streaming->axes.items = wn_arena_copy(arena, &time, sizeof time));
+    return WN_OK;
+}
+
+wn_status wn_input_sets_add(wn_arena *arena, wn_input_sets *sets, wn_tensors inputs) {
+    wn_tensors copy;
+    WN_TRY(wn_tensors_copy(arena, inputs, &copy));
+    WN_APPEND(arena, sets->items, sets->count, copy);
+    return WN_OK;
+}
+
+static double element(const wn_tensor *tensor, size_t index) {
+    return wn_element_load(tensor->type, tensor->data, index);
+}
+
+/* Which of `count` scores, `stride` apart, is the highest. */
+static size_t best_of(const wn_tensor *scores, size_t first, size_t count, size_t stride) {
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (element(scores, first + i * stride) > element(scores, first + best * stride))
+            best = i;
+    return best;
+}
+
+void wn_tally_choices(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected,
+                      size_t choices, size_t stride) {
+    for (size_t i = 0; i < wn_shape_count(&expected->shape) / choices; i++) {
+        size_t first = i / stride * stride * choices + i % stride;
+        tally->answers++;
+        tally->agreed +=
+            best_of(actual, first, choices, stride) == best_of(expected, first, choices, stride);
+    }
 }

@@ -1,41 +1,23 @@
-/* What a model is for: the options that turn a recording or a photo into its inputs. They are given
- * once, at import, and travel in the package. */
+/* What a model is for: how a recording or a photo becomes its inputs, and how its results are
+ * judged. The task and its options are given once, at import, and travel in the package.
+ *
+ * src/tasks/NAME/task.c defines the kind wn_task_NAME, and the build lists these. */
 #ifndef WN_TASKS_TASK_H
 #define WN_TASKS_TASK_H
 
-#include "base/json.h"
-#include "graph/graph.h"
+#include "graph/timing.h"
+#include "tasks/decoders.h"
+#include "tasks/options.h"
 
-typedef enum { WN_TASK_NONE, WN_TASK_VAD, WN_TASK_CLASSIFY, WN_TASK_DENOISE } wn_task_kind;
-
-enum { WN_COLOURS = 3 };
+typedef struct wn_task_kind wn_task_kind;
 
 /* A zeroed one is no task. */
 typedef struct {
-    wn_task_kind kind;
-
-    /* An image's shorter side goes to `resize` and its centre is cut to `crop`; 0 leaves either to
-     * the model's input. A pixel of 0 to 255 becomes (pixel - mean) * scale, both of which are in
-     * the model's order of channels. wn_task_classify gives the neutral values. */
-    int64_t resize, crop;
-    double mean[WN_COLOURS], scale[WN_COLOURS];
-    bool bgr;
-    const char **class_names;
-    size_t class_count;
-
+    const wn_task_kind *kind;
+    void *options;            /* the kind's own struct */
     const char *stream_input; /* NULL unless the model is streamed along `stream_axis` of it */
     int stream_axis;
 } wn_task;
-
-/* "vad", "classify" or "denoise". */
-wn_status wn_task_kind_parse(const char *name, wn_task_kind *out_kind);
-
-/* Classification of RGB pixels as they are. */
-wn_task wn_task_classify(void);
-
-/* The form that a manifest holds, owned by `arena`. NULL JSON is no task. */
-wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_json);
-wn_status wn_task_from_json(wn_arena *arena, const json_t *json, wn_task *out_task);
 
 /* Sets of inputs, one for each run of a graph. */
 typedef struct {
@@ -44,20 +26,74 @@ typedef struct {
     size_t count;
 } wn_input_sets;
 
-/* Appends what `path` gives a specialised and prepared graph: one set for an .npz file or a photo,
- * and up to `most_per_file` for a recording, spread over its length. A folder gives its files, in
- * the order of their names. Each set is checked against the graph's inputs, and is in their order.
- */
-wn_status wn_task_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
-                         const char *path, size_t most_per_file, wn_input_sets *sets);
+/* A file that is to give a specialised and prepared graph from one to `most` sets of inputs. */
+typedef struct {
+    const char *path;
+    const wn_decoders *decode;
+    const wn_graph *graph;
+    size_t most;
+} wn_task_file;
 
-/* Whether it takes this entry of a folder. */
-bool wn_is_task_input(const char *path);
+/* How a model takes a sequence. A zeroed one is for a model that takes none. */
+typedef struct {
+    wn_time_axes axes;   /* along which the compiler streams it */
+    int64_t step;        /* the frames of a run; 0 leaves that to the user and the cost */
+    bool slides_plainly; /* the task can do with a window that has no masks */
+    wn_tensors bindings; /* for the inputs of a model that streams by itself, and has no axes */
+} wn_task_streaming;
 
-/* Its loaders, which append to `items` only. With no task, audio is tried. */
-wn_status wn_audio_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
-                          const char *path, size_t most, wn_input_sets *sets);
-wn_status wn_image_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
-                          const char *path, wn_input_sets *sets);
+/* How many of the source model's answers a quantised one gives too. */
+typedef struct {
+    size_t answers, agreed;
+} wn_tally;
+
+struct wn_task_kind {
+    const char *name;
+
+    size_t options_size;
+    wn_task_option options[WN_MOST_TASK_OPTIONS + 1]; /* up to the first with no flag */
+
+    /* Appends to `sets->items`. */
+    wn_status (*inputs)(wn_arena *arena, const wn_task *task, const wn_task_file *file,
+                        wn_input_sets *sets);
+
+    /* See wn_task_streaming_of. NULL follows --stream-axis. */
+    wn_status (*streaming)(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                           wn_tensors shapes, wn_task_streaming *out_streaming);
+
+    /* Adds the answers in the outputs of one run, which are in the graph's order. With NULL, a
+     * model is judged by its signal-to-noise ratio. */
+    wn_status (*agree)(const wn_task *task, wn_tensors actual, wn_tensors expected,
+                       wn_tally *tally);
+    const char *metric, *answers; /* what a receipt calls that measure, and a message its answers */
+};
+
+#define WN_TASK(name) extern const wn_task_kind wn_task_##name;
+#include "tasks/tasks.def"
+#undef WN_TASK
+
+/* The kinds in turn, and NULL after the last. */
+const wn_task_kind *wn_task_kind_at(size_t index);
+const char *wn_task_name_at(size_t index);
+
+wn_status wn_task_kind_find(const char *name, const wn_task_kind **out_kind);
+
+/* With the usual value of each option. `kind` may be NULL. */
+wn_status wn_task_create(wn_arena *arena, const wn_task_kind *kind, wn_task *out_task);
+
+/* The form that a manifest holds, owned by `arena`. NULL JSON is no task. */
+wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_json);
+wn_status wn_task_from_json(wn_arena *arena, const json_t *json, wn_task *out_task);
+
+/* `graph` is as imported or specialised, and `shapes` are the user's. */
+wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                               wn_tensors shapes, wn_task_streaming *out_streaming);
+
+/* For the kinds: appends a copy of `inputs`. */
+wn_status wn_input_sets_add(wn_arena *arena, wn_input_sets *sets, wn_tensors inputs);
+
+/* For the kinds: each `choices` scores that lie `stride` apart are one answer, the highest. */
+void wn_tally_choices(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected,
+                      size_t choices, size_t stride);
 
 #endif

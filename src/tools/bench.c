@@ -7,6 +7,7 @@
 #include "base/file.h"
 
 #include "compiler/import.h"
+#include "media/inputs.h"
 #include "session/inputs.h"
 #include "session/seeded.h"
 #include "session/state.h"

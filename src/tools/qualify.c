@@ -140,10 +140,10 @@ static wn_status add_to_task_gate(job *work, size_t set, bool of_npu, wn_task_ga
  * ratio can be asked of them. */
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
-    wn_task_kind kind = WN_TASK_NONE;
+    wn_task task = {0};
     if (trial->sets.paths)
-        WN_TRY(wn_task_gate_kind(&trial->task, work->session->graph, &kind));
-    *gate = (wn_task_gate){kind, work->options->min_agreement, work->options->min_task_snr,
+        WN_TRY(wn_task_gate_task(&trial->task, work->session->graph, &task));
+    *gate = (wn_task_gate){task, work->options->min_agreement, work->options->min_task_snr,
                            wn_graph_is_quantised(work->trial.unquantised.graph)};
     for (size_t i = 0; i < trial->sets.count; i++)
         if (!trial->calibrated || !trial->calibrated[i])

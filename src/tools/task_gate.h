@@ -7,20 +7,21 @@
 
 #define WN_DEFAULT_MIN_TASK_SNR 20.0
 
-/* A voice detector is judged by its decisions at 0.5, a classifier by its top class, and any other
- * model by the signal-to-noise ratio of its worst output. */
+/* A model is judged by its task's measure of agreement, or where that has none by the
+ * signal-to-noise ratio of its worst output. */
 typedef struct {
-    wn_task_kind kind;
+    wn_task task;
     double min_agreement, min_snr; /* 0 is the default */
     bool source_is_quantised;
 
-    size_t sets, answers, agreed;
+    size_t sets;
+    wn_tally tally;
     wn_comparison *outputs; /* one for each, over all sets */
     wn_tensors ports;
 } wn_task_gate;
 
 /* The stored task. A voice detector needs none: it is known by its ports. */
-wn_status wn_task_gate_kind(const wn_task *task, const wn_graph *graph, wn_task_kind *out_kind);
+wn_status wn_task_gate_task(const wn_task *stored, const wn_graph *graph, wn_task *out_task);
 
 /* Adds the result of one set of inputs. Both lists are in the graph's order. */
 wn_status wn_task_gate_add(wn_arena *arena, wn_task_gate *gate, wn_tensors actual,

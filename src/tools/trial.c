@@ -5,6 +5,7 @@
 #include "compiler/quantise/held_out.h"
 #include "device/device.h"
 #include "graph/infer.h"
+#include "media/inputs.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 #include "session/seeded.h"

@@ -7,9 +7,9 @@
 #include "import/dfn/dfn.h"
 #include "import/limits.h"
 #include "import/onnx/external.h"
+#include "media/inputs.h"
 #include "media/recording.h"
 #include "package/package.h"
-#include "tasks/task.h"
 #include "tools/mask/package.h"
 
 /* Down to runtimes/ID/FILE. */

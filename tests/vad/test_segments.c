@@ -1,6 +1,6 @@
 /* Segments that are found as the frames come equal those that NeMo's rules give on the whole. */
 #include "support/testing.h"
-#include "tasks/vad/labels.h"
+#include "tasks/vad/scores.h"
 #include "tasks/vad/segments.h"
 
 enum { FRAMES = 200, HOP = 4 };

@@ -8,13 +8,9 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "tasks/denoise/dfn_settings.h"
 
-#define ATTACHMENT "dfn_settings"
 #define HOP_SECONDS 0.01
-
-enum { WIDEST_NARROWEST_BAND = 15 }; /* 32 of them fit into the spectrum */
-
-static const wn_dfn_settings usual = {0.99f, 2};
 
 /* Variants with other values have the same ports, and would run and sound wrong. All settings that
  * are named nowhere here are about training, or are built into the graphs. */
@@ -44,12 +40,6 @@ static float memory_for(double seconds) {
     return (float)(round(exact * scale) / scale);
 }
 
-static bool is_sound(wn_dfn_settings settings) {
-    return settings.memory > 0 && settings.memory < 1 && settings.narrowest_band >= 1 &&
-           settings.narrowest_band <= WIDEST_NARROWEST_BAND &&
-           settings.narrowest_band == floorf(settings.narrowest_band);
-}
-
 static wn_status heed(const char *key, const char *value, wn_dfn_settings *settings,
                       bool *has_alpha) {
     for (size_t i = 0; i < WN_COUNT(fixed); i++)
@@ -65,12 +55,13 @@ static wn_status heed(const char *key, const char *value, wn_dfn_settings *setti
         settings->memory = memory_for(number_of(value));
     if (!strcasecmp(key, "min_nb_erb_freqs"))
         settings->narrowest_band = (float)number_of(value);
-    return is_sound(*settings) ? WN_OK
-                               : wn_fail(WAVENN_INVALID, "'%s = %s' is out of range", key, value);
+    return wn_dfn_settings_are_sound(*settings)
+               ? WN_OK
+               : wn_fail(WAVENN_INVALID, "'%s = %s' is out of range", key, value);
 }
 
 wn_status wn_dfn_config_attach(const char *config, wn_graph *graph) {
-    wn_dfn_settings settings = usual;
+    wn_dfn_settings settings = WN_DFN_USUAL_SETTINGS;
     char section[32] = "df", line[128], key[32], value[32];
     bool has_alpha = false;
     config += wn_byte_order_mark(config);
@@ -83,20 +74,5 @@ wn_status wn_dfn_config_attach(const char *config, wn_graph *graph) {
         if (matters && sscanf(line, " %31[A-Za-z0-9_] %*1[=:] %31[^ \t#;]", key, value) == 2)
             WN_TRY(heed(key, value, &settings, &has_alpha));
     }
-    if (settings.memory == usual.memory && settings.narrowest_band == usual.narrowest_band)
-        return WN_OK;
-    wn_tensor tensor = {ATTACHMENT, WAVENN_F32, WN_SHAPE(2)};
-    WN_NEED(tensor.data = wn_arena_copy(&graph->arena, &settings, sizeof settings));
-    WN_APPEND(&graph->arena, graph->attachments.items, graph->attachments.count, tensor);
-    return WN_OK;
-}
-
-wn_status wn_dfn_settings_of(const wn_graph *graph, wn_dfn_settings *out_settings) {
-    const wn_tensor *tensor = wn_tensors_find(graph->attachments, ATTACHMENT);
-    *out_settings = tensor ? (wn_dfn_settings){0} : usual;
-    if (tensor && tensor->type == WAVENN_F32 && wn_tensor_bytes(tensor) == sizeof *out_settings)
-        memcpy(out_settings, tensor->data, sizeof *out_settings);
-    return is_sound(*out_settings)
-               ? WN_OK
-               : wn_fail(WAVENN_INVALID, "the model's " ATTACHMENT " is damaged");
+    return wn_dfn_settings_attach(settings, graph);
 }

@@ -163,3 +163,22 @@ wn_status wn_dfn_files(wn_arena *arena, const char *path, wn_members *out_files)
     WN_TRY(wn_file_read(&scratch, path, MOST_BYTES, &archive));
     return wn_archive_unpack(arena, archive, MOST_BYTES, out_files);
 }
+
+static wn_status hash_files(wn_members files, wn_digest *out_digest) {
+    WN_SCRATCH(scratch);
+    wn_digest *digests;
+    WN_NEW(&scratch, digests, files.count);
+    for (size_t i = 0; i < files.count; i++)
+        digests[i] = wn_hash(files.items[i].bytes.data, files.items[i].bytes.size);
+    *out_digest = wn_hash(digests, files.count * sizeof *digests);
+    return WN_OK;
+}
+
+wn_status wn_dfn_read(wn_arena *owner, const char *path, wn_graph **out_graph,
+                      wn_digest *out_digest) {
+    WN_SCRATCH(scratch);
+    wn_members files;
+    WN_TRY(wn_dfn_files(&scratch, path, &files));
+    WN_TRY(wn_dfn_decode(owner, files, out_graph));
+    return wn_path_is_folder(path) ? hash_files(files, out_digest) : wn_hash_file(path, out_digest);
+}

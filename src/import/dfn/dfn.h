@@ -2,6 +2,7 @@
 #ifndef WN_IMPORT_DFN_DFN_H
 #define WN_IMPORT_DFN_DFN_H
 
+#include "base/hash.h"
 #include "graph/graph.h"
 #include "media/archive.h"
 
@@ -14,5 +15,9 @@ wn_status wn_dfn_decode(wn_arena *owner, wn_members files, wn_graph **out_graph)
 
 /* The files that it needs, from the makers' archive or a folder that this was unpacked into. */
 wn_status wn_dfn_files(wn_arena *arena, const char *path, wn_members *out_files);
+
+/* Decodes those. The digest is the archive's, or covers the folder's files. */
+wn_status wn_dfn_read(wn_arena *owner, const char *path, wn_graph **out_graph,
+                      wn_digest *out_digest);
 
 #endif

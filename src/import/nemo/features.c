@@ -1,8 +1,8 @@
 /* A checkpoint's preprocessor: whether signal/mel.h computes it, and with which tensors. */
 #include <string.h>
 
-#include "import/nemo/nemo.h"
 #include "import/nemo/parts.h"
+#include "signal/mel.h"
 
 enum { BINS = 257, LONGEST_WINDOW = 512 };
 

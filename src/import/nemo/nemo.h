@@ -5,12 +5,6 @@
 #include "base/bytes.h"
 #include "graph/graph.h"
 
-/* The attachments that describe a model's features. It has the first two, or else the third: bytes
- * of text that say how its features differ from those of signal/mel.h. */
-#define WN_ATTACHED_WINDOW "window"
-#define WN_ATTACHED_FILTER_BANK "filter_bank"
-#define WN_ATTACHED_OTHER_FEATURES "other_features"
-
 /* Whether the bytes start as a tar or a gzip file does. */
 bool wn_nemo_recognise(wn_bytes file);
 

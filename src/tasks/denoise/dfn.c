@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "import/dfn/config.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "signal/stft.h"
+#include "tasks/denoise/dfn_settings.h"
 #include "tasks/denoise/level.h"
 
 enum { BANDS = WN_DFN_BANDS, FILTERED = WN_DFN_FILTERED_BINS, TAPS = WN_DFN_TAPS };
@@ -29,6 +29,11 @@ struct wn_dfn {
     float mean_levels[BANDS], mean_magnitudes[FILTERED];
     wn_complex spectra[TAPS][WN_BINS]; /* frame t is in row t % TAPS */
 };
+
+wn_time_axes wn_dfn_time_axes(void) {
+    static const wn_time_axis axes[] = {{"feat_erb", 2}, {"feat_spec", 2}};
+    return (wn_time_axes){axes, WN_COUNT(axes)};
+}
 
 static bool has_frames(wn_value *const *ports, size_t count, size_t first, size_t second) {
     return count >= 2 && wn_shape_is_fixed(&ports[0]->shape) &&

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "package/package.h"
+#include "session/model.h"
 #include "session/session.h"
 #include "signal/audio_class.h"
 #include "tasks/denoise/dfn.h"
@@ -28,6 +29,13 @@ wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_e
     return wn_fail(WAVENN_USAGE, "the engine is dfn, selector or mask, not '%s'", name);
 }
 
+static wn_status read_network(wn_arena *owner, const char *path, wn_graph **out_graph,
+                              wn_digest *out_digest) {
+    wn_graph *whole;
+    WN_TRY(wn_model_open_dfn(owner, path, &whole, out_digest));
+    return wn_model_stream(owner, whole, wn_dfn_time_axes(), 1, out_graph);
+}
+
 static wn_status open_network(wn_arena *owner, const char *path,
                               const wavenn_session_options *options, wavenn_session **out_session) {
     if (!path)
@@ -35,9 +43,10 @@ static wn_status open_network(wn_arena *owner, const char *path,
                        "the weaker `--engine mask` needs no download"));
     wn_graph *graph;
     wn_digest digest;
-    WN_TRY(wn_hint(wn_dfn_graph(owner, path, &graph, &digest),
-                   "`wavenn fetch dfn3` gets the makers' archive, and a mask's weights go with "
-                   "`--engine mask`"));
+    WN_TRY(wn_hint(
+        wn_context(read_network(owner, path, &graph, &digest), "DeepFilterNet3 in %s", path),
+        "`wavenn fetch dfn3` gets the makers' archive, and a mask's weights go with "
+        "`--engine mask`"));
     return wn_session_open_graph(owner, graph, digest.hex, options, out_session);
 }
 

@@ -5,7 +5,6 @@
 
 #include "graph/deciding.h"
 #include "graph/stream_layout.h"
-#include "import/nemo/nemo.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"
 

@@ -3,9 +3,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "compiler/passes/specialise.h"
-#include "compiler/stream/stream.h"
-#include "import/model.h"
+#include "session/model.h"
 
 /* Long enough for the kernels to run at full speed, and short enough to waste little at the end. */
 enum { FILE_STEP_FRAMES = 128 };
@@ -21,12 +19,11 @@ wn_status wn_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_sess
 static wn_status specialise(wn_arena *owner, const wn_graph *model, const wn_vad_contract *contract,
                             bool live, wn_graph **out_graph) {
     if (contract->kind == WN_VAD_MEL)
-        return wn_stream_specialise(
-            owner, model, (wn_stream_form){{&contract->time, 1}, live ? 1 : FILE_STEP_FRAMES},
-            out_graph);
+        return wn_model_stream(owner, model, (wn_time_axes){&contract->time, 1},
+                               live ? 1 : FILE_STEP_FRAMES, out_graph);
     wn_tensors bindings;
     WN_TRY(wn_vad_first_inputs(owner, model, contract, &bindings));
-    return wn_specialise(owner, model, bindings, out_graph);
+    return wn_model_specialise(owner, model, bindings, out_graph);
 }
 
 static wn_status open_model(wn_arena *owner, const wn_detector_options *options,
@@ -34,7 +31,7 @@ static wn_status open_model(wn_arena *owner, const wn_detector_options *options,
     wn_graph *model, *graph;
     wn_vad_contract contract;
     wn_digest digest;
-    WN_TRY(wn_model_read(owner, options->path, &model));
+    WN_TRY(wn_model_open(owner, options->path, &model));
     WN_TRY(wn_hash_file(options->path, &digest));
     wn_status status = wn_vad_contract_of(model, &options->task, options->rate, &contract);
     if (!status && !options->rate && contract.has_narrowband && options->likely_rate &&

@@ -1,5 +1,6 @@
-/* Recordings as inputs for qualification and calibration: what a detector would give the graph. */
-#include "media/mono.h"
+#include "tasks/vad/inputs.h"
+
+#include "signal/audio_class.h"
 #include "tasks/vad/detector.h"
 
 typedef struct {
@@ -19,11 +20,7 @@ static wn_status gather(void *context, wn_tensors inputs) {
     size_t due = (2 * g->kept + 1) * g->expected / (2 * WN_MIN(g->most, g->expected));
     if (g->seen++ < due || g->kept == g->most)
         return WN_OK;
-    wn_tensors copy = {.count = inputs.count};
-    WN_NEW(g->arena, copy.items, copy.count);
-    for (size_t i = 0; i < copy.count; i++)
-        WN_TRY(wn_tensor_copy(g->arena, &inputs.items[i], &copy.items[i]));
-    WN_APPEND(g->arena, g->sets->items, g->sets->count, copy);
+    WN_TRY(wn_input_sets_add(g->arena, g->sets, inputs));
     g->kept++;
     return WN_OK;
 }
@@ -35,24 +32,22 @@ static size_t count_runs(const wn_detector *detector, double samples) {
     return detector->slides ? (size_t)WN_MAX(samples / (double)detector->run_hop, 1) : 1;
 }
 
-static wn_status play(wn_detector *detector, const char *path, gatherer *g, size_t *samples) {
+static wn_status play(wn_detector *detector, const wn_task_file *file, gatherer *g,
+                      size_t *samples) {
     WN_SCRATCH(scratch);
-    wn_audio_reader *reader;
-    wn_mono *mono;
-    WN_TRY(wn_audio_open(&scratch, path, (wn_pcm){0}, NULL, &reader));
-    WN_TRY(wn_mono_create(&scratch, reader, 0, detector->contract.rate, &mono));
-    wn_audio_info info = wn_audio_describe(reader);
-    int64_t frames = 0;
-    if (info.frames >= 0)
-        WN_TRY(wn_audio_count(path, (wn_pcm){0}, INT64_MAX, &frames));
-    double length = (double)frames * detector->contract.rate / info.rate;
+    wn_sound sound;
+    double length;
+    WN_TRY(file->decode->sound(&scratch, file->path, detector->contract.rate, &sound));
+    WN_TRY(sound.measure(sound.context, &length));
     g->expected = count_runs(detector, length);
-    for (wn_mono_block block = {0}; !block.ended && g->kept < g->most; *samples += block.count) {
-        WN_TRY(wn_mono_read(mono, &block));
-        WN_TRY(detector->push(detector, block.samples, block.count));
+    for (size_t count = 1; count && g->kept < g->most; *samples += count) {
+        const float *block;
+        WN_TRY(sound.read(sound.context, &block, &count));
+        WN_TRY(detector->push(detector, block, count));
     }
-    return *samples ? WN_OK
-                    : WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no samples", path);
+    return *samples
+               ? WN_OK
+               : WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is empty: it has no samples", file->path);
 }
 
 /* Silence completes a plain window, and a first step, whose state would otherwise stay zero. */
@@ -67,22 +62,24 @@ static wn_status finish(wn_detector *detector, size_t samples) {
     return detector->flush(detector);
 }
 
-wn_status wn_audio_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
-                          const char *path, size_t most, wn_input_sets *sets) {
+wn_status wn_vad_inputs(wn_arena *arena, const wn_task *task, const wn_task_file *file,
+                        wn_input_sets *sets) {
     WN_SCRATCH(scratch);
+    const wn_graph *graph = file->graph;
     wn_vad_contract contract;
     wavenn_session *session;
     wn_detector *detector;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
     WN_TRY(wn_context(wn_vad_contract_of(graph, task, 0, &contract),
-                      "%s is not an .npz file, and cannot be read as audio for this model", path));
+                      "%s is not an .npz file, and cannot be read as audio for this model",
+                      file->path));
     WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &on_cpu, &session));
     WN_TRY(wn_detector_create(&scratch, graph, session, &contract, &detector));
 
-    gatherer g = {arena, sets, detector->slides ? WN_MAX(most, 1) : 1};
+    gatherer g = {arena, sets, detector->slides ? WN_MAX(file->most, 1) : 1};
     detector->listener = (wn_vad_listener){ignore_frame, .inputs = gather, .context = &g};
     size_t samples = 0;
-    wn_status status = play(detector, path, &g, &samples);
+    wn_status status = play(detector, file, &g, &samples);
     if (!status && g.kept < g.most)
         status = finish(detector, samples);
     if (g.kept < g.most)

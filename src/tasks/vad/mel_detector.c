@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "import/nemo/nemo.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"
 #include "tasks/vad/detector.h"

@@ -1,8 +1,8 @@
 /* ROC-AUC and F1 on a grid of 10 ms. */
+#include "tasks/vad/scores.h"
+
 #include <math.h>
 #include <stdlib.h>
-
-#include "tasks/vad/labels.h"
 
 enum { CELLS_PER_SECOND = 100 };
 

@@ -6,9 +6,10 @@
 #include <string.h>
 
 #include "media/recording.h"
+#include "media/stoi.h"
 #include "signal/quality.h"
-#include "tasks/denoise/audio.h"
 #include "tasks/denoise/channel.h"
+#include "tools/denoise.h"
 #include "tools/mask/corpus.h"
 
 enum { MOST_PAIR_SECONDS = 3600 };

@@ -1,30 +1,75 @@
-/* From files to a graph's inputs, for qualification and calibration. */
+#include "media/inputs.h"
+
 #include <string.h>
 #include <strings.h>
 
 #include "base/file.h"
+#include "media/image.h"
+#include "media/mono.h"
 #include "media/npz.h"
 #include "session/inputs.h"
 #include "session/sequence.h"
 #include "session/session.h"
-#include "tasks/denoise/dfn.h"
-#include "tasks/task.h"
+
+typedef struct {
+    const char *path;
+    wn_audio_info info;
+    int rate;
+    wn_mono *mono;
+} sound_file;
+
+static wn_status read_sound(void *context, const float **out_samples, size_t *out_count) {
+    const sound_file *file = context;
+    wn_mono_block block;
+    do
+        WN_TRY(wn_mono_read(file->mono, &block));
+    while (!block.count && !block.ended);
+    *out_samples = block.samples;
+    *out_count = block.count;
+    return WN_OK;
+}
+
+static wn_status measure_sound(void *context, double *out_count) {
+    const sound_file *file = context;
+    int64_t frames = 0;
+    if (file->info.frames >= 0)
+        WN_TRY(wn_audio_count(file->path, (wn_pcm){0}, INT64_MAX, &frames));
+    *out_count = (double)frames * file->rate / file->info.rate;
+    return WN_OK;
+}
+
+static wn_status open_sound(wn_arena *owner, const char *path, int rate, wn_sound *out_sound) {
+    sound_file *file;
+    wn_audio_reader *reader;
+    WN_NEW(owner, file, 1);
+    WN_TRY(wn_audio_open(owner, path, (wn_pcm){0}, NULL, &reader));
+    *file = (sound_file){path, wn_audio_describe(reader), rate};
+    *out_sound = (wn_sound){read_sound, measure_sound, file};
+    return wn_mono_create(owner, reader, 0, rate, &file->mono);
+}
+
+const wn_decoders wn_media_decoders = {wn_image_read, open_sound};
 
 static bool ends_with(const char *path, const char *ending) {
     const char *dot = strrchr(path, '.');
     return dot && strcasecmp(dot, ending) == 0;
 }
 
-/* Only a model that takes bytes leaves no doubt about what to do with pixels. */
-static wn_status add_photo(wn_arena *arena, const wn_graph *graph, const char *path,
-                           wn_input_sets *sets) {
-    if (graph->input_count != 1 || graph->inputs[0]->type != WAVENN_U8)
+/* With no task, audio is tried. Only a model that takes bytes leaves no doubt about what to do with
+ * pixels. */
+static wn_status add_without_task(wn_arena *arena, const wn_task *task, const wn_task_file *file,
+                                  wn_input_sets *sets) {
+    const char *path = file->path;
+    if (!ends_with(path, ".jpg") && !ends_with(path, ".jpeg") && !ends_with(path, ".png"))
+        return wn_task_vad.inputs(arena, task, file, sets);
+    if (file->graph->input_count != 1 || file->graph->inputs[0]->type != WAVENN_U8)
         return wn_fail(WAVENN_INVALID,
                        "%s is a photo, and nothing says how this model wants its pixels; import it "
                        "with --task classify, and --mean, --scale or --bgr as it needs",
                        path);
-    wn_task plain = wn_task_classify();
-    return wn_image_inputs(arena, &plain, graph, path, sets);
+    wn_task plain;
+    WN_TRY(wn_task_create(arena, &wn_task_classify, &plain));
+    return wn_task_classify.inputs(arena, &plain, file, sets);
 }
 
 typedef struct {
@@ -34,9 +79,7 @@ typedef struct {
 
 static wn_status gather(void *context, wn_tensors inputs) {
     gatherer *seen = context;
-    WN_TRY(wn_tensors_copy(seen->arena, inputs, &inputs));
-    WN_APPEND(seen->arena, seen->runs.items, seen->runs.count, inputs);
-    return WN_OK;
+    return wn_input_sets_add(seen->arena, &seen->runs, inputs);
 }
 
 /* Plays a whole sequence through a streamed graph, and keeps runs that are spread over it. */
@@ -46,34 +89,27 @@ static wn_status add_sequence(wn_arena *arena, const wn_graph *graph, wn_tensors
     gatherer seen = {&scratch};
     wavenn_session *session;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
-    wn_tensors kept;
+    wn_tensors outputs;
     WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &on_cpu, &session));
-    WN_TRY(wn_sequence_run_whole(&scratch, graph, session, sequence, gather, &seen, &kept));
+    WN_TRY(wn_sequence_run_whole(&scratch, graph, session, sequence, gather, &seen, &outputs));
     size_t count = WN_MIN(most, seen.runs.count);
     for (size_t i = 0; i < count; i++) {
         size_t middle = (2 * i + 1) * seen.runs.count / (2 * count);
-        WN_TRY(wn_tensors_copy(arena, seen.runs.items[middle], &kept));
-        WN_APPEND(arena, sets->items, sets->count, kept);
+        WN_TRY(wn_input_sets_add(arena, sets, seen.runs.items[middle]));
     }
     return WN_OK;
 }
 
 static wn_status load(wn_arena *arena, const wn_task *task, const wn_graph *graph, const char *path,
                       size_t most, wn_input_sets *sets) {
-    if (!task->kind &&
-        (ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".png")))
-        return add_photo(arena, graph, path, sets);
     if (ends_with(path, ".npy"))
         return wn_fail(
             WAVENN_INVALID,
             "%s holds one array with no name; save it with numpy.savez, under the input's name",
             path);
+    wn_task_file file = {path, &wn_media_decoders, graph, most};
     if (!ends_with(path, ".npz"))
-        switch (task->kind) {
-        case WN_TASK_CLASSIFY: return wn_image_inputs(arena, task, graph, path, sets);
-        case WN_TASK_DENOISE: return wn_dfn_inputs(arena, graph, path, most, sets);
-        default: return wn_audio_inputs(arena, task, graph, path, most, sets);
-        }
+        return (task->kind ? task->kind->inputs : add_without_task)(arena, task, &file, sets);
     wn_tensors tensors;
     WN_TRY(wn_npz_read(arena, path, &tensors));
     if (wn_sequence_wanted(graph, tensors))

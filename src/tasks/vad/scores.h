@@ -1,6 +1,6 @@
-/* Label files that say where the speech is, and scores against them. */
-#ifndef WN_TASKS_VAD_LABELS_H
-#define WN_TASKS_VAD_LABELS_H
+/* Scoring a detector's results against the spans that are known to be speech. */
+#ifndef WN_TASKS_VAD_SCORES_H
+#define WN_TASKS_VAD_SCORES_H
 
 #include <stdbool.h>
 
@@ -14,21 +14,6 @@ typedef struct {
     wn_vad_span *items;
     size_t count;
 } wn_spans;
-
-typedef struct {
-    wn_spans speech;
-    /* The file is empty, or an RTTM of other recordings. That is all that RTTM says of a silent
-     * recording, and so it holds for no other. */
-    bool is_mute;
-} wn_labels;
-
-/* Reads the speech of a table of start, end and an optional label, of Audacity labels, or of RTTM.
- * Of RTTM it takes the lines about `recording`, a file's name without its folder and ending. */
-wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recording,
-                         wn_labels *out_labels);
-
-/* What RTTM calls standard input. It stands for any one recording. */
-#define WN_LABELS_STDIN "stdin"
 
 /* One cell of the 10 ms grid on which results are scored. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Writing the speech of a recording alone, as it is found. Audio is held only until it is decided.
  */
-#ifndef WN_TASKS_VAD_SPEECH_H
-#define WN_TASKS_VAD_SPEECH_H
+#ifndef WN_MEDIA_SPEECH_H
+#define WN_MEDIA_SPEECH_H
 
 #include "media/audio.h"
 

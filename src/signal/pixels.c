@@ -1,8 +1,8 @@
 /* Scaling in two passes that each round to 8 bits. Only what the crop shows is computed, so a
  * panorama costs no more than its centre. */
-#include <math.h>
+#include "signal/pixels.h"
 
-#include "media/image.h"
+#include <math.h>
 
 enum { RGB = 3 };
 
@@ -43,8 +43,8 @@ static void blend(const footprint *print, const uint8_t *pixel, ptrdiff_t step, 
         out[colour] = (uint8_t)WN_MIN(sums[colour], 255);
 }
 
-wn_status wn_image_scale_and_crop(wn_arena *arena, const wn_image *image, wn_extent scaled,
-                                  wn_extent crop, wn_image *out_image) {
+wn_status wn_image_scale_and_crop(wn_arena *arena, const wn_image *image, wn_image_size scaled,
+                                  wn_image_size crop, wn_image *out_image) {
     WN_SCRATCH(scratch);
     footprint *columns, *rows;
     WN_TRY(plan_axis(&scratch, image->size.width, scaled.width, crop.width, &columns));

@@ -1,15 +1,14 @@
-/* A photo as a model's input. */
+#include "tasks/photo.h"
+
 #include <math.h>
 
-#include "media/image.h"
 #include "session/inputs.h"
-#include "tasks/classify.h"
 
 enum { MOST_INPUT_SIDE = 8192 };
 
 typedef struct {
     wn_shape shape;
-    wn_extent crop;
+    wn_image_size crop;
     int channels;
     bool channels_last;
 } layout;
@@ -18,22 +17,22 @@ static bool counts_colours(int64_t dimension) {
     return dimension == 1 || dimension == WN_COLOURS;
 }
 
-/* A side that the model leaves open takes the task's crop, or else its resize. */
-static wn_status settle_side(const wn_task *task, int64_t *side) {
+/* A side that the model leaves open takes the crop, or else the resize. */
+static wn_status settle_side(const wn_photo_options *options, int64_t *side) {
     if (*side < 0)
-        *side = task->crop ? task->crop : task->resize;
+        *side = options->crop ? options->crop : options->resize;
     if (*side == 0)
         return wn_fail(WAVENN_USAGE, "the image's size is not fixed; give it with --crop");
-    if (task->crop && task->crop != *side)
+    if (options->crop && options->crop != *side)
         return wn_fail(WAVENN_USAGE, "--crop is %lld, but the model takes a side of %lld",
-                       (long long)task->crop, (long long)*side);
-    if (WN_MAX(*side, task->resize) > MOST_INPUT_SIDE)
+                       (long long)options->crop, (long long)*side);
+    if (WN_MAX(*side, options->resize) > MOST_INPUT_SIDE)
         return wn_fail(WAVENN_UNSUPPORTED, "its size or --resize is past the limit of %d",
                        MOST_INPUT_SIDE);
     return WN_OK;
 }
 
-static wn_status find_layout(const wn_task *task, wn_shape shape, layout *out_layout) {
+static wn_status find_layout(const wn_photo_options *options, wn_shape shape, layout *out_layout) {
     if (shape.rank == 4 && shape.dims[0] < 0)
         shape.dims[0] = 1;
     int64_t *dims = shape.dims + (shape.rank == 4);
@@ -43,29 +42,30 @@ static wn_status find_layout(const wn_task *task, wn_shape shape, layout *out_la
                        "not one image: [1,C,H,W] or [1,H,W,C] with 1 or 3 channels is needed");
     bool last = !counts_colours(dims[0]);
     int64_t *height = last ? dims : dims + 1, *width = height + 1;
-    WN_TRY(settle_side(task, height));
-    WN_TRY(settle_side(task, width));
-    if (task->resize && task->resize < WN_MIN(*height, *width))
+    WN_TRY(settle_side(options, height));
+    WN_TRY(settle_side(options, width));
+    if (options->resize && options->resize < WN_MIN(*height, *width))
         return wn_fail(WAVENN_USAGE, "--resize %lld is smaller than the crop",
-                       (long long)task->resize);
+                       (long long)options->resize);
     *out_layout = (layout){shape, {(int)*width, (int)*height}, (int)dims[last ? 2 : 0], last};
     return WN_OK;
 }
 
 /* Keeps the proportions, brings the shorter side to `shorter`, and always covers the crop. */
-static wn_extent scaled_size(wn_extent size, int64_t shorter, wn_extent crop) {
+static wn_image_size scaled_size(wn_image_size size, int64_t shorter, wn_image_size crop) {
     double factor = fmax((double)crop.width / size.width, (double)crop.height / size.height);
     factor = fmax(factor, (double)shorter / WN_MIN(size.width, size.height));
-    return (wn_extent){(int)lrint(size.width * factor), (int)lrint(size.height * factor)};
+    return (wn_image_size){(int)lrint(size.width * factor), (int)lrint(size.height * factor)};
 }
 
-static double channel_value(const wn_task *task, int channels, const uint8_t *rgb, int channel) {
+static double channel_value(const wn_photo_options *options, int channels, const uint8_t *rgb,
+                            int channel) {
     double value = channels == 1 ? rint(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2])
-                                 : rgb[task->bgr ? WN_COLOURS - 1 - channel : channel];
-    return (value - task->mean[channel]) * task->scale[channel];
+                                 : rgb[options->bgr ? WN_COLOURS - 1 - channel : channel];
+    return (value - options->mean[channel]) * options->scale[channel];
 }
 
-static void store_pixels(const wn_task *task, const layout *form, const wn_image *image,
+static void store_pixels(const wn_photo_options *options, const layout *form, const wn_image *image,
                          wn_tensor *tensor) {
     size_t plane = (size_t)form->crop.width * form->crop.height, at = 0;
     for (int y = 0; y < form->crop.height; y++)
@@ -74,44 +74,44 @@ static void store_pixels(const wn_task *task, const layout *form, const wn_image
                 wn_element_store(
                     tensor->type, tensor->data,
                     form->channels_last ? at * form->channels + c : c * plane + at,
-                    channel_value(task, form->channels, wn_image_pixel(image, x, y), c));
+                    channel_value(options, form->channels, wn_image_pixel(image, x, y), c));
 }
 
-static wn_status layout_of(const wn_task *task, wn_tensors ports, layout *out_layout) {
+static wn_status layout_of(const wn_photo_options *options, wn_tensors ports, layout *out_layout) {
     if (ports.count != 1)
         return wn_fail(WAVENN_INVALID, "an image model has one input, but this one has %zu",
                        ports.count);
     const wn_tensor *input = ports.items;
-    return wn_context(find_layout(task, input->shape, out_layout), "input '%s' %s", input->name,
+    return wn_context(find_layout(options, input->shape, out_layout), "input '%s' %s", input->name,
                       wn_shape_text(&input->shape).text);
 }
 
-wn_status wn_image_check_ports(const wn_task *task, wn_tensors ports) {
-    return layout_of(task, ports, &(layout){0});
+wn_status wn_photo_check_ports(const wn_photo_options *options, wn_tensors ports) {
+    return layout_of(options, ports, &(layout){0});
 }
 
-wn_status wn_image_tensor(wn_arena *arena, const wn_task *task, wn_tensors ports, const char *path,
-                          wn_tensor *out_tensor) {
+wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
+                          const wn_decoders *decode, const char *path, wn_tensor *out_tensor) {
     const wn_tensor *input = ports.items;
     layout form = {0};
-    WN_TRY(layout_of(task, ports, &form));
+    WN_TRY(layout_of(options, ports, &form));
     WN_SCRATCH(scratch);
     wn_image photo, cropped;
-    WN_TRY(wn_image_read(&scratch, path, &photo));
-    wn_extent scaled = scaled_size(photo.size, task->resize, form.crop);
+    WN_TRY(decode->photo(&scratch, path, &photo));
+    wn_image_size scaled = scaled_size(photo.size, options->resize, form.crop);
     WN_TRY(wn_image_scale_and_crop(&scratch, &photo, scaled, form.crop, &cropped));
     *out_tensor = (wn_tensor){input->name, input->type, form.shape};
     WN_TRY(wn_tensor_alloc(arena, out_tensor));
-    store_pixels(task, &form, &cropped, out_tensor);
+    store_pixels(options, &form, &cropped, out_tensor);
     return WN_OK;
 }
 
-wn_status wn_image_inputs(wn_arena *arena, const wn_task *task, const wn_graph *graph,
-                          const char *path, wn_input_sets *sets) {
+wn_status wn_photo_inputs(wn_arena *arena, const wn_task *task, const wn_task_file *file,
+                          wn_input_sets *sets) {
     wn_tensors ports, set = {.count = 1};
-    WN_TRY(wn_input_ports(arena, graph, &ports));
+    WN_TRY(wn_input_ports(arena, file->graph, &ports));
     WN_NEW(arena, set.items, 1);
-    WN_TRY(wn_image_tensor(arena, task, ports, path, set.items));
+    WN_TRY(wn_photo_tensor(arena, task->options, ports, file->decode, file->path, set.items));
     WN_APPEND(arena, sets->items, sets->count, set);
     return WN_OK;
 }

@@ -1,5 +1,4 @@
-/* Running photos through a classifier, and ranking its scores. */
-#include "tasks/classify.h"
+#include "tasks/classify/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -56,7 +55,7 @@ static const char *without_synset(const char *name) {
     return has_id && name[1 + DIGITS] == ' ' ? name + DIGITS + 2 : name;
 }
 
-static wn_status check_scores(const wn_task *task, const wn_tensor *scores) {
+static wn_status check_scores(wn_text_lines names, const wn_tensor *scores) {
     size_t count = wn_shape_count(&scores->shape), long_axes = 0;
     for (int axis = 0; axis < scores->shape.rank; axis++)
         long_axes += scores->shape.dims[axis] > 1;
@@ -65,13 +64,13 @@ static wn_status check_scores(const wn_task *task, const wn_tensor *scores) {
                        "output '%s' is %s, not one score for each class; `wavenn run` takes "
                        "models of other kinds",
                        scores->name, wn_shape_text(&scores->shape).text);
-    if (task->class_count && task->class_count != count)
+    if (names.count && names.count != count)
         return wn_fail(WAVENN_INVALID, "there are %zu class names, but the model has %zu classes",
-                       task->class_count, count);
+                       names.count, count);
     return WN_OK;
 }
 
-static wn_status rank(wn_arena *arena, const wn_task *task, const wn_value *port,
+static wn_status rank(wn_arena *arena, wn_text_lines names, const wn_value *port,
                       const wn_tensor *scores, wn_ranking *out_ranking) {
     if (wn_tensor_first_non_finite(scores) >= 0)
         return wn_fail(WAVENN_INVALID, "output '%s' is not finite; check --mean and --scale",
@@ -79,25 +78,26 @@ static wn_status rank(wn_arena *arena, const wn_task *task, const wn_value *port
     wn_ranking ranking = {.count = wn_shape_count(&scores->shape)};
     WN_NEW(arena, ranking.items, ranking.count);
     for (size_t i = 0; i < ranking.count; i++)
-        ranking.items[i] =
-            (wn_class){i, task->class_count ? without_synset(task->class_names[i]) : NULL,
-                       real_score(port, scores, i)};
+        ranking.items[i] = (wn_class){i, names.count ? without_synset(names.items[i]) : NULL,
+                                      real_score(port, scores, i)};
     qsort(ranking.items, ranking.count, sizeof *ranking.items, likelier_first);
     make_probabilities(ranking);
     *out_ranking = ranking;
     return WN_OK;
 }
 
-static wn_status classify_batch(wn_arena *arena, wavenn_session *session, const wn_task *task,
+static wn_status classify_batch(wn_arena *arena, wavenn_session *session,
+                                const wn_classify_options *options, const wn_decoders *decode,
                                 const char *const *paths, size_t count, wn_ranking *out_rankings) {
     WN_SCRATCH(scratch);
     wn_tensors ports, inputs[BATCH], outputs[BATCH];
     wn_tensor photos[BATCH];
     size_t good[BATCH], good_count = 0;
     ports.items = (wn_tensor *)wavenn_session_inputs(session, &ports.count);
-    WN_TRY(wn_image_check_ports(task, ports));
+    WN_TRY(wn_photo_check_ports(&options->photo, ports));
     for (size_t i = 0; i < count; i++) {
-        out_rankings[i].failure = wn_image_tensor(&scratch, task, ports, paths[i], &photos[i]);
+        out_rankings[i].failure =
+            wn_photo_tensor(&scratch, &options->photo, ports, decode, paths[i], &photos[i]);
         if (out_rankings[i].failure)
             continue;
         inputs[good_count] = (wn_tensors){&photos[i], 1};
@@ -108,21 +108,22 @@ static wn_status classify_batch(wn_arena *arena, wavenn_session *session, const 
     const wn_graph *graph = wn_session_graph(session);
     for (size_t i = 0; i < good_count; i++) {
         wn_ranking *ranking = &out_rankings[good[i]];
-        WN_TRY(check_scores(task, outputs[i].items));
-        wn_status failure =
-            rank(arena, task, graph ? graph->outputs[0] : NULL, outputs[i].items, ranking);
+        WN_TRY(check_scores(options->class_names, outputs[i].items));
+        wn_status failure = rank(arena, options->class_names, graph ? graph->outputs[0] : NULL,
+                                 outputs[i].items, ranking);
         ranking->failure = wn_context(failure, "%s", paths[good[i]]);
     }
     return WN_OK;
 }
 
-wn_status wn_classify(wn_arena *arena, wavenn_session *session, const wn_task *task,
-                      const char *const *paths, size_t count, wn_ranking *out_rankings) {
-    if (task->kind != WN_TASK_CLASSIFY)
+wn_status wn_rank_photos(wn_arena *arena, wavenn_session *session, const wn_task *task,
+                         const wn_decoders *decode, const char *const *paths, size_t count,
+                         wn_ranking *out_rankings) {
+    if (task->kind != &wn_task_classify)
         return wn_fail(WAVENN_INVALID, "the package does not say how to prepare a photo; import "
                                        "the model again with --task classify");
     for (size_t at = 0; at < count; at += BATCH)
-        WN_TRY(classify_batch(arena, session, task, paths + at, WN_MIN((size_t)BATCH, count - at),
-                              out_rankings + at));
+        WN_TRY(classify_batch(arena, session, task->options, decode, paths + at,
+                              WN_MIN((size_t)BATCH, count - at), out_rankings + at));
     return WN_OK;
 }

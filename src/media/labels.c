@@ -1,5 +1,5 @@
 /* Reading label files, as programs and spreadsheets save them. */
-#include "tasks/vad/labels.h"
+#include "media/labels.h"
 
 #include <ctype.h>
 #include <math.h>

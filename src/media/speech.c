@@ -1,5 +1,5 @@
 /* Writing the speech of a recording alone, as it is found. */
-#include "tasks/vad/speech.h"
+#include "media/speech.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* reader -> to 48 kHz -> a wn_channel for each channel -> back to the reader's rate -> sink */
-#include "tasks/denoise/audio.h"
+#include "tools/denoise.h"
 
 #include "media/resample.h"
 #include "tasks/denoise/channel.h"

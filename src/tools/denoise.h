@@ -1,6 +1,6 @@
 /* Audio of any rate and any number of channels through an engine. */
-#ifndef WN_TASKS_DENOISE_AUDIO_H
-#define WN_TASKS_DENOISE_AUDIO_H
+#ifndef WN_TOOLS_DENOISE_H
+#define WN_TOOLS_DENOISE_H
 
 #include "media/audio.h"
 #include "tasks/denoise/model.h"

@@ -1,0 +1,24 @@
+#include "signal/samples.h"
+
+#include <math.h>
+
+#include "signal/audio_class.h"
+
+#define LOUDEST 65536.0f /* leaves room for floats that were saved on a 16-bit scale */
+
+wn_status wn_audio_check(const float *frames, size_t count, int channels, int rate,
+                         int64_t position) {
+    for (size_t i = 0; i < count * (size_t)channels; i++) {
+        float sample = frames[i];
+        if (fabsf(sample) <= LOUDEST)
+            continue;
+        long long frame = position + (int64_t)i / channels;
+        return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC,
+                             "sample %lld (at %.3f s) is %s; repair the recording or its source",
+                             frame, (double)frame / rate,
+                             isnan(sample)   ? "NaN"
+                             : isinf(sample) ? "infinite"
+                                             : "more than 65,536 times full scale");
+    }
+    return WN_OK;
+}
