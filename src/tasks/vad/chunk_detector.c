@@ -5,41 +5,33 @@
 #include "signal/audio_class.h"
 #include "tasks/vad/detector.h"
 
+/* To the sequence, a chunk with the samples before it is one frame. */
 typedef struct {
     wn_detector detector;
-    wavenn_session *session;
-    wn_tensors inputs; /* the samples first; each later float one is a state */
-    size_t filled;     /* new samples in the chunk */
+    wn_sequence *sequence;
+    float *samples; /* the context, and then the chunk */
+    size_t filled;  /* new samples in the chunk */
 } chunk_detector;
 
 static wn_status run_chunk(chunk_detector *self) {
     const wn_vad_contract *contract = &self->detector.contract;
     const wn_vad_listener *listener = &self->detector.listener;
-    float *samples = self->inputs.items[0].data;
+    float *samples = self->samples;
+    wn_vad_frame frame = {0};
     if (listener->features)
         listener->features(listener->context, samples + contract->context, contract->chunk);
-    if (listener->inputs)
-        WN_TRY(listener->inputs(listener->context, self->inputs));
-    const wn_tensor *outputs;
-    size_t count;
-    WN_TRY(wavenn_session_run(self->session, self->inputs.items, self->inputs.count, &outputs,
-                              &count));
-
-    wn_vad_frame frame = {*(const float *)outputs++->data};
+    wn_sequence_watch(self->sequence, listener->inputs, listener->context);
+    WN_TRY(wn_sequence_push(self->sequence, (const float *[]){samples}));
+    wn_sequence_pull(self->sequence, 0, &frame.probability);
     if (!isfinite(frame.probability))
         return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC, "the model gave NaN or infinity for finite samples");
-    for (size_t i = 1; i < self->inputs.count; i++) {
-        const wn_tensor *state = &self->inputs.items[i];
-        if (state->type == WAVENN_F32)
-            memcpy(state->data, outputs++->data, wn_tensor_bytes(state));
-    }
     memcpy(samples, samples + contract->chunk, contract->context * sizeof *samples);
     self->filled = 0;
     return listener->frame(listener->context, &frame);
 }
 
 static float *free_place(const chunk_detector *self) {
-    return (float *)self->inputs.items[0].data + self->detector.contract.context + self->filled;
+    return self->samples + self->detector.contract.context + self->filled;
 }
 
 static wn_status push(wn_detector *detector, const float *samples, size_t count) {
@@ -67,9 +59,8 @@ static wn_status flush(wn_detector *detector) {
 static void reset(wn_detector *detector) {
     chunk_detector *self = (chunk_detector *)detector;
     self->filled = 0;
-    for (size_t i = 0; i < self->inputs.count; i++)
-        if (self->inputs.items[i].type == WAVENN_F32)
-            memset(self->inputs.items[i].data, 0, wn_tensor_bytes(&self->inputs.items[i]));
+    memset(self->samples, 0, detector->contract.context * sizeof *self->samples);
+    wn_sequence_reset(self->sequence);
 }
 
 static wn_status check_output(const wn_value *output, wn_shape wanted, const char *role) {
@@ -80,12 +71,41 @@ static wn_status check_output(const wn_value *output, wn_shape wanted, const cha
                          wn_shape_text(&output->shape).text, role, wn_shape_text(&wanted).text);
 }
 
+/* The samples come first. Each later float input is a state, and another is the rate. */
+static wn_status declare_ports(wn_arena *owner, const wn_graph *graph,
+                               wn_stream_layout *out_layout) {
+    wn_stream_layout layout = {.frames = 1, .hop = 1, .stride = 1};
+    WN_NEW(owner, layout.inputs, graph->input_count);
+    WN_NEW(owner, layout.outputs, graph->output_count);
+    WN_TRY(check_output(graph->outputs[0], WN_SHAPE(1, 1), "the probability"));
+    layout.inputs[0] = layout.outputs[0] =
+        (wn_stream_port){WN_PORT_FRAMES, {WN_TIMED, .stride = 1}};
+    for (size_t input = 1, output = 1; input < graph->input_count; input++) {
+        if (graph->inputs[input]->type != WAVENN_F32)
+            continue;
+        WN_TRY(check_output(graph->outputs[output], graph->inputs[input]->shape, "a state"));
+        layout.inputs[input].role = layout.outputs[output++].role = WN_PORT_STATE;
+    }
+    *out_layout = layout;
+    return WN_OK;
+}
+
+static wn_status create_sequence(wn_arena *owner, const wn_graph *graph, wavenn_session *session,
+                                 const wn_vad_contract *contract, wn_sequence **out_sequence) {
+    WN_SCRATCH(scratch);
+    wn_stream_layout layout;
+    wn_tensors first;
+    WN_TRY(declare_ports(owner, graph, &layout));
+    WN_TRY(wn_sequence_create(owner, graph, &layout, session, out_sequence));
+    WN_TRY(wn_vad_first_inputs(&scratch, graph, contract, &first));
+    for (size_t i = 0; i < first.count; i++)
+        if (layout.inputs[i].role == WN_PORT_HELD)
+            wn_sequence_hold(*out_sequence, i, first.items[i].data);
+    return WN_OK;
+}
+
 wn_status wn_chunk_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_session *session,
                                    const wn_vad_contract *contract, wn_detector **out_detector) {
-    WN_TRY(check_output(graph->outputs[0], WN_SHAPE(1, 1), "the probability"));
-    for (size_t input = 1, output = 1; input < graph->input_count; input++)
-        if (graph->inputs[input]->type == WAVENN_F32)
-            WN_TRY(check_output(graph->outputs[output++], graph->inputs[input]->shape, "a state"));
     chunk_detector *self;
     WN_NEW(owner, self, 1);
     self->detector = (wn_detector){push,
@@ -97,7 +117,8 @@ wn_status wn_chunk_detector_create(wn_arena *owner, const wn_graph *graph, waven
                                    .run_hop = contract->chunk,
                                    .slides = true,
                                    .manner = "chunks"};
-    self->session = session;
+    WN_NEW(owner, self->samples, contract->context + contract->chunk);
+    WN_TRY(create_sequence(owner, graph, session, contract, &self->sequence));
     *out_detector = &self->detector;
-    return wn_vad_first_inputs(owner, graph, contract, &self->inputs);
+    return WN_OK;
 }
