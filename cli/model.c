@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/target.h"
+
 cli_flag cli_shapes_flags(cli_shapes *shapes) {
     const cli_flag flags[WN_COUNT(shapes->flags)] = {
         {"shape", CLI_REPEATED, &shapes->shapes, "NAME=1x80x400", "fix an input's open dimensions"},
@@ -86,7 +88,7 @@ cli_flag cli_import_group(cli_import_flags *import) {
         {"output", CLI_TEXT, &import->output, "PKG", "the package folder to make", 'o',
          .use = WN_WRITES_PACKAGE},
         {"target", CLI_TEXT, &import->options.target, "CHIP",
-         "wave (the default), a311d, imx8mp or stm32mp25"},
+         "the chip (default " WN_DEFAULT_TARGET ")", .choices = wn_target_name_at},
         cli_shapes_flags(&import->shapes),
         {"precision", CLI_TEXT, &import->options.quantise.precision, "TYPE",
          "fp16 (the default), u8, i8, i16 or mixed"},

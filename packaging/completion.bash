@@ -1,25 +1,34 @@
-# Bash completion for wavenn. Commands and flags come from the program's own help.
+# Bash completion for wavenn. Commands, flags and values all come from the program's own help.
+
+# The values of the flag $1, where the help on standard input ends in a list: "a, b (remark) or c".
+_wavenn_values() {
+    local name='[a-z][a-z0-9]*'
+    tr '\n' '\r' | sed -E 's/\r {9,}/  /g' | tr '\r' '\n' |
+        sed -En "s/^  (-., |    )$1 [^ ]+ +//p" |
+        sed -E 's/ \([^)]*\)|\[[^]]*\]|:[A-Z]+//g; s/.*: //' |
+        sed -En "/^$name(, $name)* or $name\$/ s/,| or / /gp"
+}
+
 _wavenn() {
-    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices=
-    local command=("${COMP_WORDS[1]}")
-    case ${command[0]} in mask | phase) command+=("${COMP_WORDS[2]}") ;; esac
+    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} choices help
+    local command=("${COMP_WORDS[1]}") commands second_words
+    commands=$("$1" --help | sed -En 's/^  ([a-z]+( [a-z]+)?)  .*/\1/p')
+    second_words=$(awk -v first="${command[0]}" '$1 == first {print $2}' <<<"$commands")
+    [[ $second_words ]] && command+=("${COMP_WORDS[2]}")
 
     if ((COMP_CWORD == 1)); then
-        choices=$("$1" --help | awk '/^  [a-z]/ && !seen[$1]++ {print $1}')
+        choices=$(awk '!seen[$1]++ {print $1}' <<<"$commands")
     elif ((COMP_CWORD == ${#command[@]})); then
-        choices=$("$1" "${command[0]}" --help | awk '/^  [a-z]/ {print $2}')
-    elif [[ $word == -* ]]; then
-        choices=$("$1" "${command[@]}" --help 2>/dev/null | grep -oP '^  (-., |    )\K--[a-z-]+')
+        choices=$second_words
     else
-        case $before in
-        fetch) choices="sdk marblenet silero dfn3 squeezenet" ;;
-        --mode) choices="strict hybrid cpu oracle" ;;
-        --device) choices="sim local adb" ;;
-        --target) choices="wave a311d imx8mp stm32mp25" ;;
-        --precision) choices="fp16 u8 i8 i16 mixed" ;;
-        --engine) choices="dfn selector mask" ;;
-        --task) choices="vad classify" ;;
-        esac
+        help=$("$1" "${command[@]}" --help 2>/dev/null)
+        if [[ $word == -* ]]; then
+            choices=$(grep -oP '^  (-., |    )\K--[a-z-]+' <<<"$help")
+        elif [[ $before =~ ^--[a-z-]+$ ]]; then
+            choices=$(_wavenn_values "$before" <<<"$help")
+        else
+            choices=$(grep -oP '^Usage: .*\] \K[a-z0-9]+(\|[a-z0-9]+)+$' <<<"$help" | tr '|' ' ')
+        fi
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

@@ -52,12 +52,13 @@ static wn_status write_page(cli_call *call, const char *path, const json_t *summ
 static wn_status run(cli_call *call) {
     const char *page_path = NULL, *target = NULL;
     cli_shapes shape_flags = {0};
-    const cli_flag flags[] = {
-        {"html", CLI_TEXT, &page_path, "FILE", "write a self-contained page",
-         .use = WN_WRITES_FILE},
-        {"target", CLI_TEXT, &target, "CHIP", "the chip to place a bare model for (default wave)"},
-        cli_shapes_flags(&shape_flags),
-        {0}};
+    const cli_flag flags[] = {{"html", CLI_TEXT, &page_path, "FILE", "write a self-contained page",
+                               .use = WN_WRITES_FILE},
+                              {"target", CLI_TEXT, &target, "CHIP",
+                               "the chip for a bare model (default " WN_DEFAULT_TARGET ")",
+                               .choices = wn_target_name_at},
+                              cli_shapes_flags(&shape_flags),
+                              {0}};
     WN_TRY(cli_parse(call, flags));
     const char *path = call->operands.items[0];
     WN_TRY(cli_check_outputs(call));

@@ -47,7 +47,7 @@ static wn_status choose_device(const job *work, wn_device_options *options) {
     if (work->target)
         WN_TRY(wn_target_find(work->target, &target));
     else if (work->is_simulated && !(target = wn_target_with_id(nbg.target)))
-        WN_TRY(wn_target_find("wave", &target));
+        WN_TRY(wn_target_find(WN_DEFAULT_TARGET, &target));
     if (target) {
         options->product_id = target->product_id;
         options->simulator = target->simulator;
@@ -134,7 +134,8 @@ static wn_status run(cli_call *call) {
     const cli_flag flags[] = {
         {"via", CLI_TEXT, &work.via, "RUNTIME", "openvx (the default) or nnsdk"},
         {"sha256", CLI_TEXT, &work.sha256, "HEX", "refuse a file with another hash"},
-        {"target", CLI_TEXT, &work.target, "CHIP", "the chip to simulate (default: the file's)"},
+        {"target", CLI_TEXT, &work.target, "CHIP", "the chip to simulate (default: the file's)",
+         .choices = wn_target_name_at},
         {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "arrays input0, input1, ... (default: seeded)",
          .use = WN_READS_FILE},
         {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the raw outputs go", 'o',

@@ -16,7 +16,7 @@ extern "C" {
 typedef struct wavenn_compile_options {
     size_t size;
     const char *device; /* as for a session */
-    const char *target; /* "wave", "a311d", "imx8mp" or "stm32mp25"; NULL: the board's, or "wave" */
+    const char *target; /* as `wavenn compile --help` lists them; NULL: the board's, or "wave" */
 
     /* Shapes for the inputs that the model leaves open, by name. An entry needs a type and data
      * only for an input whose elements decide a shape or a branch. */

@@ -15,8 +15,6 @@ typedef struct {
     const wavenn_reporter *reporter;
 } wn_import_options;
 
-#define WN_DEFAULT_TARGET "wave"
-
 /* Before any work: wn_outputs_check for the package, against the model and its calibration. */
 wn_status wn_import_check_output(const char *model_path, const char *package_path,
                                  const wn_import_options *options, bool force);

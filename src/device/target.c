@@ -3,9 +3,12 @@
 
 #include <string.h>
 
+#include "base/names.h"
+
 /* Only the Wave has been tried on a board. The others borrow its cost of a call. */
 static const wn_target targets[] = {
     {.name = "wave",
+     .device = "Insta360 Wave",
      .product_id = 0x1000000e,
      .simulator = "VIP9000NANOS_PID0X1000000E",
      .has_float16 = true,
@@ -17,6 +20,7 @@ static const wn_target targets[] = {
      .multiplier_bits = 24,
      .call_microseconds = 80},
     {.name = "a311d",
+     .device = "Amlogic A311D",
      .product_id = 0x88,
      .simulator = "VIPNANOQI_PID0X88",
      .has_shaders = true,
@@ -27,6 +31,7 @@ static const wn_target targets[] = {
      .multiplier_bits = 16,
      .call_microseconds = 80},
     {.name = "imx8mp",
+     .device = "NXP i.MX 8M Plus",
      .product_id = 0x9f,
      .simulator = "VIP8000NANOSI_PLUS_PID0X9F",
      .has_shaders = true,
@@ -35,6 +40,7 @@ static const wn_target targets[] = {
      .multiplier_bits = 24,
      .call_microseconds = 80},
     {.name = "stm32mp25",
+     .device = "STM32MP25",
      .product_id = 0x15,
      .simulator = "GCNANOULTRA31_VIP2_PID0X15",
      .has_shaders = true,
@@ -46,6 +52,10 @@ static const wn_target targets[] = {
      .call_microseconds = 80},
 };
 
+const char *wn_target_name_at(size_t index) {
+    return index < WN_COUNT(targets) ? targets[index].name : NULL;
+}
+
 wn_status wn_target_find(const char *name, const wn_target **out_target) {
     for (size_t i = 0; i < WN_COUNT(targets); i++) {
         *out_target = &targets[i];
@@ -53,8 +63,8 @@ wn_status wn_target_find(const char *name, const wn_target **out_target) {
             return WN_OK;
     }
     *out_target = NULL;
-    return wn_fail(WAVENN_USAGE, "unknown target '%s'; choose wave, a311d, imx8mp or stm32mp25",
-                   name);
+    return wn_fail(WAVENN_USAGE, "unknown target '%s'; choose %s", name,
+                   wn_names(wn_target_name_at).text);
 }
 
 const wn_target *wn_target_with_id(uint32_t product_id) {

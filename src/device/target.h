@@ -1,5 +1,4 @@
-/* What wavenn knows about each chip, as data. A recipe names its target, so a line that decides
- * placement or lowering cannot change once it is released. */
+/* What wavenn knows about each chip, as data. */
 #ifndef WN_DEVICE_TARGET_H
 #define WN_DEVICE_TARGET_H
 
@@ -9,7 +8,8 @@
 #include "base/status.h"
 
 typedef struct {
-    const char *name;      /* "wave" */
+    const char *name;      /* as --target takes it */
+    const char *device;    /* what its makers call it */
     uint32_t product_id;   /* as stamped into an NBG */
     const char *simulator; /* its VSIMULATOR_CONFIG */
     bool has_shaders;      /* whether the device has a shader compiler, libCLC */
@@ -26,6 +26,11 @@ typedef struct {
 
     int call_microseconds; /* what starting one NBG costs */
 } wn_target;
+
+#define WN_DEFAULT_TARGET "wave"
+
+/* The targets' names in turn, and NULL after the last. */
+const char *wn_target_name_at(size_t index);
 
 wn_status wn_target_find(const char *name, const wn_target **out_target);
 const wn_target *wn_target_with_id(uint32_t product_id); /* NULL if unknown */

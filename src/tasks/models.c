@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/names.h"
 
 #define PIP "pip", "download", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check"
 #define CURL "curl", "--fail", "--location", "--silent", "--show-error", "--remote-name"
@@ -63,14 +64,17 @@ static const wn_download downloads[] = {
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)
 
+static const char *name_at(size_t index) {
+    return index < WN_COUNT(downloads) ? downloads[index].name : NULL;
+}
+
 wn_status wn_download_find(const char *name, const wn_download **out_download) {
     for (size_t i = 0; i < WN_COUNT(downloads); i++)
         if (strcmp(downloads[i].name, name) == 0) {
             *out_download = &downloads[i];
             return WN_OK;
         }
-    return wn_fail(WAVENN_USAGE, "'%s' is none of sdk, silero, marblenet, dfn3 and squeezenet",
-                   name);
+    return wn_fail(WAVENN_USAGE, "'%s' is none of %s", name, wn_names(name_at).text);
 }
 
 wn_status wn_download_user_copy(wn_arena *arena, const wn_download *download,

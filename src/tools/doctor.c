@@ -39,7 +39,7 @@ static wn_status add_failure(visit *self, const char *subject, wn_verdict verdic
 static wn_status ask_simulator(uint32_t *out_product_id) {
     const wn_target *target = NULL;
     wn_device *device = NULL;
-    WN_TRY(wn_target_find("wave", &target));
+    WN_TRY(wn_target_find(WN_DEFAULT_TARGET, &target));
     WN_TRY(wn_device_open(&(wn_device_options){"sim", target->product_id, target->simulator},
                           &device));
     wn_status status = wn_device_ask_chip(device, out_product_id);
