@@ -1,25 +1,81 @@
+/* An importer is a folder beside this file, and a row of its table. */
 #include "import/model.h"
 
+#include <string.h>
+
 #include "base/file.h"
+#include "base/names.h"
 #include "import/dfn/dfn.h"
 #include "import/limits.h"
 #include "import/nemo/nemo.h"
 
-static wn_status decode_archive(wn_arena *owner, wn_bytes archive, wn_graph **out_graph) {
+enum { TAR_MAGIC_AT = 257 };
+
+typedef struct {
+    const char *path;
+    wn_bytes bytes;
+    bool is_archive;
+    wn_members members;
+} model_file;
+
+static bool is_dfn(const model_file *file) {
+    return wn_dfn_is_among(file->members);
+}
+
+static wn_status decode_dfn(wn_arena *owner, const model_file *file, wn_graph **out_graph) {
+    return wn_dfn_decode(owner, file->members, out_graph);
+}
+
+static bool is_nemo(const model_file *file) {
+    return wn_nemo_is_among(file->members);
+}
+
+static wn_status decode_nemo(wn_arena *owner, const model_file *file, wn_graph **out_graph) {
+    return wn_nemo_decode(owner, file->members, out_graph);
+}
+
+/* It has no mark of its own, and so comes last. */
+static bool may_be_onnx(const model_file *file) {
+    return !file->is_archive;
+}
+
+static wn_status decode_onnx(wn_arena *owner, const model_file *file, wn_graph **out_graph) {
+    return wn_onnx_decode(owner, file->bytes, file->path, out_graph);
+}
+
+static const struct {
+    const char *name;
+    bool (*recognise)(const model_file *file);
+    wn_status (*decode)(wn_arena *owner, const model_file *file, wn_graph **out_graph);
+} importers[] = {{"DeepFilterNet's archive", is_dfn, decode_dfn},
+                 {"a .nemo checkpoint", is_nemo, decode_nemo},
+                 {"an ONNX file", may_be_onnx, decode_onnx}};
+
+static const char *name_at(size_t index) {
+    return index < WN_COUNT(importers) ? importers[index].name : NULL;
+}
+
+static bool starts_as_archive(wn_bytes file) {
+    static const char tar[] = "ustar", gzip[] = "\x1f\x8b";
+    return file.size > TAR_MAGIC_AT + sizeof tar &&
+           (!memcmp(file.data + TAR_MAGIC_AT, tar, strlen(tar)) ||
+            !memcmp(file.data, gzip, strlen(gzip)));
+}
+
+static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
-    wn_members files;
-    WN_TRY(wn_archive_unpack(&scratch, archive, WN_MAX_MODEL_BYTES, &files));
-    if (wn_dfn_is_among(files))
-        return wn_dfn_decode(owner, files, out_graph);
-    wn_arena_release(&scratch);
-    return wn_nemo_decode(owner, archive, out_graph);
+    file.is_archive = starts_as_archive(file.bytes);
+    if (file.is_archive)
+        WN_TRY(wn_archive_unpack(&scratch, file.bytes, WN_MAX_MODEL_BYTES, &file.members));
+    for (size_t i = 0; i < WN_COUNT(importers); i++)
+        if (importers[i].recognise(&file))
+            return importers[i].decode(owner, &file, out_graph);
+    return wn_fail(WAVENN_INVALID, "it is not %s", wn_names(name_at).text);
 }
 
 wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
-    wn_bytes bytes;
-    WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &bytes));
-    wn_status status = wn_nemo_recognise(bytes) ? decode_archive(owner, bytes, out_graph)
-                                                : wn_onnx_decode(owner, bytes, path, out_graph);
-    return wn_context(status, "%s", path);
+    model_file file = {path};
+    WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &file.bytes));
+    return wn_context(decode(owner, file, out_graph), "%s", path);
 }

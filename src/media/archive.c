@@ -163,3 +163,12 @@ wn_status wn_archive_zip(wn_arena *arena, wn_members members, wn_bytes *out_zip)
     *out_zip = (wn_bytes){zip, used};
     return status;
 }
+
+const wn_bytes *wn_member_named(wn_members members, const char *name) {
+    for (size_t i = 0; i < members.count; i++) {
+        const char *path = members.items[i].name, *slash = strrchr(path, '/');
+        if (!strcmp(slash ? slash + 1 : path, name))
+            return &members.items[i].bytes;
+    }
+    return NULL;
+}

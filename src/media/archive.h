@@ -15,6 +15,9 @@ typedef struct {
     size_t count;
 } wn_members;
 
+/* The first of that name, in whichever folder; or NULL. */
+const wn_bytes *wn_member_named(wn_members members, const char *name);
+
 /* Unpacks the regular files of a zip, a tar or a gzipped tar. Refuses more than `limit` bytes of
  * content in all. A zero byte follows each member's data. */
 wn_status wn_archive_unpack(wn_arena *arena, wn_bytes archive, size_t limit,

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "import/dfn/config.h"
-#include "import/model.h"
+#include "import/onnx/onnx.h"
 
 enum { MOST_BYTES = 1 << 28 };
 
@@ -40,15 +40,8 @@ static wn_status read_folder(wn_arena *arena, const char *folder, wn_members *fi
     return WN_OK;
 }
 
-static const wn_bytes *find_file(wn_members files, const char *name) {
-    for (size_t i = 0; i < files.count; i++)
-        if (is_named(files.items[i].name, name))
-            return &files.items[i].bytes;
-    return NULL;
-}
-
 bool wn_dfn_is_among(wn_members files) {
-    return find_file(files, parts[0].file) != NULL;
+    return wn_member_named(files, parts[0].file) != NULL;
 }
 
 /* Ports keep their names, by which the parts find each other. Other names say whose they are. */
@@ -140,13 +133,13 @@ static wn_status add_part(wn_arena *owner, wn_graph *whole, size_t index, wn_byt
 }
 
 wn_status wn_dfn_decode(wn_arena *owner, wn_members files, wn_graph **out_graph) {
-    const wn_bytes *config = find_file(files, config_file);
+    const wn_bytes *config = wn_member_named(files, config_file);
     WN_TRY(wn_graph_create(owner, out_graph));
     if (config)
         WN_TRY(wn_context(wn_dfn_config_attach((const char *)config->data, *out_graph), "%s",
                           config_file));
     for (size_t i = 0; i < WN_COUNT(parts); i++) {
-        const wn_bytes *onnx = find_file(files, parts[i].file);
+        const wn_bytes *onnx = wn_member_named(files, parts[i].file);
         if (!onnx)
             return wn_fail(WAVENN_INVALID, "it holds no %s", parts[i].file);
         WN_TRY(wn_context(add_part(owner, *out_graph, i, *onnx), "%s", parts[i].file));

@@ -6,20 +6,12 @@
 #include "import/nemo/parts.h"
 #include "import/nemo/torch.h"
 #include "import/nemo/yaml.h"
-#include "media/archive.h"
 
 #define LARGEST_CONFIGURATION ((size_t)1 << 20)
 
-enum { TAR_MAGIC_AT = 257, MOST_LISTED = 8 };
+enum { MOST_LISTED = 8 };
 
 static const char config_name[] = "model_config.yaml", weights_name[] = "model_weights.ckpt";
-
-bool wn_nemo_recognise(wn_bytes file) {
-    static const char tar[] = "ustar", gzip[] = "\x1f\x8b";
-    return file.size > TAR_MAGIC_AT + sizeof tar &&
-           (!memcmp(file.data + TAR_MAGIC_AT, tar, strlen(tar)) ||
-            !memcmp(file.data, gzip, strlen(gzip)));
-}
 
 const wn_tensor *wn_nemo_take(wn_nemo *nemo, const char *module, const char *name) {
     size_t length = strlen(module);
@@ -87,15 +79,16 @@ wn_status wn_nemo_expect(wn_nemo *nemo, const json_t *section, const char *usual
     return WN_OK;
 }
 
+bool wn_nemo_is_among(wn_members members) {
+    return wn_member_named(members, config_name) || wn_member_named(members, weights_name);
+}
+
 static wn_status find_member(wn_members members, const char *name, wn_bytes *out_bytes) {
-    for (size_t i = 0; i < members.count; i++) {
-        const char *path = members.items[i].name, *slash = strrchr(path, '/');
-        if (!strcmp(slash ? slash + 1 : path, name)) {
-            *out_bytes = members.items[i].bytes;
-            return WN_OK;
-        }
-    }
-    return wn_fail(WAVENN_INVALID, "the archive has no %s, so it is no .nemo checkpoint", name);
+    const wn_bytes *found = wn_member_named(members, name);
+    if (!found)
+        return wn_fail(WAVENN_INVALID, "the archive has no %s, so it is no .nemo checkpoint", name);
+    *out_bytes = *found;
+    return WN_OK;
 }
 
 static wn_status read_config(wn_arena *arena, wn_bytes yaml, json_t **out_config) {
@@ -121,13 +114,11 @@ static wn_status check_accounted(wn_nemo *nemo) {
         nemo->state.count, names, count > MOST_LISTED ? " and more" : "");
 }
 
-wn_status wn_nemo_decode(wn_arena *owner, wn_bytes nemo, wn_graph **out_graph) {
+wn_status wn_nemo_decode(wn_arena *owner, wn_members members, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
-    wn_members members;
     wn_bytes yaml, weights;
     json_t *config;
     wn_nemo parts = {&scratch};
-    WN_TRY(wn_archive_unpack(&scratch, nemo, WN_LARGEST_CHECKPOINT, &members));
     WN_TRY(find_member(members, config_name, &yaml));
     WN_TRY(find_member(members, weights_name, &weights));
     WN_TRY(wn_context(read_config(&scratch, yaml, &config), "%s", config_name));

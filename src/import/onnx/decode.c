@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/model.h"
 #include "import/onnx/nodes.h"
+#include "import/onnx/onnx.h"
 
 static wn_status read_attachments(wn_scope *scope, const Onnx__GraphProto *message) {
     wn_graph *graph = scope->graph;

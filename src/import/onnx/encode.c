@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "import/model.h"
 #include "import/onnx/message.h"
+#include "import/onnx/onnx.h"
 
 #define KIND(name) ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##name
 
