@@ -220,7 +220,7 @@ wn_status vad_process(vad_recording *recording) {
     if (job->window)
         WN_TRY(read_window(recording, reader, &window));
 
-    WN_TRY(vad_detector_for(job, recording->paths.audio, recording->info, &recording->detector));
+    WN_TRY(vad_detector_for(job, recording->info, &recording->detector));
     wn_status misfit = job->window ? check_window_model(recording) : WN_OK;
     job->model_failed = misfit != WN_OK;
     WN_TRY(misfit);

@@ -110,6 +110,8 @@ wn_status vad_report_summary(vad_recording *recording) {
     json_t *fields = json_pack("{sf sf sI}", "seconds", seconds, "speech_seconds", speech, "frames",
                                (json_int_t)recording->timeline.frames);
     WN_NEED(json_object_update_new(recording->json, fields) == 0);
+    /* A twin may have taken over since the heading. */
+    WN_TRY(wn_json_set(recording->json, "runs_as", json_string(recording->detector->manner)));
     if (job->format != VAD_TEXT)
         return WN_OK;
     double from = (double)job->offset_samples / recording->info.rate;

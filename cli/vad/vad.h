@@ -18,10 +18,8 @@ typedef enum { VAD_TEXT, VAD_JSON_LINES, VAD_RTTM, VAD_AUDACITY } vad_format;
 
 /* A model as it was opened for some kind of recording. */
 typedef struct {
-    wavenn_session *session;
     wn_detector *detector;
     bool narrowband, live; /* the kind */
-    bool derived;          /* compiled from the package, for recordings shorter than its window */
 } vad_engine;
 
 /* One invocation. */
@@ -38,9 +36,10 @@ typedef struct {
 
     vad_engine *engines;
     size_t engine_count;
-    wavenn_session *last_session;
-    bool model_failed; /* so no other recording would fare better */
-    wn_cells cells;    /* of all recordings that have labels */
+    wn_detector *last_detector;  /* NULL if the model was refused, */
+    wavenn_session *last_opened; /* for which this has the evidence */
+    bool model_failed;           /* so no other recording would fare better */
+    wn_cells cells;              /* of all recordings that have labels */
     json_t *audio_evidence;
 } vad_job;
 
@@ -86,8 +85,7 @@ wn_status vad_plan_paths(const vad_job *job, vad_paths given, vad_paths **out_pa
 wn_status vad_find_labels(wn_arena *arena, vad_paths *paths);
 
 /* engines.c: the detector for a recording, reset. */
-wn_status vad_detector_for(vad_job *job, const char *path, wn_audio_info info,
-                           wn_detector **out_detector);
+wn_status vad_detector_for(vad_job *job, wn_audio_info info, wn_detector **out_detector);
 
 /* Each returns `outcome`, or else its own failure. The second does the first too. */
 wn_status vad_finish_sessions(vad_job *job, wn_status outcome);

@@ -1,7 +1,9 @@
-/* All that the runtime asks of the compiler, which is for bare models alone. libwavenn defines
- * these in compiler/model.c, and libwavenn-runtime as refusals in runtime/alone.c. */
+/* All that the runtime asks of the compiler, which is for bare models and for twins. libwavenn
+ * defines these in compiler/model.c, and libwavenn-runtime as refusals in runtime/alone.c. */
 #ifndef WN_SESSION_MODEL_H
 #define WN_SESSION_MODEL_H
+
+#include <wavenn/session.h>
 
 #include "base/hash.h"
 #include "graph/timing.h"
@@ -16,5 +18,10 @@ wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_gr
                             wn_digest *out_digest);
 wn_status wn_model_stream(wn_arena *owner, const wn_graph *model, wn_time_axes axes, int64_t step,
                           wn_graph **out_graph);
+
+/* Compiles the twin of the package that `plain` runs, in a scratch folder, qualifies it on a whole
+ * `sequence`, and opens it with the same options. Both go with `owner`. See tools/twin.c. */
+wn_status wn_model_compile_twin(wn_arena *owner, const wavenn_session *plain, wn_tensor sequence,
+                                wavenn_session **out_session);
 
 #endif

@@ -1,7 +1,6 @@
 /* The public stream: the checks that every task shares. */
 #include "tasks/stream.h"
 
-#include "session/session.h"
 #include "signal/audio_class.h"
 #include "signal/samples.h"
 
@@ -81,16 +80,14 @@ wavenn_error *wavenn_stream_evidence(wavenn_stream *stream, const char **out_jso
     *out_json = NULL;
     wn_arena_release(&stream->evidence);
     json_t *evidence;
-    WN_TRY(wn_session_evidence(stream->task.session, &stream->evidence, &evidence));
-    if (stream->task.methods->describe)
-        WN_TRY(stream->task.methods->describe(stream->task.task, evidence));
+    WN_TRY(stream->task.methods->evidence(stream->task.task, &stream->evidence, &evidence));
     return wn_json_dump(&stream->evidence, evidence, out_json);
 }
 
 wavenn_error *wavenn_stream_close(wavenn_stream *stream) {
     if (!stream)
         return WN_OK;
-    wn_status status = wn_session_finish(stream->task.session, WN_OK);
+    wn_status status = stream->task.methods->finish(stream->task.task);
     wn_arena_release(&stream->evidence);
     wn_arena_release(&stream->arena);
     return status;

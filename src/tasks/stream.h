@@ -12,13 +12,13 @@ typedef struct {
     size_t (*pull)(void *task, float *out_results, size_t capacity);
     wn_status (*flush)(void *task);
     void (*reset)(void *task);
-    wn_status (*describe)(void *task, json_t *evidence); /* adds to the session's; may be NULL */
+    wn_status (*evidence)(void *task, wn_arena *arena, json_t **out_evidence);
+    wn_status (*finish)(void *task); /* closes its devices */
 } wn_stream_methods;
 
 typedef struct {
     const wn_stream_methods *methods;
     void *task;
-    wavenn_session *session; /* for the evidence and the cleanup; may be NULL */
     int sample_rate;
     size_t hop, delay;
 } wn_stream_task;

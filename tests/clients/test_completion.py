@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SCRIPT = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _wavenn "$1"; echo ${COMPREPLY[*]}'
+SCRIPT = (
+    'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _wavenn "$1"; echo ${COMPREPLY[*]}'
+)
 
 
 def offers(wavenn, line):

@@ -76,10 +76,46 @@ def test_any_length_runs_in_strict_mode(package_of, detect, small, speech, flags
         samples = speech[8000 : 8000 + length]
         found = detect(samples, package, "--mode", "strict")
         too_short = manner == "windows" and length < 10000
-        assert found.json["runs_as"] == ("masked windows" if too_short else manner)
+        assert found.json["runs_as"] == ("steps" if too_short else manner)
         assert ("derived_from_package_sha256" in found.json["evidence"]) == too_short
         assert_ran_on_npu(found)
         assert_within_gate(found.logits, detect(samples, small).logits)
+
+
+def test_a_stream_compiles_the_twin_of_a_plain_window_once(
+    package_of, detect, small, speech, build, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("WAVENN_BUILD", str(build))
+    package = package_of(small, "--shape", "features=1x80x64")
+    manifest = json.loads((package / "manifest.json").read_text())
+    scratch, twins = tmp_path / "scratch", set()
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    with pytest.warns(match="compiled") as notices, VadStream(package, mode="strict") as stream:
+        for length in [3000, 12000, 500]:
+            samples = speech[8000 : 8000 + length]
+            stream.reset()
+            found = np.concatenate([stream.push(samples), stream.flush()])
+            assert_within_gate(found, detect(samples, small).speech_probability)
+            evidence = stream.evidence()
+            both = [evidence, *evidence["other_sessions"]]
+            twin, window = both if length < 10000 else reversed(both)
+            assert twin["derived_from_package_sha256"] == manifest["seal"]
+            assert "derived_from_package_sha256" not in window
+            assert (twin["provider"], twin["cpu_sessions"]) == ("npu", 0)
+            assert twin["model_sha256"] == window["model_sha256"]
+            twins.add(twin["receipt_sha256"])
+    assert len(twins) == len(notices) == 1 and twin["runs"] == 2 and not list(scratch.iterdir())
+
+
+def test_a_short_recording_from_a_pipe_runs_in_strict_mode(wavenn, package_of, small, speech):
+    command = [wavenn.path, "vad", "-", "-m", package_of(small, "--shape", "features=1x80x64")]
+    command += ["--encoding", "f32le", "--mode", "strict", "--json"]
+    done = subprocess.run(
+        command, input=speech[8000:11000].tobytes(), capture_output=True, check=True
+    )
+    evidence = json.loads(done.stdout)["evidence"]
+    assert evidence["provider"] == "npu" and evidence["derived_from_package_sha256"]
 
 
 def test_a_window_too_short_to_slide_qualifies_and_says_what_to_do(wavenn, package_of, small, data):

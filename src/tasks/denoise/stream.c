@@ -1,5 +1,7 @@
 /* A channel behind the public wavenn_stream. */
 #include "tasks/stream.h"
+
+#include "session/session.h"
 #include "tasks/denoise/channel.h"
 
 typedef struct {
@@ -27,13 +29,19 @@ static void reset(void *task) {
     wn_channel_reset(channel_of(task));
 }
 
-static wn_status describe(void *task, json_t *evidence) {
-    return wn_denoise_describe(&((denoiser *)task)->model, evidence);
+static wn_status evidence(void *task, wn_arena *arena, json_t **out_evidence) {
+    const wn_denoise_model *model = &((denoiser *)task)->model;
+    WN_TRY(wn_session_evidence(model->session, arena, out_evidence));
+    return wn_denoise_describe(model, *out_evidence);
+}
+
+static wn_status finish(void *task) {
+    return wn_session_finish(((denoiser *)task)->model.session, WN_OK);
 }
 
 wavenn_error *wavenn_denoise_open(const char *path, const wavenn_denoise_options *options,
                                   wavenn_stream **out_stream) {
-    static const wn_stream_methods methods = {push, pull, flush, reset, describe};
+    static const wn_stream_methods methods = {push, pull, flush, reset, evidence, finish};
     *out_stream = NULL;
     WN_SCRATCH(arena);
     denoiser *task;
@@ -43,7 +51,6 @@ wavenn_error *wavenn_denoise_open(const char *path, const wavenn_denoise_options
     return wn_stream_adopt(&arena,
                            (wn_stream_task){.methods = &methods,
                                             .task = task,
-                                            .session = task->model.session,
                                             .sample_rate = WN_DENOISE_RATE,
                                             .hop = 1,
                                             .delay = wn_channel_delay(task->channel)},

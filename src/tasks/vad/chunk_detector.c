@@ -111,6 +111,7 @@ wn_status wn_chunk_detector_create(wn_arena *owner, const wn_graph *graph, waven
     self->detector = (wn_detector){push,
                                    flush,
                                    reset,
+                                   .session = session,
                                    .contract = *contract,
                                    .hop = contract->chunk,
                                    .run_length = contract->chunk,

@@ -45,15 +45,6 @@ static wn_status open_model(wn_arena *owner, const wn_detector_options *options,
                       options->path);
 }
 
-static wn_status add_spare(wn_arena *owner, const wn_graph *graph,
-                           const wavenn_session_options *options, wn_detector *detector) {
-    wavenn_session *session;
-    wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
-    WN_TRY(wn_session_open_graph(owner, graph, NULL, &on_cpu, &session));
-    return wn_mel_detector_add_spare(owner, detector, graph, session, options->reporter,
-                                     options->mode == WAVENN_HYBRID);
-}
-
 static wn_status open_package(wn_arena *owner, const wn_detector_options *options,
                               wavenn_session **out_session, wn_detector **out_detector) {
     wavenn_session_options chosen;
@@ -67,8 +58,8 @@ static wn_status open_package(wn_arena *owner, const wn_detector_options *option
     wn_status status = wn_vad_contract_of(graph, &task, options->rate, &contract);
     if (!status)
         status = wn_detector_create(owner, graph, *out_session, &contract, out_detector);
-    if (!status && package->model.twin && chosen.mode != WAVENN_STRICT)
-        status = add_spare(owner, package->model.twin, &chosen, *out_detector);
+    if (!status && package->model.twin && contract.kind == WN_VAD_MEL)
+        status = wn_mel_detector_add_twin(owner, *out_detector, &chosen);
     return wn_context(status, "%s", options->path);
 }
 
@@ -78,4 +69,22 @@ wn_status wn_detector_open(wn_arena *owner, const wn_detector_options *options,
     return wn_path_is_folder(options->path)
                ? open_package(owner, options, out_session, out_detector)
                : open_model(owner, options, out_session, out_detector);
+}
+
+wn_status wn_detector_finish(wn_detector *detector, wn_status outcome) {
+    return wn_session_finish(detector->other, wn_session_finish(detector->session, outcome));
+}
+
+wn_status wn_detector_other_evidence(const wn_detector *detector, const wavenn_session *shown,
+                                     json_t *array) {
+    WN_SCRATCH(scratch);
+    wavenn_session *sessions[] = {detector->session, detector->other};
+    for (size_t i = 0; i < WN_COUNT(sessions); i++) {
+        json_t *evidence;
+        if (!sessions[i] || sessions[i] == shown)
+            continue;
+        WN_TRY(wn_session_evidence(sessions[i], &scratch, &evidence));
+        WN_TRY(wn_json_append(array, json_incref(evidence)));
+    }
+    return WN_OK;
 }

@@ -31,6 +31,8 @@ struct wn_detector {
     void (*reset)(wn_detector *detector);
 
     wn_vad_listener listener; /* the caller's to set */
+    wavenn_session *session;  /* the one that has this recording */
+    wavenn_session *other;    /* NULL until a twin is compiled; then the one that has not */
     wn_vad_contract contract;
     size_t logit_count;
     size_t hop;           /* samples from one frame to the next */
@@ -40,7 +42,7 @@ struct wn_detector {
     size_t run_hop;       /* from one run to the next; fewer where windows overlap */
     size_t least_samples; /* a shorter recording does not fill a package's plain window */
     bool slides;          /* false if such a window is too short for a longer one */
-    const char *manner;   /* "chunks", "steps", "windows" or "masked windows" */
+    const char *manner;   /* of this recording: "chunks", "steps", "windows" or "masked windows" */
 };
 
 typedef struct {
@@ -61,16 +63,22 @@ wn_status wn_detector_open(wn_arena *owner, const wn_detector_options *options,
 wn_status wn_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_session *session,
                              const wn_vad_contract *contract, wn_detector **out_detector);
 
+/* wn_session_finish for each of its sessions. */
+wn_status wn_detector_finish(wn_detector *detector, wn_status outcome);
+
+/* Appends the evidence of each of its sessions but `shown` to an array. */
+wn_status wn_detector_other_evidence(const wn_detector *detector, const wavenn_session *shown,
+                                     json_t *array);
+
 /* For the files of this folder. */
 wn_status wn_chunk_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_session *session,
                                    const wn_vad_contract *contract, wn_detector **out_detector);
 wn_status wn_mel_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_session *session,
                                  const wn_vad_contract *contract, wn_detector **out_detector);
 
-/* Gives a log-mel detector on a plain window a step graph on the CPU, which takes over a recording
- * that the window does not suit. If it `announces`, that counts as a fallback. */
-wn_status wn_mel_detector_add_spare(wn_arena *owner, wn_detector *detector, const wn_graph *graph,
-                                    wavenn_session *session, const wavenn_reporter *reporter,
-                                    bool announces);
+/* Lets the twin of a package's plain window take over a recording that the window does not suit.
+ * `options` are those of the package's session. */
+wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector,
+                                   const wavenn_session_options *options);
 
 #endif

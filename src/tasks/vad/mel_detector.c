@@ -2,20 +2,29 @@
 #include <math.h>
 #include <string.h>
 
+#include "session/model.h"
+#include "session/slab.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"
 #include "tasks/vad/detector.h"
 
 typedef struct {
     wn_detector detector;
-    wavenn_session *session;
+    wavenn_session *session; /* that `main` runs on */
     wn_mel *mel;
     float *bands; /* one frame */
     wn_stream_layout layout;
     size_t scores; /* in an output frame: one, or silence and speech */
 
-    wn_sequence *main, *spare, *active;
-    int64_t pushed, pulled, emitted; /* frames of this recording; a spare starts pulling again */
+    wn_sequence *main, *active;
+    int64_t pushed, pulled, emitted; /* frames of this recording; a twin starts pulling again */
+
+    /* A plain window's twin runs on the CPU, or in strict mode is compiled when first needed. */
+    wn_sequence *twin;
+    wn_stream_layout twin_layout;
+    bool compiles_twin;
+    wn_arena compiled;                /* holds what comes of that, */
+    wavenn_session *compiled_session; /* and this among it */
 
     const wavenn_reporter *reporter;
     bool announces, fell_back, used_npu;
@@ -53,14 +62,57 @@ static wn_status announce(mel_detector *self, const char *problem) {
     return wn_session_note(self->session, "fallback_reason", json_string(reason));
 }
 
+static void activate(mel_detector *self, wn_sequence *sequence) {
+    const wn_stream_layout *layout = sequence == self->main ? &self->layout : &self->twin_layout;
+    bool is_compiled = sequence != self->main && self->compiled_session;
+    self->active = sequence;
+    self->pulled = 0;
+    self->detector.session = is_compiled ? self->compiled_session : self->session;
+    self->detector.other = is_compiled ? self->session : self->compiled_session;
+    self->detector.manner = !layout->windowed ? "steps"
+                            : layout->masked  ? "masked windows"
+                                              : "windows";
+}
+
+/* The first `heard` are the recording's own. They are repeated to fill a step, whose states would
+ * otherwise be zeros and prove nothing. */
+static wn_status frames_in_hand(wn_arena *arena, const mel_detector *self, int64_t heard,
+                                wn_tensor *out_sequence) {
+    int axis = self->detector.contract.time.axis;
+    *out_sequence = wn_value_tensor(wn_session_graph(self->session)->inputs[0]);
+    out_sequence->shape.dims[axis] = WN_MAX(heard, self->twin_layout.frames);
+    WN_TRY(wn_tensor_alloc(arena, out_sequence));
+    wn_slab slab = wn_slab_of(&out_sequence->shape, axis);
+    for (size_t i = 0; i < slab.length; i++)
+        wn_slab_put(slab, out_sequence->data, i,
+                    wn_sequence_frame(self->main, 0, (int64_t)i % heard));
+    return WN_OK;
+}
+
+static wn_status compile_twin(mel_detector *self, int64_t heard) {
+    WN_SCRATCH(scratch);
+    WN_SCRATCH(compiled);
+    wn_tensor sequence;
+    wavenn_session *session;
+    wn_stream_layout layout;
+    WN_TRY(frames_in_hand(&scratch, self, heard, &sequence));
+    WN_TRY(wn_model_compile_twin(&compiled, self->session, sequence, &session));
+    const wn_graph *graph = wn_session_graph(session);
+    WN_TRY(wn_stream_layout_of(&compiled, graph, (wn_time_axes){0}, &layout));
+    WN_TRY(wn_sequence_create(&compiled, graph, &layout, session, &self->twin));
+    self->compiled_session = session;
+    self->compiled = compiled;
+    compiled = (wn_arena){0};
+    return WN_OK;
+}
+
 static wn_status take_over(mel_detector *self, const char *problem) {
     if (self->announces && wn_session_on_npu(self->session))
         WN_TRY(announce(self, problem));
-    self->active = self->spare;
-    self->pulled = 0;
+    activate(self, self->twin);
     for (int64_t i = 0; i < self->pushed; i++) {
         const float *frame = wn_sequence_frame(self->main, 0, i);
-        WN_TRY(wn_sequence_push(self->spare, &frame));
+        WN_TRY(wn_sequence_push(self->twin, &frame));
         WN_TRY(emit_ready(self));
     }
     return WN_OK;
@@ -71,7 +123,7 @@ static wn_status push_frame(mel_detector *self) {
     const float *frame = self->bands;
     if (listener->features)
         listener->features(listener->context, frame, self->detector.contract.bands);
-    if (self->spare && wn_sequence_too_long(self->active))
+    if (self->twin && !self->compiles_twin && wn_sequence_too_long(self->active))
         WN_TRY(take_over(self, "is too short to slide along the recording"));
     wn_sequence_watch(self->main, listener->inputs, listener->context);
     WN_TRY(wn_sequence_push(self->active, &frame));
@@ -100,9 +152,13 @@ static wn_status flush(wn_detector *detector) {
     wn_mel_end(self->mel);
     WN_TRY(push_ready_frames(self));
     memset(self->bands, 0, detector->contract.bands * sizeof *self->bands);
+    int64_t heard = self->pushed;
     while (self->pushed % self->layout.stride)
         WN_TRY(push_frame(self));
-    if (self->spare && wn_sequence_too_short(self->active))
+    bool too_short = wn_sequence_too_short(self->active);
+    if (too_short && self->compiles_twin && !self->twin)
+        WN_TRY(compile_twin(self, heard));
+    if (too_short && self->twin)
         WN_TRY(take_over(self, "is longer than the recording"));
     for (bool ran = true; ran;) {
         WN_TRY(wn_sequence_drain(self->active, &ran));
@@ -118,10 +174,10 @@ static void reset(wn_detector *detector) {
     mel_detector *self = (mel_detector *)detector;
     wn_mel_reset(self->mel);
     wn_sequence_reset(self->main);
-    if (self->spare)
-        wn_sequence_reset(self->spare);
-    self->active = self->main;
-    self->pushed = self->pulled = self->emitted = 0;
+    if (self->twin)
+        wn_sequence_reset(self->twin);
+    activate(self, self->main);
+    self->pushed = self->emitted = 0;
 }
 
 /* Whether the last operator that computes anything leaves probabilities. */
@@ -170,7 +226,6 @@ static void describe(const wn_graph *graph, mel_detector *self) {
     detector->run_length = (size_t)layout->frames * WN_MEL_HOP;
     detector->run_hop = (size_t)(layout->hop > 0 ? layout->hop : layout->frames) * WN_MEL_HOP;
     detector->slides = layout->hop > 0;
-    detector->manner = !layout->windowed ? "steps" : layout->masked ? "masked windows" : "windows";
     if (!layout->masked)
         detector->least_samples = (size_t)WN_MAX((layout->frames - layout->stride) * WN_MEL_HOP, 1);
 }
@@ -189,22 +244,35 @@ wn_status wn_mel_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_
                          wn_tensors_find(graph->attachments, WN_ATTACHED_FILTER_BANK), &self->mel));
     WN_NEW(owner, self->bands, contract->bands);
     describe(graph, self);
-    self->active = self->main;
+    activate(self, self->main);
     *out_detector = &self->detector;
     return WN_OK;
 }
 
-wn_status wn_mel_detector_add_spare(wn_arena *owner, wn_detector *detector, const wn_graph *graph,
-                                    wavenn_session *session, const wavenn_reporter *reporter,
-                                    bool announces) {
+static void release_compiled(void *self) {
+    wn_arena_release(&((mel_detector *)self)->compiled);
+}
+
+/* A twin is in floats, so in strict mode it cannot stand in for a package of integers. */
+wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector,
+                                   const wavenn_session_options *options) {
     mel_detector *self = (mel_detector *)detector;
-    wn_stream_layout layout;
-    self->reporter = reporter;
-    self->announces = announces;
-    WN_TRY(wn_stream_layout_of(owner, graph, (wn_time_axes){0}, &layout));
-    if (self->layout.hop < 1) /* Every long recording goes to the spare, and waits for its steps. */
+    const wn_package *package = wn_session_package(self->session);
+    const wn_graph *twin = package->model.twin;
+    const wn_stream_layout *layout = &self->twin_layout;
+    WN_TRY(wn_stream_layout_of(owner, twin, (wn_time_axes){0}, &self->twin_layout));
+    if (options->mode == WAVENN_STRICT) {
+        self->compiles_twin = strcmp(package->manifest.precision, "fp16") == 0;
+        return wn_arena_defer(owner, release_compiled, self);
+    }
+    self->reporter = options->reporter;
+    self->announces = options->mode == WAVENN_HYBRID;
+    if (self->layout.hop < 1) /* Every long recording goes to the twin, and waits for its steps. */
         detector->delay +=
-            (size_t)(layout.outputs[0].delay * layout.outputs[0].timing.stride + layout.frames) *
+            (size_t)(layout->outputs[0].delay * layout->outputs[0].timing.stride + layout->frames) *
             WN_MEL_HOP;
-    return wn_sequence_create(owner, graph, &layout, session, &self->spare);
+    wavenn_session *session;
+    wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
+    WN_TRY(wn_session_open_graph(owner, twin, NULL, &on_cpu, &session));
+    return wn_sequence_create(owner, twin, layout, session, &self->twin);
 }

@@ -52,7 +52,21 @@ static void reset(void *task) {
     stream->count = 0;
 }
 
-static const wn_stream_methods methods = {push, pull, flush, reset};
+static wn_status evidence(void *task, wn_arena *arena, json_t **out_evidence) {
+    const wn_detector *detector = ((vad_stream *)task)->detector;
+    WN_TRY(wn_session_evidence(detector->session, arena, out_evidence));
+    if (!detector->other)
+        return WN_OK;
+    json_t *others = json_array();
+    WN_TRY(wn_json_set(*out_evidence, "other_sessions", others));
+    return wn_detector_other_evidence(detector, detector->session, others);
+}
+
+static wn_status finish(void *task) {
+    return wn_detector_finish(((vad_stream *)task)->detector, WN_OK);
+}
+
+static const wn_stream_methods methods = {push, pull, flush, reset, evidence, finish};
 
 wavenn_error *wavenn_vad_open(const char *path, const wavenn_vad_options *options,
                               wavenn_stream **out_stream) {
@@ -73,7 +87,7 @@ wavenn_error *wavenn_vad_open(const char *path, const wavenn_vad_options *option
     detector->listener = (wn_vad_listener){enqueue, .context = stream};
     stream->capacity = 2 * (WAITING_RESULTS + detector->delay / detector->hop);
     WN_NEW(&arena, stream->queue, stream->capacity);
-    wn_stream_task task = {&methods,      stream,         session, detector->contract.rate,
-                           detector->hop, detector->delay};
+    wn_stream_task task = {&methods, stream, detector->contract.rate, detector->hop,
+                           detector->delay};
     return wn_stream_adopt(&arena, task, out_stream);
 }
