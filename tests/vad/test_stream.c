@@ -4,8 +4,11 @@
 
 #include <wavenn/stream.h>
 
+#include "base/file.h"
+#include "compiler/import.h"
 #include "media/audio.h"
 #include "support/testing.h"
+#include "tasks/vad/detector.h"
 
 enum { LENGTH = 2 * 16000 + 777, MOST_RESULTS = 128, RANDOM_SIZES = 0 };
 
@@ -153,6 +156,29 @@ static void a_rate_that_the_model_lacks_is_refused(void **state) {
     assert_int_equal(wavenn_stream_hop(stream), 256);
 }
 
+static void a_twin_with_other_frames_is_refused(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    const char *folder, *model = data_path(&arena, marblenet);
+    wn_tensor shape = {"features", WAVENN_F32, WN_SHAPE(1, 80, 400)};
+    wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
+    wavenn_session *session;
+    wn_detector *detector;
+    assert_ok(wn_folder_scratch(&arena, &folder));
+    wn_detector_options options = {wn_arena_printf(&arena, "%s/package", folder),
+                                   .session = &on_cpu};
+    assert_ok(wn_import(model, options.path, &(wn_import_options){.shapes = {&shape, 1}}, false));
+    assert_ok(wn_detector_open(&arena, &options, &session, &detector));
+
+    const wn_graph *twin = wn_session_package(session)->model.twin;
+    int64_t *sizes[] = {&twin->inputs[0]->shape.dims[1], &twin->outputs[0]->shape.dims[2]};
+    for (size_t i = 0; i < WN_COUNT(sizes); i++) {
+        ++*sizes[i];
+        assert_fails(wn_mel_detector_add_twin(&arena, detector, &on_cpu), WAVENN_INVALID, "twin");
+        --*sizes[i];
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_chunking_gives_the_same_probabilities),
@@ -160,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_refused_push_changes_nothing),
         cmocka_unit_test(a_push_stops_while_results_wait_and_loses_none),
         cmocka_unit_test(a_rate_that_the_model_lacks_is_refused),
+        cmocka_unit_test(a_twin_with_other_frames_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

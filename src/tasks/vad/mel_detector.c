@@ -249,6 +249,29 @@ wn_status wn_mel_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_
     return WN_OK;
 }
 
+/* 0 for a port that holds no frames. */
+static size_t frame_size(const wn_value *value, const wn_stream_port *port) {
+    if (port->role != WN_PORT_FRAMES)
+        return 0;
+    wn_slab slab = wn_slab_of(&value->shape, port->timing.axis);
+    return slab.outer * slab.inner;
+}
+
+/* It comes from a file, and is handed the window's frames. */
+static wn_status read_twin_layout(wn_arena *owner, const wn_graph *twin, mel_detector *self) {
+    const wn_stream_layout *layout = &self->twin_layout;
+    bool fits = wn_graph_streams(twin) && twin->input_count && twin->output_count;
+    if (fits)
+        WN_TRY(wn_stream_layout_of(owner, twin, (wn_time_axes){0}, &self->twin_layout));
+    for (size_t i = 0; fits && i < twin->input_count; i++)
+        fits = frame_size(twin->inputs[i], &layout->inputs[i]) ==
+               (i ? 0 : self->detector.contract.bands);
+    if (fits && frame_size(twin->outputs[0], &layout->outputs[0]) == self->scores)
+        return WN_OK;
+    return wn_fail(WAVENN_INVALID,
+                   "its twin has other frames than its window; import the model again");
+}
+
 static void release_compiled(void *self) {
     wn_arena_release(&((mel_detector *)self)->compiled);
 }
@@ -260,7 +283,7 @@ wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector,
     const wn_package *package = wn_session_package(self->session);
     const wn_graph *twin = package->model.twin;
     const wn_stream_layout *layout = &self->twin_layout;
-    WN_TRY(wn_stream_layout_of(owner, twin, (wn_time_axes){0}, &self->twin_layout));
+    WN_TRY(read_twin_layout(owner, twin, self));
     if (options->mode == WAVENN_STRICT) {
         self->compiles_twin = strcmp(package->manifest.precision, "fp16") == 0;
         return wn_arena_defer(owner, release_compiled, self);
