@@ -40,7 +40,8 @@ static wn_status report_engine(cli_call *call, wavenn_denoise_engine engine,
 }
 
 /* Only the engine that was asked for is held to the gates. It cannot pass with a pair left out. */
-static wn_status report(cli_call *call, const wn_denoise_model *model, const wn_scores *scores) {
+static wn_status report(cli_call *call, const wn_denoise_model *model, const wn_scores *scores,
+                        size_t pair_count) {
     const char *missed[WN_DENOISE_ENGINES] = {0};
     WN_TRY(wn_json_set(call->result, "engines", json_object()));
     for (wavenn_denoise_engine engine = 0; (int)engine < WN_DENOISE_ENGINES; engine++)
@@ -50,12 +51,9 @@ static wn_status report(cli_call *call, const wn_denoise_model *model, const wn_
         cli_print(call, "The selector chose the mask for %.1f%% of frames\n",
                   100 * (double)model->counts.mask_frames / (double)model->counts.frames);
     WN_NEED(json_object_update_new(call->result, wn_denoise_counts_json(model)) == 0);
-    const json_t *pairs = json_object_get(call->result, "pairs");
-    for (size_t i = 0; i < json_array_size(pairs); i++)
-        call->skipped += json_object_get(json_array_get(pairs, i), "error") != NULL;
     WN_TRY(wn_json_set(call->result, "passed",
                        json_boolean(!missed[model->engine] && !call->skipped)));
-    WN_TRY(cli_batch_outcome(call, json_array_size(pairs), "pairs"));
+    WN_TRY(cli_batch_outcome(call, pair_count, "pairs"));
     if (!missed[model->engine])
         return WN_OK;
     return wn_label(wn_fail(WAVENN_GATE_FAILED, "the %s engine misses the gate on: %s",
@@ -68,15 +66,19 @@ static wn_status evaluate(cli_call *call, cli_denoiser *denoiser, wn_test_set se
     WN_TRY(cli_denoiser_open(call, denoiser));
     wn_denoise_model *model = &denoiser->model;
     wn_scores scores[WN_DENOISE_ENGINES] = {0};
+    size_t pair_count = 0;
     if (noisy) {
-        WN_TRY(wn_json_set(call->result, "pairs", json_array()));
+        json_t *pairs = json_array();
+        WN_TRY(wn_json_set(call->result, "pairs", pairs));
         WN_TRY(wn_evaluate_pairs(&call->arena, model, noisy, clean, &call->reporter,
-                                 &scores[model->engine], json_object_get(call->result, "pairs")));
+                                 &scores[model->engine], pairs));
+        pair_count = json_array_size(pairs);
+        call->skipped = pair_count - scores[model->engine].all[WN_NATURAL_GAIN].count;
     } else {
         WN_TRY(wn_json_set(call->result, "items", json_integer((json_int_t)set.items)));
         WN_TRY(wn_evaluate_corpus(&call->arena, model, set, &call->reporter, scores));
     }
-    return report(call, model, scores);
+    return report(call, model, scores, pair_count);
 }
 
 static wn_status run(cli_call *call) {
