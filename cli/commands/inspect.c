@@ -34,6 +34,10 @@ static void print_graph(cli_call *call, const char *path, const json_t *summary)
     cli_print(call, "%s: a %s for %s%s%s%s\n", path, wn_field(summary, "kind"),
               wn_field(summary, "target"), *precision ? ", " : "", precision,
               json_is_true(json_object_get(summary, "compiled")) ? "" : ", not compiled");
+    if (wn_number(summary, "format") == 1)
+        cli_print(call, "  %-10s 1; `wavenn upgrade %s` makes it open faster\n", "format", path);
+    if (json_is_true(json_object_get(summary, "stripped")))
+        cli_print(call, "  %-10s it can be run, but not compiled or qualified\n", "stripped");
     cli_print_ports(call, summary);
     cli_print_placement(call, summary);
     print_runtimes(call, json_object_get(summary, "runtimes"));

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <wavenn/toolchain.h>
-
 #include "compiler/npu/compile.h"
 #include "session/admission.h"
 #include "session/mode.h"
@@ -95,7 +93,7 @@ static wn_status compile_build(job *work) {
                        package->path);
     wn_paths kept;
     if (options->model_path) /* A build that may not be lost should not cost a compilation. */
-        WN_TRY(wn_package_survivors(work->arena, package, id, &kept));
+        WN_TRY(wn_package_survivors(work->arena, package, (wn_paths){&id, 1}, &kept));
     wn_status refusal = make_nbgs(work);
     if (wavenn_error_code(refusal) == WAVENN_GRAPH_CREATE && !wn_is_mishap(refusal) &&
         !options->no_optimise)
@@ -136,9 +134,7 @@ static wn_status ask_board_for_target(job *work) {
 
 static wn_status compile_model(job *work, const char *package_path) {
     const wn_compile_options *options = &work->options;
-    WN_TRY(wn_import_check_output(options->model_path, package_path, &options->import,
-                                  options->force));
-
+    WN_TRY(wn_package_check_output(package_path, options->force));
     if (!options->import.target && !wn_device_is_simulator(options->execution.device))
         WN_TRY(ask_board_for_target(work));
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
@@ -171,35 +167,4 @@ wn_status wn_compile(const char *package_path, const wn_compile_options *options
                                            : compile_folder(&work, package_path);
     status = wn_first_failure(status, wn_link_close(&work.link));
     return evidence ? wn_first_failure(status, record_evidence(&work, evidence)) : status;
-}
-
-wavenn_error *wavenn_compile(const char *model_path, const char *package_path,
-                             const wavenn_compile_options *options) {
-    wavenn_compile_options given;
-    WN_TRY(wn_options_adopt(options, &given, sizeof given));
-    if (!package_path)
-        return wn_fail(WAVENN_USAGE, "wavenn_compile needs the package's path");
-    if (!model_path && (given.target || given.shape_count || given.precision ||
-                        given.calibration_count || given.task))
-        return wn_fail(WAVENN_USAGE,
-                       "a package keeps the target, shapes, precision and task of its import");
-    wn_compile_options full = {.model_path = model_path,
-                               .import = {.target = given.target,
-                                          .shapes = {(wn_tensor *)given.shapes, given.shape_count},
-                                          .quantise.precision = given.precision,
-                                          .calibration = given.calibration,
-                                          .calibration_count = given.calibration_count,
-                                          .reporter = given.reporter},
-                               .execution = {.size = sizeof full.execution,
-                                             .device = given.device,
-                                             .reporter = given.reporter},
-                               .tune = given.tune,
-                               .no_optimise = given.no_optimize,
-                               .force = given.force};
-    WN_SCRATCH(scratch);
-    const wn_task_kind *kind = NULL;
-    if (given.task)
-        WN_TRY(wn_task_kind_find(given.task, &kind));
-    WN_TRY(wn_task_create(&scratch, kind, &full.import.task));
-    return wn_compile(package_path, &full, NULL);
 }

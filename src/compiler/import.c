@@ -11,7 +11,6 @@
 #include "import/model.h"
 #include "media/inputs.h"
 #include "tools/agreement.h"
-#include "tools/outputs.h"
 
 enum { WINDOWS_PER_RECORDING = 16 };
 
@@ -144,22 +143,11 @@ wn_status wn_import_draft(wn_arena *arena, const char *model_path, const wn_impo
     return wn_package_read_draft(arena, draft->final_path, draft->path, out_package);
 }
 
-wn_status wn_import_check_output(const char *model_path, const char *package_path,
-                                 const wn_import_options *options, bool force) {
-    WN_SCRATCH(scratch);
-    wn_uses uses = {0};
-    WN_TRY(wn_uses_add(&scratch, &uses, WN_WRITES_PACKAGE, package_path));
-    WN_TRY(wn_uses_add(&scratch, &uses, WN_READS_MODEL, model_path));
-    for (size_t i = 0; i < options->calibration_count; i++)
-        WN_TRY(wn_uses_add(&scratch, &uses, WN_READS_INPUTS, options->calibration[i]));
-    return wn_outputs_check(uses, force);
-}
-
 wn_status wn_import(const char *model_path, const char *package_path,
                     const wn_import_options *options, bool force) {
     WN_SCRATCH(scratch);
     wn_package package;
-    WN_TRY(wn_import_check_output(model_path, package_path, options, force));
+    WN_TRY(wn_package_check_output(package_path, force));
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
     WN_TRY(wn_draft_begin(&draft, package_path, force));
     WN_TRY(wn_import_draft(&scratch, model_path, options, &draft, &package));

@@ -15,10 +15,6 @@ typedef struct {
     const wavenn_reporter *reporter;
 } wn_import_options;
 
-/* Before any work: wn_outputs_check for the package, against the model and its calibration. */
-wn_status wn_import_check_output(const char *model_path, const char *package_path,
-                                 const wn_import_options *options, bool force);
-
 /* The package appears whole or not at all. */
 wn_status wn_import(const char *model_path, const char *package_path,
                     const wn_import_options *options, bool force);

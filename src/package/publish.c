@@ -56,11 +56,13 @@ static wn_status check_droppable(const wn_package *package, const char *folder, 
 }
 
 static wn_status keep_runtime(wn_arena *arena, const wn_package *package, const char *id,
-                              const char *remade_id, wn_paths *kept) {
+                              wn_paths remade, wn_paths *kept) {
     const char *name, *folder;
     WN_NEED(name = wn_arena_printf(arena, WN_RUNTIMES "/%s", id));
     WN_NEED(folder = wn_arena_printf(arena, "%s/%s", package->path, name));
-    bool is_remade = remade_id && strcmp(id, remade_id) == 0;
+    bool is_remade = false;
+    for (size_t i = 0; i < remade.count; i++)
+        is_remade |= strcmp(id, remade.items[i]) == 0;
     bool stays = id[0] == '.' || !wn_path_is_folder(folder);
     if (!stays && !is_remade)
         WN_TRY(build_fits(package, id, &stays));
@@ -70,7 +72,7 @@ static wn_status keep_runtime(wn_arena *arena, const wn_package *package, const 
     return WN_OK;
 }
 
-wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const char *remade_id,
+wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, wn_paths remade,
                                wn_paths *out_kept) {
     const char *runtimes;
     wn_paths ids = {0};
@@ -85,7 +87,7 @@ wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const
                        runtimes);
     WN_TRY(wn_folder_others(arena, runtimes, NULL, &ids));
     for (size_t i = 0; i < ids.count; i++)
-        WN_TRY(keep_runtime(arena, package, ids.items[i], remade_id, out_kept));
+        WN_TRY(keep_runtime(arena, package, ids.items[i], remade, out_kept));
     return WN_OK;
 }
 
@@ -115,8 +117,9 @@ static wn_status adopt_stored(wn_arena *arena, const wn_package *package, wn_bui
 
 wn_status wn_package_publish(wn_arena *arena, const wn_package *package, wn_draft *draft,
                              const wn_program *program, wn_build *build) {
-    wn_package in_place = *package;
+    wn_package in_place = *package, drafted = *package;
     in_place.graphs = package->path;
+    drafted.path = draft->path;
     const char *folder = NULL;
     bool is_stored = false;
     WN_TRY(wn_package_check_output(package->path, draft->force));
@@ -129,9 +132,9 @@ wn_status wn_package_publish(wn_arena *arena, const wn_package *package, wn_draf
         WN_TRY(adopt_stored(arena, &in_place, build, &is_stored));
     if (is_stored)
         WN_TRY(wn_path_remove(folder));
-    wn_paths kept;
-    WN_TRY(wn_package_survivors(arena, package, build && !is_stored ? build->runtime_id : NULL,
-                                &kept));
+    wn_paths remade, kept;
+    WN_TRY(wn_build_list(arena, &drafted, &remade));
+    WN_TRY(wn_package_survivors(arena, package, remade, &kept));
     return wn_draft_publish_keeping(draft, kept);
 }
 

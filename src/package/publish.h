@@ -13,9 +13,8 @@ wn_status wn_package_hidden_files(wn_arena *arena, const char *path,
                                   bool (*is_own)(const char *name), wn_paths *out_kept);
 
 /* What `package` keeps of the one that it replaces: the hidden entries, and the builds that fit it,
- * but for that of `remade_id`, which may be NULL. Refuses to lose a board's build or a user's file.
- */
-wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, const char *remade_id,
+ * but for those of the `remade` ids. Refuses to lose a board's build or a user's file. */
+wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, wn_paths remade,
                                wn_paths *out_kept);
 
 /* Publishes the draft that `package` was read from, with a first build unless that is NULL (see

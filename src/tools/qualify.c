@@ -12,6 +12,7 @@
 #include "tools/agreement.h"
 #include "tools/engines.h"
 #include "tools/layers.h"
+#include "tools/source.h"
 #include "tools/task_gate.h"
 #include "tools/task_outputs.h"
 #include "tools/trial.h"
@@ -198,6 +199,8 @@ static wn_status judge(job *work) {
     WN_TRY(failure);
     WN_TRY(judge_npu(work));
     WN_TRY(judge_task(work));
+    WN_TRY(
+        wn_source_compare(&work->trial, json_object_get(work->receipt, "source"), &work->verdict));
     wn_engines_subject subject = {&work->trial, &work->batch, options->min_snr,
                                   session->options.reporter};
     return wn_engines_compare(&subject, json_object_get(work->receipt, "engines"), &work->verdict);
@@ -231,9 +234,9 @@ wn_status wn_qualify(wn_arena *arena, const char *package_path, const wn_qualify
                        "the agreement is a share above 0 and at most 1, such as 0.98");
     WN_TRY(wn_mode_needs_npu(options->execution.mode, "qualify"));
     job work = {.arena = arena, .options = options};
-    WN_NEED(work.receipt =
-                wn_json_own(arena, json_pack("{s{} s[] s[] sn sn sn}", "engines", "inputs",
-                                             "checks", "blame", "task_gate", "diagnosis")));
+    WN_NEED(work.receipt = wn_json_own(arena, json_pack("{s{} s{} s[] s[] sn sn sn}", "engines",
+                                                        "source", "inputs", "checks", "blame",
+                                                        "task_gate", "diagnosis")));
     wn_status status =
         wn_session_open_candidate(arena, package_path, &options->execution, &work.session);
     out_result->session = work.session;

@@ -1,10 +1,11 @@
 """Packages that released versions made still open whole.
 
-If one does not, a rewrite, the partitioner or the lowering has changed what it makes of an old
-recipe. Give the new behaviour a new version; never make the packages again.
+Never make the packages again: they are what users have stored.
 """
 
+import functools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -27,9 +28,9 @@ def package(request):
 def compare(wavenn, package, tmp_path):
     """Runs the package, and gives its evidence."""
 
-    def call(mode, tolerance, **options):
+    def call(mode, tolerance, copy=package, **options):
         flags = ["--mode", mode, "--evidence", tmp_path / "evidence.json"]
-        got = answers(lambda *words: wavenn(*words, **options).stdout, package, tmp_path, *flags)
+        got = answers(lambda *words: wavenn(*words, **options).stdout, copy, tmp_path, *flags)
         recorded = np.load(f"{package}.answers.npz")
         assert got.keys() == recorded.keys()
         for name, values in recorded.items():
@@ -52,7 +53,20 @@ def test_it_opens_whole_without_the_sdk(wavenn, package, compare, tmp_path):
 
 
 @pytest.mark.usefixtures("sdk")
-def test_its_receipt_still_admits_it(package, compare):
+@pytest.mark.parametrize("form", ["as released", "upgraded", "stripped"])
+def test_its_receipt_still_admits_it(wavenn, package, compare, tmp_path, form):
+    copy = tmp_path / package.name
+    if form == "upgraded":
+        wavenn("upgrade", shutil.copytree(package, copy))
+    if form == "stripped":
+        wavenn("strip", package, "-o", copy)
+    if form != "as released":
+        for path in package.parent.glob(f"{package.name}.input.*"):
+            shutil.copy(path, tmp_path)
+        for name in ["*.nb", "build.json", "receipt.json"]:
+            for path in package.glob(f"runtimes/*/{name}"):
+                assert (copy / path.relative_to(package)).read_bytes() == path.read_bytes()
+        compare = functools.partial(compare, copy=copy)
     # The CPU engine's last bits depend on the processor, and can turn a rounding to FP16.
     if package.name in PARTLY_ON_THE_CPU:
         assert compare("hybrid", 2e-3)["provider"] == "npu+cpu"

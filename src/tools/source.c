@@ -1,0 +1,89 @@
+#include "tools/source.h"
+
+#include "compiler/passes/specialise.h"
+#include "import/model.h"
+#include "session/inputs.h"
+#include "session/sequence.h"
+#include "session/session.h"
+#include "session/slab.h"
+#include "tools/agreement.h"
+
+/* A step's frames, over and over, make a sequence of the length that the source was imported for.
+ */
+static wn_status repeat_frames(wn_arena *arena, const wn_tensor *step, int axis, wn_tensor *whole) {
+    wn_shape wanted = step->shape;
+    wanted.dims[axis] = whole->shape.dims[axis];
+    if (step->type != WAVENN_F32 || whole->type != WAVENN_F32 ||
+        !wn_shape_equal(&wanted, &whole->shape))
+        return wn_fail(WAVENN_GATE_FAILED, "its input '%s' is another", whole->name);
+    wn_slab from = wn_slab_of(&step->shape, axis), to = wn_slab_of(&whole->shape, axis);
+    float *frame;
+    WN_NEW(arena, frame, from.outer * from.inner);
+    WN_TRY(wn_tensor_alloc(arena, whole));
+    for (size_t i = 0; i < to.length; i++) {
+        wn_slab_get(from, step->data, i % from.length, frame);
+        wn_slab_put(to, whole->data, i, frame);
+    }
+    return WN_OK;
+}
+
+static wn_status source_inputs(wn_arena *arena, const wn_graph *source, const wn_graph *stored,
+                               wn_tensors set, wn_tensors *out_inputs) {
+    WN_TRY(wn_input_ports(arena, source, out_inputs));
+    for (size_t i = 0; i < out_inputs->count; i++) {
+        wn_tensor *input = &out_inputs->items[i];
+        const wn_tensor *given = wn_tensors_find(set, input->name);
+        if (!given)
+            return wn_fail(WAVENN_GATE_FAILED, "the package lacks its input '%s'", input->name);
+        wn_stream_port port = wn_stream_input_port(stored, stored->inputs[given - set.items]);
+        if (wn_graph_streams(stored) && port.role == WN_PORT_FRAMES)
+            WN_TRY(repeat_frames(arena, given, port.timing.axis, input));
+        else
+            *input = *given;
+    }
+    return WN_OK;
+}
+
+static wn_status run(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,
+                     wn_tensors *out_outputs) {
+    WN_SCRATCH(scratch);
+    wavenn_session *session;
+    wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
+    WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &on_cpu, &session));
+    return wn_graph_streams(graph)
+               ? wn_sequence_run_whole(arena, graph, session, inputs, NULL, NULL, out_outputs)
+               : wn_session_run_batch(session, arena, &inputs, 1, out_outputs);
+}
+
+static wn_status compare(const wn_trial *trial, wn_comparison *total) {
+    WN_SCRATCH(scratch);
+    const wn_graph *stored = trial->unquantised.graph;
+    wn_graph *model, *source;
+    wn_tensors inputs, expected, actual;
+    WN_TRY(wn_model_read(&scratch, trial->package->source_path, &model));
+    WN_TRY(wn_specialise(&scratch, model, trial->package->model.bindings, &source));
+    WN_TRY(source_inputs(&scratch, source, stored, trial->sets.items[0], &inputs));
+    WN_TRY(run(&scratch, source, inputs, &expected));
+    WN_TRY(run(&scratch, stored, inputs, &actual));
+
+    /* A stream gives only the outputs that are sequences. */
+    size_t count = 0;
+    for (size_t i = 0; i < expected.count; i++)
+        if (!wn_graph_streams(stored) || wn_tensors_find(actual, expected.items[i].name))
+            expected.items[count++] = expected.items[i];
+    if (!(expected.count = count))
+        return wn_fail(WAVENN_GATE_FAILED, "the package has none of its outputs");
+    return wn_outputs_agree(actual, expected, wn_agreement_snr(source), total);
+}
+
+wn_status wn_source_compare(const wn_trial *trial, json_t *record, wn_status *verdict) {
+    wn_comparison total = {0};
+    wn_status miss = compare(trial, &total);
+    if (wn_is_mishap(miss))
+        return miss;
+    wn_status status = wn_json_set(record, "agrees", json_boolean(!miss));
+    *verdict = wn_first_failure(
+        *verdict, wn_context(miss, "the package's graph does not compute what %s does",
+                             trial->package->source_path));
+    return status ? status : wn_comparison_record(&total, record);
+}
