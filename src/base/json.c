@@ -5,8 +5,12 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/hasher.h"
 
-enum { LARGEST_DOCUMENT = 256 << 20 };
+enum {
+    LARGEST_DOCUMENT = 256 << 20,
+    CANONICAL = JSON_SORT_KEYS | JSON_INDENT(2) | JSON_ENCODE_ANY
+};
 
 static void release_value(void *value) {
     json_decref(value);
@@ -76,14 +80,27 @@ wn_status wn_json_to_shape(const json_t *array, wn_shape *out_shape) {
 }
 
 wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_text) {
-    size_t flags = JSON_SORT_KEYS | JSON_INDENT(2) | JSON_ENCODE_ANY;
-    size_t size = json_dumpb(value, NULL, 0, flags);
+    size_t size = json_dumpb(value, NULL, 0, CANONICAL);
     WN_NEED(size);
     char *text;
     WN_NEW(arena, text, size + 2);
-    WN_NEED(json_dumpb(value, text, size, flags) == size);
+    WN_NEED(json_dumpb(value, text, size, CANONICAL) == size);
     text[size] = '\n';
     *out_text = text;
+    return WN_OK;
+}
+
+static int hash_part(const char *text, size_t size, void *hasher) {
+    sha256_update(hasher, size, (const uint8_t *)text);
+    return 0;
+}
+
+wn_status wn_json_hash(const json_t *value, wn_digest *out_digest) {
+    wn_hasher hasher;
+    sha256_init(&hasher);
+    WN_NEED(json_dump_callback(value, hash_part, &hasher, CANONICAL) == 0);
+    hash_part("\n", 1, &hasher);
+    *out_digest = wn_hasher_finish(&hasher);
     return WN_OK;
 }
 

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/bytes.h"
-#include "base/tensor.h"
+#include "base/hash.h"
 
 /* Hands a new reference to the arena and returns it. NULL in, or no memory, gives NULL. */
 json_t *wn_json_own(wn_arena *arena, json_t *value);
@@ -30,6 +30,9 @@ wn_status wn_json_to_shape(const json_t *array, wn_shape *out_shape);
 
 /* The canonical form: sorted keys, indented by two, with a final newline. */
 wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_text);
+
+/* Of that text. */
+wn_status wn_json_hash(const json_t *value, wn_digest *out_digest);
 
 /* `flags` are Jansson's, and `name` is for the message. */
 wn_status wn_json_parse(wn_arena *arena, const char *name, wn_bytes text, size_t flags,

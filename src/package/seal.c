@@ -24,13 +24,10 @@ static wn_status digest_without_seal(json_t *document, wn_digest *out_digest) {
     WN_SCRATCH(scratch);
     json_t *bare;
     WN_NEED(bare = wn_json_own(&scratch, json_copy(document)));
-    WN_NEED(json_object_size(bare) ==
-            json_object_size(document)); /* It skips what it cannot copy. */
+    /* It skips what it cannot copy. */
+    WN_NEED(json_object_size(bare) == json_object_size(document));
     json_object_del(bare, "seal");
-    const char *text;
-    WN_TRY(wn_json_dump(&scratch, bare, &text));
-    *out_digest = wn_hash(text, strlen(text));
-    return WN_OK;
+    return wn_json_hash(bare, out_digest);
 }
 
 wn_status wn_seal(json_t *document, wn_format format) {
