@@ -33,9 +33,9 @@ wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser) {
 static wn_status read_mask(const char *path, wn_mask *out_mask) {
     if (!path || !wn_path_is_folder(path))
         return wn_mask_read(path, out_mask);
-    wn_mask_training training;
-    WN_TRY(wn_mask_package_read(path, &training));
-    *out_mask = wn_mask_chosen(&training);
+    wn_mask_package package;
+    WN_TRY(wn_mask_package_read(path, &package));
+    *out_mask = package.mask;
     return WN_OK;
 }
 

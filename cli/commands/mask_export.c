@@ -4,18 +4,17 @@
 #include "media/npz.h"
 #include "tools/mask/package.h"
 
-static wn_status write_afc1(cli_call *call, const wn_mask_training *training, const char *path) {
-    wn_mask mask = wn_mask_chosen(training);
-    wn_afc1 afc1 = wn_mask_encode(&mask);
+static wn_status write_afc1(cli_call *call, const wn_mask *mask, const char *path) {
+    wn_afc1 afc1 = wn_mask_encode(mask);
     WN_TRY(wn_file_write(path, afc1.bytes, sizeof afc1.bytes, call->force));
     cli_print(call, "Wrote %s (%zu bytes)\n", path, sizeof afc1.bytes);
-    WN_TRY(wn_json_set(call->result, "contract_sha256", json_string(wn_mask_contract(&mask).hex)));
+    WN_TRY(wn_json_set(call->result, "contract_sha256", json_string(wn_mask_contract(mask).hex)));
     return wn_json_set(call->result, "output", wn_json_text(path));
 }
 
-static wn_status write_vectors(cli_call *call, const wn_mask_training *training, const char *path) {
+static wn_status write_vectors(cli_call *call, const wn_mask_package *package, const char *path) {
     wn_tensor input;
-    WN_TRY(wn_mask_vector_input(&call->arena, training, WN_MASK_CALL_FRAMES, &input));
+    WN_TRY(wn_mask_vector_input(&call->arena, package, WN_MASK_CALL_FRAMES, &input));
     WN_TRY(wn_npz_write(path, (wn_tensors){&input, 1}, call->force));
     cli_print(call, "Wrote %s\n", path);
     return wn_json_set(call->result, "vectors", wn_json_text(path));
@@ -32,11 +31,11 @@ static wn_status run(cli_call *call) {
     if (!afc1 && !vectors)
         return wn_fail(WAVENN_USAGE, "mask export needs -o or --vectors");
     WN_TRY(cli_check_outputs(call));
-    wn_mask_training training;
-    WN_TRY(wn_mask_package_read(call->operands.items[0], &training));
+    wn_mask_package package;
+    WN_TRY(wn_mask_package_read(call->operands.items[0], &package));
     if (afc1)
-        WN_TRY(write_afc1(call, &training, afc1));
-    return vectors ? write_vectors(call, &training, vectors) : WN_OK;
+        WN_TRY(write_afc1(call, &package.mask, afc1));
+    return vectors ? write_vectors(call, &package, vectors) : WN_OK;
 }
 
 const cli_command cli_mask_export = {

@@ -1,6 +1,6 @@
 /* wavenn mask train: folders of speech and noise into a mask package. */
 #include "cli.h"
-#include "tools/mask/package.h"
+#include "tools/mask/contents.h"
 
 static void print_candidates(cli_call *call, const char *split, const wn_mask_errors *errors) {
     cli_print(call, "\n%-16s %8s %10s %9s %9s\n", split, "exact", "max error", "MAE", "MSE");

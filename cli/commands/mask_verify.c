@@ -1,4 +1,4 @@
-/* wavenn mask verify: whether a mask package has its canonical bytes. */
+/* wavenn mask verify: whether a mask package follows from its training result. */
 #include "cli.h"
 #include "tools/mask/package.h"
 
@@ -6,7 +6,7 @@ static wn_status run(cli_call *call) {
     WN_TRY(cli_parse(call, NULL));
     const char *folder = call->operands.items[0];
     wn_mask_training training;
-    WN_TRY(wn_mask_package_read(folder, &training));
+    WN_TRY(wn_mask_package_verify(folder, &training));
     wn_mask mask = wn_mask_chosen(&training);
     wn_digest contract = wn_mask_contract(&mask);
     const char *candidate = wn_mask_candidate_name(wn_mask_choose(training.validation));
@@ -20,4 +20,4 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_mask_verify = {
-    "mask verify", "FOLDER", "Check a mask package byte for byte", 1, 1, run};
+    "mask verify", "FOLDER", "Recompute a mask package, and compare", 1, 1, run};

@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from denoise import reference
+from denoise.release import RELEASED
 
 BUILT_IN = Path(__file__).parents[2] / "src/tasks/denoise/built_in.afc1"
 CANDIDATES = ["u8-per-tensor", "u8-per-channel", "i8-per-tensor", "i8-per-channel"]
@@ -132,17 +133,116 @@ def reseal(folder, name):
     (folder / "model-manifest.json").write_text(json.dumps(manifest, indent=2) + "\n")
 
 
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(RELEASED / "0.1.0/mask", tmp_path / "mask")
+
+
 @pytest.mark.parametrize("name", FILES)
-def test_verify_demands_canonical_bytes(wavenn, work, tmp_path, name):
-    folder = shutil.copytree(work / "mask", tmp_path / "mask")
-    wavenn("mask", "verify", folder)
-    (folder / name).write_bytes((folder / name).read_bytes() + b"\n")
-    assert name in wavenn("mask", "verify", folder, code=1).stderr
+def test_reading_names_a_damaged_or_missing_file(wavenn, folder, name):
+    commands = [["verify", folder], ["export", folder, "-o", folder.parent / "out"]]
+    (folder / name).write_bytes((folder / name).read_bytes() + b"x")
+    assert all(name in wavenn("mask", *command, code=1).stderr for command in commands)
+    (folder / name).unlink()
+    assert all(name in wavenn("mask", *command, code=1).stderr for command in commands)
+
+
+def edit(folder, name, change):
+    """Writes a file again with another writer, after `change` has seen its content."""
+    path = folder / name
+    if path.suffix == ".json":
+        change(content := json.loads(path.read_text()))
+        path.write_text(json.dumps(content))
+    elif path.suffix == ".npz":
+        change(content := dict(np.load(path)))
+        np.savez_compressed(path, **dict(reversed(content.items())))
+    elif path.suffix == ".onnx":
+        change((model := onnx.load(path)).graph)
+        onnx.save(model, path)
+    else:
+        change(content := np.fromfile(path, np.uint8))
+        content.tofile(path)
     if name != "model-manifest.json":
         reseal(folder, name)
-        assert name in wavenn("mask", "export", folder, "-o", tmp_path / "out", code=1).stderr
-    (folder / name).unlink()
-    assert name in wavenn("mask", "verify", folder, code=1).stderr
+
+
+def nudge(array, index=0):
+    array[index] = np.nextafter(array[index], 9) if array.dtype.kind == "f" else array[index] ^ 1
+
+
+def nudge_constant(name):
+    def change(graph):
+        (tensor,) = [tensor for tensor in graph.initializer if tensor.name == name]
+        nudge((array := onnx.numpy_helper.to_array(tensor).copy()).reshape(-1))
+        tensor.CopyFrom(onnx.numpy_helper.from_array(array, name))
+
+    return change
+
+
+def node(graph, op):
+    return next(node for node in graph.node if node.op_type == op)
+
+
+def shift_frames(graph):
+    node(graph, "Conv").ClearField("attribute")
+    shifted = {"group": 481, "pads": [0, 95, 0, 96], "strides": [1, 3]}
+    node(graph, "Conv").attribute.extend(onnx.helper.make_attribute(*a) for a in shifted.items())
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "blamed"),
+    [
+        ("affine-config.json", lambda config: config.update(least_gain=0.1), None),
+        ("affine-model.onnx", nudge_constant("weights"), None),
+        ("affine-model.onnx", nudge_constant("erf.scale"), None),
+        ("affine-model.onnx", lambda graph: setattr(node(graph, "Erf"), "op_type", "Tanh"), None),
+        ("affine-model.onnx", lambda graph: graph.output.pop(), None),
+        ("affine-model.onnx", shift_frames, None),
+        ("affine-vectors.bin", lambda rows: nudge(rows, 481), None),
+        ("affine-vectors.json", lambda index: index["vectors"].pop(), None),
+        ("affine-weights.npz", lambda arrays: nudge(arrays["multipliers"]), None),
+        ("affine-weights.npz", lambda arrays: arrays.update(more=np.zeros(1)), None),
+        ("erf-u8-lut.bin", nudge, None),
+        ("evaluation.json", lambda scores: scores.update(selected="i8-per-tensor"), None),
+        ("model-manifest.json", lambda manifest: manifest.update(compiler_qualified=True), None),
+        ("source-model.json", lambda source: source["slopes"].reverse(), "affine-config.json"),
+    ],
+)
+def test_verify_catches_a_lie_with_matching_hashes(wavenn, folder, name, change, blamed):
+    edit(folder, name, change)
+    wavenn("mask", "export", folder, "-o", folder.parent / "out")
+    assert (
+        f"{blamed or name}: it does not follow" in wavenn("mask", "verify", folder, code=1).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda arrays: nudge(arrays["weights"]), "does not meet the contract"),
+        (lambda arrays: arrays.pop("biases"), "no 'biases' of int32 [481]"),
+        (lambda arrays: arrays.update(biases=arrays["biases"][1:]), "no 'biases' of int32 [481]"),
+    ],
+)
+def test_reading_catches_other_weights_with_matching_hashes(wavenn, folder, change, complaint):
+    edit(folder, "affine-weights.npz", change)
+    assert complaint in wavenn("mask", "export", folder, "-o", folder.parent / "out", code=1).stderr
+
+
+def rename_and_spell_out(graph):
+    conv = node(graph, "Conv")
+    conv.attribute.append(onnx.helper.make_attribute("auto_pad", "NOTSET"))
+    node(graph, "QuantizeLinear").input[0] = conv.output[0] = "another name"
+    graph.initializer.reverse()
+
+
+def test_verify_takes_the_same_numbers_from_other_writers(wavenn, folder):
+    before = wavenn.json("mask", "verify", folder)
+    for name in FILES:
+        old = (folder / name).read_bytes()
+        edit(folder, name, rename_and_spell_out if name.endswith(".onnx") else id)
+        assert name.endswith(".bin") or (folder / name).read_bytes() != old
+    assert wavenn.json("mask", "verify", folder) == before
 
 
 def test_training_refuses_what_it_cannot_use(wavenn, train, tmp_path):

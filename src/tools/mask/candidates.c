@@ -51,3 +51,7 @@ int wn_mask_choose(const wn_mask_errors validation[WN_MASK_CANDIDATES]) {
     }
     return best;
 }
+
+wn_mask wn_mask_chosen(const wn_mask_training *training) {
+    return wn_mask_candidate(&training->source, wn_mask_choose(training->validation));
+}

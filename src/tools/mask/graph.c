@@ -1,17 +1,12 @@
 /* The mask as an ordinary quantised model, and the vectors that it is checked on. */
 #include "base/random.h"
 #include "graph/build.h"
-#include "tools/mask/package.h"
+#include "tools/mask/contents.h"
 
 enum { VECTOR_SEED = 346387253 };
 enum { ZERO_POINT, MINIMUM, MAXIMUM, RAMP, RANDOM, VALIDATION };
 
-wn_mask wn_mask_chosen(const wn_mask_training *training) {
-    return wn_mask_candidate(&training->source, wn_mask_choose(training->validation));
-}
-
-/* Names a value "stem.part", or "stem" if `part` is empty, and its node likewise. Nothing keeps a
- * made-up name, as the file's bytes must not depend on how those are made. */
+/* Names a value "stem.part", or "stem" if `part` is empty, and its node likewise. */
 static wn_value *named(wn_graph *graph, const char *stem, const char *part, wn_value *value) {
     const char *name = wn_arena_printf(&graph->arena, "%s%s%s", stem, *part ? "." : "", part);
     if (!value || !wn_graph_note(graph, name ? WN_OK : wn_no_memory()))
@@ -82,11 +77,8 @@ const char *wn_mask_vector_name(int vector) {
     return names[vector];
 }
 
-wn_status wn_mask_vector_input(wn_arena *arena, const wn_mask_training *training, int64_t frames,
-                               wn_tensor *out_input) {
-    wn_mask mask = wn_mask_chosen(training);
-    *out_input = (wn_tensor){"feature", mask.input_type, WN_SHAPE(1, WN_BINS, 1, frames)};
-    WN_TRY(wn_tensor_alloc(arena, out_input));
+wn_mask_package wn_mask_package_of(const wn_mask_training *training) {
+    wn_mask_package package = {wn_mask_chosen(training)};
     wn_random random = {VECTOR_SEED};
     for (int bin = 0; bin < WN_BINS; bin++) {
         int levels[WN_MASK_VECTORS] = {[ZERO_POINT] = WN_MASK_ZERO,
@@ -95,10 +87,20 @@ wn_status wn_mask_vector_input(wn_arena *arena, const wn_mask_training *training
                                        [RAMP] = bin % WN_MASK_LEVELS,
                                        [RANDOM] = (int)wn_random_int(&random, 0, UINT8_MAX),
                                        [VALIDATION] = training->validation_frame[bin]};
-        for (int64_t frame = 0; frame < frames; frame++)
-            wn_element_store(mask.input_type, out_input->data, (size_t)(bin * frames + frame),
-                             levels[frame % WN_MASK_VECTORS] - WN_MASK_ZERO +
-                                 wn_mask_input_zero(&mask));
+        for (int i = 0; i < WN_MASK_VECTORS; i++)
+            package.features[i][bin] =
+                (uint8_t)(levels[i] - WN_MASK_ZERO + wn_mask_input_zero(&package.mask));
     }
+    return package;
+}
+
+wn_status wn_mask_vector_input(wn_arena *arena, const wn_mask_package *package, int64_t frames,
+                               wn_tensor *out_input) {
+    *out_input = (wn_tensor){"feature", package->mask.input_type, WN_SHAPE(1, WN_BINS, 1, frames)};
+    WN_TRY(wn_tensor_alloc(arena, out_input));
+    uint8_t *out = out_input->data;
+    for (int bin = 0; bin < WN_BINS; bin++)
+        for (int64_t frame = 0; frame < frames; frame++)
+            *out++ = package->features[frame % WN_MASK_VECTORS][bin];
     return WN_OK;
 }

@@ -1,5 +1,5 @@
 /* A training result as JSON, and back. Fields that follow from others are written and not read. */
-#include "tools/mask/package.h"
+#include "tools/mask/contents.h"
 
 /* Far past anything trained, and small enough that no bias overflows. */
 static const double least_slope = 5e-5, largest_parameter = 50;

@@ -51,6 +51,9 @@ typedef struct {
     uint8_t validation_frame[WN_BINS];
 } wn_mask_training;
 
+/* The candidate that won. */
+wn_mask wn_mask_chosen(const wn_mask_training *training);
+
 /* The same folders and seed give the same result. */
 wn_status wn_mask_train(const char *speech_folder, const char *noise_folder, int64_t seed,
                         const wavenn_reporter *reporter, wn_mask_training *out_training);
