@@ -7,6 +7,7 @@
 typedef struct wn_arena {
     struct wn_arena_block *blocks;
     struct wn_arena_duty *duties;
+    struct wn_mapping *mappings; /* see base/mapping.h */
 } wn_arena;
 
 /* Declares an arena that is released when its scope ends. */

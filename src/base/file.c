@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 #include "base/ending.h"
+#include "base/heap.h"
+#include "base/mapping.h"
 
 /* Flags of renameat2, which glibc 2.17 does not wrap. */
 enum { NO_REPLACE = 1, EXCHANGE = 2 };
@@ -69,7 +71,8 @@ wn_status wn_file_open(const char *path, size_t limit, int *out_file, size_t *ou
 static wn_status read_all(wn_arena *arena, int file, const char *path, size_t size,
                           wn_bytes *out_bytes) {
     uint8_t *data;
-    WN_NEW(arena, data, size + 1);
+    WN_NEED(data = size < WN_MAPPING_STRIDE ? wn_arena_alloc(arena, size + 1, 1)
+                                            : wn_heap_alloc(&(wn_heap){arena}, size + 1, 1));
     for (size_t done = 0; done < size;) {
         ssize_t got = TEMP_FAILURE_RETRY(read(file, data + done, size - done));
         if (got < 0)
@@ -91,7 +94,7 @@ wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes
     return status;
 }
 
-static bool write_all(int file, const uint8_t *data, size_t size) {
+bool wn_write_all(int file, const uint8_t *data, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t put = TEMP_FAILURE_RETRY(write(file, data + done, size - done));
         if (put < 0)
@@ -118,7 +121,7 @@ wn_status wn_file_write_parts(const char *path, const wn_bytes *parts, size_t co
     if (file < 0)
         return wn_fail_errno("cannot write %s", path);
     size_t done = 0;
-    while (done < count && write_all(file, parts[done].data, parts[done].size))
+    while (done < count && wn_write_all(file, parts[done].data, parts[done].size))
         done++;
     wn_status status =
         done == count && fsync(file) == 0 ? WN_OK : wn_fail_errno("cannot write %s", path);

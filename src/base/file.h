@@ -23,11 +23,15 @@ bool wn_path_lies_in(const char *path, const char *folder);
 /* Opens a regular file of at most `limit` bytes for reading. The caller closes it. */
 wn_status wn_file_open(const char *path, size_t limit, int *out_file, size_t *out_size);
 
-/* Reads a regular file of at most `limit` bytes. A zero byte follows the data. */
+/* Reads a regular file of at most `limit` bytes. A zero byte follows the data. A large one lies in
+ * the arena's mappings. */
 wn_status wn_file_read(wn_arena *arena, const char *path, size_t limit, wn_bytes *out_bytes);
 
 /* How many bytes of a byte order mark start the text of a file: 3 or 0. */
 size_t wn_byte_order_mark(const char *text);
+
+/* If it fails, errno says why. */
+bool wn_write_all(int file, const uint8_t *data, size_t size);
 
 /* Writes a whole file atomically. Without `force` an existing one is refused. */
 wn_status wn_file_write(const char *path, const void *data, size_t size, bool force);

@@ -8,6 +8,7 @@
 #include "cpu/machine.h"
 #include "cpu/schedule.h"
 #include "cpu/steps/steps.h"
+#include "cpu/store.h"
 
 struct wn_cpu {
     wn_cpu_machine machine;
@@ -62,6 +63,7 @@ wn_status wn_cpu_create(wn_arena *owner, const wn_graph *graph, wn_cpu_options o
     WN_TRY(wn_cpu_lower(lowered));
     WN_TRY(wn_cpu_schedule(owner, lowered, &schedule));
     schedule.machine = &cpu->machine;
+    WN_TRY(wn_cpu_store_survey(owner, &schedule, &cpu->machine));
     for (size_t i = 0; i < schedule.task_count; i++) {
         wn_cpu_task *task = &schedule.tasks[i];
         task->step.machine = &cpu->machine;

@@ -4,10 +4,25 @@
 
 #include "graph/graph.h"
 
+/* Lets engines for several shapes of one model share their packed weights. It must outlive them,
+ * and they must be made one at a time. */
+typedef struct wn_cpu_store wn_cpu_store;
+wn_status wn_cpu_store_create(wn_arena *owner, wn_cpu_store **out_store);
+
+/* What an engine may do with the constants that lie in an arena's mappings (base/mapping.h). It
+ * evicts each as it packs it. All may be zero. */
+typedef struct {
+    const wn_arena *mappings; /* must outlive the store */
+    bool expendable; /* nothing but this engine will read their elements, so it may discard them */
+    wn_cpu_store *store;
+} wn_cpu_constants;
+
 typedef struct {
     int threads;   /* 0 means 1 */
     bool portable; /* use the plain C kernels, whatever the processor offers */
     bool narrow;   /* leave AVX-512 unused */
+    bool frugal;   /* keep no weights in a larger form, however few they are */
+    wn_cpu_constants constants;
 } wn_cpu_options;
 
 typedef struct wn_cpu wn_cpu;

@@ -6,6 +6,9 @@
 
 #include "base/clock.h"
 
+/* Enough for all of ResNet-50's Winograd layers. */
+enum { ALLOWANCE = 48 << 20 };
+
 static wn_kernels best_kernels(bool narrow) {
     wn_kernels kernels = wn_kernels_portable;
 #if defined(__x86_64__)
@@ -36,7 +39,9 @@ wn_status wn_cpu_machine_open(wn_arena *owner, wn_cpu_options options,
     *out_machine =
         (wn_cpu_machine){options.portable ? wn_kernels_portable : best_kernels(options.narrow),
                          options.portable ? wn_kernels_portable : best_kernels(true),
-                         (size_t)WN_MAX(options.threads, 1)};
+                         (size_t)WN_MAX(options.threads, 1), .constants = options.constants};
+    WN_NEW(owner, out_machine->allowance, 1);
+    *out_machine->allowance = options.frugal ? 0 : ALLOWANCE;
     WN_NEW(owner, out_machine->heap, 1);
     out_machine->heap->arena = owner;
     if (out_machine->threads == 1)

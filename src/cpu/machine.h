@@ -2,17 +2,26 @@
 #ifndef WN_CPU_MACHINE_H
 #define WN_CPU_MACHINE_H
 
+#include "base/heap.h"
 #include "cpu/engine.h"
-#include "cpu/heap.h"
 #include "cpu/kernels/kernels.h"
 #include "cpu/pool.h"
 
 typedef struct wn_cpu_machine {
     wn_kernels kernels, narrow; /* the second has vectors of at most 8 floats */
     size_t threads;
-    wn_heap *heap;
     wn_pool *pool; /* NULL with one thread */
+
+    /* The rest serves only while the engine is made. */
+    wn_heap *heap;
+    size_t *allowance; /* the bytes that steps may still spend on larger forms of their weights */
+    wn_cpu_constants constants;
+    struct wn_cpu_readers *readers; /* see cpu/store.h */
+    size_t reader_count;
 } wn_cpu_machine;
+
+#define WN_NEW_BULK(machine, pointer, count)                                                       \
+    WN_NEED((pointer) = wn_heap_alloc((machine)->heap, (count), sizeof *(pointer)))
 
 wn_status wn_cpu_machine_open(wn_arena *owner, wn_cpu_options options, wn_cpu_machine *out_machine);
 

@@ -13,7 +13,7 @@ static wn_status check_source(wn_arena *arena, const char *folder, wn_package *p
         return WN_OK;
     WN_NEED(package->source_path = wn_arena_printf(arena, "%s/" WN_SOURCE, folder));
     WN_TRY(wn_file_map(&scratch, package->source_path, WN_LARGEST_PACKAGE_FILE, &source));
-    return wn_check_digest(package->source_path, wn_mapping_hash(source),
+    return wn_check_digest(package->source_path, wn_mapping_hash(&scratch, source),
                            package->manifest.source_sha256);
 }
 

@@ -182,7 +182,8 @@ wn_status wn_store_read(wn_arena *arena, const char *folder, const char *name, c
     WN_TRY(unpack(out_store, messages));
     WN_NEED(path = wn_arena_printf(&scratch, "%s/%s.bin", folder, name));
     WN_TRY(wn_file_map(arena, path, LARGEST_DATA, &out_store->data));
-    return wn_check_digest(path, wn_mapping_hash(out_store->data), out_store->file->data_sha256);
+    return wn_check_digest(path, wn_mapping_hash(arena, out_store->data),
+                           out_store->file->data_sha256);
 }
 
 static wn_status read_quant(const Wn__Tensor *message, const wn_tensor *tensor,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/mapping.h"
 #include "graph/deciding.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
@@ -19,6 +20,7 @@ typedef struct {
 
 struct wn_host {
     wn_host_options options;
+    wn_cpu_constants constants;
     bool *deciding; /* for each input, whether an instance depends on its elements */
     instance *instances[MOST_INSTANCES]; /* the most recently used first */
 };
@@ -36,8 +38,9 @@ static void release_instances(void *object) {
         release_instance(host->instances[i]);
 }
 
-static wn_status fill_instance(wn_arena *arena, const wn_host_options *options, wn_tensors inputs,
+static wn_status fill_instance(wn_arena *arena, const wn_host *host, wn_tensors inputs,
                                instance *fresh) {
+    const wn_host_options *options = &host->options;
     if (options->ort)
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
     fresh->graph = options->graph;
@@ -50,8 +53,8 @@ static wn_status fill_instance(wn_arena *arena, const wn_host_options *options, 
         WN_TRY(wn_output_ports(arena, fresh->graph, &fresh->outputs));
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
     }
-    WN_TRY(wn_cpu_create(arena, fresh->graph, (wn_cpu_options){.threads = options->threads},
-                         &fresh->cpu));
+    wn_cpu_options engine = {.threads = options->threads, .constants = host->constants};
+    WN_TRY(wn_cpu_create(arena, fresh->graph, engine, &fresh->cpu));
     fresh->inputs = wn_cpu_inputs(fresh->cpu);
     fresh->outputs = wn_cpu_outputs(fresh->cpu);
     return WN_OK;
@@ -67,7 +70,7 @@ static wn_status add_instance(wn_host *host, wn_tensors inputs) {
     WN_SCRATCH(arena);
     instance *fresh;
     WN_NEW(&arena, fresh, 1);
-    WN_TRY(fill_instance(&arena, &host->options, inputs, fresh));
+    WN_TRY(fill_instance(&arena, host, inputs, fresh));
     fresh->arena = arena;
     arena = (wn_arena){0};
     release_instance(host->instances[MOST_INSTANCES - 1]);
@@ -75,15 +78,25 @@ static wn_status add_instance(wn_host *host, wn_tensors inputs) {
     return WN_OK;
 }
 
-static wn_status prepare_if_fixed(wn_arena *owner, wn_host *host) {
+/* Another shape may need the constants in another form, and the model's file may have changed by
+ * then. So they stay within reach, but not in memory. */
+static wn_status prepare_for_any_shape(wn_arena *owner, wn_host *host) {
+    if (host->options.oracle || !host->options.mappings)
+        return WN_OK;
+    WN_TRY(wn_cpu_store_create(owner, &host->constants.store));
+    return host->options.expendable ? wn_mapping_set_aside(host->options.mappings) : WN_OK;
+}
+
+static wn_status prepare(wn_arena *owner, wn_host *host) {
     const wn_graph *graph = host->options.graph;
     WN_NEW(owner, host->deciding, graph->input_count);
     if (!host->options.specialised)
         WN_TRY(wn_deciding_inputs(graph, host->deciding));
     for (size_t i = 0; i < graph->input_count; i++)
         if (host->deciding[i] || !wn_shape_is_fixed(&graph->inputs[i]->shape))
-            return WN_OK;
+            return prepare_for_any_shape(owner, host);
     wn_tensors ports;
+    host->constants.expendable = host->options.expendable;
     WN_TRY(wn_input_ports(owner, graph, &ports));
     return add_instance(host, ports);
 }
@@ -92,9 +105,10 @@ wn_status wn_host_create(wn_arena *owner, wn_host_options options, wn_host **out
     wn_host *host;
     WN_NEW(owner, host, 1);
     host->options = options;
+    host->constants.mappings = options.mappings;
     WN_TRY(wn_arena_defer(owner, release_instances, host));
     if (!options.ort)
-        WN_TRY(prepare_if_fixed(owner, host));
+        WN_TRY(prepare(owner, host));
     *out_host = host;
     return WN_OK;
 }

@@ -12,6 +12,12 @@ typedef struct {
     bool oracle;           /* in place of the CPU engine */
     int threads;
     wn_ort *ort; /* in place of all the above */
+
+    /* Where the graph's large constants lie (base/mapping.h); may be NULL. The CPU engine keeps
+     * them in memory only in packed form. If the graph is `expendable`, nothing but this host reads
+     * the elements of its constants, which may be lost. */
+    wn_arena *mappings;
+    bool expendable;
 } wn_host_options;
 
 typedef struct wn_host wn_host;

@@ -130,7 +130,7 @@ static const wn_cpu_options machines[] = {{.threads = 2}};
 #else
 enum { SEED_STEP = 1 };
 static const wn_cpu_options machines[] = {
-    {0}, {.narrow = true}, {.portable = true}, {.threads = 3}};
+    {0}, {.narrow = true}, {.portable = true}, {.threads = 3}, {.threads = 2, .frugal = true}};
 #endif
 
 void run_trials(size_t count, trial_builder *build) {

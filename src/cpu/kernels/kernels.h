@@ -158,8 +158,10 @@ typedef struct {
     void (*quantise)(uint8_t *out, const float *in, size_t count, wn_byte_scale scale);
     void (*dequantise)(float *out, const uint8_t *in, size_t count, wn_byte_scale scale);
     void (*depthwise)(const wn_depthwise *row);
-    /* From nine taps to 36 points, each `count` floats, a whole number of vectors. */
-    void (*winograd_weights)(float *points, size_t point_stride, const float *taps, size_t count);
+    /* From nine taps to the six points of column `x`, each `count` floats, a whole number of
+     * vectors. */
+    void (*winograd_weights)(size_t x, float *points, size_t point_stride, const float *taps,
+                             size_t count);
     /* The tile's corner is at (y, x) of the image `in`; what lies outside that is zero. */
     void (*winograd_in)(const wn_winograd_tile *tile, const float *in, size_t in_stride,
                         ptrdiff_t y, ptrdiff_t x);

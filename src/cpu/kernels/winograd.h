@@ -34,18 +34,25 @@ INLINE void weights_to_points(vec out[WN_WINOGRAD_IN], vec first, vec middle, ve
     out[5] = last;
 }
 
-static void winograd_weights(float *points, size_t point_stride, const float *taps, size_t count) {
+INLINE void winograd_weights_at(size_t x, float *points, size_t point_stride, const float *taps,
+                                size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
         vec half[3][WN_WINOGRAD_IN], done[WN_WINOGRAD_IN];
-        for (size_t y = 0; y < 3; y++) {
+        UNROLLED(size_t y = 0; y < 3; y++) {
             const float *row = taps + 3 * y * count + i;
             weights_to_points(half[y], load(row), load(row + count), load(row + 2 * count));
         }
-        for (size_t x = 0; x < WN_WINOGRAD_IN; x++) {
-            weights_to_points(done, half[0][x], half[1][x], half[2][x]);
-            UNROLLED(size_t y = 0; y < WN_WINOGRAD_IN; y++)
-            store(points + (y * WN_WINOGRAD_IN + x) * point_stride + i, done[y]);
-        }
+        weights_to_points(done, half[0][x], half[1][x], half[2][x]);
+        UNROLLED(size_t y = 0; y < WN_WINOGRAD_IN; y++)
+        store(points + y * point_stride + i, done[y]);
+    }
+}
+
+static void winograd_weights(size_t x, float *points, size_t point_stride, const float *taps,
+                             size_t count) {
+    UNROLLED(size_t known = 0; known < WN_WINOGRAD_IN; known++) {
+        if (x == known)
+            winograd_weights_at(known, points, point_stride, taps, count);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef WN_CPU_STEPS_CONV_H
 #define WN_CPU_STEPS_CONV_H
 
-#include "cpu/steps/weights.h"
+#include "cpu/steps/packing.h"
 
 /* Output i reads inputs i * stride - pad + tap * dilation. `pad` may be negative. */
 typedef struct {

@@ -166,12 +166,14 @@ static void run_rows(const wn_cpu_step *step, size_t first, size_t end) {
         run_band(step, 0, y, WN_MIN(self->band, end * each - y), 0, count_vectors(self), 0);
 }
 
-static void pack(const direct *self, const wn_weights *weights, float *workspace, int32_t *sums) {
-    size_t columns = self->conv.columns, padded = self->padded_columns;
+static void pack_input(const direct *self, const void *data) {
+    wn_weights weights = self->conv.weights;
+    size_t columns = self->conv.columns;
+    weights.data = data;
     for (size_t group = 0; group < self->conv.groups; group++)
-        wn_weights_pack(self->kernels, weights, self->kind, group * columns, columns, workspace,
-                        self->packed + group * padded * self->depth,
-                        sums ? sums + group * padded : NULL);
+        wn_weights_pack(self->kernels, &weights, self->kind, group * columns, columns,
+                        self->workspace, self->packed + group * self->padded_columns * self->depth,
+                        NULL);
 }
 
 /* Inputs are shifted into the range of the product's bytes, and its sums start by making up for it.
@@ -190,11 +192,8 @@ static wn_status run(const wn_cpu_step *step) {
         place_bytes(self, step->node->inputs[WN_ZERO_POINT_INPUT]->type == WAVENN_U8
                               ? -*(const uint8_t *)zero
                               : INT8_MIN - *(const int8_t *)zero);
-    if (self->workspace) {
-        wn_weights weights = conv->weights;
-        weights.data = step->inputs[1];
-        pack(self, &weights, self->workspace, NULL);
-    }
+    if (self->workspace)
+        pack_input(self, step->inputs[1]);
     size_t rows = conv->batch * conv->out_pixels;
     wn_cpu_share(step->machine, run_items, step, conv->batch * self->bands * self->shares,
                  (rows + 2) * conv->groups * self->padded_columns * (self->depth + 8) / 16);
@@ -240,27 +239,23 @@ static wn_status prepare_scales(wn_arena *arena, direct *self) {
 }
 
 static wn_status prepare_weights(wn_arena *arena, direct *self, const wn_cpu_step *step) {
-    WN_SCRATCH(scratch);
     const wn_conv *conv = &self->conv;
     self->padded_columns = wn_round_up(conv->columns, self->kernels->lanes);
     self->depth = wn_weights_depth(&conv->weights, self->kind);
     size_t columns = conv->groups * self->padded_columns;
-    size_t room = wn_weights_workspace(self->kernels, &conv->weights);
-    WN_NEW_BULK(step->machine, self->packed, columns * self->depth);
     WN_TRY(wn_conv_bias(arena, conv, conv->groups, self->padded_columns, &self->bias));
     if (!conv->weights.data) {
-        WN_NEW(arena, self->workspace, room);
+        WN_NEW_BULK(step->machine, self->packed, columns * self->depth);
+        WN_NEW(arena, self->workspace, wn_weights_workspace(self->kernels, &conv->weights));
         return WN_OK;
     }
-    float *workspace;
-    WN_NEW(&scratch, workspace, room);
+    wn_packing packing = {self->kernels, conv->weights, self->kind, conv->groups, conv->columns};
+    WN_TRY(wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->packed,
+                            &self->sums));
     if (self->kind == WN_INT8_QUADS) {
-        WN_NEW(arena, self->sums, columns);
         WN_NEW(arena, self->starts, columns);
-    }
-    pack(self, &conv->weights, workspace, self->sums);
-    if (self->kind == WN_INT8_QUADS)
         place_bytes(self, self->least_steps);
+    }
     bool scaled = self->kind != WN_FLOATS && step->node->outputs[0]->type == WAVENN_F32;
     return scaled ? prepare_scales(arena, self) : WN_OK;
 }

@@ -1,7 +1,7 @@
 /* Products of stacks of matrices, and of matrices that are known only at run time. */
 #include <math.h>
 
-#include "cpu/steps/weights.h"
+#include "cpu/steps/packing.h"
 
 enum { BAND_ROWS = 48 };
 
@@ -84,18 +84,12 @@ static size_t matrix_of(const wn_shape *in, const wn_shape *out, size_t index) {
     return matrix;
 }
 
-static wn_status pack_constant(const wn_cpu_machine *machine, matmul *self, const wn_value *b,
-                               size_t room) {
-    WN_SCRATCH(scratch);
-    size_t count = wn_axes_count(&b->shape, 0, b->shape.rank - 2);
-    size_t panel = self->padded_columns * self->words;
-    float *workspace;
-    WN_NEW(&scratch, workspace, room);
-    WN_NEW_BULK(machine, self->packed, count * panel);
-    for (size_t i = 0; i < count; i++)
-        pack(self, self->packed + i * panel,
-             (const float *)b->data + i * self->depth * self->columns, workspace);
-    return WN_OK;
+static wn_status pack_constant(const wn_cpu_machine *machine, matmul *self, const wn_value *b) {
+    wn_packing packing = {
+        self->kernels, wn_weights_of_matrix(b->data, self->depth, self->columns, self->transposed),
+        self->kind,    wn_axes_count(&b->shape, 0, b->shape.rank - 2),
+        self->columns, self->depth * self->columns};
+    return wn_pack_constant(machine, b, &packing, &self->packed, NULL);
 }
 
 wn_status wn_cpu_prepare_matmul(wn_arena *arena, wn_cpu_step *step) {
@@ -123,6 +117,5 @@ wn_status wn_cpu_prepare_matmul(wn_arena *arena, wn_cpu_step *step) {
         wn_reserve_scratch(step, (self->padded_columns * self->words + room) * sizeof(float));
     step->state = self;
     step->run = run;
-    return node->inputs[1]->data ? pack_constant(step->machine, self, node->inputs[1], room)
-                                 : WN_OK;
+    return node->inputs[1]->data ? pack_constant(step->machine, self, node->inputs[1]) : WN_OK;
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cpu/steps/weights.h"
+#include "cpu/steps/packing.h"
 
 enum { X, W, R, B, LENGTHS, FIRST_HIDDEN, FIRST_MEMORY, PEEPHOLES };
 enum { ROWS_AT_ONCE = 48, PEEPHOLE_GATES = 3 };
@@ -31,21 +31,25 @@ typedef struct {
     float *hidden, *memory, *from_state, *from_input;
 } buffers;
 
-static void pack_gates(const recurrent *self, float *out, const float *from, size_t depth,
-                       float *workspace) {
+static void pack_gates(const recurrent *self, float *out, const float *from, size_t depth) {
     wn_weights weights = wn_weights_of_matrix(from, depth, self->gates * self->hidden, true);
     for (size_t gate = 0; depth && gate < self->gates; gate++)
         wn_weights_pack(self->kernels, &weights, WN_FLOATS, gate * self->hidden, self->hidden,
-                        workspace, out + gate * self->size * depth, NULL);
+                        self->workspace, out + gate * self->size * depth, NULL);
 }
 
-static void pack(const recurrent *self, size_t index, const void *const *inputs, float *workspace) {
+static void pack_matrices(const recurrent *self, size_t index, const void *const *inputs) {
     const direction *own = &self->directions[index];
     size_t all = self->gates * self->hidden;
     pack_gates(self, own->input_weights, (const float *)inputs[W] + index * all * self->inputs,
-               self->inputs, workspace);
+               self->inputs);
     pack_gates(self, own->state_weights, (const float *)inputs[R] + index * all * self->hidden,
-               self->hidden, workspace);
+               self->hidden);
+}
+
+static void pack_lists(const recurrent *self, size_t index, const void *const *inputs) {
+    const direction *own = &self->directions[index];
+    size_t all = self->gates * self->hidden;
     for (size_t i = 0; inputs[B] && i < all; i++) {
         const float *bias = (const float *)inputs[B] + index * 2 * all;
         size_t at = i / self->hidden * self->size + i % self->hidden;
@@ -180,8 +184,10 @@ static wn_status run(const wn_cpu_step *step) {
     buffers memory = {scratch, scratch + state, scratch + 2 * state,
                       scratch + (2 + self->gates) * state};
     for (size_t index = 0; index < self->direction_count; index++) {
-        if (self->workspace)
-            pack(self, index, step->inputs, self->workspace);
+        if (self->workspace) {
+            pack_matrices(self, index, step->inputs);
+            pack_lists(self, index, step->inputs);
+        }
         run_direction(step, index, &memory);
     }
     return WN_OK;
@@ -193,8 +199,6 @@ static wn_status prepare_direction(wn_arena *arena, const wn_cpu_step *step, rec
     direction *own = &self->directions[index];
     size_t width = self->gates * self->size;
     own->backwards = index == 1 || wn_cpu_text_is(node, "direction", "forward", "reverse");
-    WN_NEW_BULK(step->machine, own->input_weights, width * self->inputs);
-    WN_NEW_BULK(step->machine, own->state_weights, width * self->hidden);
     WN_NEW(arena, own->input_bias, width);
     WN_NEW(arena, own->state_bias, width);
     if (wn_node_input(node, PEEPHOLES))
@@ -207,8 +211,22 @@ static wn_status prepare_direction(wn_arena *arena, const wn_cpu_step *step, rec
     return WN_OK;
 }
 
+/* For all directions. */
+static wn_status prepare_matrices(const wn_cpu_step *step, const recurrent *self, size_t input,
+                                  size_t depth, float **out_packed) {
+    const wn_value *matrices = step->node->inputs[input];
+    size_t groups = self->direction_count * self->gates;
+    if (self->workspace) {
+        WN_NEW_BULK(step->machine, *out_packed, groups * self->size * depth);
+        return WN_OK;
+    }
+    wn_packing packing = {self->kernels,
+                          wn_weights_of_matrix(matrices->data, depth, groups * self->hidden, true),
+                          WN_FLOATS, groups, self->hidden};
+    return wn_pack_constant(step->machine, matrices, &packing, out_packed, NULL);
+}
+
 static wn_status prepare_weights(wn_arena *arena, const wn_cpu_step *step, recurrent *self) {
-    WN_SCRATCH(scratch);
     static const size_t weights[] = {W, R, B, PEEPHOLES};
     const void *data[PEEPHOLES + 1] = {0};
     bool constant = true;
@@ -217,14 +235,18 @@ static wn_status prepare_weights(wn_arena *arena, const wn_cpu_step *step, recur
         data[weights[i]] = value ? value->data : NULL;
         constant &= !value || value->data;
     }
-    float *workspace;
-    WN_NEW(constant ? &scratch : arena, workspace,
-           self->kernels->lanes * WN_MAX(self->inputs, self->hidden));
-    self->workspace = constant ? NULL : workspace;
+    if (!constant)
+        WN_NEW(arena, self->workspace, self->kernels->lanes * WN_MAX(self->inputs, self->hidden));
+    float *from_input, *from_state;
+    WN_TRY(prepare_matrices(step, self, W, self->inputs, &from_input));
+    WN_TRY(prepare_matrices(step, self, R, self->hidden, &from_state));
     for (size_t index = 0; index < self->direction_count; index++) {
+        size_t columns = index * self->gates * self->size;
+        self->directions[index].input_weights = from_input + columns * self->inputs;
+        self->directions[index].state_weights = from_state + columns * self->hidden;
         WN_TRY(prepare_direction(arena, step, self, index));
         if (constant)
-            pack(self, index, data, workspace);
+            pack_lists(self, index, data);
     }
     return WN_OK;
 }

@@ -1,7 +1,10 @@
 /* 3x3 convolution by Winograd's F(4x4, 3x3), which needs a quarter of the multiplications. A block
- * of tiles is transformed, multiplied point by point, and transformed back, all in the cache. */
+ * of tiles is transformed, multiplied point by point, and transformed back, all in the cache.
+ *
+ * The weights' points take four times the memory of their taps. So a layer keeps them only while
+ * the engine's allowance lasts, and otherwise makes them anew for each block, with equal results.
+ */
 #include <math.h>
-#include <string.h>
 
 #include "cpu/steps/conv.h"
 
@@ -18,7 +21,8 @@ enum {
 typedef struct {
     wn_conv conv;
     const wn_kernels *kernels;
-    float *packed; /* [block of columns][point], each a product's `b` */
+    float *points; /* [block of columns][x][y], each a product's `b`; */
+    float *taps;   /* or else these, as the direct convolution packs them */
     const float *bias;
     size_t channels, padded_channels, padded_columns;
     size_t across, down, tiles, block, blocks, shares;
@@ -77,6 +81,18 @@ static size_t columns_from(const winograd *self, size_t column) {
     return WN_MIN(self->padded_columns - column, COLUMNS_AT_ONCE);
 }
 
+/* The six points of column `x` of the weights, for one block of output channels. */
+static const float *weights_at(const winograd *self, size_t column, size_t x, float *room) {
+    size_t columns = columns_from(self, column), lanes = self->kernels->lanes;
+    if (self->points)
+        return self->points + (column * IN + x * columns) * IN * self->channels;
+    for (size_t i = 0; i < columns; i += lanes)
+        self->kernels->winograd_weights(x, room + i * self->channels, columns * self->channels,
+                                        self->taps + (column + i) * TAPS * self->channels,
+                                        self->channels * lanes);
+    return room;
+}
+
 static void multiply(const winograd *self, const float *in, float *out, size_t tiles,
                      size_t column) {
     size_t columns = columns_from(self, column);
@@ -86,11 +102,15 @@ static void multiply(const winograd *self, const float *in, float *out, size_t t
                           .piece_length = self->channels,
                           .columns = columns,
                           .sink = {.out_stride = columns, .low = -INFINITY, .high = INFINITY}};
-    for (size_t point = 0; point < POINTS; point++) {
-        product.a = in + point * self->in_points;
-        product.b = self->packed + (column * POINTS + point * columns) * self->channels;
-        product.sink.out = out + point * self->out_points;
-        self->kernels->product[WN_FLOATS](&product, 0, tiles, 0, columns / self->kernels->lanes);
+    for (size_t x = 0; x < IN; x++) {
+        const float *weights = weights_at(self, column, x, out + POINTS * self->out_points);
+        for (size_t y = 0; y < IN; y++) {
+            product.a = in + (y * IN + x) * self->in_points;
+            product.b = weights + y * columns * self->channels;
+            product.sink.out = out + (y * IN + x) * self->out_points;
+            self->kernels->product[WN_FLOATS](&product, 0, tiles, 0,
+                                              columns / self->kernels->lanes);
+        }
     }
 }
 
@@ -137,22 +157,39 @@ static wn_status run(const wn_cpu_step *step) {
     return WN_OK;
 }
 
-static wn_status pack(const wn_cpu_machine *machine, winograd *self) {
+static wn_status pack_points(const wn_cpu_step *step, const wn_packing *packing, winograd *self) {
     WN_SCRATCH(scratch);
-    const wn_weights *weights = &self->conv.weights;
-    size_t lanes = self->kernels->lanes, panel = self->channels * lanes;
+    const wn_weights *weights = &packing->weights;
+    wn_cpu_original original = wn_cpu_store_take(step->machine, step->node->inputs[1]);
+    size_t lanes = self->kernels->lanes, columns = packing->columns;
     float *workspace, *taps;
-    WN_NEW_BULK(machine, self->packed, POINTS * self->padded_columns * self->channels);
+    bool fresh = false;
     WN_NEW(&scratch, workspace, wn_weights_workspace(self->kernels, weights));
-    WN_NEW(&scratch, taps, TAPS * panel);
-    for (size_t column = 0; column < self->conv.columns; column += lanes) {
-        size_t within = column % COLUMNS_AT_ONCE, start = column - within;
-        wn_weights_pack(self->kernels, weights, WN_FLOATS, column,
-                        WN_MIN(self->conv.columns - column, lanes), workspace, taps, NULL);
-        self->kernels->winograd_weights(self->packed + (start * POINTS + within) * self->channels,
-                                        columns_from(self, start) * self->channels, taps, panel);
+    WN_NEW(&scratch, taps, TAPS * self->channels * lanes);
+    WN_TRY(wn_cpu_store_room(&original, wn_packing_recipe(packing, "points"),
+                             POINTS * self->padded_columns * self->channels, &self->points,
+                             &fresh));
+    for (size_t column = 0; fresh && column < columns; column += lanes) {
+        size_t start = column - column % COLUMNS_AT_ONCE;
+        wn_weights_pack(self->kernels, weights, WN_FLOATS, column, WN_MIN(columns - column, lanes),
+                        workspace, taps, NULL);
+        float *block = self->points + (start * POINTS + column - start) * self->channels;
+        size_t point = columns_from(self, start) * self->channels;
+        for (size_t x = 0; x < IN; x++)
+            self->kernels->winograd_weights(x, block + x * IN * point, point, taps,
+                                            self->channels * lanes);
     }
+    wn_cpu_store_finish(&original);
     return WN_OK;
+}
+
+static wn_status pack(const wn_cpu_step *step, winograd *self) {
+    wn_packing packing = {self->kernels, self->conv.weights, WN_FLOATS, 1, self->conv.columns};
+    size_t extra = (POINTS - TAPS) * self->padded_columns * self->channels * sizeof(float);
+    if (extra > *step->machine->allowance)
+        return wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->taps, NULL);
+    *step->machine->allowance -= extra;
+    return pack_points(step, &packing, self);
 }
 
 static size_t tiles_along(const wn_conv_axis *axis) {
@@ -172,7 +209,7 @@ bool wn_conv_suits_winograd(const wn_conv *conv, const wn_cpu_step *step) {
 }
 
 wn_status wn_conv_prepare_winograd(wn_arena *arena, const wn_conv *conv, wn_cpu_step *step) {
-    enum { BLOCK_TILES = 24 };
+    enum { BLOCK_TILES = 24, LONG_BLOCK_TILES = 96 }; /* the second pays for making the points */
     size_t threads = step->machine->threads;
     winograd *self;
     WN_NEW(arena, self, 1);
@@ -184,7 +221,9 @@ wn_status wn_conv_prepare_winograd(wn_arena *arena, const wn_conv *conv, wn_cpu_
     self->down = tiles_along(&conv->axes[0]);
     self->across = tiles_along(&conv->axes[1]);
     self->tiles = conv->batch * self->down * self->across;
-    size_t blocks = wn_divide_up(self->tiles, BLOCK_TILES);
+    WN_TRY(pack(step, self));
+    size_t block_tiles = self->points ? BLOCK_TILES : LONG_BLOCK_TILES;
+    size_t blocks = wn_divide_up(self->tiles, block_tiles);
     self->block = WN_MIN(wn_round_up(wn_divide_up(self->tiles, blocks), TILE_ROWS), self->tiles);
     self->blocks = wn_divide_up(self->tiles, self->block);
     self->shares = self->blocks < 2 * threads
@@ -192,11 +231,12 @@ wn_status wn_conv_prepare_winograd(wn_arena *arena, const wn_conv *conv, wn_cpu_
                        : 1;
     self->in_points = self->block * self->padded_channels + LINE_FLOATS;
     self->out_points = self->block * columns_from(self, 0) + LINE_FLOATS;
-    self->scratch =
-        wn_reserve_scratch(step, POINTS * (self->in_points + self->out_points) * sizeof(float));
+    size_t room = self->points ? 0 : IN * columns_from(self, 0) * self->channels;
+    self->scratch = wn_reserve_scratch(
+        step, (POINTS * (self->in_points + self->out_points) + room) * sizeof(float));
     WN_TRY(wn_conv_bias(arena, conv, 1, self->padded_columns, &self->bias));
     step->state = self;
     step->run = run;
-    wn_conv_offer_rows(conv, step, run_rows, OUT, (size_t)BLOCK_TILES * OUT * OUT);
-    return pack(step->machine, self);
+    wn_conv_offer_rows(conv, step, run_rows, OUT, block_tiles * OUT * OUT);
+    return WN_OK;
 }

@@ -1,0 +1,136 @@
+#include "cpu/store.h"
+
+#include <string.h>
+
+#include "base/mapping.h"
+
+/* A smaller constant is left in memory, and each engine packs it for itself. */
+enum { LEAST_BYTES = 32 << 10 };
+
+typedef struct {
+    const void *original;
+    wn_digest recipe;
+    float *room;
+} form;
+
+struct wn_cpu_store {
+    wn_arena arena;
+    wn_heap heap;
+    form *forms;
+    size_t form_count;
+};
+
+typedef struct wn_cpu_readers {
+    const void *constant;
+    size_t count;
+} readers;
+
+static void release_store(void *object) {
+    wn_cpu_store *store = object;
+    wn_arena_release(&store->arena);
+}
+
+wn_status wn_cpu_store_create(wn_arena *owner, wn_cpu_store **out_store) {
+    WN_NEW(owner, *out_store, 1);
+    (*out_store)->heap.arena = &(*out_store)->arena;
+    return wn_arena_defer(owner, release_store, *out_store);
+}
+
+static wn_bytes bytes_of(const wn_value *constant) {
+    wn_tensor tensor = wn_value_tensor(constant);
+    return (wn_bytes){constant->data, wn_tensor_bytes(&tensor)};
+}
+
+/* What lies in the mappings is also known to outlive every engine, unlike what lowering made. */
+static bool is_managed(const wn_cpu_machine *machine, wn_bytes bytes) {
+    return bytes.size >= LEAST_BYTES && wn_mapping_holds(machine->constants.mappings, bytes.data);
+}
+
+static readers *readers_of(const wn_cpu_machine *machine, const void *constant) {
+    for (size_t i = 0; i < machine->reader_count; i++)
+        if (machine->readers[i].constant == constant)
+            return &machine->readers[i];
+    return NULL;
+}
+
+static wn_status count_reader(wn_arena *arena, wn_cpu_machine *machine, wn_bytes bytes) {
+    if (!is_managed(machine, bytes))
+        return WN_OK;
+    readers *known = readers_of(machine, bytes.data);
+    if (known)
+        known->count++;
+    else
+        WN_APPEND(arena, machine->readers, machine->reader_count, ((readers){bytes.data, 1}));
+    return WN_OK;
+}
+
+static wn_status count_task(wn_arena *arena, const wn_schedule *schedule, const wn_cpu_task *task,
+                            wn_cpu_machine *machine) {
+    for (size_t i = 0; i < task->read_count; i++) {
+        if (!task->reads[i])
+            continue;
+        const wn_value *root = wn_cpu_root(schedule, task->reads[i]).parent;
+        wn_bytes scales = {(const void *)root->quant.scales, root->quant.count * sizeof(float)};
+        WN_TRY(count_reader(arena, machine, bytes_of(root)));
+        WN_TRY(count_reader(arena, machine, scales));
+    }
+    return WN_OK;
+}
+
+wn_status wn_cpu_store_survey(wn_arena *arena, const wn_schedule *schedule,
+                              wn_cpu_machine *machine) {
+    if (!machine->constants.expendable)
+        return WN_OK;
+    for (size_t i = 0; i < schedule->task_count; i++)
+        WN_TRY(count_task(arena, schedule, &schedule->tasks[i], machine));
+    wn_tensors attachments = schedule->graph->attachments;
+    for (const wn_tensor *kept = attachments.items; attachments.count--; kept++)
+        WN_TRY(count_reader(arena, machine, (wn_bytes){kept->data, wn_tensor_bytes(kept)}));
+    return WN_OK;
+}
+
+wn_cpu_original wn_cpu_store_take(const wn_cpu_machine *machine, const wn_value *constant) {
+    readers *left = readers_of(machine, constant->data);
+    return (wn_cpu_original){machine, bytes_of(constant), .last = left && --left->count == 0};
+}
+
+/* From the start each time, as reading a page of a file brings back its neighbours too. */
+static void give_back(wn_cpu_original *original, size_t size) {
+    if (is_managed(original->machine, original->bytes))
+        (original->last ? wn_mapping_discard : wn_mapping_evict)(
+            original->machine->constants.mappings, (wn_bytes){original->bytes.data, size});
+    original->given_back = size;
+}
+
+void wn_cpu_store_reach(wn_cpu_original *original, const void *end) {
+    size_t size = (size_t)((const uint8_t *)end - original->bytes.data);
+    if (size >= original->given_back + WN_MAPPING_STRIDE)
+        give_back(original, size);
+}
+
+void wn_cpu_store_finish(wn_cpu_original *original) {
+    give_back(original, original->bytes.size);
+}
+
+wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, size_t floats,
+                            float **out_room, bool *out_fresh) {
+    const wn_cpu_machine *machine = original->machine;
+    wn_cpu_store *store = machine->constants.store;
+    *out_fresh = true;
+    if (!store || !is_managed(machine, original->bytes)) {
+        WN_NEW_BULK(machine, *out_room, floats);
+        return WN_OK;
+    }
+    for (size_t i = 0; i < store->form_count; i++) {
+        const form *made = &store->forms[i];
+        if (made->original == original->bytes.data && strcmp(made->recipe.hex, recipe.hex) == 0) {
+            *out_room = made->room;
+            *out_fresh = false;
+            return WN_OK;
+        }
+    }
+    WN_NEED(*out_room = wn_heap_alloc(&store->heap, floats, sizeof(float)));
+    WN_APPEND(&store->arena, store->forms, store->form_count,
+              ((form){original->bytes.data, recipe, *out_room}));
+    return WN_OK;
+}
