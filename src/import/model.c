@@ -14,6 +14,7 @@ enum { TAR_MAGIC_AT = 257 };
 typedef struct {
     const char *path;
     wn_bytes bytes;
+    const wn_arena *spent;
     bool is_archive;
     wn_members members;
 } model_file;
@@ -40,7 +41,7 @@ static bool may_be_onnx(const model_file *file) {
 }
 
 static wn_status decode_onnx(wn_arena *owner, const model_file *file, wn_graph **out_graph) {
-    return wn_onnx_decode(owner, file->bytes, file->path, out_graph);
+    return wn_onnx_consume(owner, file->bytes, file->spent, file->path, out_graph);
 }
 
 static const struct {
@@ -73,9 +74,14 @@ static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) 
     return wn_fail(WAVENN_INVALID, "it is not %s", wn_names(name_at).text);
 }
 
+wn_status wn_model_consume(wn_arena *owner, wn_bytes bytes, const wn_arena *spent, const char *path,
+                           wn_graph **out_graph) {
+    return wn_context(decode(owner, (model_file){path, bytes, spent}, out_graph), "%s", path);
+}
+
 wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
-    model_file file = {path};
-    WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &file.bytes));
-    return wn_context(decode(owner, file, out_graph), "%s", path);
+    wn_bytes bytes;
+    WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &bytes));
+    return wn_model_consume(owner, bytes, &scratch, path, out_graph);
 }

@@ -8,4 +8,8 @@
  * uses what wavenn lacks is refused as WAVENN_UNSUPPORTED, with every offending node listed. */
 wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph);
 
+/* The same for the file's bytes, which it may discard if they lie in the mappings of `spent`. */
+wn_status wn_model_consume(wn_arena *owner, wn_bytes bytes, const wn_arena *spent, const char *path,
+                           wn_graph **out_graph);
+
 #endif

@@ -22,8 +22,8 @@ static wn_status find_default(const wn_scope *scope, const char *name,
         size_t prefix = 1;
         while (field->data[prefix - 1] & 0x80)
             prefix++;
-        WN_TRY(wn_message_unpack(scope->tensors->arena, &onnx__attribute_proto__descriptor,
-                                 (wn_bytes){field->data + prefix, field->len - prefix},
+        WN_TRY(wn_message_unpack(&scope->tensors->unpacker, &onnx__attribute_proto__descriptor,
+                                 (wn_bytes){field->data + prefix, field->len - prefix}, NULL,
                                  out_message));
         if (is_named(*out_message, name))
             return WN_OK;

@@ -62,17 +62,19 @@ static wn_status list_offences(const wn_onnx_reader *reader) {
     return status;
 }
 
-wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_graph **out_graph) {
+wn_status wn_onnx_consume(wn_arena *owner, wn_bytes onnx, const wn_arena *spent, const char *path,
+                          wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_graph *graph;
     Onnx__ModelProto *model;
     WN_TRY(wn_graph_create(owner, &graph));
-    WN_TRY(wn_message_unpack(&graph->arena, &onnx__model_proto__descriptor, onnx, &model));
+    wn_tensor_reader tensors = {.unpacker.heap.arena = &graph->arena, .model = path};
+    WN_TRY(
+        wn_message_unpack(&tensors.unpacker, &onnx__model_proto__descriptor, onnx, spent, &model));
     if (!model->graph || !model->n_opset_import)
         return wn_fail(WAVENN_INVALID, "it is not an ONNX model, or is cut short: it has no %s",
                        model->graph ? "opset" : "graph");
 
-    wn_tensor_reader tensors = {&graph->arena, path};
     wn_onnx_reader reader = {model, graph, &scratch};
     wn_scope scope = {&scratch, &tensors, graph};
     WN_TRY(wn_onnx_reader_start(&reader));
@@ -85,4 +87,8 @@ wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_gr
         return list_offences(&reader);
     *out_graph = graph;
     return WN_OK;
+}
+
+wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_graph **out_graph) {
+    return wn_onnx_consume(owner, onnx, NULL, path, out_graph);
 }

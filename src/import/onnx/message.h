@@ -9,10 +9,6 @@
 /* What travels with a model and no node reads is an initializer whose name starts with this. */
 #define WN_ATTACHMENT_PREFIX "wavenn.attachment."
 
-/* Refuses messages that are nested or numerous enough to exhaust the stack or the memory. */
-wn_status wn_message_unpack(wn_arena *arena, const ProtobufCMessageDescriptor *kind, wn_bytes bytes,
-                            void *out_message);
-
 wn_status wn_message_pack(wn_arena *arena, const ProtobufCMessage *message, wn_bytes *out_bytes);
 
 /* Points `pointer` at a new, empty message, or returns out-of-memory from the calling function. */

@@ -47,7 +47,8 @@ static wn_status make_data(wn_tensor_reader *reader, wn_tensor *tensor) {
     if (reader->made_bytes > WN_MAX_MODEL_BYTES)
         return wn_fail(WAVENN_INVALID, "the external and sparse tensors exceed %zu bytes",
                        WN_MAX_MODEL_BYTES);
-    return wn_tensor_alloc(reader->arena, tensor);
+    WN_NEED(tensor->data = wn_heap_alloc(&reader->unpacker.heap, wn_tensor_bytes(tensor), 1));
+    return WN_OK;
 }
 
 static const char *external_field(const Onnx__TensorProto *message, const char *key) {
@@ -162,13 +163,14 @@ static wn_status read_elements(wn_tensor_reader *reader, const Onnx__TensorProto
                                wn_tensor *tensor) {
     if (message->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
         return read_external(reader, message, tensor);
-    if (!message->raw_data.len)
-        return read_list(reader->arena, message, tensor);
-    if (message->raw_data.len != wn_tensor_bytes(tensor))
-        return wn_fail(WAVENN_INVALID, "it holds %zu bytes, but %s %s takes %zu",
-                       message->raw_data.len, wn_type_name(tensor->type),
-                       wn_shape_text(&tensor->shape).text, wn_tensor_bytes(tensor));
-    tensor->data = message->raw_data.data;
+    wn_bytes raw = wn_message_raw_data(&reader->unpacker, message);
+    if (!raw.size)
+        return read_list(reader->unpacker.heap.arena, message, tensor);
+    if (raw.size != wn_tensor_bytes(tensor))
+        return wn_fail(WAVENN_INVALID, "it holds %zu bytes, but %s %s takes %zu", raw.size,
+                       wn_type_name(tensor->type), wn_shape_text(&tensor->shape).text,
+                       wn_tensor_bytes(tensor));
+    tensor->data = (void *)raw.data;
     return WN_OK;
 }
 

@@ -3,12 +3,12 @@
 #define WN_IMPORT_ONNX_TENSORS_H
 
 #include "graph/graph.h"
-#include "import/onnx/message.h"
+#include "import/onnx/unpack.h"
 
 typedef struct {
-    wn_arena *arena;   /* holds the messages, whose data the tensors may share */
-    const char *model; /* the file beside which external data may lie; NULL allows none */
-    size_t made_bytes; /* read from other files or expanded from sparse tensors, so far */
+    wn_unpacker unpacker; /* of the messages, whose data the tensors may share */
+    const char *model;    /* the file beside which external data may lie; NULL allows none */
+    size_t made_bytes;    /* read from other files or expanded from sparse tensors, so far */
 } wn_tensor_reader;
 
 /* An element type that wavenn lacks is WAVENN_UNSUPPORTED, here and below. */
