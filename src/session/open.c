@@ -61,7 +61,9 @@ static wn_status start_host(wavenn_session *session) {
                                .specialised = session->package.path != NULL,
                                .oracle = session->options.mode == WAVENN_ORACLE,
                                .threads = session->options.threads,
-                               .ort = session->ort};
+                               .ort = session->ort,
+                               .mappings = session->mappings,
+                               .expendable = session->is_model_file};
     WN_TRY(wn_host_create(&session->arena, options, &session->host));
     session->ledger.cpu_sessions++;
     return WN_OK;
@@ -153,12 +155,14 @@ static wn_status open_model(wavenn_session *session) {
     session->is_model_file = true;
     wn_graph *graph;
     wn_status status = wn_model_open(&session->arena, session->path, &graph);
+    session->mappings = status ? NULL : &graph->arena;
     return wn_session_leave_engine(session, status ? status : start_bare(session, graph));
 }
 
 static wn_status read_package(wavenn_session *session) {
     wn_package *package = &session->package;
     WN_TRY(wn_package_read(&session->arena, session->path, session->options.reporter, package));
+    session->mappings = &session->arena;
     session->model_sha256 = package->manifest.model_sha256;
     return adopt_graph(session, package->model.graph);
 }

@@ -66,8 +66,8 @@ wn_status wn_pipeline_create(wn_arena *owner, const wn_program *program,
             step->network = *networks++;
             continue;
         }
-        WN_TRY(wn_cpu_create(owner, step->partition->graph, (wn_cpu_options){.threads = threads},
-                             &step->cpu));
+        wn_cpu_options options = {.threads = threads, .constants.mappings = owner};
+        WN_TRY(wn_cpu_create(owner, step->partition->graph, options, &step->cpu));
         ledger->cpu_sessions += step->partition->arithmetic;
     }
     *out_pipeline = pipeline;

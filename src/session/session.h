@@ -19,7 +19,8 @@ wn_status wn_session_open_graph(wn_arena *owner, const wn_graph *graph, const ch
                                 wavenn_session **out_session);
 
 /* What the session computes, with the model's attachments. A package's graph is specialised and
- * prepared, and a bare model's is as imported. NULL when ONNX Runtime runs the model. */
+ * prepared, and a bare model's is as imported, but the elements of its weights may be gone. NULL
+ * when ONNX Runtime runs the model. */
 const wn_graph *wn_session_graph(const wavenn_session *session);
 
 /* NULL for a bare model. */

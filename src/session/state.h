@@ -16,6 +16,7 @@ struct wavenn_session {
     bool is_model_file;
     wn_package package;    /* zeroed for a bare model */
     const wn_graph *graph; /* NULL when ONNX Runtime runs the model */
+    wn_arena *mappings;    /* which hold its large constants; NULL if the graph is a caller's */
     wn_tensors input_ports, output_ports;
     wn_tensor *ordered; /* room for the inputs of a run */
 

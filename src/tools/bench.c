@@ -7,6 +7,7 @@
 #include "base/file.h"
 
 #include "compiler/import.h"
+#include "import/model.h"
 #include "media/inputs.h"
 #include "session/inputs.h"
 #include "session/seeded.h"
@@ -22,6 +23,7 @@ enum { MOST_AUTOMATIC_PAIRS = 1000, SEED = 1 };
 typedef struct {
     wn_arena *arena;
     wavenn_session *session;
+    const wn_graph *graph; /* the session's, with all its weights */
     wn_ort *peer;
     wn_tensors inputs, peer_inputs;
     wn_tensors readback;        /* where a caller would copy the outputs to */
@@ -90,7 +92,7 @@ static wn_status find_inputs(job *work, const wn_bench_options *options) {
         wn_task task;
         wn_input_sets sets = {0};
         WN_TRY(wn_task_from_json(work->arena, session->package.manifest.task, &task));
-        WN_TRY(wn_task_inputs(work->arena, &task, session->graph, options->inputs, 1, &sets));
+        WN_TRY(wn_task_inputs(work->arena, &task, work->graph, options->inputs, 1, &sets));
         if (!sets.count)
             return wn_fail(WAVENN_INVALID, "%s holds no inputs", options->inputs);
         work->inputs = sets.items[0];
@@ -115,7 +117,7 @@ static wn_status run_first(job *work, json_t *result) {
     WN_SCRATCH(scratch);
     wn_host *oracle;
     wn_comparison found = {0};
-    wn_host_options options = {session->graph, session->package.path != NULL, .oracle = true};
+    wn_host_options options = {work->graph, session->package.path != NULL, .oracle = true};
     WN_TRY(wn_host_create(&scratch, options, &oracle));
     WN_TRY(wn_host_load(oracle, work->inputs));
     WN_TRY(wn_host_run(oracle));
@@ -220,6 +222,10 @@ wn_status wn_bench(wn_arena *arena, const char *path, const wn_bench_options *op
     wavenn_session *session = *out_session;
     job work = {.arena = arena, .session = session};
     size_t pairs = options->pairs;
+    wn_graph *graph = session->package.model.graph;
+    if (!graph)
+        WN_TRY(wn_model_read(arena, path, &graph));
+    work.graph = graph;
     WN_TRY(find_inputs(&work, options));
     WN_TRY(run_first(&work, result));
     WN_TRY(wn_json_set(result, "with_copies", json_object()));
