@@ -14,16 +14,50 @@
 
 enum { WINDOWS_PER_RECORDING = 16 };
 
-wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx) {
-    WN_SCRATCH(scratch);
+/* A model as one ONNX file, and the graph of just those bytes. */
+typedef struct {
+    wn_bytes onnx;
     wn_graph *graph;
-    WN_TRY(wn_file_read(arena, path, WN_LARGEST_PACKAGE_FILE, out_onnx));
-    wn_status refusal = wn_onnx_decode(&scratch, *out_onnx, NULL, &graph);
+    wn_digest file_sha256; /* of the file that was given, which may have been converted */
+    bool converted;
+} source;
+
+static void release(void *arena) {
+    wn_arena_release(arena);
+}
+
+/* An arena that may be released before its owner. */
+static wn_status part_of(wn_arena *owner, wn_arena **out_part) {
+    WN_NEW(owner, *out_part, 1);
+    return wn_arena_defer(owner, release, *out_part);
+}
+
+/* The weights may be large, so they are never in memory more than twice. */
+static wn_status read_source(wn_arena *owner, const char *path, source *out_source) {
+    wn_arena *file, *decoded;
+    wn_bytes *onnx = &out_source->onnx;
+    WN_TRY(part_of(owner, &file));
+    WN_TRY(part_of(owner, &decoded));
+    WN_TRY(wn_file_read(file, path, WN_LARGEST_PACKAGE_FILE, onnx));
+    out_source->file_sha256 = wn_hash(onnx->data, onnx->size);
+    wn_status refusal = wn_onnx_decode(decoded, *onnx, NULL, &out_source->graph);
+    out_source->converted = refusal != NULL;
     if (!refusal)
         return WN_OK;
     WN_TRY(wn_dismiss(refusal));
-    WN_TRY(wn_model_read(&scratch, path, &graph));
-    return wn_onnx_encode(arena, graph, out_onnx);
+    wn_arena_release(decoded);
+    WN_TRY(wn_model_consume(decoded, *onnx, file, path, &out_source->graph));
+    wn_arena_release(file);
+    WN_TRY(wn_onnx_encode(owner, out_source->graph, onnx));
+    wn_arena_release(decoded);
+    return wn_context(wn_onnx_decode(owner, *onnx, NULL, &out_source->graph), "%s", path);
+}
+
+wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx) {
+    source model = {0};
+    WN_TRY(read_source(arena, path, &model));
+    *out_onnx = model.onnx;
+    return WN_OK;
 }
 
 /* One import. Its graphs live until they are stored. */
@@ -82,13 +116,10 @@ static wn_status prepare(job *work) {
                                               : "fp16"));
 }
 
-/* It starts from the bytes that will be stored. */
-static wn_status make_graphs(job *work, wn_bytes source) {
+static wn_status make_graphs(job *work, const wn_graph *model) {
     wn_arena *arena = work->arena;
     wn_model *made = &work->model;
-    wn_graph *model;
     wn_tensors shapes;
-    WN_TRY(wn_onnx_decode(arena, source, NULL, &model));
     WN_TRY(wn_stream_bindings(arena, work->options, model, &shapes));
     WN_TRY(wn_bind_inputs(arena, model, shapes, &made->bindings));
     WN_TRY(wn_bindings_check(made->bindings));
@@ -109,12 +140,13 @@ static wn_status describe(const job *work) {
     return wn_fields_add(work->manifest, fields);
 }
 
-static wn_status store(const job *work, wn_bytes source, const char *folder) {
+static wn_status store(const job *work, const source *given, const char *folder) {
     const char *path;
-    wn_digest digest = wn_hash(source.data, source.size);
+    wn_bytes onnx = given->onnx;
+    wn_digest digest = given->converted ? wn_hash(onnx.data, onnx.size) : given->file_sha256;
     WN_TRY(wn_folder_make(folder));
     WN_NEED(path = wn_arena_printf(work->arena, "%s/" WN_SOURCE, folder));
-    WN_TRY(wn_file_write(path, source.data, source.size, false));
+    WN_TRY(wn_file_write(path, onnx.data, onnx.size, false));
     WN_TRY(wn_json_set(work->manifest, "source_sha256", json_string(digest.hex)));
     return wn_package_store(work->manifest, &work->model, &work->unquantised, folder);
 }
@@ -123,18 +155,17 @@ static wn_status import_into(const char *model_path, const wn_import_options *op
                              const wn_draft *draft) {
     WN_SCRATCH(scratch);
     job work = {&scratch, model_path, options};
-    wn_bytes source;
-    wn_digest digest;
+    source given = {0};
     WN_TRY(wn_target_find(options->target ? options->target : WN_DEFAULT_TARGET, &work.target));
     WN_TRY(wn_quantise_check(work.target, &options->quantise, options->calibration_count > 0));
     wn_progress(options->reporter, "importing", -1);
-    WN_TRY(wn_model_as_onnx(&scratch, model_path, &source));
-    WN_TRY(wn_hash_file(model_path, &digest));
-    WN_NEED(work.manifest = wn_json_own(&scratch, json_pack("{ss ss}", "target", work.target->name,
-                                                            "model_sha256", digest.hex)));
-    WN_TRY(wn_context(make_graphs(&work, source), "%s", model_path));
+    WN_TRY(read_source(&scratch, model_path, &given));
+    WN_NEED(work.manifest =
+                wn_json_own(&scratch, json_pack("{ss ss}", "target", work.target->name,
+                                                "model_sha256", given.file_sha256.hex)));
+    WN_TRY(wn_context(make_graphs(&work, given.graph), "%s", model_path));
     WN_TRY(describe(&work));
-    return wn_context(store(&work, source, draft->path), "%s was not made", draft->final_path);
+    return wn_context(store(&work, &given, draft->path), "%s was not made", draft->final_path);
 }
 
 wn_status wn_import_draft(wn_arena *arena, const char *model_path, const wn_import_options *options,
