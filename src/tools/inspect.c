@@ -52,7 +52,7 @@ static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_t
     WN_TRY(wn_quantise_plan(graph, target, &(wn_quantise_options){0},
                             json_object_get(recipe, "rewrites"), record));
     WN_TRY(wn_recipe_add_lowering(recipe, graph, true));
-    WN_TRY(wn_program_build(arena, graph, recipe, &program));
+    WN_TRY(wn_program_place(arena, graph, recipe, &program));
     WN_TRY(wn_program_report(arena, program, NULL, &report));
     WN_TRY(add_program(model, program, report, summary));
     return wn_json_set(summary, "cycles", json_null());

@@ -27,7 +27,7 @@ static wn_status copy_constant_outputs(wn_graph *graph) {
     return wn_graph_tidy(graph);
 }
 
-wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
+wn_status wn_program_place(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
                            wn_program **out_program) {
     const char *target = json_string_value(json_object_get(recipe, "target"));
     const json_t *cpu_nodes = json_object_get(recipe, "cpu_nodes");
@@ -41,7 +41,14 @@ wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t 
     WN_TRY(wn_rewrites_apply(program->graph, json_object_get(recipe, "rewrites")));
     WN_TRY(copy_constant_outputs(program->graph));
     WN_TRY(wn_place_nodes(owner, cpu_nodes, program));
-    WN_TRY(wn_program_divide(owner, program));
+    *out_program = program;
+    return wn_program_divide(owner, program);
+}
+
+wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
+                           wn_program **out_program) {
+    wn_program *program = NULL;
+    WN_TRY(wn_program_place(owner, graph, recipe, &program));
     for (size_t i = 0; i < program->partition_count; i++)
         if (program->partitions[i].on_npu)
             WN_TRY(wn_lower_partition(owner, program->target, &program->partitions[i]));

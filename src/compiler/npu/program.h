@@ -26,4 +26,8 @@ wn_status wn_recipe_add_lowering(json_t *recipe, const wn_graph *graph, bool opt
 wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
                            wn_program **out_program);
 
+/* The same without the NPU's plans and ports: enough to say where each node would run. */
+wn_status wn_program_place(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
+                           wn_program **out_program);
+
 #endif
