@@ -5,9 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs" / "operators.md"
-ROW = re.compile(
-    r"^WN_OP\((\w+), (\w+), \w+, (\w+), (\w+), (\w+), \w+, ([^,]+),(.*?)\)$", re.M | re.S
-)
+ROW = re.compile(r"^WN_OP\((.*?)\)$", re.M | re.S)
 TYPES = {"BYTE": "8-bit integer", "SIGNED": "signed number"}
 
 
@@ -15,14 +13,16 @@ def table() -> str:
     source = (ROOT / "src" / "graph" / "ops.def").read_text().replace("\\\n", "")
     macros = dict(re.findall(r"^#define (\w+) (.*)$", source, re.M))
     lines = [
-        "| Operator | Family | First input | Inputs | Deciding inputs | Attributes |",
-        "|---|---|---|---|---|---|",
+        "| Operator | Family | Traits | First input | Inputs | Deciding inputs | Attributes |",
+        "|---|---|---|---|---|---|---|",
     ]
-    for name, family, types, least, most, deciding, attributes in sorted(ROW.findall(source)):
+    for row in sorted(re.split(r",\s+", text) for text in ROW.findall(source)):
+        name, family, traits, _, types, least, most, _, deciding, attributes = row
         spelled = " ".join(macros.get(word, word) for word in attributes.split())
         cells = [
             name,
             family.lower(),
+            ", ".join(re.findall(r"[a-z]+", traits.lower())),
             TYPES.get(types, types.lower()),
             least if least == most else f"{least}+" if most == "MANY" else f"{least}-{most}",
             ", ".join(re.findall(r"IN\((\d)\)", deciding)),

@@ -220,23 +220,11 @@ static wn_status indexed(wn_arena *arena, const wn_node *node, wn_cpu_regions *l
 bool wn_cpu_moves(const wn_node *node) {
     switch (node->op) {
     case WN_OP_Identity: return !wn_cpu_stages(node).count;
-    case WN_OP_Reshape:
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze:
-    case WN_OP_Unsqueeze:
-    case WN_OP_Transpose:
-    case WN_OP_Concat:
-    case WN_OP_Split:
-    case WN_OP_Slice:
-    case WN_OP_Tile:
-    case WN_OP_Expand:
-    case WN_OP_DepthToSpace:
-    case WN_OP_SpaceToDepth: return true;
     case WN_OP_Pad: return wn_cpu_text_is(node, "mode", "constant", "constant");
     case WN_OP_Gather: return has_few_runs(node);
     case WN_OP_ScatterND:
         return strcmp(wn_node_text(node, "reduction", "none"), "none") == 0 && has_few_runs(node);
-    default: return false;
+    default: return wn_op_has(node->op, WN_TRAIT_MOVES);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "graph/rules/rules.h"
 
 static wn_rule *const rules[] = {
-#define WN_OP(name, family, rule, ...) wn_rule_##rule,
+#define WN_OP(name, family, traits, rule, ...) wn_rule_##rule,
 #include "graph/ops.def"
 #undef WN_OP
 };

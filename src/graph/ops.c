@@ -4,10 +4,19 @@
 
 #define MANY WN_MAX_OPERANDS
 #define IN(index) (1u << (index))
+#define POINTWISE WN_TRAIT_POINTWISE
+#define CONVERTS WN_TRAIT_CONVERTS
+#define RESHAPES WN_TRAIT_RESHAPES
+#define MOVES WN_TRAIT_MOVES
+#define SELECTS WN_TRAIT_SELECTS
+#define CLAMPS WN_TRAIT_CLAMPS
+#define RISES WN_TRAIT_RISES
+#define AFFINE WN_TRAIT_AFFINE
+#define HOMOGENEOUS WN_TRAIT_HOMOGENEOUS
 
 static const wn_op_row rows[] = {
-#define WN_OP(name, family, rule, types, ...)                                                      \
-    {#name, WN_FAMILY_##family, WN_TYPES_##types, __VA_ARGS__},
+#define WN_OP(name, family, traits, rule, types, ...)                                              \
+    {#name, WN_FAMILY_##family, traits, WN_TYPES_##types, __VA_ARGS__},
 #include "graph/ops.def"
 #undef WN_OP
 };
@@ -18,6 +27,10 @@ const wn_op_row *wn_op_info(wn_op op) {
 
 const char *wn_op_name(wn_op op) {
     return rows[op].name;
+}
+
+bool wn_op_has(wn_op op, unsigned traits) {
+    return (rows[op].traits & traits) == traits;
 }
 
 wn_op wn_op_find(const char *name) {

@@ -30,6 +30,20 @@ typedef enum {
     WN_FAMILY_COMPOSITE /* inference writes it out in other operators, so no engine meets it */
 } wn_family;
 
+/* What passes may assume of an operator, so that they need not know it by name. A trait that is
+ * left out promises nothing. graph/traits.h asks of a node, whose attributes can take one away. */
+typedef enum {
+    WN_TRAIT_POINTWISE = 1 << 0,  /* an element depends only on the inputs' at the same place */
+    WN_TRAIT_CONVERTS = 1 << 1,   /* it gives the numbers of input 0, stored in another way */
+    WN_TRAIT_RESHAPES = 1 << 2,   /* it gives the elements of input 0, in their order */
+    WN_TRAIT_MOVES = 1 << 3,      /* it copies elements to places that their values do not decide */
+    WN_TRAIT_SELECTS = 1 << 4,    /* each element is one of input 0, or zero */
+    WN_TRAIT_CLAMPS = 1 << 5,     /* it keeps each element of input 0 between two bounds */
+    WN_TRAIT_RISES = 1 << 6,      /* no element falls when one of input 0 grows */
+    WN_TRAIT_AFFINE = 1 << 7,     /* it is linear in input 0, but for a constant term */
+    WN_TRAIT_HOMOGENEOUS = 1 << 8 /* a positive factor on a channel passes to that of the result */
+} wn_trait;
+
 /* Sets of element types: bit n stands for the type numbered n. */
 enum {
     WN_TYPES_BOOL = 1 << WAVENN_BOOL,
@@ -49,6 +63,7 @@ enum { WN_MAX_OPERANDS = 1 << 16 };
 typedef struct {
     const char *name;
     wn_family family;
+    unsigned traits;
     unsigned types; /* that input 0 may have */
     size_t least_inputs, most_inputs, most_outputs;
     unsigned deciding;      /* see wn_op_decides */
@@ -57,6 +72,9 @@ typedef struct {
 
 const wn_op_row *wn_op_info(wn_op op);
 const char *wn_op_name(wn_op op);
+
+/* Whether it has all of these traits. */
+bool wn_op_has(wn_op op, unsigned traits);
 
 /* WN_OP_COUNT if there is none of that name. */
 wn_op wn_op_find(const char *name);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "graph/ops.h"
+#include "graph/traits.h"
 
 static wn_status refuse(const char *reason) {
     return wn_fail(WAVENN_UNSUPPORTED, "%s", reason);
@@ -165,11 +165,9 @@ static wn_status check_frame_by_frame(const wn_node *node, int axis) {
 /* The operators of which only the first input may be timed. */
 static wn_status follow_first(const wn_node *node, int axis, int *out_axis) {
     *out_axis = axis;
+    if (wn_is_reshape(node))
+        return follow_reshape(node, axis, out_axis);
     switch (node->op) {
-    case WN_OP_Reshape:
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze:
-    case WN_OP_Unsqueeze: return follow_reshape(node, axis, out_axis);
     case WN_OP_Transpose:
         for (*out_axis = 0; wn_node_int_at(node, "perm", (size_t)*out_axis, axis) != axis;)
             ++*out_axis;
@@ -236,10 +234,7 @@ wn_status wn_follow_time(const wn_node *node, const wn_timing *timings, int *out
                              out_axis);
     default: break;
     }
-    wn_family family = wn_op_info(node->op)->family;
-    bool has_axis = wn_node_attr(node, "axis", WN_ATTR_INTS);
-    if (family == WN_FAMILY_ELEMENTWISE || family == WN_FAMILY_BROADCAST ||
-        (family == WN_FAMILY_ACTIVATION && !has_axis))
+    if (wn_is_pointwise(node))
         return follow_broadcast(node, timings, out_axis);
     for (size_t i = 1; i < node->input_count; i++)
         if (time_of(node, i, timings) >= 0)

@@ -8,22 +8,6 @@
 #define QUANTISED_SNR 20.0
 #define QUANTISED_SOFTMAX_SNR 10.0 /* see scores.h */
 
-bool wn_graph_is_quantised(const wn_graph *graph) {
-    WN_EACH_NODE (node, graph)
-        switch (node->op) {
-        case WN_OP_QuantizeLinear:
-        case WN_OP_DynamicQuantizeLinear:
-        case WN_OP_QLinearConv:
-        case WN_OP_QLinearMatMul:
-        case WN_OP_ConvInteger:
-        case WN_OP_MatMulInteger: return true;
-        default:
-            if (node->outputs[0] && node->outputs[0]->quant.count)
-                return true;
-        }
-    return false;
-}
-
 double wn_agreement_snr(const wn_graph *graph) {
     if (!wn_graph_is_quantised(graph))
         return 0;

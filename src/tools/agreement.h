@@ -2,12 +2,10 @@
 #ifndef WN_TOOLS_AGREEMENT_H
 #define WN_TOOLS_AGREEMENT_H
 
+#include "graph/traits.h"
 #include "package/package.h"
 #include "session/gate.h"
 #include "session/onnxruntime.h"
-
-/* Whether the graph rounds to integers anywhere on its way. */
-bool wn_graph_is_quantised(const wn_graph *graph);
 
 /* Compares each output by the element-wise gate, and adds the figures to `total`. An output may
  * pass by `min_snr` instead, if that is above 0. */

@@ -29,15 +29,11 @@ static const wn_value *common_root(const wn_chains *chains, const wn_node *node)
     return root && wn_shape_equal(&root->shape, &node->outputs[0]->shape) ? root : NULL;
 }
 
-static bool is_conversion(const wn_node *node) {
-    return node->op == WN_OP_Identity || node->op == WN_OP_Cast;
-}
-
 /* The NN engine does a Relu for nothing, and a table would not do it exactly on integers. A
  * conversion belongs to a chain only where that spares the NPU a float between quantised values. */
 static bool is_better_alone(const wn_node *node, const wn_value *root) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
-    if (!is_conversion(node))
+    if (!wn_is_cast(node))
         return node->op == WN_OP_Relu && x == root && (x->uses == 1 || x->quant.count);
     if (!x->quant.count)
         return x == root;

@@ -2,15 +2,16 @@
 
 #include "compiler/passes/edit.h"
 
-static const wn_lowering *const lowerings[WN_OP_COUNT] = {
-    [WN_OP_Conv] = &wn_lower_conv,         [WN_OP_ConvTranspose] = &wn_lower_conv_transpose,
-    [WN_OP_MaxPool] = &wn_lower_max_pool,  [WN_OP_Relu] = &wn_lower_relu,
-    [WN_OP_Add] = &wn_lower_add,           [WN_OP_Identity] = &wn_lower_reshape,
-    [WN_OP_Cast] = &wn_lower_reshape,      [WN_OP_Reshape] = &wn_lower_reshape,
-    [WN_OP_Flatten] = &wn_lower_reshape,   [WN_OP_Squeeze] = &wn_lower_reshape,
-    [WN_OP_Unsqueeze] = &wn_lower_reshape, [WN_OP_Transpose] = &wn_lower_transpose,
-    [WN_OP_Concat] = &wn_lower_concat,     [WN_OP_Split] = &wn_lower_split,
-    [WN_OP_Slice] = &wn_lower_slice,       [WN_OP_Pad] = &wn_lower_pad};
+/* NULL if the NPU has none. */
+static const wn_lowering *lowering_of(const wn_node *node) {
+    static const wn_lowering *const lowerings[WN_OP_COUNT] = {
+        [WN_OP_Conv] = &wn_lower_conv,        [WN_OP_ConvTranspose] = &wn_lower_conv_transpose,
+        [WN_OP_MaxPool] = &wn_lower_max_pool, [WN_OP_Relu] = &wn_lower_relu,
+        [WN_OP_Add] = &wn_lower_add,          [WN_OP_Transpose] = &wn_lower_transpose,
+        [WN_OP_Concat] = &wn_lower_concat,    [WN_OP_Split] = &wn_lower_split,
+        [WN_OP_Slice] = &wn_lower_slice,      [WN_OP_Pad] = &wn_lower_pad};
+    return wn_is_reshape(node) || wn_is_cast(node) ? &wn_lower_reshape : lowerings[node->op];
+}
 
 static bool is_chained(const wn_chains *chains, const wn_node *node) {
     return node->outputs[0] && chains->roots[node->outputs[0]->id];
@@ -84,7 +85,7 @@ wn_status wn_npu_why_not(const wn_target *target, const wn_chains *chains, const
                          const char **out_reason) {
     if (is_chained(chains, node))
         return why_not_chained(target, chains, node->outputs[0], out_reason);
-    const wn_lowering *lowering = lowerings[node->op];
+    const wn_lowering *lowering = lowering_of(node);
     const char *reason = lowering ? NULL : why_no_lowering(node);
     if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat)
         reason = "its input is a constant";
@@ -147,7 +148,7 @@ wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partit
     WN_EACH_NODE (node, graph) {
         builder.node = node;
         const wn_lowering *lowering =
-            is_chained(&builder.chains, node) ? &wn_lower_chain : lowerings[node->op];
+            is_chained(&builder.chains, node) ? &wn_lower_chain : lowering_of(node);
         if (!lowering)
             return wn_at_node(wn_fail(WAVENN_INTERNAL, "it was parted from its chain"), node);
         lowering->lower(&builder, node);

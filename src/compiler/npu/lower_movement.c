@@ -6,8 +6,8 @@
 #include "compiler/passes/window.h"
 
 static bool is_alias(const wn_builder *builder, const wn_node *node) {
-    bool is_copy = node->op == WN_OP_Identity || node->op == WN_OP_Cast;
-    return (wn_is_reshape(node) || is_copy) && !builder->chains.roots[node->outputs[0]->id] &&
+    return (wn_is_reshape(node) || wn_is_cast(node)) &&
+           !builder->chains.roots[node->outputs[0]->id] &&
            wn_npu_same_storage(node->inputs[0], node->outputs[0]);
 }
 

@@ -31,17 +31,6 @@ const char *wn_node_key(const wn_node *node) {
     return node->outputs[first]->name;
 }
 
-static bool only_moves(const wn_node *node) {
-    switch (node->op) {
-    case WN_OP_Identity:
-    case WN_OP_Cast:
-    case WN_OP_QuantizeLinear:
-    case WN_OP_DequantizeLinear:
-    case WN_OP_Gather: return true;
-    default: return wn_op_info(node->op)->family == WN_FAMILY_SHAPE;
-    }
-}
-
 static const wn_value *root_of(const layout *work, const wn_node *node) {
     return node->outputs[0] ? work->chains.roots[node->outputs[0]->id] : NULL;
 }
@@ -69,8 +58,8 @@ static wn_status find_arithmetic(const layout *work) {
     for (size_t i = work->count; i-- > 0;) {
         const wn_node *node = work->nodes[i].node;
         bool is_softmax = node->op == WN_OP_Softmax || node->op == WN_OP_LogSoftmax;
-        work->nodes[i].arithmetic = is_softmax ? any_output(node, feeds) : !only_moves(node);
-        if (!only_moves(node) || any_output(node, feeds))
+        work->nodes[i].arithmetic = is_softmax ? any_output(node, feeds) : wn_does_arithmetic(node);
+        if (wn_does_arithmetic(node) || any_output(node, feeds))
             mark_inputs(node, feeds);
     }
     return WN_OK;
@@ -125,7 +114,8 @@ static size_t count_inputs(const layout *work, const wn_node *node, bool from_np
 }
 
 static bool may_leave(const layout *work, const wn_placement *placement) {
-    return !placement->reason && only_moves(placement->node) && !root_of(work, placement->node);
+    return !placement->reason && !wn_does_arithmetic(placement->node) &&
+           !root_of(work, placement->node);
 }
 
 /* Whether moving elements this way costs the NPU little or nothing. */
@@ -133,9 +123,8 @@ static bool is_cheap(const wn_node *node) {
     for (size_t i = 0; node->op == WN_OP_Concat && i < node->input_count; i++)
         if (node->inputs[i]->producer && wn_is_reshape(node->inputs[i]->producer))
             return false;
-    bool is_copy = node->op == WN_OP_Identity || node->op == WN_OP_Cast;
-    return is_copy ? wn_npu_same_storage(node->inputs[0], node->outputs[0])
-                   : node->op != WN_OP_Transpose;
+    return wn_is_cast(node) ? wn_npu_same_storage(node->inputs[0], node->outputs[0])
+                            : node->op != WN_OP_Transpose;
 }
 
 /* Transposes and conversions are dear on the NPU. Those at its edges go to the CPU, with the cheap

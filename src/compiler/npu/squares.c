@@ -20,13 +20,9 @@ static bool is_sum(const wn_node *node) {
     case WN_OP_Add:
     case WN_OP_Conv:
     case WN_OP_Clip:
-    case WN_OP_Max:
-    case WN_OP_Identity:
-    case WN_OP_Cast:
-    case WN_OP_Gather: return true;
+    case WN_OP_Max: return true;
     default:
-        return wn_op_info(node->op)->family == WN_FAMILY_SHAPE ||
-               wn_op_info(node->op)->family == WN_FAMILY_REDUCTION;
+        return !wn_does_arithmetic(node) || wn_op_info(node->op)->family == WN_FAMILY_REDUCTION;
     }
 }
 

@@ -58,19 +58,6 @@ bool wn_is_per_channel(const wn_value *constant, const wn_value *x) {
                            count == (size_t)x->shape.dims[1]));
 }
 
-bool wn_is_pointwise(const wn_node *node) {
-    wn_family family = wn_op_info(node->op)->family;
-    if (node->op == WN_OP_Softmax || node->op == WN_OP_LogSoftmax || node->op == WN_OP_Hardmax)
-        return false;
-    return family == WN_FAMILY_ELEMENTWISE || family == WN_FAMILY_ACTIVATION ||
-           family == WN_FAMILY_BROADCAST;
-}
-
-bool wn_is_reshape(const wn_node *node) {
-    return node->op == WN_OP_Reshape || node->op == WN_OP_Flatten || node->op == WN_OP_Squeeze ||
-           node->op == WN_OP_Unsqueeze;
-}
-
 wn_node *wn_sole_producer(const wn_value *value, wn_op op) {
     return value->uses == 1 && value->producer && value->producer->op == op ? value->producer
                                                                             : NULL;

@@ -6,6 +6,7 @@
 
 #include "compiler/passes/rewrite.h"
 #include "graph/build.h"
+#include "graph/traits.h"
 
 /* A float, or a quantised value that stands for one. */
 bool wn_is_real(const wn_value *value);
@@ -24,12 +25,6 @@ bool wn_is_uniform(const wn_value *constant);
 
 /* Whether a constant that is broadcast against `x` varies along its axis 1 at most. */
 bool wn_is_per_channel(const wn_value *constant, const wn_value *x);
-
-/* Each element of the output depends only on the inputs' elements at the same place. */
-bool wn_is_pointwise(const wn_node *node);
-
-/* Reshape and its kin, which keep the elements and their order. */
-bool wn_is_reshape(const wn_node *node);
 
 /* The producer of `value` if it is an `op` and nothing else reads the value; else NULL. */
 wn_node *wn_sole_producer(const wn_value *value, wn_op op);

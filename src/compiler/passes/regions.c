@@ -22,22 +22,8 @@ static bool passes_factors(const wn_node *node) {
     if (!wn_is_activation(x) || !y || x->shape.rank < 3 || y->shape.rank != x->shape.rank ||
         y->shape.dims[1] != x->shape.dims[1])
         return false;
-    switch (node->op) {
-    case WN_OP_Relu:
-    case WN_OP_LeakyRelu:
-    case WN_OP_MaxPool:
-    case WN_OP_AveragePool:
-    case WN_OP_GlobalAveragePool:
-    case WN_OP_GlobalMaxPool: return true;
-    case WN_OP_PRelu: return node->inputs[1]->data;
-    case WN_OP_Clip: return is_clip_from_zero(node);
-    case WN_OP_Pad: return wn_only_moves(node) && ((const int64_t *)node->inputs[1]->data)[1] == 0;
-    case WN_OP_Resize: return !node->inputs[1];
-    case WN_OP_Add:
-    case WN_OP_Sub:
-        return !node->inputs[1]->data && wn_shape_equal(&x->shape, &node->inputs[1]->shape);
-    default: return false;
-    }
+    return node->op == WN_OP_Clip ? is_clip_from_zero(node)
+                                  : wn_node_has(node, WN_TRAIT_HOMOGENEOUS);
 }
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "compiler/passes/scales.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { INPUT, WEIGHTS, BIAS };
 
@@ -138,41 +137,13 @@ bool wn_is_activation(const wn_value *value) {
     return value && !value->data && (value->quant.count || wn_type_is_float(value->type));
 }
 
-static bool text_is(const wn_node *node, const char *attribute, const char *text) {
-    return strcmp(wn_node_text(node, attribute, text), text) == 0;
-}
-
-bool wn_only_moves(const wn_node *node) {
-    const wn_value *filler = wn_node_input(node, 2);
-    switch (node->op) {
-    case WN_OP_Identity:
-    case WN_OP_Reshape:
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze:
-    case WN_OP_Unsqueeze:
-    case WN_OP_Transpose:
-    case WN_OP_Split:
-    case WN_OP_Slice:
-    case WN_OP_Tile:
-    case WN_OP_Expand:
-    case WN_OP_Gather:
-    case WN_OP_DepthToSpace:
-    case WN_OP_SpaceToDepth:
-    case WN_OP_GlobalMaxPool: return true;
-    case WN_OP_MaxPool: return node->output_count == 1 || !node->outputs[1];
-    case WN_OP_Resize: return text_is(node, "mode", "nearest") && !node->inputs[1];
-    case WN_OP_Pad:
-        return !filler || !wn_shape_count(&filler->shape) ||
-               (filler->data && wn_element_load(filler->type, filler->data, 0) == 0);
-    default: return false;
-    }
-}
-
 bool wn_commutes_with_rounding(const wn_node *node) {
-    if (node->op == WN_OP_Clip)
-        return !wn_is_activation(wn_node_input(node, 1)) &&
-               !wn_is_activation(wn_node_input(node, 2));
-    return node->op == WN_OP_Relu || node->op == WN_OP_Concat || wn_only_moves(node);
+    if (!wn_node_has(node, WN_TRAIT_CLAMPS))
+        return node->op == WN_OP_Concat || wn_selects(node);
+    for (size_t i = 1; i < node->input_count; i++)
+        if (wn_is_activation(node->inputs[i]))
+            return false;
+    return true;
 }
 
 int wn_weights_axis(const wn_node *node) {

@@ -8,7 +8,7 @@
 #ifndef WN_COMPILER_PASSES_SCALES_H
 #define WN_COMPILER_PASSES_SCALES_H
 
-#include "graph/graph.h"
+#include "graph/traits.h"
 
 /* How real numbers are stored. With no scales it is a float type. */
 typedef struct {
@@ -52,9 +52,6 @@ bool wn_leaves_graph(const wn_graph *graph, const wn_value *value);
 
 /* Whether it is a float or quantised value that is computed at run time. */
 bool wn_is_activation(const wn_value *value);
-
-/* Whether each element of the node's outputs is an element of its first input, or zero. */
-bool wn_only_moves(const wn_node *node);
 
 /* Whether rounding its inputs to the scale of its output leaves the rounded result as it is. */
 bool wn_commutes_with_rounding(const wn_node *node);

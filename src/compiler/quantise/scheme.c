@@ -37,21 +37,15 @@ static size_t activation_count(const wn_node *node) {
     return count;
 }
 
+/* In all of its activations together. */
 static bool is_linear(const wn_node *node) {
+    if (!wn_node_has(node, WN_TRAIT_AFFINE))
+        return wn_selects(node);
     switch (node->op) {
-    case WN_OP_Add:
-    case WN_OP_Sub:
-    case WN_OP_Sum:
-    case WN_OP_Concat:
-    case WN_OP_AveragePool:
-    case WN_OP_GlobalAveragePool:
-    case WN_OP_ReduceMean:
-    case WN_OP_Resize:
-    case WN_OP_Pad: return true;
     case WN_OP_Mul: return activation_count(node) == 1;
     case WN_OP_Div:
     case WN_OP_BatchNormalization: return activation_count(node) == 1 && !node->inputs[0]->data;
-    default: return wn_only_moves(node);
+    default: return true;
     }
 }
 
@@ -161,7 +155,7 @@ static void share_scales(const planner *p, const wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
         if (!wn_is_activation(input) || !has_scale(p, input) ||
-            !(wn_only_moves(node) || node->op == WN_OP_Concat || is_shadowed(p, input)))
+            !(wn_selects(node) || node->op == WN_OP_Concat || is_shadowed(p, input)))
             continue;
         for (size_t k = 0; k < node->output_count; k++)
             if (node->outputs[k] && has_scale(p, node->outputs[k]))

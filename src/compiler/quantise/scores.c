@@ -1,11 +1,6 @@
 #include "compiler/quantise/scores.h"
 
-#include "compiler/passes/scales.h"
-
-static bool is_conversion(const wn_node *node) {
-    return node->op == WN_OP_Cast || node->op == WN_OP_QuantizeLinear ||
-           node->op == WN_OP_DequantizeLinear;
-}
+#include "graph/traits.h"
 
 /* NULL unless the output is all that becomes of it. */
 static const wn_node *softmax_behind(const wn_value *value) {
@@ -13,7 +8,7 @@ static const wn_node *softmax_behind(const wn_value *value) {
         const wn_node *node = value->producer;
         if (node->op == WN_OP_Softmax)
             return node;
-        if (node->output_count != 1 || !(wn_only_moves(node) || is_conversion(node)))
+        if (node->output_count != 1 || !(wn_selects(node) || wn_node_has(node, WN_TRAIT_CONVERTS)))
             break;
         value = node->inputs[0];
     }
@@ -31,7 +26,7 @@ bool wn_skip_final_softmax(wn_graph *graph) {
         const wn_value *scores = wn_scores_behind(graph->outputs[i]);
         for (wn_value *value = graph->outputs[i]; value != scores;) {
             wn_node *node = value->producer;
-            if (node->op == WN_OP_Softmax || is_conversion(node))
+            if (node->op == WN_OP_Softmax || wn_node_has(node, WN_TRAIT_CONVERTS))
                 node->op = WN_OP_Identity;
             value->type = WAVENN_F32;
             value->quant = (wn_quant){0};

@@ -193,12 +193,10 @@ static wn_value *float_operator(wn_graph *graph, const wn_node *node) {
 static wn_value *any_operator(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0];
     const wn_value *y = node->outputs[0];
+    if (wn_op_has(node->op, WN_TRAIT_RESHAPES))
+        return wn_cpu_reshape(graph, x, y->shape);
     switch (node->op) {
     case WN_OP_Cast: return x->type == y->type ? x : NULL;
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze:
-    case WN_OP_Unsqueeze:
-    case WN_OP_Reshape: return wn_cpu_reshape(graph, x, y->shape);
     case WN_OP_Transpose:
         return x->shape.rank < 2
                    ? x

@@ -4,6 +4,7 @@
 
 #include "base/half.h"
 #include "cpu/lower/edit.h"
+#include "graph/traits.h"
 
 static bool needs_widening(const wn_value *value) {
     return value && (value->type == WAVENN_F16 || value->quant.count);
@@ -169,23 +170,10 @@ static wn_value *round_trip(const wn_node *node) {
                : NULL;
 }
 
-/* Whether every element of a node's first result is one of its first input. */
+/* Whether every element of a node's first result is one of its first input. A Pad adds zeros, and
+ * an Identity may have stages here. */
 static bool only_selects(const wn_node *node) {
-    switch (node->op) {
-    case WN_OP_Reshape:
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze:
-    case WN_OP_Unsqueeze:
-    case WN_OP_Transpose:
-    case WN_OP_Slice:
-    case WN_OP_Split:
-    case WN_OP_DepthToSpace:
-    case WN_OP_SpaceToDepth:
-    case WN_OP_MaxPool: return true;
-    case WN_OP_Resize:
-        return wn_cpu_text_is(node, "mode", "nearest", "nearest") && !wn_node_input(node, 1);
-    default: return false;
-    }
+    return wn_selects(node) && node->op != WN_OP_Pad && node->op != WN_OP_Identity;
 }
 
 /* Selects among the floats and quantises afterwards, where that may meet a DequantizeLinear. */

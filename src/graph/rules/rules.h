@@ -13,7 +13,7 @@
 typedef wn_status wn_rule(wn_graph *graph, wn_node *node);
 
 // NOLINTBEGIN(readability-redundant-declaration): operators share rules
-#define WN_OP(name, family, rule, ...) wn_rule wn_rule_##rule;
+#define WN_OP(name, family, traits, rule, ...) wn_rule wn_rule_##rule;
 #include "graph/ops.def"
 #undef WN_OP
 // NOLINTEND(readability-redundant-declaration)

@@ -115,7 +115,7 @@ static wn_status study_layer(const wn_study *study, wn_layer *layer, wn_tensors 
 
 /* A float output has the range of the quantised value that it is converted or moved from. */
 static const wn_value *stored_form(const wn_value *output) {
-    while (!output->quant.count && output->producer && wn_only_moves(output->producer))
+    while (!output->quant.count && output->producer && wn_selects(output->producer))
         output = output->producer->inputs[0];
     return output;
 }

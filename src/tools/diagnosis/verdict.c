@@ -134,7 +134,7 @@ static bool is_worth_a_line(const wn_layer *layer) {
     if (layer->network || layer->refusal || layer->harm)
         return true;
     for (size_t i = 0; i < layer->node_count; i++)
-        if (!wn_only_moves(layer->nodes[i]))
+        if (!wn_selects(layer->nodes[i]))
             return true;
     return false;
 }

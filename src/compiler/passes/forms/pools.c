@@ -2,12 +2,7 @@
 #include "compiler/passes/forms/run.h"
 
 /* Pools each part of a Concat, where the driver can fuse it with that part's convolution; or pools
- * before a rising activation, which then has fewer elements. */
-static bool rises(const wn_node *node) {
-    return node->op == WN_OP_Clip || node->op == WN_OP_Sigmoid || node->op == WN_OP_Tanh ||
-           (node->op == WN_OP_LeakyRelu && wn_node_float(node, "alpha", 0.01f) >= 0);
-}
-
+ * before a rising activation, which then has fewer elements. A Relu costs nothing as it is. */
 static bool fits_pool_early(const wn_node *node, int option) {
     (void)option;
     const wn_value *x = node->inputs[0];
@@ -15,7 +10,9 @@ static bool fits_pool_early(const wn_node *node, int option) {
     if (!wn_is_max_pool(node) || !before || x->uses != 1 ||
         before->input_count > WN_MOST_RUN_INPUTS || !wn_same_storage(x, node->outputs[0]))
         return false;
-    return rises(before) || (before->op == WN_OP_Concat && wn_node_int(before, "axis", 0) == 1);
+    if (before->op == WN_OP_Concat)
+        return wn_node_int(before, "axis", 0) == 1;
+    return wn_node_has(before, WN_TRAIT_POINTWISE | WN_TRAIT_RISES) && before->op != WN_OP_Relu;
 }
 
 static void pool_early(wn_graph *graph, wn_node *pool, int option) {

@@ -54,7 +54,7 @@ static bool is_constant(wn_value *value) {
 
 /* Whether a node that moves a quantised constant can keep its scales, and on which axis. */
 static bool keeps_scales(const wn_node *node, wn_quant *quant) {
-    if (!wn_only_moves(node) || node->op == WN_OP_Identity)
+    if (!wn_selects(node) || node->op == WN_OP_Identity)
         return false;
     for (int i = 0; node->op == WN_OP_Transpose && i < node->inputs[0]->shape.rank; i++)
         if (wn_node_int_at(node, "perm", (size_t)i, i) == quant->axis) {
@@ -128,7 +128,7 @@ static wn_storage result_storage(const wn_node *node, const demand *demands) {
     if (!input.quant.count || !result || !wn_type_is_float(result->type) ||
         wn_op_info(node->op)->family == WN_FAMILY_QUANTISED)
         return none;
-    if (wn_only_moves(node))
+    if (wn_selects(node))
         return is_constant(node->inputs[0]) ? none : input;
     const demand *wanted = &demands[result->id];
     if (wanted->needs_float || wanted->rounded_to.type != input.type)

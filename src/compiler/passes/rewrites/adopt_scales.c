@@ -55,7 +55,7 @@ static wn_value *integers_of(const wn_node *node) {
 
 /* Padding with the integer 0 is not padding with the real 0. */
 static bool moves_integers(const wn_node *node) {
-    return wn_only_moves(node) && node->op != WN_OP_Pad && !node->inputs[0]->data;
+    return wn_selects(node) && node->op != WN_OP_Pad && !node->inputs[0]->data;
 }
 
 static void join_families(const wn_graph *graph, census all) {

@@ -9,10 +9,10 @@ static const wn_storage as_float = {WAVENN_F32};
 
 static bool hides_relu(const wn_value *value) {
     const wn_node *reader = value->uses == 1 ? value->consumer : NULL;
-    if (reader && (reader->op == WN_OP_Relu || reader->op == WN_OP_Clip))
+    if (reader && wn_node_has(reader, WN_TRAIT_CLAMPS))
         return false;
     return value->quant.zero_points[0] == wn_type_lowest(value->type) &&
-           !wn_only_moves(value->producer) &&
+           !wn_selects(value->producer) &&
            (wn_weights_axis(value->producer) >= 0 || value->producer->op == WN_OP_Add ||
             value->producer->op == WN_OP_Mul || value->producer->op == WN_OP_BatchNormalization);
 }

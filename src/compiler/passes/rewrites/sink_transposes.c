@@ -137,9 +137,8 @@ static wn_value *through_mover(wn_graph *graph, wn_node *node) {
     const wn_value *y = node->outputs[0];
     bool needs_axes = node->op == WN_OP_Concat || node->op == WN_OP_Pad;
     /* A conversion stays outside, so that the CPU can do it together with a move at the edge. */
-    bool converts = node->op == WN_OP_Identity || node->op == WN_OP_Cast;
     const wn_node *mover =
-        needs_axes || (wn_is_pointwise(node) && !converts) ? common_mover(node) : NULL;
+        needs_axes || (wn_is_pointwise(node) && !wn_is_cast(node)) ? common_mover(node) : NULL;
     if (!mover || (needs_axes && mover->op != WN_OP_Transpose) ||
         (node->op == WN_OP_Pad && wn_node_input(node, 2) && !node->inputs[2]->data))
         return NULL;

@@ -13,6 +13,7 @@
 #include "compiler/stream/masks.h"
 #include "graph/build.h"
 #include "graph/infer.h"
+#include "graph/traits.h"
 
 #define LONGEST_STEP (1 << 24)
 
@@ -122,14 +123,12 @@ static int64_t *edit_list(wn_graph *graph, wn_node *node, size_t input) {
 /* Spells the step's `shape` out in whichever inputs name the output's size. */
 static wn_status resize_parameters(wn_graph *graph, wn_node *node, int axis, wn_shape shape) {
     int64_t *starts, *ends, *pads;
-    switch (node->op) {
-    case WN_OP_Reshape:
-    case WN_OP_Flatten:
-    case WN_OP_Squeeze: /* which without axes would take a single frame's too */
-    case WN_OP_Unsqueeze:
+    if (wn_is_reshape(node)) { /* A Squeeze without axes would take a single frame's too. */
         node->op = WN_OP_Reshape;
         node->attr_count = 0;
-        __attribute__((fallthrough));
+    }
+    switch (node->op) {
+    case WN_OP_Reshape:
     case WN_OP_Expand:
         wn_node_set_input(graph, node, 1, wn_graph_ints(graph, shape.dims, (size_t)shape.rank));
         break;
