@@ -1,4 +1,4 @@
-/* Graphs and values: making, copying, editing and tidying. Nodes' attributes are in node.c. */
+/* Graphs and values: making, copying and tidying. See also node.c and slots.c. */
 #include "graph/graph.h"
 
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 /* Names that we make up are this and a serial number. */
 static const char made_up[] = "wn~";
 
-static bool is_made_up(const char *name) {
+bool wn_name_is_made_up(const char *name) {
     return strncmp(name, made_up, sizeof made_up - 1) == 0;
 }
 
@@ -40,7 +40,7 @@ void *wn_graph_alloc(wn_graph *graph, size_t count, size_t size) {
 const char *wn_graph_name(wn_graph *graph, const char *name) {
     if (!name)
         return checked(graph, wn_arena_printf(&graph->arena, "%s%zu", made_up, graph->serial++));
-    if (is_made_up(name)) /* It comes from another graph, or from a file that we wrote. */
+    if (wn_name_is_made_up(name)) /* It comes from another graph, or from a file that we wrote. */
         graph->serial = WN_MAX(graph->serial, strtoul(name + sizeof made_up - 1, NULL, 10) + 1);
     return checked(graph, wn_arena_text(&graph->arena, name));
 }
@@ -68,10 +68,6 @@ wn_value *wn_graph_input(wn_graph *graph, const char *name, wn_type type, wn_sha
     wn_value *value = wn_graph_value(graph, name, type, shape);
     wn_graph_note(graph, append(graph, &graph->inputs, &graph->input_count, value));
     return value;
-}
-
-void wn_graph_output(wn_graph *graph, wn_value *value) {
-    wn_graph_note(graph, append(graph, &graph->outputs, &graph->output_count, value));
 }
 
 wn_value *wn_graph_find(const wn_graph *graph, const char *name) {
@@ -122,7 +118,8 @@ static wn_node *make_node(wn_graph *graph, wn_op op, size_t input_count, size_t 
                       .inputs = ports,
                       .input_count = input_count,
                       .outputs = ports + input_count,
-                      .output_count = output_count};
+                      .output_count = output_count,
+                      .in_graph = true};
     return node;
 }
 
@@ -132,8 +129,8 @@ wn_node *wn_graph_node(wn_graph *graph, wn_op op, wn_value *const *inputs, size_
     if (!node)
         return NULL;
     node->name = wn_graph_name(graph, NULL);
-    for (size_t i = 0; i < input_count; i++)
-        node->inputs[i] = inputs[i];
+    for (size_t i = 0; inputs && i < input_count; i++)
+        wn_node_set_input(graph, node, i, inputs[i]);
     for (size_t i = 0; i < output_count; i++)
         if ((node->outputs[i] = wn_graph_value(graph, NULL, WAVENN_UNTYPED, (wn_shape){-1})))
             node->outputs[i]->producer = node;
@@ -151,57 +148,6 @@ void wn_graph_remove(wn_graph *graph, wn_node *node) {
         graph->cursor = node->next;
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
-}
-
-static void swap_names(wn_value *a, wn_value *b) {
-    const char *name = a->name;
-    a->name = b->name;
-    b->name = name;
-}
-
-bool wn_graph_is_output(const wn_graph *graph, const wn_value *value) {
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == value)
-            return true;
-    return false;
-}
-
-/* An Identity of `value`, right after its producer, that stands in for `old`. */
-static wn_value *alias(wn_graph *graph, wn_value *value, const wn_value *old) {
-    wn_node *cursor = graph->cursor;
-    graph->cursor = value->producer ? value->producer->next : graph->first;
-    wn_node *identity = wn_graph_node(graph, WN_OP_Identity, &value, 1, 1);
-    graph->cursor = cursor;
-    if (!identity)
-        return NULL;
-    identity->origin_count = 0;
-    wn_node_absorb(graph, identity, old->producer);
-    wn_value *copy = identity->outputs[0];
-    copy->type = value->type;
-    copy->shape = value->shape;
-    copy->quant = value->quant;
-    return copy;
-}
-
-void wn_graph_replace(wn_graph *graph, wn_value *old, wn_value *replacement) {
-    if (!old || !replacement || old == replacement)
-        return;
-    for (wn_node *node = graph->first; node; node = node->next)
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i] == old)
-                node->inputs[i] = replacement;
-    if (!old->producer && !old->data)
-        return; /* An input stays what it is, as an output of the graph too. */
-
-    bool may_rename = is_made_up(replacement->name) && !wn_graph_is_output(graph, replacement) &&
-                      (replacement->producer || replacement->data);
-    if (!may_rename &&
-        (!wn_graph_is_output(graph, old) || !(replacement = alias(graph, replacement, old))))
-        return;
-    swap_names(old, replacement);
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == old)
-            graph->outputs[i] = replacement;
 }
 
 static void remove_dead_nodes(wn_graph *graph) {
@@ -258,7 +204,7 @@ static wn_status clone_node(wn_graph *copy, const wn_node *original) {
     node->name = original->name;
     for (size_t i = 0; i < node->input_count; i++)
         if (original->inputs[i])
-            node->inputs[i] = copy->values[original->inputs[i]->id];
+            wn_node_set_input(copy, node, i, copy->values[original->inputs[i]->id]);
     for (size_t i = 0; i < node->output_count; i++)
         if (original->outputs[i]) {
             node->outputs[i] = copy->values[original->outputs[i]->id];
@@ -287,12 +233,13 @@ wn_status wn_graph_clone(wn_arena *owner, const wn_graph *graph, wn_graph **out_
     for (size_t i = 0; i < graph->value_count; i++) {
         values[i] = *graph->values[i];
         values[i].producer = NULL;
+        values[i].readers = values[i].ports = NULL;
         WN_TRY(enlist(copy, &values[i]));
     }
     for (size_t i = 0; i < graph->input_count; i++)
         WN_APPEND(arena, copy->inputs, copy->input_count, &values[graph->inputs[i]->id]);
     for (size_t i = 0; i < graph->output_count; i++)
-        WN_APPEND(arena, copy->outputs, copy->output_count, &values[graph->outputs[i]->id]);
+        wn_graph_output(copy, &values[graph->outputs[i]->id]);
     for (const wn_node *node = graph->first; node; node = node->next)
         WN_TRY(clone_node(copy, node));
     *out_copy = copy;

@@ -15,6 +15,7 @@
 
 typedef struct wn_graph wn_graph;
 typedef struct wn_node wn_node;
+typedef struct wn_slot wn_slot;
 
 /* real = scale * (stored - zero_point). With a count above 1 there is a pair per index of `axis`.
  * A node on such values means: dequantise, apply the operator exactly, and round once to the
@@ -39,6 +40,10 @@ typedef struct {
     /* As of the last wn_graph_tidy. */
     size_t uses;       /* by nodes, and as an output of the graph */
     wn_node *consumer; /* its last reader */
+
+    /* Where it has been put, among nodes' inputs and among the graph's outputs. With these an edit
+     * costs what it changes, and not the size of the graph. They are graph/slots.c's own. */
+    wn_slot *readers, *ports;
 } wn_value;
 
 typedef enum {
@@ -66,13 +71,15 @@ typedef struct {
 struct wn_node {
     const char *name;
     wn_op op;
-    wn_value **inputs, **outputs; /* an omitted optional one is NULL */
+    wn_value *const *inputs; /* an omitted optional one is NULL; see wn_node_set_input */
+    wn_value **outputs;
     size_t input_count, output_count;
     wn_attr *attrs;
     size_t attr_count;
     size_t *origins; /* the source nodes whose work it does, as indices into graph->sources */
     size_t origin_count;
     wn_node *previous, *next;
+    bool in_graph; /* false in a draft, which may live on the stack */
 };
 
 /* A node of the model as the user exported it. Reports speak of these. */
@@ -83,7 +90,8 @@ typedef struct {
 struct wn_graph {
     wn_arena arena;
     wn_node *first, *last;
-    wn_value **inputs, **outputs, **values; /* grown by WN_APPEND */
+    wn_value **inputs, **values; /* grown by WN_APPEND */
+    wn_value *const *outputs;    /* see wn_graph_set_output */
     size_t input_count, output_count, value_count;
     wn_source *sources;
     size_t source_count;
@@ -117,11 +125,13 @@ void *wn_graph_alloc(wn_graph *graph, size_t count, size_t size);
 
 /* A copy of `name` for a node or value, or a new name for NULL. */
 const char *wn_graph_name(wn_graph *graph, const char *name);
+bool wn_name_is_made_up(const char *name);
 
 /* Values. The name is copied; NULL makes one up. */
 wn_value *wn_graph_value(wn_graph *graph, const char *name, wn_type type, wn_shape shape);
 wn_value *wn_graph_input(wn_graph *graph, const char *name, wn_type type, wn_shape shape);
 void wn_graph_output(wn_graph *graph, wn_value *value);
+void wn_graph_set_output(wn_graph *graph, size_t index, wn_value *value);
 bool wn_graph_is_output(const wn_graph *graph, const wn_value *value);
 wn_value *wn_graph_find(const wn_graph *graph, const char *name); /* NULL if absent */
 
@@ -135,15 +145,19 @@ wn_tensor wn_value_tensor(const wn_value *value);
 /* New nodes go before `node` and inherit its origins. With NULL they go last. */
 void wn_graph_edit_at(wn_graph *graph, wn_node *node);
 
-/* A new node whose outputs are new values of unknown type and shape. graph/build.h is handier. */
+/* A new node whose outputs are new values of unknown type and shape. graph/build.h is handier.
+ * The inputs must be this graph's; with NULL they are all omitted. */
 wn_node *wn_graph_node(wn_graph *graph, wn_op op, wn_value *const *inputs, size_t input_count,
                        size_t output_count);
 
 void wn_graph_remove(wn_graph *graph, wn_node *node);
 
-/* Makes every reader of `old` read `replacement`, which must be computed before them and not from
- * `old`. Outputs of the graph keep their names, through an Identity if need be. A replacement with
- * a made-up name takes the old one, so that it can still be compared with the source model. */
+/* Makes every node that reads `old` read `replacement`, but for the one that computes that. */
+void wn_graph_redirect(wn_value *old, wn_value *replacement);
+
+/* The same for the graph's outputs too. They keep their names, through an Identity if need be. A
+ * replacement with a made-up name takes the old one, so that it can still be compared with the
+ * source model. It must be computed before the readers, and not from `old`. */
 void wn_graph_replace(wn_graph *graph, wn_value *old, wn_value *replacement);
 
 /* NULL past the end, as for an omitted one. */

@@ -7,23 +7,9 @@ wn_value *wn_node_input(const wn_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
 }
 
-void wn_node_set_input(wn_graph *graph, wn_node *node, size_t index, wn_value *value) {
-    if (!node)
-        return;
-    if (index >= node->input_count) {
-        wn_value **inputs = wn_graph_alloc(graph, index + 1, sizeof(wn_value *));
-        if (!inputs)
-            return;
-        for (size_t i = 0; i < node->input_count; i++)
-            inputs[i] = node->inputs[i];
-        node->inputs = inputs;
-        node->input_count = index + 1;
-    }
-    node->inputs[index] = value;
-}
-
-static wn_status add_origin(wn_arena *arena, wn_node *node, size_t origin) {
-    for (size_t i = 0; i < node->origin_count; i++)
+/* `known` counts the origins that it had before, which alone may be the same. */
+static wn_status add_origin(wn_arena *arena, wn_node *node, size_t known, size_t origin) {
+    for (size_t i = 0; i < known; i++)
         if (node->origins[i] == origin)
             return WN_OK;
     WN_APPEND(arena, node->origins, node->origin_count, origin);
@@ -31,8 +17,9 @@ static wn_status add_origin(wn_arena *arena, wn_node *node, size_t origin) {
 }
 
 void wn_node_absorb(wn_graph *graph, wn_node *node, const wn_node *absorbed) {
+    size_t known = node ? node->origin_count : 0;
     for (size_t i = 0; node && absorbed && i < absorbed->origin_count; i++)
-        wn_graph_note(graph, add_origin(&graph->arena, node, absorbed->origins[i]));
+        wn_graph_note(graph, add_origin(&graph->arena, node, known, absorbed->origins[i]));
 }
 
 static wn_attr *find_attr(const wn_node *node, const char *name) {

@@ -1,23 +1,28 @@
 #include "graph/verify.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "graph/infer.h"
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+static size_t hash_of(const char *name) {
+    uint64_t hash = 0;
+    for (; *name; name++)
+        hash = (hash ^ (uint8_t)*name) * UINT64_C(0x9e3779b97f4a7c15);
+    return (size_t)(hash >> 32);
 }
 
 static wn_status check_names(wn_arena *arena, const wn_graph *graph) {
-    const char **names;
-    WN_NEW(arena, names, graph->value_count);
-    for (size_t i = 0; i < graph->value_count; i++)
-        names[i] = graph->values[i]->name;
-    qsort(names, graph->value_count, sizeof *names, compare_names);
-    for (size_t i = 1; i < graph->value_count; i++)
-        if (strcmp(names[i - 1], names[i]) == 0)
-            return wn_fail(WAVENN_INTERNAL, "two values are named '%s'", names[i]);
+    const char **seen;
+    size_t capacity = 2 * graph->value_count;
+    WN_NEW(arena, seen, capacity);
+    for (size_t i = 0; i < graph->value_count; i++) {
+        const char *name = graph->values[i]->name;
+        size_t at = hash_of(name) % capacity;
+        for (; seen[at]; at = (at + 1) % capacity)
+            if (strcmp(seen[at], name) == 0)
+                return wn_fail(WAVENN_INTERNAL, "two values are named '%s'", name);
+        seen[at] = name;
+    }
     return WN_OK;
 }
 
@@ -40,10 +45,8 @@ static wn_status check_order(const wn_node *node, bool *written) {
     return WN_OK;
 }
 
-static wn_status check_inference(wn_graph *graph, wn_node *node) {
-    WN_SCRATCH(scratch);
-    wn_tensor *before;
-    WN_NEW(&scratch, before, node->output_count);
+/* `before` is room for its outputs. */
+static wn_status check_inference(wn_graph *graph, wn_node *node, wn_tensor *before) {
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             before[i] = wn_value_tensor(node->outputs[i]);
@@ -68,11 +71,16 @@ wn_status wn_graph_verify(wn_graph *graph) {
     WN_TRY(check_names(&scratch, graph));
     for (size_t i = 0; i < graph->input_count; i++)
         written[graph->inputs[i]->id] = true;
-    for (const wn_node *node = graph->first; node; node = node->next)
+    size_t most_outputs = 0;
+    for (const wn_node *node = graph->first; node; node = node->next) {
         WN_TRY(wn_at_node(check_order(node, written), node));
+        most_outputs = WN_MAX(most_outputs, node->output_count);
+    }
     for (size_t i = 0; i < graph->output_count; i++)
         WN_TRY(check_read(graph->outputs[i], written));
+    wn_tensor *before;
+    WN_NEW(&scratch, before, most_outputs);
     for (wn_node *node = graph->first; node; node = node->next)
-        WN_TRY(check_inference(graph, node));
+        WN_TRY(check_inference(graph, node, before));
     return wn_graph_tidy(graph);
 }

@@ -61,6 +61,10 @@ void *wn_builder_alloc(wn_builder *builder, size_t count, size_t size) {
 }
 
 static wn_status append_tensor(wn_builder *builder, wn_plan_tensor tensor) {
+    size_t count = builder->plan.tensor_count;
+    WN_APPEND(builder->arena, builder->usages, count, (wn_npu_usage){tensor.role == WN_PLAN_VIEW});
+    if (tensor.role == WN_PLAN_VIEW)
+        builder->usages[tensor.parent].has_views = true;
     WN_APPEND(builder->arena, builder->plan.tensors, builder->plan.tensor_count, tensor);
     return WN_OK;
 }
@@ -244,17 +248,8 @@ void wn_builder_copy(wn_builder *builder, uint32_t from, uint32_t to) {
     wn_builder_call(builder, call);
 }
 
-/* Whether the driver sees boxes in a tensor's memory. */
-static bool has_views(const wn_builder *builder, uint32_t tensor) {
-    for (size_t i = tensor; i < builder->plan.tensor_count; i++)
-        if (builder->plan.tensors[i].role == WN_PLAN_VIEW &&
-            (i == tensor || builder->plan.tensors[i].parent == tensor))
-            return true;
-    return false;
-}
-
 bool wn_builder_is_whole(const wn_builder *builder, const wn_value *value, uint32_t tensor) {
-    return !builder->homes[value->id].is_sliced && !has_views(builder, tensor);
+    return !builder->homes[value->id].is_sliced && !builder->usages[tensor].has_views;
 }
 
 uint32_t wn_builder_duplicate(wn_builder *builder, const wn_value *value, uint32_t tensor) {

@@ -20,13 +20,25 @@ typedef struct {
     uint32_t assembly; /* 0 until it is made; tensor 0 is always a port */
 } wn_npu_home;
 
+/* How often a value is read by convolutions of several taps, and by any convolution or copy. */
+typedef struct {
+    size_t by_wide_kernels, by_convolutions;
+} wn_npu_reads;
+
+/* What the plan so far does with a tensor. */
+typedef struct {
+    bool has_views, is_addend;
+} wn_npu_usage;
+
 typedef struct {
     wn_arena *arena;
     const wn_target *target;
     wn_chains chains;
-    wn_npu_home *homes; /* by a value's id */
+    wn_npu_home *homes;  /* by a value's id */
+    wn_npu_reads *reads; /* likewise */
     wn_plan plan;
-    const wn_node *node; /* the one that is being lowered */
+    wn_npu_usage *usages; /* by tensor */
+    const wn_node *node;  /* the one that is being lowered */
     const wn_node **call_nodes;
     wn_status failure;
 } wn_builder;

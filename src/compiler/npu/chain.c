@@ -5,7 +5,6 @@
 
 #include "base/half.h"
 #include "compiler/passes/edit.h"
-#include "graph/infer.h"
 #include "oracle/oracle.h"
 
 #define LARGEST_HALF 65504.0
@@ -60,69 +59,6 @@ wn_status wn_chains_find(wn_arena *arena, const wn_graph *graph, wn_chains *out_
     return WN_OK;
 }
 
-/* A small graph that computes a chain on a list of samples. */
-typedef struct {
-    const wn_chains *chains;
-    wn_graph *graph;
-    wn_value **twins; /* by the id of the chain's value */
-} model;
-
-static wn_value *twin_of(const model *copy, const wn_value *value) {
-    if (!value || !value->data)
-        return value ? copy->twins[value->id] : NULL;
-    double real = wn_real_at(value, 0);
-    return wn_graph_constant(copy->graph, WAVENN_F64, (wn_shape){0}, &real);
-}
-
-/* A quantised value inside a chain is rounded, as the oracle rounds it. */
-static wn_value *rounded_like(wn_graph *graph, wn_value *real, const wn_value *value) {
-    wn_value *stored = wn_stored_like(WN_EMIT(graph, WN_OP_Identity, WN_IN(real)), value);
-    return wn_stored_like(WN_EMIT(graph, WN_OP_Identity, WN_IN(stored)), real);
-}
-
-static wn_status copy_node(const model *copy, const wn_node *node, bool is_last) {
-    wn_graph *graph = copy->graph;
-    wn_value **inputs;
-    WN_NEW(&graph->arena, inputs, node->input_count);
-    for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] = twin_of(copy, node->inputs[i]);
-    bool is_cast = node->op == WN_OP_Cast;
-    wn_node *twin =
-        wn_graph_node(graph, is_cast ? WN_OP_Identity : node->op, inputs, node->input_count, 1);
-    for (size_t i = 0; !is_cast && i < node->attr_count; i++)
-        wn_node_set(graph, twin, node->attrs[i]);
-    if (graph->failure)
-        return wn_graph_tidy(graph);
-    WN_TRY(wn_infer(graph, twin));
-    const wn_value *value = node->outputs[0];
-    copy->twins[value->id] = value->quant.count && !is_last
-                                 ? rounded_like(graph, twin->outputs[0], value)
-                                 : twin->outputs[0];
-    return WN_OK;
-}
-
-static wn_status evaluate(wn_arena *arena, const wn_chains *chains, const wn_value *value,
-                          double *samples, const double **out_results) {
-    const wn_value *root = chains->roots[value->id];
-    model copy = {chains};
-    WN_TRY(wn_graph_create(arena, &copy.graph));
-    WN_NEW(arena, copy.twins, value->id + 1); /* ids follow the order of the nodes */
-    wn_tensor input = {"x", WAVENN_F64, WN_SHAPE(SAMPLES), samples};
-    copy.twins[root->id] = wn_graph_input(copy.graph, input.name, input.type, input.shape);
-    const wn_node *node = value->producer;
-    while (node->previous && node->previous != root->producer)
-        node = node->previous;
-    for (; node != value->producer->next; node = node->next)
-        if (node->outputs[0] && chains->roots[node->outputs[0]->id] == root)
-            WN_TRY(copy_node(&copy, node, node == value->producer));
-    wn_graph_output(copy.graph, copy.twins[value->id]);
-    WN_TRY(wn_graph_tidy(copy.graph));
-    wn_tensors outputs;
-    WN_TRY(wn_oracle_run(arena, copy.graph, (wn_tensors){&input, 1}, &outputs));
-    *out_results = outputs.items[0].data;
-    return WN_OK;
-}
-
 /* The hardware indexes a table by the top ten bits of a half. It has no subnormals or infinities.
  */
 static double point_at(int index) {
@@ -158,23 +94,126 @@ static bool follows(const wn_value *root, const wn_value *value, const double *s
     return true;
 }
 
-wn_status wn_chain_table(const wn_chains *chains, const wn_value *value, wn_table *out_table) {
-    WN_SCRATCH(scratch);
-    float *points = out_table->points;
+/* Each node of a chain is evaluated once, on what the nodes before it made of the samples. */
+typedef struct {
+    wn_arena *scratch;
+    const wn_chains *chains;
+    const float *points;
+    double *samples;
+    double **results; /* by id, until the value's last reader has run */
+    double **spare;   /* buffers that are free again */
+    size_t spare_count;
+} tabulator;
+
+static wn_status place_samples(wn_arena *arena, tabulator *self) {
+    float *points;
+    WN_NEW(arena, points, WN_TABLE_ENTRIES);
+    WN_NEW(self->scratch, self->samples, SAMPLES);
     for (int i = 0; i < WN_TABLE_ENTRIES; i++)
         points[i] = (float)point_at(i) + 0.0f; /* which makes -0 into 0 */
     qsort(points, WN_TABLE_ENTRIES, sizeof *points, ascending);
-    double *samples;
-    const double *results = NULL;
-    WN_NEW(&scratch, samples, SAMPLES);
     for (int i = 0; i < SAMPLES; i++)
-        samples[i] = ((double)points[i / 2] + points[WN_MIN(i + 1, SAMPLES - 1) / 2]) / 2;
-    WN_TRY(evaluate(&scratch, chains, value, samples, &results));
+        self->samples[i] = ((double)points[i / 2] + points[WN_MIN(i + 1, SAMPLES - 1) / 2]) / 2;
+    self->points = points;
+    return WN_OK;
+}
+
+static wn_value sampled(const double *data) {
+    return (wn_value){.type = WAVENN_F64, .shape = WN_SHAPE(SAMPLES), .data = data};
+}
+
+static wn_status evaluate(const tabulator *self, const wn_node *node, double *results) {
+    WN_SCRATCH(scratch);
+    struct {
+        wn_value value;
+        double real;
+    } * operands;
+    wn_value **inputs, output = sampled(NULL);
+    const void **data;
+    WN_NEW(&scratch, operands, node->input_count);
+    WN_NEW(&scratch, inputs, node->input_count);
+    WN_NEW(&scratch, data, node->input_count);
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_value *input = node->inputs[i];
+        if (!input)
+            continue;
+        inputs[i] = &operands[i].value;
+        *inputs[i] =
+            sampled(self->chains->roots[input->id] ? self->results[input->id] : self->samples);
+        if (input->data) {
+            operands[i].real = wn_real_at(input, 0);
+            *inputs[i] = (wn_value){.type = WAVENN_F64, .data = &operands[i].real};
+        }
+        data[i] = inputs[i]->data;
+    }
+    wn_node twin = *node;
+    twin.op = wn_is_cast(node) ? WN_OP_Identity : node->op;
+    twin.inputs = inputs;
+    twin.outputs = (wn_value *[]){&output};
+    return wn_oracle_node(&twin, data, (void *[]){results});
+}
+
+/* A quantised value inside a chain is rounded, as the oracle rounds it. */
+static wn_status round_like(const wn_value *value, double *results) {
+    int64_t integers[SAMPLES];
+    wn_value real = sampled(NULL), stored = real, *sides[] = {&real, &stored};
+    wn_stored_like(&stored, value);
+    wn_node there = {"", WN_OP_Identity, sides, sides + 1, 1, 1};
+    wn_node back = {"", WN_OP_Identity, sides + 1, sides, 1, 1};
+    WN_TRY(wn_oracle_node(&there, (const void *[]){results}, (void *[]){integers}));
+    return wn_oracle_node(&back, (const void *[]){integers}, (void *[]){results});
+}
+
+static wn_status make_table(wn_arena *arena, const tabulator *self, const wn_value *value) {
+    const double *results = self->results[value->id];
+    wn_table *table;
+    WN_NEW(arena, table, 1);
+    table->points = self->points;
     for (size_t i = 0; i < WN_TABLE_ENTRIES; i++) {
         double result = results[2 * i];
-        out_table->values[i] =
+        table->values[i] =
             isnan(result) ? 0 : (float)fmax(-LARGEST_HALF, fmin(result, LARGEST_HALF));
     }
-    out_table->faithful = follows(chains->roots[value->id], value, samples, results);
+    table->faithful = follows(self->chains->roots[value->id], value, self->samples, results);
+    self->chains->tables[value->id] = table;
+    return WN_OK;
+}
+
+static wn_status tabulate(wn_arena *arena, tabulator *self, const wn_node *node) {
+    const wn_value *value = node->outputs[0];
+    double **results = &self->results[value->id];
+    if (!self->points)
+        WN_TRY(place_samples(arena, self));
+    if (self->spare_count)
+        *results = self->spare[--self->spare_count];
+    else
+        WN_NEW(self->scratch, *results, SAMPLES);
+    WN_TRY(evaluate(self, node, *results));
+    if (self->chains->leaves[value->id])
+        WN_TRY(make_table(arena, self, value));
+    return value->quant.count == 1 ? round_like(value, *results) : WN_OK;
+}
+
+static void release_inputs(tabulator *self, const wn_node *node) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_value *input = node->inputs[i];
+        if (input && input->consumer == node && self->results[input->id]) {
+            self->spare[self->spare_count++] = self->results[input->id];
+            self->results[input->id] = NULL;
+        }
+    }
+}
+
+wn_status wn_chains_tabulate(wn_arena *arena, const wn_graph *graph, wn_chains *chains) {
+    WN_SCRATCH(scratch);
+    tabulator self = {&scratch, chains};
+    WN_NEW(arena, chains->tables, graph->value_count);
+    WN_NEW(&scratch, self.results, graph->value_count);
+    WN_NEW(&scratch, self.spare, graph->value_count);
+    for (const wn_node *node = graph->first; node; node = node->next) {
+        if (node->outputs[0] && chains->roots[node->outputs[0]->id])
+            WN_TRY(tabulate(arena, &self, node));
+        release_inputs(&self, node);
+    }
     return WN_OK;
 }

@@ -7,21 +7,21 @@
 
 enum { WN_TABLE_ENTRIES = 1024 };
 
-/* Both arrays are indexed by a value's id. */
-typedef struct {
-    const wn_value **roots; /* NULL for a value that no chain computes */
-    bool *leaves;           /* whether anything outside its chain reads it */
-} wn_chains;
-
-wn_status wn_chains_find(wn_arena *arena, const wn_graph *graph, wn_chains *out_chains);
-
 /* Ascending points, and the function at each, in real units. The NPU interpolates between them. */
 typedef struct {
-    float points[WN_TABLE_ENTRIES], values[WN_TABLE_ENTRIES];
+    const float *points;
+    float values[WN_TABLE_ENTRIES];
     bool faithful; /* whether that interpolation follows the function closely everywhere */
 } wn_table;
 
-/* Tabulates `value`, which a chain computes, against its root. */
-wn_status wn_chain_table(const wn_chains *chains, const wn_value *value, wn_table *out_table);
+/* The arrays are indexed by a value's id. */
+typedef struct {
+    const wn_value **roots;  /* NULL for a value that no chain computes */
+    bool *leaves;            /* whether anything outside its chain reads it */
+    const wn_table **tables; /* of each leaf against its root, once they are tabulated */
+} wn_chains;
+
+wn_status wn_chains_find(wn_arena *arena, const wn_graph *graph, wn_chains *out_chains);
+wn_status wn_chains_tabulate(wn_arena *arena, const wn_graph *graph, wn_chains *chains);
 
 #endif

@@ -65,26 +65,21 @@ static const char *why_not_any(const wn_target *target, wn_value *const *values,
 }
 
 /* The values inside a chain never exist on the NPU, so only its ends count. */
-static wn_status why_not_chained(const wn_target *target, const wn_chains *chains,
-                                 const wn_value *value, const char **out_reason) {
-    *out_reason = why_not_held(target, chains->roots[value->id]);
-    if (*out_reason || !chains->leaves[value->id] || (*out_reason = why_not_held(target, value)))
-        return WN_OK;
-    if (chains->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16) {
-        *out_reason = "the NPU's tables are not exact to one step of int16";
-        return WN_OK;
-    }
-    wn_table table;
-    WN_TRY(wn_chain_table(chains, value, &table));
-    if (!table.faithful)
-        *out_reason = "the NPU's table of 1,024 points cannot follow this function";
-    return WN_OK;
+static const char *why_not_chained(const wn_target *target, const wn_chains *chains,
+                                   const wn_value *value) {
+    const char *reason = why_not_held(target, chains->roots[value->id]);
+    if (reason || !chains->leaves[value->id] || (reason = why_not_held(target, value)))
+        return reason;
+    if (chains->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16)
+        return "the NPU's tables are not exact to one step of int16";
+    return chains->tables[value->id]->faithful
+               ? NULL
+               : "the NPU's table of 1,024 points cannot follow this function";
 }
 
-wn_status wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node,
-                         const char **out_reason) {
+const char *wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node) {
     if (is_chained(chains, node))
-        return why_not_chained(target, chains, node->outputs[0], out_reason);
+        return why_not_chained(target, chains, node->outputs[0]);
     const wn_lowering *lowering = lowering_of(node);
     const char *reason = lowering ? NULL : why_no_lowering(node);
     if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat)
@@ -93,8 +88,7 @@ wn_status wn_npu_why_not(const wn_target *target, const wn_chains *chains, const
     reason = reason ? reason : why_not_any(target, node->outputs, node->output_count);
     if (!reason && lowering && lowering->why_not)
         reason = lowering->why_not(target, node);
-    *out_reason = reason;
-    return WN_OK;
+    return reason;
 }
 
 static wn_status bind_ports(wn_builder *builder, wn_value *const *values, size_t count,
@@ -138,7 +132,9 @@ wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partit
     const wn_graph *graph = partition->graph;
     wn_builder builder = {.arena = &scratch, .target = target};
     WN_NEW(&scratch, builder.homes, graph->value_count);
+    WN_NEW(&scratch, builder.reads, graph->value_count);
     WN_TRY(wn_chains_find(&scratch, graph, &builder.chains));
+    WN_TRY(wn_chains_tabulate(&scratch, graph, &builder.chains));
     WN_TRY(bind_ports(&builder, graph->inputs, graph->input_count, WN_PLAN_INPUT, arena,
                       &partition->inputs));
     WN_TRY(bind_ports(&builder, graph->outputs, graph->output_count, WN_PLAN_OUTPUT, arena,

@@ -19,9 +19,8 @@ extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_chain;
 /* Finds the values that can be computed straight into an output or a concatenation. */
 void wn_find_homes(wn_builder *builder, const wn_graph *graph);
 
-/* Gives a reason with static lifetime, or NULL if the chip can do the node. */
-wn_status wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node,
-                         const char **out_reason);
+/* A reason with static lifetime, or NULL if the chip can do the node. `chains` is tabulated. */
+const char *wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node);
 
 /* Sets the plan, ports and calls of a partition, all of whose nodes the chip can do. */
 wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partition *partition);

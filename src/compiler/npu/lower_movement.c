@@ -23,16 +23,6 @@ static bool is_whole_plane(const wn_shape *box, const wn_shape *all) {
     return box->dims[2] == all->dims[2] && box->dims[3] == all->dims[3];
 }
 
-/* How often the nodes that `counts` accepts read a computed value. */
-static size_t reads_of(const wn_value *value, bool (*counts)(const wn_node *)) {
-    size_t reads = 0;
-    for (const wn_node *node = value->producer; value->consumer && node != value->consumer->next;
-         node = node->next)
-        for (size_t i = 0; i < node->input_count; i++)
-            reads += node->inputs[i] == value && counts(node);
-    return reads;
-}
-
 static bool has_several_taps(const wn_node *node) {
     return node->op == WN_OP_Conv &&
            wn_extent(node->inputs[1], 0) * wn_extent(node->inputs[1], 1) > 1;
@@ -42,6 +32,17 @@ static bool has_several_taps(const wn_node *node) {
 static bool convolves(const wn_node *node) {
     return node->op == WN_OP_Conv || node->op == WN_OP_Concat || node->op == WN_OP_Slice ||
            node->op == WN_OP_Split;
+}
+
+static void count_reads(wn_builder *builder, const wn_graph *graph) {
+    for (const wn_node *node = graph->first; node; node = node->next)
+        for (size_t i = 0; i < node->input_count; i++) {
+            if (!node->inputs[i])
+                continue;
+            wn_npu_reads *reads = &builder->reads[node->inputs[i]->id];
+            reads->by_wide_kernels += has_several_taps(node);
+            reads->by_convolutions += convolves(node);
+        }
 }
 
 /* The driver merges 8-bit depthwise convolutions that read one tensor and write into one
@@ -58,9 +59,10 @@ static bool may_have_sibling(const wn_value *part) {
 
 /* The driver overlooks the concatenation when it fuses a part with another reader, and misplaces
  * an inner concatenation that has one. */
-static bool can_write_part(const wn_value *part, const wn_value *whole) {
+static bool can_write_part(const wn_builder *builder, const wn_value *part, const wn_value *whole) {
     wn_shape box = wn_npu_shape(&part->shape), all = wn_npu_shape(&whole->shape);
-    size_t unfused = part->producer->op == WN_OP_Concat ? 0 : reads_of(part, has_several_taps);
+    size_t unfused =
+        part->producer->op == WN_OP_Concat ? 0 : builder->reads[part->id].by_wide_kernels;
     return part->uses == 1 + unfused && !may_have_sibling(part) &&
            (is_whole_plane(&box, &all) || part->producer->op == WN_OP_Conv) &&
            !wn_npu_is_fragile(part->type, &box, &all);
@@ -72,13 +74,14 @@ static void house_parts(wn_builder *builder, const wn_node *concat) {
     wn_npu_home home = {whole, true};
     for (size_t i = 0; i < concat->input_count; i++) {
         const wn_value *part = concat->inputs[i];
-        if (can_move_in(builder, part, whole) && can_write_part(part, whole))
+        if (can_move_in(builder, part, whole) && can_write_part(builder, part, whole))
             builder->homes[part->id] = home;
         home.start[wn_npu_axis(&whole->shape, axis)] += (uint32_t)part->shape.dims[axis];
     }
 }
 
 void wn_find_homes(wn_builder *builder, const wn_graph *graph) {
+    count_reads(builder, graph);
     for (const wn_node *node = graph->last; node; node = node->previous)
         if (node->op == WN_OP_Slice || node->op == WN_OP_Split ||
             (is_alias(builder, node) && builder->homes[node->outputs[0]->id].is_sliced))
@@ -141,7 +144,7 @@ static void take_box(wn_builder *builder, const wn_value *x, const uint32_t *sta
                      const wn_value *part) {
     wn_shape box = wn_npu_shape(&part->shape), all = wn_npu_shape(&x->shape);
     uint32_t view = wn_builder_view(builder, wn_builder_tensor(builder, x), start, box);
-    if (is_whole_plane(&box, &all) || reads_of(part, convolves) == part->uses)
+    if (is_whole_plane(&box, &all) || builder->reads[part->id].by_convolutions == part->uses)
         wn_builder_deliver(builder, x, view, part);
     else
         wn_builder_copy(builder, view, wn_builder_tensor(builder, part));

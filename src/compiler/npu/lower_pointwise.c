@@ -27,19 +27,15 @@ static const char *why_not_add(const wn_target *target, const wn_node *node) {
 /* To add on the NN engine, the driver lays both tensors side by side. So each must be one that
  * nothing else has placed: no port, no constant, no part or whole of a view, and in no other sum.
  */
-static bool is_unplaced(const wn_plan *plan, uint32_t tensor) {
-    for (size_t i = 0; i < plan->call_count; i++) {
-        const wn_plan_call *call = &plan->calls[i];
-        if (call->kind == WN_CALL_ADD && (call->inputs[0] == tensor || call->inputs[1] == tensor))
-            return false;
-    }
-    return plan->tensors[tensor].role == WN_PLAN_VIRTUAL;
+static bool is_unplaced(const wn_builder *builder, uint32_t tensor) {
+    return builder->plan.tensors[tensor].role == WN_PLAN_VIRTUAL &&
+           !builder->usages[tensor].is_addend;
 }
 
 static uint32_t addend(wn_builder *builder, const wn_value *value) {
     uint32_t tensor = wn_builder_tensor(builder, value);
     if (builder->failure ||
-        (is_unplaced(&builder->plan, tensor) && wn_builder_is_whole(builder, value, tensor)))
+        (is_unplaced(builder, tensor) && wn_builder_is_whole(builder, value, tensor)))
         return tensor;
     return wn_builder_duplicate(builder, value, tensor);
 }
@@ -48,6 +44,8 @@ static void lower_add(wn_builder *builder, const wn_node *node) {
     wn_plan_call call = {WN_CALL_ADD, 2};
     for (size_t i = 0; i < 2; i++)
         call.inputs[i] = addend(builder, node->inputs[i]);
+    for (size_t i = 0; !builder->failure && i < 2; i++)
+        builder->usages[call.inputs[i]].is_addend = true;
     call.output = wn_builder_tensor(builder, node->outputs[0]);
     wn_builder_call(builder, call);
 }
@@ -62,9 +60,7 @@ static uint32_t add_column(wn_builder *builder, const float *column) {
 }
 
 static void look_up(wn_builder *builder, const wn_value *root, const wn_value *value) {
-    wn_table *table = wn_builder_alloc(builder, 1, sizeof *table);
-    if (builder->failure || (builder->failure = wn_chain_table(&builder->chains, value, table)))
-        return;
+    const wn_table *table = builder->chains.tables[value->id];
     wn_plan_call call = {WN_CALL_TABLE, 3, {wn_builder_tensor(builder, root)}};
     call.inputs[1] = add_column(builder, table->points);
     call.inputs[2] = add_column(builder, table->values);

@@ -225,10 +225,11 @@ wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *p
     WN_NEW(arena, work.nodes, work.count);
     WN_NEW(&scratch, work.producers, graph->value_count);
     WN_TRY(wn_chains_find(&scratch, graph, &work.chains));
+    WN_TRY(wn_chains_tabulate(&scratch, graph, &work.chains));
     wn_placement *at = work.nodes;
     for (const wn_node *node = graph->first; node; node = node->next, at++) {
         at->node = node;
-        WN_TRY(wn_at_node(wn_npu_why_not(program->target, &work.chains, node, &at->reason), node));
+        at->reason = wn_npu_why_not(program->target, &work.chains, node);
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i])
                 work.producers[node->outputs[i]->id] = at;

@@ -19,10 +19,8 @@ static wn_status copy_constant_outputs(wn_graph *graph) {
         wn_value *result = copy->outputs[0];
         *result = (wn_value){output->name,  output->type,     output->shape,
                              output->quant, .producer = copy, .id = result->id};
-        for (wn_node *node = graph->first; node; node = node->next)
-            for (size_t j = 0; j < node->input_count; j++)
-                node->inputs[j] = node->inputs[j] == output ? constant : node->inputs[j];
-        graph->outputs[i] = result;
+        wn_graph_redirect(output, constant);
+        wn_graph_set_output(graph, i, result);
     }
     return wn_graph_tidy(graph);
 }

@@ -1,6 +1,5 @@
 #include "compiler/passes/fold.h"
 
-#include "compiler/passes/specialise.h"
 #include "graph/infer.h"
 #include "oracle/oracle.h"
 
@@ -60,20 +59,4 @@ wn_status wn_fold_node(wn_graph *graph, wn_node *node, bool needed, wn_fold_cost
     cost->bytes += bytes;
     cost->macs += macs;
     return evaluate(graph, node);
-}
-
-static bool makes_output(const wn_graph *graph, const wn_node *node) {
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i]->producer == node)
-            return true;
-    return false;
-}
-
-wn_status wn_fold_constants(wn_graph *graph) {
-    wn_fold_cost cost = {0};
-    WN_EACH_NODE (node, graph) {
-        if (!makes_output(graph, node))
-            WN_TRY(wn_fold_node(graph, node, false, &cost));
-    }
-    return wn_graph_tidy(graph);
 }

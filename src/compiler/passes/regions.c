@@ -128,7 +128,7 @@ static void scale_operand(wn_graph *graph, wn_node *conv, size_t operand, layout
     const wn_value *constant = wn_node_input(conv, operand);
     wn_value *fresh = constant ? scaled(graph, constant, &rows, writes, factors) : NULL;
     if (fresh)
-        conv->inputs[operand] = fresh;
+        wn_node_set_input(graph, conv, operand, fresh);
 }
 
 void wn_region_divide(wn_graph *graph, const wn_region *region, const double *factors) {

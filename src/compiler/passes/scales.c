@@ -105,13 +105,6 @@ wn_value *wn_emit_conversion(wn_graph *graph, wn_value *value, wn_storage storag
     return converted;
 }
 
-bool wn_leaves_graph(const wn_graph *graph, const wn_value *value) {
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (graph->outputs[i] == value)
-            return true;
-    return false;
-}
-
 wn_value *wn_store_output_as(wn_graph *graph, wn_node *node, size_t index, wn_storage storage) {
     wn_value *old = node->outputs[index];
     wn_graph_edit_at(graph, node->next);
@@ -121,11 +114,12 @@ wn_value *wn_store_output_as(wn_graph *graph, wn_node *node, size_t index, wn_st
     wn_node *conversion = fresh->producer;
     conversion->origin_count = 0;
     wn_node_absorb(graph, conversion, node);
-    node->outputs[index] = conversion->inputs[0] = fresh;
+    node->outputs[index] = fresh;
+    wn_node_set_input(graph, conversion, 0, fresh);
     conversion->outputs[0] = old;
     fresh->producer = node;
     old->producer = conversion;
-    if (wn_leaves_graph(graph, old))
+    if (wn_graph_is_output(graph, old))
         return fresh;
     const char *name = old->name;
     old->name = fresh->name;
@@ -256,7 +250,9 @@ static wn_status quantise_weights(wn_graph *graph, wn_node *node, wn_type type, 
         zeros[c] = pair.zero_point;
     }
     wn_storage storage = {type, {count, count > 1 ? axis : 0, scales, zeros}};
-    WN_NEED(node->inputs[WEIGHTS] = wn_constant_of_reals(graph, storage, weights->shape, reals));
+    wn_value *rounded;
+    WN_NEED(rounded = wn_constant_of_reals(graph, storage, weights->shape, reals));
+    wn_node_set_input(graph, node, WEIGHTS, rounded);
     return WN_OK;
 }
 

@@ -48,8 +48,6 @@ wn_value *wn_emit_conversion(wn_graph *graph, wn_value *value, wn_storage storag
  * the old one, whose name the new one takes unless it is a port's. */
 wn_value *wn_store_output_as(wn_graph *graph, wn_node *node, size_t index, wn_storage storage);
 
-bool wn_leaves_graph(const wn_graph *graph, const wn_value *value);
-
 /* Whether it is a float or quantised value that is computed at run time. */
 bool wn_is_activation(const wn_value *value);
 

@@ -101,7 +101,7 @@ static void restore_softmax(wn_graph *graph, wn_node *node) {
         !wn_shape_equal(shape, &node->outputs[0]->shape))
         return;
     node->op = softmax->op;
-    node->inputs[0] = flatten->inputs[0];
+    wn_node_set_input(graph, node, 0, flatten->inputs[0]);
     node->input_count = 1;
     wn_node_unset(node, "allowzero");
     wn_node_set(graph, node, WN_INTS("axis", axis));
@@ -161,20 +161,20 @@ static wn_status copy_input(frame self, const wn_value *input, const wn_tensor *
     return WN_OK;
 }
 
-/* An output is an input of its own name, or else the result of a node. */
-static wn_status copy_output(frame self, const wn_graph *source, const wn_value *output) {
+/* An output is an input of its own name, or else the result of a node. `is_named` says, by id,
+ * which of the nodes' results bear the name of an output. */
+static wn_status copy_output(frame self, const wn_graph *source, const wn_value *output,
+                             const bool *is_named) {
     wn_graph *graph = self.graph;
-    for (size_t i = 0; i < source->input_count; i++)
+    for (size_t i = 0; !output->producer && i < source->input_count; i++)
         if (source->inputs[i] == output) {
             wn_graph_output(graph, graph->inputs[i]);
             return WN_OK;
         }
     wn_value *copy;
     WN_NEED(copy = copy_of(self, output));
-    bool named = strcmp(copy->name, output->name) == 0, taken = wn_graph_is_output(graph, copy);
-    for (size_t i = 0; i < source->output_count && !named; i++)
-        taken |= strcmp(copy->name, source->outputs[i]->name) == 0;
-    if (!copy->producer || taken) {
+    bool named = strcmp(copy->name, output->name) == 0;
+    if (!copy->producer || wn_graph_is_output(graph, copy) || (!named && is_named[copy->id])) {
         if (named)
             copy->name = wn_graph_name(graph, NULL);
         WN_NEED(copy = WN_EMIT(graph, WN_OP_Identity, WN_IN(copy)));
@@ -182,6 +182,19 @@ static wn_status copy_output(frame self, const wn_graph *source, const wn_value 
     }
     copy->name = output->name;
     wn_graph_output(graph, copy);
+    return WN_OK;
+}
+
+static wn_status copy_outputs(frame self, const wn_graph *source) {
+    bool *is_named;
+    WN_NEW(self.scratch, is_named, self.graph->value_count);
+    for (size_t i = 0; i < source->output_count; i++) {
+        const wn_value *copy = self.copies[source->outputs[i]->id];
+        if (copy && strcmp(copy->name, source->outputs[i]->name) == 0)
+            is_named[copy->id] = true;
+    }
+    for (size_t i = 0; i < source->output_count; i++)
+        WN_TRY(copy_output(self, source, source->outputs[i], is_named));
     return WN_OK;
 }
 
@@ -207,8 +220,7 @@ wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bind
                           "input '%s'", input->name));
     }
     WN_TRY(copy_nodes(self, source));
-    for (size_t i = 0; i < source->output_count; i++)
-        WN_TRY(copy_output(self, source, source->outputs[i]));
+    WN_TRY(copy_outputs(self, source));
     *out_graph = graph;
     return wn_graph_tidy(graph);
 }

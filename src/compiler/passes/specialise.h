@@ -5,16 +5,13 @@
 #include "graph/graph.h"
 
 /* Infers every shape, folds constants and shape arithmetic, and inlines each If. The result shares
- * constants with `source`, which must outlive it.
+ * constants with `source`, which must outlive it. A DequantizeLinear of constants stays, as it says
+ * how the weights are quantised.
  *
  * `bindings` give inputs their shapes, by name; an input with a fixed shape needs none. A binding's
  * data is read only for an input that decides a shape or a branch. That input stays in the graph's
  * list, so that callers pass the same tensors, but its readers get a constant. */
 wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bindings,
                         wn_graph **out_graph);
-
-/* wn_specialise leaves a DequantizeLinear of constants standing, as it says how the weights are
- * quantised. This folds every node of a specialised graph that reads only constants, and tidies. */
-wn_status wn_fold_constants(wn_graph *graph);
 
 #endif

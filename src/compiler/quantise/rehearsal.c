@@ -149,7 +149,7 @@ static wn_status advance(const stage *s, const wn_node *node, const json_t *laye
     }
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
-        if (input && input->consumer == node && !wn_leaves_graph(s->graph, input))
+        if (input && input->consumer == node && !wn_graph_is_output(s->graph, input))
             release_column(&s->columns[input->id]);
     }
     return WN_OK;

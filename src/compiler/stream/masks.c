@@ -58,8 +58,9 @@ static void add_as_channel(wn_graph *graph, wn_stream_mask mask, wn_node *conv) 
     }
     wn_graph_edit_at(graph, conv);
     wn_value *input = wn_mask_input(graph, mask, x->type, one_channel);
-    conv->inputs[0] = WN_EMIT(graph, WN_OP_Concat, WN_IN(x, input), WN_INTS("axis", 1));
-    conv->inputs[1] = extended;
+    wn_node_set_input(graph, conv, 0,
+                      WN_EMIT(graph, WN_OP_Concat, WN_IN(x, input), WN_INTS("axis", 1)));
+    wn_node_set_input(graph, conv, 1, extended);
 }
 
 static void add_before_relu(wn_graph *graph, wn_stream_mask mask, wn_node *relu) {
@@ -70,7 +71,7 @@ static void add_before_relu(wn_graph *graph, wn_stream_mask mask, wn_node *relu)
     } else {
         wn_graph_edit_at(graph, relu);
         wn_value *input = wn_mask_input(graph, mask, sum->type, sum->shape);
-        relu->inputs[0] = WN_EMIT(graph, WN_OP_Add, WN_IN(sum, input));
+        wn_node_set_input(graph, relu, 0, WN_EMIT(graph, WN_OP_Add, WN_IN(sum, input)));
     }
     wn_graph_edit_at(graph, cursor);
 }

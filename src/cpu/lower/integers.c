@@ -150,8 +150,8 @@ static void spell_out_bias(wn_graph *graph, wn_node *node) {
     const wn_value *bias = wn_node_input(node, WN_BIAS_INPUT);
     const wn_quant *x = &node->inputs[0]->quant, *w = &node->inputs[1]->quant;
     if (bias && bias->data && bias->type == WAVENN_I32 && !bias->quant.count && w->count)
-        node->inputs[WN_BIAS_INPUT] =
-            real_bias(graph, bias, x->count ? x->scales[0] : 1, w->scales, w->count);
+        wn_node_set_input(graph, node, WN_BIAS_INPUT,
+                          real_bias(graph, bias, x->count ? x->scales[0] : 1, w->scales, w->count));
 }
 
 void wn_cpu_lower_integer_operators(wn_graph *graph, wn_node *node) {

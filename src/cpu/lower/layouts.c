@@ -52,7 +52,8 @@ static void permute(wn_graph *graph, wn_node *node, size_t count, const wn_shape
         wn_shape full = {perm->rank};
         for (int axis = 0, own = input->shape.rank - full.rank; axis < full.rank; axis++, own++)
             full.dims[axis] = own < 0 ? 1 : input->shape.dims[own];
-        node->inputs[i] = wn_cpu_transpose(graph, wn_cpu_reshape(graph, input, full), perm->dims);
+        wn_node_set_input(graph, node, i,
+                          wn_cpu_transpose(graph, wn_cpu_reshape(graph, input, full), perm->dims));
     }
     wn_graph_edit_at(graph, node->next);
     for (size_t i = 0; i < node->output_count; i++) {
@@ -129,7 +130,7 @@ static void permute_lists(wn_graph *graph, wn_node *node, size_t index, const wn
     int64_t lists[2 * WAVENN_MAX_RANK];
     for (size_t i = 0; i < count; i++)
         lists[i] = ((const int64_t *)old->data)[i / rank * rank + (size_t)perm->dims[i % rank]];
-    node->inputs[index] = wn_graph_ints(graph, lists, count);
+    wn_node_set_input(graph, node, index, wn_graph_ints(graph, lists, count));
 }
 
 static void permute_reduced(wn_graph *graph, wn_node *node, const wn_shape *perm) {
@@ -140,7 +141,7 @@ static void permute_reduced(wn_graph *graph, wn_node *node, const wn_shape *perm
         for (int64_t i = 0; i < old->shape.dims[0]; i++)
             if (((const int64_t *)old->data)[i] == perm->dims[axis])
                 axes[count++] = axis;
-    node->inputs[1] = wn_graph_ints(graph, axes, count);
+    wn_node_set_input(graph, node, 1, wn_graph_ints(graph, axes, count));
 }
 
 static void permute_parameters(wn_graph *graph, wn_node *node, const wn_shape *perm) {

@@ -10,22 +10,22 @@ static bool is_alias(const wn_value *value) {
            (node->inputs[0]->data || !node->inputs[0]->quant.count);
 }
 
-static void skip_aliases(wn_node *node) {
+static void skip_aliases(wn_graph *graph, wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++)
         while (is_alias(node->inputs[i]))
-            node->inputs[i] = node->inputs[i]->producer->inputs[0];
+            wn_node_set_input(graph, node, i, node->inputs[i]->producer->inputs[0]);
 }
 
 static wn_status apply(wn_graph *graph, wn_cpu_pass *pass) {
     WN_EACH_NODE (node, graph) {
         if (graph->failure)
             break;
-        skip_aliases(node);
+        skip_aliases(graph, node);
         wn_graph_edit_at(graph, node);
         pass(graph, node);
     }
     for (wn_node *node = graph->first; node && !graph->failure; node = node->next)
-        skip_aliases(node);
+        skip_aliases(graph, node);
     return wn_graph_tidy(graph);
 }
 

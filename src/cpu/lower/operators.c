@@ -149,7 +149,8 @@ static void put_time_first(wn_graph *graph, wn_node *node) {
     static const size_t batched[] = {0, 5, 6};
     for (size_t i = 0; i < WN_COUNT(batched); i++)
         if (wn_node_input(node, batched[i]))
-            node->inputs[batched[i]] = swap_first_two(graph, node->inputs[batched[i]]);
+            wn_node_set_input(graph, node, batched[i],
+                              swap_first_two(graph, node->inputs[batched[i]]));
     wn_node_unset(node, "layout");
     wn_graph_edit_at(graph, node->next);
     for (size_t i = 0; i < node->output_count; i++) {

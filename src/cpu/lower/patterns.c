@@ -102,7 +102,7 @@ static void absorb_pad(wn_graph *graph, wn_node *conv) {
         }
     }
     wn_node_set(graph, conv, WN_INT_ARRAY("pads", pads, count));
-    conv->inputs[0] = pad->inputs[0];
+    wn_node_set_input(graph, conv, 0, pad->inputs[0]);
     conv->inputs[0]->uses++;
 }
 

@@ -54,8 +54,7 @@ void wn_cpu_lower_ports(wn_graph *graph) {
         wn_value *old = graph->outputs[i];
         wn_value *port = needs_widening(old) ? mark(graph, narrow(graph, old, old)) : old;
         port = mark(graph, wn_cpu_emit(graph, WN_OP_Identity, WN_IN(port), old->type, old->shape));
-        if (port)
-            graph->outputs[i] = port;
+        wn_graph_set_output(graph, i, port);
     }
     wn_graph_edit_at(graph, graph->first);
     for (size_t i = 0; i < graph->input_count; i++) {
@@ -188,7 +187,7 @@ static wn_value *select_first(wn_graph *graph, const wn_node *node) {
     if (!selected)
         return NULL;
     selected->type = WAVENN_F32;
-    selected->producer->inputs[0] = quantiser->inputs[0];
+    wn_node_set_input(graph, selected->producer, 0, quantiser->inputs[0]);
     return wn_cpu_emit_like(graph, quantiser,
                             WN_IN(selected, quantiser->inputs[1], wn_node_input(quantiser, 2)),
                             shape);
@@ -198,7 +197,7 @@ void wn_cpu_lower_quantisers(wn_graph *graph, wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
         if (needs_widening(input) && input->data && !stays_quantised(node, i))
-            node->inputs[i] = float_constant(graph, input);
+            wn_node_set_input(graph, node, i, float_constant(graph, input));
     }
     wn_cpu_stage grid;
     if (graph->failure)
@@ -207,7 +206,8 @@ void wn_cpu_lower_quantisers(wn_graph *graph, wn_node *node) {
         wn_value *constant = quantised_constant(graph, node);
         wn_cpu_replace(graph, node, constant ? constant : round_trip(node));
     } else if (node->op == WN_OP_QuantizeLinear && quantiser_of(node->outputs[0], &grid)) {
-        node->inputs[0] = wn_cpu_emit_stages(graph, node->inputs[0], &WN_STAGES(grid));
+        wn_node_set_input(graph, node, 0,
+                          wn_cpu_emit_stages(graph, node->inputs[0], &WN_STAGES(grid)));
     } else if (only_selects(node)) {
         wn_cpu_replace(graph, node, select_first(graph, node));
     }

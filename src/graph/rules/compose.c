@@ -24,7 +24,7 @@ wn_status wn_compose(wn_graph *graph, wn_node *node, wn_composer *composer) {
     graph->failure = WN_OK;
     WN_TRY(status);
     node->op = WN_OP_Identity;
-    node->inputs[0] = results[0];
+    wn_node_set_input(graph, node, 0, results[0]);
     node->input_count = node->output_count = 1;
     node->attr_count = 0;
     return wn_rule_same(graph, node);

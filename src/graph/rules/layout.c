@@ -118,7 +118,7 @@ wn_status wn_rule_pad(wn_graph *graph, wn_node *node) {
     unsigned bits = 0;
     WN_TRY(wn_check_choice(node, "mode", "constant, reflect, edge, wrap"));
     if (wn_node_input(node, 2) && !wn_shape_count(&node->inputs[2]->shape))
-        node->inputs[2] = NULL;
+        wn_node_set_input(graph, node, 2, NULL);
     WN_TRY(wn_check_same_type(node, 2, 0));
     WN_TRY(wn_check_single(node, 2));
     WN_TRY(wn_read_ints(node, 1, &given));

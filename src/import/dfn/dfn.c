@@ -55,12 +55,11 @@ static const char *joined_name(wn_graph *whole, const wn_graph *part, const char
 
 static wn_status copy_node(wn_graph *whole, const wn_graph *part, const char *file,
                            const wn_node *node, wn_value **copies) {
-    wn_node *copy =
-        wn_graph_node(whole, node->op, node->inputs, node->input_count, node->output_count);
+    wn_node *copy = wn_graph_node(whole, node->op, NULL, node->input_count, node->output_count);
     WN_NEED(copy);
     WN_NEED(copy->name = wn_arena_printf(&whole->arena, "%s:%s", file, node->name));
     for (size_t i = 0; i < node->input_count; i++)
-        copy->inputs[i] = node->inputs[i] ? copies[node->inputs[i]->id] : NULL;
+        wn_node_set_input(whole, copy, i, node->inputs[i] ? copies[node->inputs[i]->id] : NULL);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i]) {
             copies[node->outputs[i]->id] = copy->outputs[i];

@@ -137,8 +137,9 @@ static wn_status read_branch(wn_onnx_reader *reader, wn_scope *outer,
     WN_TRY(wn_graph_create(&outer->graph->arena, &scope.graph));
     WN_TRY(wn_onnx_bind_initializers(&scope, body));
     WN_TRY(wn_onnx_read_body(reader, &scope, body));
-    for (size_t i = 0; i < scope.captured_count; i++)
-        WN_APPEND(reader->arena, stated->inputs, stated->input_count, scope.captured[i]);
+    for (size_t first = stated->input_count, i = scope.captured_count; i-- > 0;)
+        wn_node_set_input(outer->graph, stated, first + i, scope.captured[i]);
+    WN_NEED(!outer->graph->failure);
     wn_attr attr = {name, WN_ATTR_GRAPH, 1, .graph = scope.graph};
     WN_APPEND(reader->arena, stated->attrs, stated->attr_count, attr);
     return WN_OK;
@@ -148,11 +149,11 @@ static wn_status read_operands(wn_scope *scope, const Onnx__NodeProto *message, 
     size_t count = message->n_input;
     while (count && !message->input[count - 1][0])
         count--;
-    for (size_t i = 0; i < count; i++) {
-        wn_value *input;
-        WN_TRY(wn_scope_find(scope, message->input[i], &input));
-        WN_APPEND(scope->arena, stated->inputs, stated->input_count, input);
-    }
+    wn_value **inputs;
+    WN_NEW(scope->arena, inputs, count);
+    for (stated->inputs = inputs; stated->input_count < count; stated->input_count++)
+        WN_TRY(wn_scope_find(scope, message->input[stated->input_count],
+                             &inputs[stated->input_count]));
     if (message->n_attribute > UINT8_MAX)
         return wn_fail(WAVENN_INVALID, "it has more than %d attributes", UINT8_MAX);
     for (size_t i = 0; i < message->n_attribute; i++) {

@@ -67,8 +67,10 @@ static void absorb_add(wn_graph *graph, wn_node *add, int option) {
     wn_filter_add(&sum, &a, 0, 0);
     wn_filter_add(&sum, &b, 0, offset);
     wn_value *x = offset ? wn_joined(graph, (wn_operands){sources, 2}, 1) : sources[0];
-    wn_graph_replace(graph, add->outputs[0],
-                     wn_emit_filter(graph, x, &sum, left ? left : add, right ? right : add));
+    wn_value *y = wn_emit_filter(graph, x, &sum, left ? left : add, right ? right : add);
+    if (y)
+        y->uses = add->outputs[0]->uses;
+    wn_graph_replace(graph, add->outputs[0], y);
 }
 
 const wn_form wn_form_absorb_add = {"absorb_add", {3, 1, 2}, fits_absorb_add, absorb_add};

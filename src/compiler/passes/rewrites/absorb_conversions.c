@@ -71,7 +71,7 @@ static wn_status fold(wn_graph *graph, wn_node *node) {
     WN_NEW(&scratch, inputs, node->input_count);
     for (size_t i = 0; i < node->input_count; i++) {
         if (quantised_form(node->inputs[i]))
-            node->inputs[i] = quantised_form(node->inputs[i]);
+            wn_node_set_input(graph, node, i, quantised_form(node->inputs[i]));
         inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
     }
     wn_storage storage = wn_storage_of(node->inputs[0]);
@@ -145,7 +145,7 @@ static void absorb(wn_graph *graph, wn_node *node, wn_storage storage) {
         if (!quantised || (quantised->quant.count > 1 && !has_weights(node)))
             continue;
         wn_node_absorb(graph, node, node->inputs[i]->producer);
-        node->inputs[i] = quantised;
+        wn_node_set_input(graph, node, i, quantised);
     }
     wn_quantise_bias(graph, node, NULL);
     for (size_t i = 0; i < node->output_count; i++)
@@ -158,7 +158,7 @@ static void shorten(wn_graph *graph, wn_node *node) {
     wn_value *source = quantised_form(node->inputs[0]), *result = node->outputs[0];
     if (!source || !result->quant.count)
         return;
-    node->inputs[0] = source;
+    wn_node_set_input(graph, node, 0, source);
     if (source->producer && wn_storage_equal(wn_storage_of(source), wn_storage_of(result))) {
         wn_node_absorb(graph, source->producer, node);
         wn_graph_replace(graph, result, source);

@@ -15,7 +15,7 @@ static void absorb(wn_graph *graph, wn_node *node, wn_window window, const wn_no
             WN_MAX(window.before[axis], window.after[axis]) >= window.kernel[axis])
             return;
     }
-    node->inputs[0] = pad->inputs[0];
+    wn_node_set_input(graph, node, 0, pad->inputs[0]);
     wn_window_set(graph, node, &window);
     if (node->op == WN_OP_AveragePool)
         wn_node_set(graph, node, WN_INTS("count_include_pad", 1));

@@ -94,7 +94,7 @@ static void adopt_constant(wn_graph *graph, wn_node *node) {
         return;
     own->data = constant->data;
     own->quant = stated.quant;
-    node->inputs[0] = own;
+    wn_node_set_input(graph, node, 0, own);
 }
 
 static wn_status apply(wn_graph *graph, const json_t *parameters) {

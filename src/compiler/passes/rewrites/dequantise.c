@@ -51,16 +51,12 @@ static wn_status widen_constant(wn_graph *graph, wn_value *value) {
 
 /* Whoever reads a quantised port reads a float copy of it. */
 static void shield(wn_graph *graph, wn_value *port) {
-    wn_value *inner = NULL;
     wn_node *producer = port->producer;
     for (size_t i = 0; producer && i < producer->output_count; i++)
         if (producer->outputs[i] == port)
             wn_store_output_as(graph, producer, i, as_float);
     wn_graph_edit_at(graph, producer ? port->producer->next : graph->first);
-    if ((inner = wn_emit_conversion(graph, port, as_float)))
-        for (wn_node *node = inner->producer->next; node; node = node->next)
-            for (size_t i = 0; i < node->input_count; i++)
-                node->inputs[i] = node->inputs[i] == port ? inner : node->inputs[i];
+    wn_graph_redirect(port, wn_emit_conversion(graph, port, as_float));
 }
 
 static wn_status apply(wn_graph *graph, const json_t *parameters) {
@@ -71,7 +67,7 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
             continue;
         if (value->data)
             WN_TRY(widen_constant(graph, value));
-        else if (!value->producer || wn_leaves_graph(graph, value))
+        else if (!value->producer || wn_graph_is_output(graph, value))
             shield(graph, value);
         else
             widen_computed(graph, value);

@@ -69,7 +69,7 @@ static const wn_value *origin_of(const wn_value *value) {
 
 /* Whether it is a sum of several things, and not a function of one, which a table does. */
 static bool is_true_sum(const wn_node *node) {
-    const wn_value *y = node->outputs[0], *origin = NULL;
+    const wn_value *y = node->outputs[0], *last = NULL;
     bool several = false, is_plain_add = node->op == WN_OP_Add;
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *term = node->inputs[i];
@@ -78,10 +78,13 @@ static bool is_true_sum(const wn_node *node) {
         if (term->quant.count ||
             (term->data ? wn_shape_count(&y->shape) > MOST_CONSTANT_ELEMENTS : !is_whole))
             return false;
-        several |= term->data ? !wn_is_uniform(term) : origin && origin != origin_of(term);
-        origin = term->data ? origin : origin_of(term);
     }
-    return several && !is_plain_add;
+    for (size_t i = 0; !is_plain_add && !several && i < node->input_count; i++) {
+        const wn_value *term = node->inputs[i];
+        several = term->data ? !wn_is_uniform(term) : last && origin_of(last) != origin_of(term);
+        last = term->data ? last : term;
+    }
+    return several;
 }
 
 static wn_value *sum(wn_graph *graph, const wn_node *node) {

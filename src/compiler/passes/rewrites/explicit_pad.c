@@ -15,8 +15,9 @@ static void pad_first(wn_graph *graph, wn_node *conv, wn_window window) {
         window.before[axis] = window.after[axis] = 0;
     }
     wn_graph_edit_at(graph, conv);
-    conv->inputs[0] =
-        WN_EMIT(graph, WN_OP_Pad, WN_IN(x, wn_graph_ints(graph, amounts, 2 * (size_t)rank)));
+    wn_node_set_input(
+        graph, conv, 0,
+        WN_EMIT(graph, WN_OP_Pad, WN_IN(x, wn_graph_ints(graph, amounts, 2 * (size_t)rank))));
     wn_window_set(graph, conv, &window);
 }
 

@@ -29,13 +29,14 @@ static float fitted(float input, float weights, float result, int bits) {
 }
 
 /* Other layers may share a constant, so each gets its own view of the bytes. */
-static wn_value *rescaled(wn_graph *graph, const wn_value *constant, const float *scales) {
+static void rescale(wn_graph *graph, wn_node *node, size_t input, const float *scales) {
+    const wn_value *constant = node->inputs[input];
     wn_value *own = wn_stored_like(wn_graph_value(graph, NULL, 0, constant->shape), constant);
     if (own) {
         own->data = constant->data;
         own->quant.scales = scales;
+        wn_node_set_input(graph, node, input, own);
     }
-    return own;
 }
 
 static wn_status fit_layer(wn_graph *graph, wn_node *node, int bits) {
@@ -46,13 +47,13 @@ static wn_status fit_layer(wn_graph *graph, wn_node *node, int bits) {
     WN_NEW(&graph->arena, scales, weights->quant.count);
     for (size_t c = 0; c < weights->quant.count; c++)
         scales[c] = fitted(input, weights->quant.scales[c], result, bits);
-    WN_NEED(node->inputs[1] = rescaled(graph, weights, scales));
+    rescale(graph, node, 1, scales);
     if (!bias)
         return WN_OK;
     WN_NEW(&graph->arena, steps, bias->quant.count);
     for (size_t c = 0; c < bias->quant.count; c++)
         steps[c] = input * scales[weights->quant.count > 1 ? c % weights->quant.count : 0];
-    WN_NEED(node->inputs[2] = rescaled(graph, bias, steps));
+    rescale(graph, node, 2, steps);
     return WN_OK;
 }
 

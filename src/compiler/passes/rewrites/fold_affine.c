@@ -99,11 +99,15 @@ static wn_value *join(wn_graph *graph, const wn_node *node, const affine *map) {
     }
     for (size_t i = 0; bias && i < (size_t)channels; i++)
         map->shifts[i] += map->scales[i] * wn_real_at(bias, i);
-    wn_graph_edit_at(graph, conv);
-    wn_value *y = wn_emit_like(
-        graph, conv, WN_IN(x, weights, wn_bias_for(graph, x, weights, channels, map->shifts)));
-    if (y)
-        wn_node_absorb(graph, y->producer, node);
+    bias = wn_bias_for(graph, x, weights, channels, map->shifts);
+    wn_value *y = wn_graph_value(graph, NULL, map->x->type, map->x->shape);
+    if (!y)
+        return NULL;
+    wn_node_set_input(graph, conv, 1, weights);
+    wn_node_set_input(graph, conv, 2, bias);
+    wn_node_absorb(graph, conv, node);
+    y->producer = conv;
+    conv->outputs[0] = y;
     return y;
 }
 

@@ -67,7 +67,7 @@ static void read_quantised(const quantiser *q, wn_node *node) {
         if (!input->quantised)
             input->quantised = wn_emit_conversion(q->graph, node->inputs[i], input->storage);
         if (input->quantised)
-            node->inputs[i] = input->quantised;
+            wn_node_set_input(q->graph, node, i, input->quantised);
     }
 }
 

@@ -3,6 +3,9 @@
  * convolution, and leaves arithmetic next to the convolution that it can join. */
 #include "compiler/passes/edit.h"
 
+/* Movers that do not cancel pile up, and each later node would rise above the whole pile. */
+enum { MOST_MOVERS_PASSED = 16 };
+
 static const int64_t *perm_of(const wn_node *transpose) {
     return wn_node_attr(transpose, "perm", WN_ATTR_INTS)->ints;
 }
@@ -119,12 +122,12 @@ static wn_value *emit_before(wn_graph *graph, const wn_node *node, const wn_node
     return wn_emit_like(graph, node, operands);
 }
 
-static wn_value *sunk(wn_graph *graph, wn_node *node);
+static wn_value *sunk(wn_graph *graph, wn_node *node, int passed);
 
 /* A new node may follow another mover, and then it rises above that too. */
-static wn_value *settled(wn_graph *graph, wn_value *value) {
+static wn_value *settled(wn_graph *graph, wn_value *value, int passed) {
     wn_node *cursor = graph->cursor;
-    wn_value *better = value && value->producer ? sunk(graph, value->producer) : NULL;
+    wn_value *better = value && value->producer ? sunk(graph, value->producer, passed) : NULL;
     graph->cursor = cursor;
     return better ? better : value;
 }
@@ -133,7 +136,7 @@ static bool turns_channels_last(const wn_node *mover) {
     return mover->op == WN_OP_Transpose && perm_of(mover)[mover->inputs[0]->shape.rank - 1] == 1;
 }
 
-static wn_value *through_mover(wn_graph *graph, wn_node *node) {
+static wn_value *through_mover(wn_graph *graph, wn_node *node, int passed) {
     const wn_value *y = node->outputs[0];
     bool needs_axes = node->op == WN_OP_Concat || node->op == WN_OP_Pad;
     /* A conversion stays outside, so that the CPU can do it together with a move at the edge. */
@@ -145,7 +148,7 @@ static wn_value *through_mover(wn_graph *graph, wn_node *node) {
     /* An input that is not yet channels first is turned by the CPU as it hands it over. */
     if (!mover->inputs[0]->producer && !turns_channels_last(mover))
         return NULL;
-    wn_value *result = settled(graph, emit_before(graph, node, mover));
+    wn_value *result = settled(graph, emit_before(graph, node, mover), passed + 1);
     wn_value *moved = mover->op == WN_OP_Transpose ? wn_transposed(graph, result, perm_of(mover))
                                                    : wn_reshaped(graph, result, y->shape);
     if (moved && moved != result) {
@@ -174,17 +177,17 @@ static wn_value *joined(wn_graph *graph, wn_node *node) {
 }
 
 /* A value that equals the node's output and is moved later, or less; NULL if there is none. */
-static wn_value *sunk(wn_graph *graph, wn_node *node) {
-    if (node->output_count != 1 || graph->failure)
+static wn_value *sunk(wn_graph *graph, wn_node *node, int passed) {
+    if (node->output_count != 1 || graph->failure || passed == MOST_MOVERS_PASSED)
         return NULL;
     wn_graph_edit_at(graph, node);
-    return mover_of(node->outputs[0]) ? joined(graph, node) : through_mover(graph, node);
+    return mover_of(node->outputs[0]) ? joined(graph, node) : through_mover(graph, node, passed);
 }
 
 static wn_status apply(wn_graph *graph, const json_t *parameters) {
     (void)parameters;
     WN_EACH_NODE (node, graph)
-        wn_graph_replace(graph, node->outputs[0], sunk(graph, node));
+        wn_graph_replace(graph, node->outputs[0], sunk(graph, node, 0));
     return WN_OK;
 }
 

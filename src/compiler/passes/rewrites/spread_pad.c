@@ -24,7 +24,7 @@ static void spread(wn_graph *graph, wn_node *conv, wn_window window, int64_t lim
             share.before[axis] = take_share(&window.before[axis], ways, limit);
             share.after[axis] = take_share(&window.after[axis], ways, limit);
         }
-        conv->inputs[0] = wn_emit_depthwise(graph, conv->inputs[0], &share, 1);
+        wn_node_set_input(graph, conv, 0, wn_emit_depthwise(graph, conv->inputs[0], &share, 1));
     }
     wn_window_set(graph, conv, &window);
 }

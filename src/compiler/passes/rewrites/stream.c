@@ -134,7 +134,7 @@ static wn_status resize_parameters(wn_graph *graph, wn_node *node, int axis, wn_
         break;
     case WN_OP_Resize:
         if (wn_node_input(node, 3))
-            node->inputs[3] = wn_graph_ints(graph, shape.dims, (size_t)shape.rank);
+            wn_node_set_input(graph, node, 3, wn_graph_ints(graph, shape.dims, (size_t)shape.rank));
         break;
     case WN_OP_Slice:
         WN_NEED(starts = edit_list(graph, node, 1));
@@ -169,7 +169,8 @@ static void step_window(streamer *s, wn_node *node, const track *input, wn_reach
     int64_t arrival = divide_up(overlap + input->delay - reach.pad_start, reach.stride);
     output->delay = WN_MAX(WN_MAX(arrival, least_delay(output)), 0);
     int64_t past = output->delay * reach.stride + reach.pad_start - input->delay;
-    node->inputs[0] = with_past(s, input, past, step_frames(s, input) + overlap);
+    wn_node_set_input(s->graph, node, 0,
+                      with_past(s, input, past, step_frames(s, input) + overlap));
 
     const wn_attr *old = wn_node_attr(node, "pads", WN_ATTR_INTS);
     int64_t pads[2 * WAVENN_MAX_RANK];
@@ -183,7 +184,7 @@ static void step_window(streamer *s, wn_node *node, const track *input, wn_reach
 static void step_shift(streamer *s, wn_node *node, const track *input, wn_reach reach,
                        track *output) {
     track late = delayed(s, *input, WN_MAX(least_delay(output) + reach.pad_start, 0));
-    node->inputs[0] = late.value;
+    wn_node_set_input(s->graph, node, 0, late.value);
     output->delay = late.delay - reach.pad_start;
     output->zero_before = reach.pad_start >= 0 && (input->zero_before || input->delay <= 0);
     output->zero_after = reach.pad_end >= 0 && input->zero_after;
@@ -245,7 +246,8 @@ static void step_frame_by_frame(streamer *s, wn_node *node, track *output) {
             output->delay = WN_MAX(output->delay, track_of(s, node->inputs[i])->delay);
     for (size_t i = 0; i < node->input_count; i++)
         if (track_of(s, node->inputs[i]))
-            node->inputs[i] = delayed(s, *track_of(s, node->inputs[i]), output->delay).value;
+            wn_node_set_input(s->graph, node, i,
+                              delayed(s, *track_of(s, node->inputs[i]), output->delay).value);
 }
 
 static wn_status rewrite_node(streamer *s, wn_node *node, wn_reach reach) {
@@ -358,7 +360,7 @@ static void finish_outputs(streamer *s, size_t count) {
         if (i < count)
             output = track_of(s, output) ? finish_output(s, output, i) : NULL;
         if (output)
-            graph->outputs[kept++] = output;
+            wn_graph_set_output(graph, kept++, output);
     }
     graph->output_count = kept;
 }

@@ -68,7 +68,7 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
         if (is_few)
             wn_graph_replace(graph, node->outputs[0], branch(graph, node, groups));
         else
-            node->inputs[1] = block_diagonal(graph, weights, groups);
+            wn_node_set_input(graph, node, 1, block_diagonal(graph, weights, groups));
     }
     return WN_OK;
 }

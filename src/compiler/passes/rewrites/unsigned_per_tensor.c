@@ -20,10 +20,7 @@ static void shield_ports(wn_graph *graph) {
         if (!is_signed_byte(port))
             continue;
         wn_graph_edit_at(graph, graph->first);
-        wn_value *inner = wn_emit_conversion(graph, port, unsigned_twin(graph, port));
-        wn_graph_replace(graph, port, inner);
-        if (inner)
-            inner->producer->inputs[0] = port;
+        wn_graph_redirect(port, wn_emit_conversion(graph, port, unsigned_twin(graph, port)));
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         wn_value *port = graph->outputs[i], *inner = NULL;
@@ -31,14 +28,12 @@ static void shield_ports(wn_graph *graph) {
         for (size_t k = 0; producer && k < producer->output_count; k++)
             if (producer->outputs[k] == port)
                 inner = wn_store_output_as(graph, producer, k, unsigned_twin(graph, port));
-        for (wn_node *node = inner ? port->producer->next : NULL; node; node = node->next)
-            for (size_t k = 0; k < node->input_count; k++)
-                node->inputs[k] = node->inputs[k] == port ? inner : node->inputs[k];
+        wn_graph_redirect(port, inner);
     }
 }
 
 static bool is_port(const wn_graph *graph, const wn_value *value) {
-    return wn_leaves_graph(graph, value) || (!value->producer && !value->data);
+    return wn_graph_is_output(graph, value) || (!value->producer && !value->data);
 }
 
 static wn_status make_unsigned(wn_graph *graph, wn_value *value) {

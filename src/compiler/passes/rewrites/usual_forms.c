@@ -22,20 +22,12 @@ static bool adds_two_projections(const wn_node *node) {
 
 static wn_status apply(wn_graph *graph, const json_t *parameters) {
     (void)parameters;
-    for (wn_node *node = graph->first; node;) {
-        bool subsamples = is_oddly_strided_depthwise(node);
-        if (!subsamples && !adds_two_projections(node)) {
-            node = node->next;
-            continue;
-        }
+    WN_EACH_NODE (node, graph) {
         wn_graph_edit_at(graph, node);
-        if (subsamples)
+        if (is_oddly_strided_depthwise(node))
             wn_form_subsample.apply(graph, node, 1);
-        else
+        else if (adds_two_projections(node))
             wn_form_absorb_add.apply(graph, node, 3);
-        wn_node *last_new = node->previous; /* which, unlike the old ones, outlives tidying */
-        WN_TRY(wn_graph_tidy(graph));
-        node = last_new;
     }
     return WN_OK;
 }
