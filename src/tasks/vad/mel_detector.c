@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/traits.h"
 #include "session/model.h"
 #include "session/slab.h"
 #include "signal/audio_class.h"
@@ -185,9 +186,7 @@ static bool is_probability(const wn_value *value) {
     const wn_node *node = value->producer;
     if (!node)
         return false;
-    if (node->op == WN_OP_Identity || node->op == WN_OP_Cast || node->op == WN_OP_Gather ||
-        node->op == WN_OP_QuantizeLinear || node->op == WN_OP_DequantizeLinear ||
-        wn_op_info(node->op)->family == WN_FAMILY_SHAPE)
+    if (!wn_does_arithmetic(node))
         return is_probability(node->inputs[node->op == WN_OP_Concat ? node->input_count - 1 : 0]);
     return node->op == WN_OP_Softmax || node->op == WN_OP_Sigmoid;
 }
