@@ -20,7 +20,8 @@ all: program
 program:
 	@scripts/setup.sh packages build
 	@$(CONFIGURE) release >/dev/null 2>&1 || $(CONFIGURE) release
-	@cmake --build build --target wavenn wavenn-worker converter wavenn_shared wavenn_installables
+	@cmake --build build --target wavenn wavenn-worker converter manual wavenn_shared wavenn_static \
+	    wavenn_runtime_shared wavenn_runtime_static
 
 tools:
 	@scripts/setup.sh python build
@@ -82,6 +83,7 @@ aarch64:
 deb: all
 	@scripts/setup.sh packages deb
 	cpack --config build/CPackConfig.cmake -B build
+	cpack --config build/CPackRuntimeConfig.cmake -B build
 
 wheel: all
 	pip wheel --no-deps --wheel-dir build .

@@ -1,12 +1,19 @@
-# The libraries that wavenn uses, gathered in the target wavenn_dependencies.
+# The libraries that wavenn uses: wavenn_runtime_needs, and all of them in wavenn_needs.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  jansson kissfft-float libarchive libexif libprotobuf-c nettle sndfile soxr stb yaml-0.1 zlib)
+find_program(PROTOC_C protoc-c REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 
-add_library(wavenn_dependencies INTERFACE)
-target_link_libraries(wavenn_dependencies INTERFACE
-  PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
+pkg_check_modules(FOR_RUNTIME REQUIRED IMPORTED_TARGET jansson kissfft-float libprotobuf-c nettle)
+add_library(wavenn_runtime_needs INTERFACE)
+target_link_libraries(wavenn_runtime_needs INTERFACE
+  PkgConfig::FOR_RUNTIME Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(NOT WAVENN_RUNTIME_ONLY)
+  pkg_check_modules(FOR_REST REQUIRED IMPORTED_TARGET
+    libarchive libexif sndfile soxr stb yaml-0.1 zlib)
+  add_library(wavenn_needs INTERFACE)
+  target_link_libraries(wavenn_needs INTERFACE PkgConfig::FOR_REST wavenn_runtime_needs)
+endif()
 
 # Where `make` keeps the tools that no system package has.
 set(WAVENN_HOMES $ENV{WAVENN_HOME} $ENV{XDG_CACHE_HOME}/wavenn $ENV{HOME}/.cache/wavenn)

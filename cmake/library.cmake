@@ -1,38 +1,32 @@
-# wavenn_core: everything under src/, for the program and the tests.
-set(GENERATED ${PROJECT_BINARY_DIR}/generated)
+# The folders of src/, lowest first, each with those that it may include.
+include(cmake/folder.cmake)
 
-# Writes one MACRO(name) line for each source file of a folder.
-function(wavenn_list_sources folder macro output)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.c)
-  set(lines "")
-  foreach(file ${files})
-    get_filename_component(name ${file} NAME_WE)
-    string(APPEND lines "${macro}(${name})\n")
-  endforeach()
-  file(CONFIGURE OUTPUT ${GENERATED}/${output} CONTENT "${lines}")
-endfunction()
-wavenn_list_sources(src/compiler/passes/rewrites WN_REWRITE compiler/passes/rewrites.def)
+set(runtime RUNTIME_FOLDERS wavenn_runtime_needs)
+wavenn_folder(${runtime} base)
+wavenn_folder(${runtime} graph    base)
+wavenn_folder(${runtime} oracle   base graph)
+wavenn_folder(${runtime} cpu      base graph)
+wavenn_folder(${runtime} plan     base)
+wavenn_folder(${runtime} device   base plan)
+wavenn_folder(${runtime} package  base graph plan device)
+wavenn_folder(${runtime} session  base graph oracle cpu plan device package)
+wavenn_folder(${runtime} signal   base)
+wavenn_folder(${runtime} tasks    base graph cpu plan device package session signal)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-add_library(wavenn_core STATIC ${sources})
+# libwavenn-runtime has this where libwavenn has the rest.
+wavenn_folder(ALONE wavenn_runtime_needs runtime base graph session)
+if(WAVENN_RUNTIME_ONLY)
+  return()
+endif()
+
+set(upper UPPER_FOLDERS wavenn_needs)
+set(below base graph oracle cpu plan device package session signal tasks)
+wavenn_folder(${upper} media    base graph plan device package session signal tasks)
+wavenn_folder(${upper} import   base graph signal tasks media)
+wavenn_folder(${upper} compiler ${below} media import)
+wavenn_folder(${upper} tools    ${below} media import compiler)
+
+# All of libwavenn with its inner symbols, for the program, the provider and the tests.
+add_library(wavenn_core STATIC)
+target_link_libraries(wavenn_core PRIVATE ${RUNTIME_FOLDERS} ${UPPER_FOLDERS} PUBLIC wavenn_needs)
 target_include_directories(wavenn_core PUBLIC include src ${GENERATED})
-target_compile_definitions(wavenn_core PRIVATE WN_PREFIX="${CMAKE_INSTALL_PREFIX}")
-target_link_libraries(wavenn_core PUBLIC wavenn_dependencies)
-
-# Generates the C of a protobuf schema, to be included as FOLDER/NAME.pb-c.h.
-find_program(PROTOC_C protoc-c REQUIRED NO_CMAKE_FIND_ROOT_PATH)
-function(wavenn_generate_messages schema folder)
-  get_filename_component(name ${schema} NAME_WE)
-  get_filename_component(home ${schema} DIRECTORY)
-  set(stem ${GENERATED}/${folder}/${name}.pb-c)
-  file(MAKE_DIRECTORY ${GENERATED}/${folder})
-  add_custom_command(OUTPUT ${stem}.c ${stem}.h DEPENDS ${schema}
-    COMMAND ${PROTOC_C} --c_out=${GENERATED}/${folder} -I${home} ${name}.proto)
-  target_sources(wavenn_core PRIVATE ${stem}.c ${stem}.h)
-endfunction()
-
-# A folder with needs of its own, such as generated code or instruction sets, states them itself.
-file(GLOB extras CONFIGURE_DEPENDS src/*/build.cmake)
-foreach(extra ${extras})
-  include(${extra})
-endforeach()

@@ -1,10 +1,20 @@
-# Builds the C example against an installed wavenn.
+# Builds the C example against an installed wavenn: all of it, or the runtime alone.
 cmake_minimum_required(VERSION 3.22)
 project(wavenn_examples C)
-find_package(wavenn REQUIRED)
 
-add_executable(stream_vad stream_vad.c)
-target_link_libraries(stream_vad PRIVATE wavenn::wavenn)
+function(example name library)
+  add_executable(${name} stream_vad.c)
+  target_link_libraries(${name} PRIVATE ${library})
+endfunction()
 
-add_executable(stream_vad_static stream_vad.c)
-target_link_libraries(stream_vad_static PRIVATE wavenn::static)
+# These take packages.
+find_package(wavenn-runtime REQUIRED)
+example(stream_vad_runtime wavenn::runtime)
+example(stream_vad_runtime_static wavenn::runtime_static)
+
+# These take model files too.
+find_package(wavenn QUIET)
+if(wavenn_FOUND)
+  example(stream_vad wavenn::wavenn)
+  example(stream_vad_static wavenn::static)
+endif()

@@ -2,6 +2,8 @@
  *
  *     cc stream_vad.c $(pkg-config --cflags --libs wavenn) -o stream_vad
  *     arecord -q -t raw -f S16_LE -r 16000 | ./stream_vad [PACKAGE | MODEL]
+ *
+ * With wavenn-runtime in place of wavenn it is small, and takes a package.
  */
 #include <stdio.h>
 

@@ -1,1 +1,1 @@
-wavenn_generate_messages(${CMAKE_CURRENT_LIST_DIR}/schema.proto package)
+wavenn_generate_messages(wavenn_package ${CMAKE_CURRENT_LIST_DIR}/schema.proto package)
