@@ -11,7 +11,7 @@
 #include "graph/verify.h"
 #include "oracle/oracle.h"
 
-enum { OPEN_DIMENSION = 4, MOST_ELEMENTS = 1 << 14, MOST_MACS = 1 << 18 };
+enum { OPEN_DIMENSION = 4, MOST_MACS = 1 << 18 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -48,9 +48,15 @@ wn_status fuzz_unbundle(wn_arena *arena, wn_bytes bundle, wn_members *out_files)
     return WN_OK;
 }
 
-static bool is_small(const wn_graph *graph) {
+wn_status fuzz_write(const char *path, wn_bytes bytes) {
+    FILE *file = fopen(path, "wb");
+    bool is_written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+    return file && fclose(file) == 0 && is_written ? WN_OK : wn_fail_errno("cannot write %s", path);
+}
+
+bool fuzz_is_small(const wn_graph *graph) {
     for (size_t i = 0; i < graph->value_count; i++)
-        if (wn_shape_count(&graph->values[i]->shape) > MOST_ELEMENTS)
+        if (wn_shape_count(&graph->values[i]->shape) > FUZZ_MOST_ELEMENTS)
             return false;
     for (const wn_node *node = graph->first; node; node = node->next)
         if (wn_node_macs(node) > MOST_MACS)
@@ -58,7 +64,7 @@ static bool is_small(const wn_graph *graph) {
     return true;
 }
 
-static wn_status make_inputs(wn_arena *arena, const wn_graph *model, wn_tensors *out_inputs) {
+wn_status fuzz_inputs(wn_arena *arena, const wn_graph *model, wn_tensors *out_inputs) {
     *out_inputs = (wn_tensors){0};
     for (size_t i = 0; i < model->input_count; i++) {
         wn_tensor input = wn_value_tensor(model->inputs[i]);
@@ -67,7 +73,7 @@ static wn_status make_inputs(wn_arena *arena, const wn_graph *model, wn_tensors 
             if (input.shape.dims[axis] < 0)
                 input.shape.dims[axis] = OPEN_DIMENSION;
         WN_TRY(wn_shape_check(&input.shape));
-        if (wn_shape_count(&input.shape) <= MOST_ELEMENTS)
+        if (wn_shape_count(&input.shape) <= FUZZ_MOST_ELEMENTS)
             WN_TRY(wn_tensor_alloc(arena, &input));
         for (size_t j = 0; input.data && j < wn_shape_count(&input.shape); j++)
             wn_element_store(input.type, input.data, j, (double)(j % 2));
@@ -76,22 +82,27 @@ static wn_status make_inputs(wn_arena *arena, const wn_graph *model, wn_tensors 
     return WN_OK;
 }
 
-wn_status fuzz_exercise(wn_arena *arena, const wn_graph *model) {
+wn_status fuzz_run(wn_arena *arena, const wn_graph *graph) {
     wn_tensors inputs, outputs;
-    wn_graph *graph;
-    WN_TRY(make_inputs(arena, model, &inputs));
-    WN_TRY(wn_specialise(arena, model, inputs, &graph));
-    WN_TRY(wn_graph_verify(graph));
-    if (!is_small(graph))
-        return WN_OK;
-
     wn_cpu *cpu;
+    WN_TRY(fuzz_inputs(arena, graph, &inputs));
     WN_TRY(wn_oracle_run(arena, graph, inputs, &outputs));
     WN_TRY(wn_cpu_create(arena, graph, (wn_cpu_options){0}, &cpu));
     for (size_t i = 0; i < inputs.count; i++)
         memcpy(wn_cpu_inputs(cpu).items[i].data, inputs.items[i].data,
                wn_tensor_bytes(&inputs.items[i]));
-    WN_TRY(wn_cpu_run(cpu));
+    return wn_cpu_run(cpu);
+}
+
+wn_status fuzz_exercise(wn_arena *arena, const wn_graph *model) {
+    wn_tensors inputs;
+    wn_graph *graph;
+    WN_TRY(fuzz_inputs(arena, model, &inputs));
+    WN_TRY(wn_specialise(arena, model, inputs, &graph));
+    WN_TRY(wn_graph_verify(graph));
+    if (!fuzz_is_small(graph))
+        return WN_OK;
+    WN_TRY(fuzz_run(arena, graph));
 
     const wn_target *target;
     json_t *recipe;

@@ -62,6 +62,12 @@ def package_files(package: Path) -> Files:
     return [(str(path.relative_to(package)), path.read_bytes()) for path in paths]
 
 
+def stored() -> Iterator[bytes]:
+    for package in packages():
+        paths = [*package.glob("model.*"), *sorted(package.glob("runtimes/*/program.*"))[:2]]
+        yield bundle((path.name, path.read_bytes()) for path in paths if path.is_file())
+
+
 def replies() -> Iterator[bytes]:
     yield b"wavenn-result code=15 cleanup=0 stage=graph-setup vxGenerateNBG returned status -1\n"
     yield b"WNW1\x04\0\0\0" + bytes(16)
@@ -78,6 +84,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "nbg": lambda: contents("*.nb"),
     "plan": lambda: contents("*.plan"),
     "package": lambda: [bundle(package_files(package)) for package in packages()],
+    "stored": stored,
     "afc1": lambda: contents("*.afc1"),
     "replies": replies,
     "audio": lambda: [seed[:8192] for kind in SOUNDS for seed in contents(f"*.{kind}")],

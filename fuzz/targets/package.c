@@ -14,7 +14,7 @@ static wn_status write_file(wn_arena *arena, const char *folder, wn_member file)
     json_t *document =
         wn_json_own(arena, json_loadb((const char *)file.bytes.data, file.bytes.size, 0, NULL));
     if (!json_is_object(document))
-        return wn_file_write(path, file.bytes.data, file.bytes.size, true);
+        return fuzz_write(path, file.bytes);
     WN_TRY(wn_seal(document,
                    (wn_format){wn_field(document, "format"), (int)wn_number(document, "version")}));
     return wn_json_write(path, document, true);

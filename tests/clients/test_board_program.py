@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from session.release import RELEASED
+
 SYSROOT = Path("/usr/aarch64-linux-gnu")
 
 
@@ -40,6 +42,15 @@ def test_it_imports_the_same_package_as_the_host(wavenn, on_board, write_model, 
         run("import", model, "-o", tmp_path / name, "--shape", "x=1x4x24")
     host, board = ((tmp_path / name / "manifest.json").read_bytes() for name in ("host", "board"))
     assert host == board
+
+
+@pytest.mark.parametrize("name", ["vision-mixed", "tuned-u8", "denoise"])
+def test_its_converter_writes_what_the_hosts_does(wavenn, program, tmp_path, name):
+    old = RELEASED / "0.1.0" / name
+    converter = program.with_name("wavenn-upgrade-1")
+    subprocess.run(["qemu-aarch64", "-L", SYSROOT, converter, old, tmp_path], check=True)
+    wavenn("strip", old, "-o", tmp_path / "host")
+    assert (tmp_path / "manifest.json").read_text() == (tmp_path / "host/manifest.json").read_text()
 
 
 def test_it_opens_the_hosts_package_and_asks_for_the_npu(

@@ -1,25 +1,14 @@
 """An installed wavenn, used from an empty folder: CMake's tree, the .deb and the wheel."""
 
-import os
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def shell(*command, env=None, **options):
-    own = {name: value for name, value in os.environ.items() if name != "WAVENN_BUILD"}
-    done = subprocess.run(
-        list(map(str, command)), capture_output=True, env=own | (env or {}), check=False, **options
-    )
-    assert done.returncode == 0, (done.stdout + done.stderr).decode()
-    return done.stdout.decode()
+from clients.installing import ROOT, shell
+from session.release import RELEASED
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +33,7 @@ def assert_works(write_model, feed, speech, tmp_path):
         assert '"qualified": true' in shell(program, "inspect", "pkg", "--json", cwd=folder)
         shell(program, "vad", "speech.wav", "--outputs", "vad.npz", cwd=folder)
         assert 0.3 < np.load(folder / "vad.npz")["speech"].mean() < 0.9
+        assert '"format": 1' in shell(program, "inspect", RELEASED / "0.1.0/fp16", "--json")
         return folder
 
     return check
