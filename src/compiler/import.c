@@ -8,9 +8,9 @@
 #include "compiler/quantise/held_out.h"
 #include "compiler/stream/prepare.h"
 #include "compiler/stream/twin.h"
+#include "graph/traits.h"
 #include "import/model.h"
 #include "media/inputs.h"
-#include "tools/agreement.h"
 
 enum { WINDOWS_PER_RECORDING = 16 };
 

@@ -5,8 +5,6 @@
 #include "session/gate.h"
 #include "tasks/task.h"
 
-#define WN_DEFAULT_MIN_TASK_SNR 20.0
-
 /* A model is judged by its task's measure of agreement, or where that has none by the
  * signal-to-noise ratio of its worst output. */
 typedef struct {

@@ -7,7 +7,7 @@
 #include "compiler/quantise/adoption.h"
 #include "compiler/quantise/balance.h"
 #include "compiler/quantise/mixed.h"
-#include "tools/task_gate.h"
+#include "session/gate.h"
 
 enum { FP16, U8, I8, I16, MIXED, PRECISIONS };
 enum { UNSAID = -1 };
