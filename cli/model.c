@@ -101,6 +101,8 @@ cli_flag cli_import_group(cli_import_flags *import) {
         {"budget", CLI_NUMBER, &import->options.quantise.budget, "DB",
          "the signal-to-noise ratio that mixed precision must keep"},
         cli_task_flags(&import->task),
+        {"dump-after", CLI_TEXT, &import->dump.after, "PASS",
+         "print the graph after that pass, on standard error"},
     };
     memcpy(import->flags, flags, sizeof flags);
     return (cli_flag){"", CLI_GROUP, import->flags};
@@ -113,6 +115,17 @@ wn_status cli_import_resolve(cli_call *call, cli_import_flags *import) {
     options->reporter = &call->reporter;
     WN_TRY(cli_shapes_resolve(call, &import->shapes, &options->shapes));
     return cli_task_resolve(call, &import->task, NULL, &options->task);
+}
+
+wn_status cli_dump_begin(cli_import_flags *import) {
+    import->options.dump = &import->dump;
+    return wn_dump_check(&import->dump);
+}
+
+void cli_dump_end(cli_call *call, const cli_import_flags *import) {
+    if (import->dump.after && !import->dump.is_done)
+        wn_notice(&call->reporter, "no graph is shown, as the pass %s did not run in this command",
+                  import->dump.after);
 }
 
 bool cli_import_given(const cli_import_flags *import) {

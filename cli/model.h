@@ -21,14 +21,19 @@ typedef struct {
     cli_shapes shapes;
     cli_task task;
     cli_list calibration;
+    wn_dump dump;
     wn_import_options options; /* complete after cli_import_resolve */
-    cli_flag flags[10];
+    cli_flag flags[11];
 } cli_import_flags;
 
 cli_flag cli_import_group(cli_import_flags *import);
 wn_status cli_import_resolve(cli_call *call, cli_import_flags *import);
 
-/* Whether any of them is given, the output aside. */
+/* Before any work, and after it: refuses an unknown pass, and says so if it has not run. */
+wn_status cli_dump_begin(cli_import_flags *import);
+void cli_dump_end(cli_call *call, const cli_import_flags *import);
+
+/* Whether any of them is given, the output and the dump aside. */
 bool cli_import_given(const cli_import_flags *import);
 
 #endif

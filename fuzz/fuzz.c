@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/npu/program.h"
 #include "compiler/passes/specialise.h"
+#include "compiler/pipeline.h"
 #include "cpu/engine.h"
 #include "graph/infer.h"
 #include "graph/verify.h"
@@ -105,10 +105,9 @@ wn_status fuzz_exercise(wn_arena *arena, const wn_graph *model) {
     WN_TRY(fuzz_run(arena, graph));
 
     const wn_target *target;
-    json_t *recipe;
+    wn_fitted fitted;
     wn_program *program;
     WN_TRY(wn_target_find("wave", &target));
-    WN_TRY(wn_recipe_create(arena, target, &recipe));
-    WN_TRY(wn_recipe_add_lowering(recipe, graph, true));
-    return wn_program_build(arena, graph, recipe, &program);
+    WN_TRY(wn_passes_fit(&(wn_passes){target}, arena, graph, true, &fitted));
+    return wn_program_build(arena, &fitted, &program);
 }

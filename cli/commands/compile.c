@@ -24,7 +24,6 @@ static wn_status resolve(cli_call *call, cli_import_flags *import, wn_compile_op
         return wn_fail(WAVENN_USAGE, "to compile a model, name its package with -o PKG");
     WN_TRY(cli_import_resolve(call, import));
     options->model_path = operand;
-    options->import = import->options;
     return WN_OK;
 }
 
@@ -54,20 +53,24 @@ static wn_status run(cli_call *call) {
         cli_execution_flags(&execution),
         {0}};
     WN_TRY(cli_parse(call, flags));
+    WN_TRY(cli_dump_begin(&import));
     WN_TRY(resolve(call, &import, &options));
     if (cli_gates_given(&gates) && !inputs.count)
         return wn_fail(WAVENN_USAGE, "the options of qualification go with --qualify");
     WN_TRY(cli_gates_check(&gates));
     WN_TRY(check_present(inputs));
     WN_TRY(cli_execution_check(call, &execution));
+    options.import = import.options;
     options.execution = execution.options;
     options.force = call->force;
 
     json_t *evidence;
     WN_TRY(wn_session_evidence(NULL, &call->arena, &evidence));
     wn_status status = wn_compile(import.output, &options, evidence);
-    if (!status)
+    if (!status) {
+        cli_dump_end(call, &import);
         status = cli_show_package(call, "Compiled", import.output);
+    }
     if (!status && inputs.count)
         return cli_qualification_run(call, &execution, &gates, import.output, inputs);
     if (!status && !json_is_true(json_object_get(call->result, "qualified")))

@@ -7,9 +7,11 @@ static wn_status run(cli_call *call) {
     WN_TRY(cli_parse(call, (cli_flag[]){cli_import_group(&import), {0}}));
     if (!import.output)
         return wn_fail(WAVENN_USAGE, "import needs -o PKG");
+    WN_TRY(cli_dump_begin(&import));
     WN_TRY(cli_import_resolve(call, &import));
     WN_TRY(cli_check_outputs(call));
     WN_TRY(wn_import(call->operands.items[0], import.output, &import.options, call->force));
+    cli_dump_end(call, &import);
     WN_TRY(cli_show_package(call, "Imported", import.output));
     cli_print(call, "Next: wavenn compile %s\n", import.output);
     return WN_OK;

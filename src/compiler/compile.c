@@ -35,18 +35,31 @@ static wn_status find_simulated(job *work, wn_build *out_build, wn_program **out
     return WN_OK;
 }
 
+static wn_status record_recipe(job *work, const wn_fitted *fitted, json_t *rewrites) {
+    json_auto_t *refused = json_array();
+    for (size_t i = 0; i < fitted->refusal_count; i++)
+        WN_TRY(wn_json_append(refused,
+                              json_pack("{so so}", "name", wn_json_text(fitted->refusals[i].name),
+                                        "reason", wn_json_text(fitted->refusals[i].reason))));
+    WN_NEED(work->build.recipe =
+                wn_json_own(work->arena, json_pack("{ss sO sO}", "target", fitted->target->name,
+                                                   "rewrites", rewrites, "cpu_nodes", refused)));
+    return WN_OK;
+}
+
 static wn_status lower_and_compile(job *work) {
     const wn_compile_options *options = &work->options;
-    const wavenn_reporter *reporter = options->execution.reporter;
-    const wn_graph *graph = work->package.model.graph;
-    json_t *recipe;
-    WN_TRY(wn_recipe_create(work->arena, work->package.manifest.target, &recipe));
-    WN_TRY(wn_recipe_add_lowering(recipe, graph, !options->no_optimise));
+    wn_device *device = work->link.device;
+    wn_passes passes = {work->package.manifest.target, options->execution.reporter,
+                        options->import.dump};
+    wn_fitted fitted;
+    WN_NEED(passes.record = wn_json_own(work->arena, json_array()));
+    WN_TRY(wn_passes_fit(&passes, work->arena, work->package.model.graph, !options->no_optimise,
+                         &fitted));
     if (options->tune)
-        WN_TRY(wn_npu_tune(work->link.device, graph, recipe, options->tune_seconds, reporter));
-    work->build.recipe = recipe;
-    return wn_npu_compile(work->arena, work->link.device, graph, recipe, true, reporter,
-                          &work->compiled);
+        WN_TRY(wn_passes_tune(&passes, work->arena, device, options->tune_seconds, &fitted));
+    WN_TRY(wn_npu_compile(work->arena, device, &fitted, true, passes.reporter, &work->compiled));
+    return record_recipe(work, &fitted, passes.record);
 }
 
 /* A board cannot be bisected, and prints no cycles to tune by. So it compiles the plans that the

@@ -7,8 +7,8 @@
 #include "compiler/import.h"
 
 typedef struct {
-    const char *model_path; /* NULL if the package exists */
-    wn_import_options import;
+    const char *model_path;           /* NULL if the package exists */
+    wn_import_options import;         /* its dump is that of the compilation too */
     wavenn_session_options execution; /* strict mode refuses what a strict session would */
     bool tune, no_optimise, force;
     double tune_seconds;

@@ -2,12 +2,11 @@
 
 #include "base/file.h"
 
-#include "compiler/passes/rewrite.h"
 #include "compiler/passes/specialise.h"
 #include "compiler/ports.h"
 #include "compiler/quantise/held_out.h"
-#include "compiler/stream/prepare.h"
 #include "compiler/stream/twin.h"
+#include "compiler/streaming.h"
 #include "graph/traits.h"
 #include "import/model.h"
 #include "media/inputs.h"
@@ -71,6 +70,10 @@ typedef struct {
     wn_unquantised unquantised; /* zeroed if nothing quantises the model */
 } job;
 
+static wn_passes passes_of(const job *work, json_t *record) {
+    return (wn_passes){work->target, work->options->reporter, work->options->dump, record};
+}
+
 static wn_status quantise(job *work, json_t *section) {
     WN_SCRATCH(scratch);
     const wn_import_options *options = work->options;
@@ -81,15 +84,15 @@ static wn_status quantise(job *work, json_t *section) {
         WN_TRY(wn_task_inputs(&scratch, &options->task, graph, options->calibration[i],
                               WINDOWS_PER_RECORDING, &wanted.calibration));
     WN_TRY(wn_calibration_mark(wanted.calibration, json_object_get(section, "calibrated_on")));
-    json_t *rewrites = json_object_get(section, "rewrites");
-    WN_TRY(wn_quantise_plan(graph, work->target, &wanted, rewrites,
-                            json_object_get(section, "record")));
-    if (!json_array_size(rewrites))
-        return WN_OK;
-    work->unquantised.graph = graph;
-    WN_TRY(wn_quantise_origin(work->arena, graph, rewrites, &work->unquantised.origin));
-    WN_TRY(wn_graph_clone(work->arena, graph, &work->model.graph));
-    return wn_rewrites_apply(work->model.graph, rewrites);
+    wn_passes passes = passes_of(work, json_object_get(section, "rewrites"));
+    wn_quantised made;
+    WN_TRY(wn_passes_quantise(&passes, work->arena, graph, &wanted,
+                              json_object_get(section, "record"), &made));
+    if (made.graph) {
+        work->unquantised = (wn_unquantised){graph, made.origin};
+        work->model.graph = made.graph;
+    }
+    return WN_OK;
 }
 
 /* Makes the graph what the package computes, and records how in the manifest. */
@@ -99,9 +102,11 @@ static wn_status prepare(job *work) {
     json_t *manifest = work->manifest;
     WN_TRY(wn_fields_add(manifest, json_pack("{s[] s{s[] s[] s{}}}", "preparation", "quantisation",
                                              "rewrites", "calibrated_on", "record")));
-    json_t *preparation = json_object_get(manifest, "preparation");
-    WN_TRY(wn_stream_prepare(options, work->model.graph, preparation));
-    WN_TRY(wn_rewrites_apply(work->model.graph, preparation));
+    wn_passes passes = passes_of(work, json_object_get(manifest, "preparation"));
+    wn_stream_form form;
+    WN_TRY(wn_passes_show(&passes, WN_SPECIALISE, work->model.graph));
+    WN_TRY(wn_stream_choose(work->arena, options, work->model.graph, &form));
+    WN_TRY(wn_passes_stream(&passes, work->model.graph, form));
     WN_TRY(quantise(work, json_object_get(manifest, "quantisation")));
     bool integers = wn_graph_is_quantised(work->model.graph);
     if (!target->has_float16 && !integers)

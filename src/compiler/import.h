@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_IMPORT_H
 #define WN_COMPILER_IMPORT_H
 
-#include "compiler/quantise/quantise.h"
+#include "compiler/pipeline.h"
 #include "package/publish.h"
 
 typedef struct {
@@ -13,6 +13,7 @@ typedef struct {
     const char *const *calibration;
     size_t calibration_count;
     const wavenn_reporter *reporter;
+    wn_dump *dump; /* may be NULL */
 } wn_import_options;
 
 /* The package appears whole or not at all. */

@@ -5,28 +5,95 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void print_tensor(FILE *out, const wn_tensor *tensor) {
-    fprintf(out, "%s%s", wn_type_name(tensor->type), wn_shape_text(&tensor->shape).text);
-    if (tensor->data)
-        fprintf(out, " %s", wn_hash(tensor->data, wn_tensor_bytes(tensor)).hex);
+enum { MOST_NUMBERS = 16, MOST_SOURCES = 4 };
+
+static void print_name(FILE *out, const char *name) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./:~-";
+    if (*name && !name[strspn(name, plain)] && strcmp(name, "_") != 0) {
+        fputs(name, out);
+        return;
+    }
+    fputc('"', out);
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+        if (*at < ' ' || *at > '~' || *at == '"' || *at == '\\')
+            fprintf(out, "\\x%02x", *at);
+        else
+            fputc(*at, out);
+    fputc('"', out);
 }
 
+/* With the fewest digits that tell it from its neighbours. */
+static void print_real(FILE *out, double number, bool is_double) {
+    char text[32];
+    for (int digits = 6; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, number);
+        if (is_double ? strtod(text, NULL) == number : strtof(text, NULL) == (float)number)
+            break;
+    }
+    fputs(text, out);
+}
+
+static void print_number(FILE *out, wn_type type, const void *data, size_t index) {
+    if (type == WAVENN_I64)
+        fprintf(out, "%" PRId64, ((const int64_t *)data)[index]);
+    else if (type == WAVENN_U64)
+        fprintf(out, "%" PRIu64, ((const uint64_t *)data)[index]);
+    else if (wn_type_is_float(type))
+        print_real(out, wn_element_load(type, data, index), type == WAVENN_F64);
+    else
+        fprintf(out, "%.0f", wn_element_load(type, data, index));
+}
+
+static void print_numbers(FILE *out, wn_type type, const void *data, size_t count) {
+    if (count > MOST_NUMBERS) {
+        fprintf(out, "#%.16s", wn_hash(data, count * wn_type_size(type)).hex);
+        return;
+    }
+    fputc('{', out);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? ", " : "", out);
+        print_number(out, type, data, i);
+    }
+    fputc('}', out);
+}
+
+static void print_tensor(FILE *out, const wn_tensor *tensor) {
+    fprintf(out, "%s%s", wn_type_name(tensor->type), wn_shape_text(&tensor->shape).text);
+    if (!tensor->data)
+        return;
+    fputc(' ', out);
+    print_numbers(out, tensor->type, tensor->data, wn_shape_count(&tensor->shape));
+}
+
+static void print_quant(FILE *out, const wn_quant *quant) {
+    if (quant->count == 1) {
+        fputs(" scale=", out);
+        print_real(out, quant->scales[0], false);
+        fprintf(out, " zero=%" PRId32, quant->zero_points[0]);
+    } else if (quant->count) {
+        fprintf(out, " axis=%d scales=", quant->axis);
+        print_numbers(out, WAVENN_F32, quant->scales, quant->count);
+        fputs(" zeros=", out);
+        print_numbers(out, WAVENN_I32, quant->zero_points, quant->count);
+    }
+}
+
+/* A constant is described wherever it is read, and needs no name that was only made up. */
 static void print_value(FILE *out, const wn_value *value, bool described) {
     if (!value) {
         fputc('_', out);
         return;
     }
-    fprintf(out, "%%%zu", value->id);
+    bool named = !value->data || !wn_name_is_made_up(value->name);
+    if (named)
+        print_name(out, value->name);
     if (!described && !value->data)
         return;
     wn_tensor tensor = wn_value_tensor(value);
-    fputc(' ', out);
+    fputs(named ? " " : "", out);
     print_tensor(out, &tensor);
-    const wn_quant *quant = &value->quant;
-    if (quant->count)
-        fprintf(out, " axis %d scales %s zero points %s", quant->count > 1 ? quant->axis : 0,
-                wn_hash(quant->scales, quant->count * sizeof(float)).hex,
-                wn_hash(quant->zero_points, quant->count * sizeof(int32_t)).hex);
+    print_quant(out, &value->quant);
 }
 
 static void print_values(FILE *out, wn_value *const *values, size_t count, bool described) {
@@ -39,14 +106,10 @@ static void print_values(FILE *out, wn_value *const *values, size_t count, bool 
 static void print_graph(FILE *out, const wn_graph *graph);
 
 static void print_element(FILE *out, const wn_attr *attr, size_t index) {
-    uint32_t bits = 0;
     switch (attr->kind) {
     case WN_ATTR_INTS: fprintf(out, "%" PRId64, attr->ints[index]); break;
-    case WN_ATTR_FLOATS: /* as bits, which no locale changes */
-        memcpy(&bits, &attr->floats[index], sizeof bits);
-        fprintf(out, "0x%08" PRIx32, bits);
-        break;
-    case WN_ATTR_TEXTS: fputs(attr->texts[index], out); break;
+    case WN_ATTR_FLOATS: print_real(out, attr->floats[index], false); break;
+    case WN_ATTR_TEXTS: print_name(out, attr->texts[index]); break;
     case WN_ATTR_TENSOR: print_tensor(out, attr->tensor); break;
     case WN_ATTR_GRAPH: print_graph(out, attr->graph); break;
     }
@@ -64,7 +127,17 @@ static const wn_attr *next_attr(const wn_node *node, const wn_attr *last) {
     return next;
 }
 
-static void print_node(FILE *out, const wn_node *node) {
+static void print_sources(FILE *out, const wn_graph *graph, const wn_node *node) {
+    size_t count = graph->source_count ? node->origin_count : 0; /* A branch has no sources. */
+    for (size_t i = 0; i < WN_MIN(count, MOST_SOURCES); i++) {
+        fputs(i ? ", " : "  # ", out);
+        print_name(out, graph->sources[node->origins[i]].name);
+    }
+    if (count > MOST_SOURCES)
+        fprintf(out, " and %zu more", count - MOST_SOURCES);
+}
+
+static void print_node(FILE *out, const wn_graph *graph, const wn_node *node) {
     print_values(out, node->outputs, node->output_count, true);
     fprintf(out, " = %s(", wn_op_name(node->op));
     print_values(out, node->inputs, node->input_count, false);
@@ -76,12 +149,13 @@ static void print_node(FILE *out, const wn_node *node) {
             print_element(out, attr, i);
         }
     }
+    print_sources(out, graph, node);
     fputc('\n', out);
 }
 
 static void print_ports(FILE *out, const char *kind, wn_value *const *ports, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        fprintf(out, "%s '%s' ", kind, ports[i]->name);
+        fprintf(out, "%s ", kind);
         print_value(out, ports[i], true);
         fputc('\n', out);
     }
@@ -90,10 +164,12 @@ static void print_ports(FILE *out, const char *kind, wn_value *const *ports, siz
 static void print_graph(FILE *out, const wn_graph *graph) {
     print_ports(out, "input", graph->inputs, graph->input_count);
     for (const wn_node *node = graph->first; node; node = node->next)
-        print_node(out, node);
+        print_node(out, graph, node);
     print_ports(out, "output", graph->outputs, graph->output_count);
     for (size_t i = 0; i < graph->attachments.count; i++) {
-        fprintf(out, "attachment '%s' ", graph->attachments.items[i].name);
+        fputs("attachment ", out);
+        print_name(out, graph->attachments.items[i].name);
+        fputc(' ', out);
         print_tensor(out, &graph->attachments.items[i]);
         fputc('\n', out);
     }

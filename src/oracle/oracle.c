@@ -85,20 +85,41 @@ static wn_status bind_input(wn_tensors inputs, wn_tensor *port) {
     return WN_OK;
 }
 
-wn_status wn_oracle_step(wn_arena *arena, const wn_node *node, wn_tensor *values) {
+/* Without `values`, the graph's own values hold the data. */
+static wn_status run_node(wn_arena *arena, const wn_node *node, wn_tensor *values) {
     WN_SCRATCH(scratch);
     const void **inputs = NULL;
     void **outputs = NULL;
     WN_NEW(&scratch, inputs, node->input_count);
     WN_NEW(&scratch, outputs, node->output_count);
     for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i] ? values[node->inputs[i]->id].data : NULL;
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i]) {
-            WN_TRY(wn_tensor_alloc(arena, &values[node->outputs[i]->id]));
-            outputs[i] = values[node->outputs[i]->id].data;
-        }
+        if (node->inputs[i])
+            inputs[i] = values ? values[node->inputs[i]->id].data : node->inputs[i]->data;
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
+            continue;
+        wn_tensor result = wn_value_tensor(node->outputs[i]);
+        WN_TRY(wn_tensor_alloc(arena, &result));
+        outputs[i] = result.data;
+        if (values)
+            values[node->outputs[i]->id] = result;
+        else
+            node->outputs[i]->data = result.data;
+    }
     return wn_oracle_node(node, inputs, outputs);
+}
+
+wn_status wn_oracle_step(wn_arena *arena, const wn_node *node, wn_tensor *values) {
+    return run_node(arena, node, values);
+}
+
+wn_status wn_oracle_fold(wn_graph *graph, wn_node *node) {
+    WN_TRY(run_node(&graph->arena, node, NULL));
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->producer = NULL;
+    wn_graph_remove(graph, node);
+    return WN_OK;
 }
 
 wn_status wn_oracle_trace(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,

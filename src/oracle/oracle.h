@@ -18,7 +18,10 @@ wn_status wn_oracle_run(wn_arena *arena, const wn_graph *graph, wn_tensors input
 wn_status wn_oracle_trace(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,
                           wn_tensors *out_values);
 
-/* Evaluates a node on such a list, and gives its outputs there new data. */
+/* Evaluates a node on such a list, and puts its outputs there. Only its inputs need be set. */
 wn_status wn_oracle_step(wn_arena *arena, const wn_node *node, wn_tensor *values);
+
+/* Makes constants of the outputs of a node that reads only constants, and removes it. */
+wn_status wn_oracle_fold(wn_graph *graph, wn_node *node);
 
 #endif

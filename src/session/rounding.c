@@ -50,28 +50,15 @@ wn_roundings wn_partition_roundings(const wn_partition *partition) {
 static wn_status run_node(wn_arena *arena, const wn_partition *partition, const wn_node *node,
                           bool exact, wn_tensor *values) {
     WN_SCRATCH(scratch);
-    const void **inputs;
-    void **outputs;
-    WN_NEW(&scratch, inputs, node->input_count);
-    WN_NEW(&scratch, outputs, node->output_count);
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *value = node->inputs[i];
-        if (!value)
-            continue;
-        wn_tensor input = value->data ? wn_value_tensor(value) : values[value->id];
-        if (value->data && !exact && !stays_wide(node, i))
-            WN_TRY(rounded_copy(&scratch, input, &input));
-        inputs[i] = input.data;
-    }
-    for (size_t i = 0; i < node->output_count; i++) {
-        const wn_value *value = node->outputs[i];
-        if (!value)
+        if (!value || !value->data)
             continue;
         values[value->id] = wn_value_tensor(value);
-        WN_TRY(wn_tensor_alloc(arena, &values[value->id]));
-        outputs[i] = values[value->id].data;
+        if (!exact && !stays_wide(node, i))
+            WN_TRY(rounded_copy(&scratch, values[value->id], &values[value->id]));
     }
-    WN_TRY(wn_at_node(wn_oracle_node(node, inputs, outputs), node));
+    WN_TRY(wn_oracle_step(arena, node, values));
     for (size_t i = 0; !exact && i < node->output_count; i++)
         if (node->outputs[i] && !leaves_as_integers(partition, node->outputs[i]))
             round_in_place(&values[node->outputs[i]->id]);

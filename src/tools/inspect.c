@@ -6,6 +6,7 @@
 #include "compiler/import.h"
 #include "compiler/npu/report.h"
 #include "compiler/passes/specialise.h"
+#include "compiler/pipeline.h"
 #include "compiler/ports.h"
 #include "device/nbg.h"
 #include "import/model.h"
@@ -43,16 +44,17 @@ static wn_status add_program(const wn_model *model, const wn_program *program, c
 /* Where the compiler would put each node. Nothing has counted cycles yet. */
 static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_target *target,
                               json_t *summary) {
-    const wn_graph *graph = model->graph;
-    json_t *recipe, *report;
+    const wn_passes passes = {target};
+    wn_quantised adopted;
+    wn_fitted fitted;
     wn_program *program;
-
-    WN_TRY(wn_recipe_create(arena, target, &recipe));
-    json_auto_t *record = json_object();
-    WN_TRY(wn_quantise_plan(graph, target, &(wn_quantise_options){0},
-                            json_object_get(recipe, "rewrites"), record));
-    WN_TRY(wn_recipe_add_lowering(recipe, graph, true));
-    WN_TRY(wn_program_place(arena, graph, recipe, &program));
+    json_t *report;
+    WN_TRY(wn_passes_quantise(&passes, arena, model->graph, &(wn_quantise_options){0}, NULL,
+                              &adopted));
+    WN_TRY(
+        wn_passes_fit(&passes, arena, adopted.graph ? adopted.graph : model->graph, true, &fitted));
+    fitted.source = model->graph;
+    WN_TRY(wn_program_place(arena, &fitted, &program));
     WN_TRY(wn_program_report(arena, program, NULL, &report));
     WN_TRY(add_program(model, program, report, summary));
     return wn_json_set(summary, "cycles", json_null());

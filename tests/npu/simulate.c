@@ -21,13 +21,13 @@ wn_device *simulator_of(wn_arena *arena, const char *target) {
     return device;
 }
 
-json_t *default_recipe(wn_arena *arena, const wn_graph *graph, const char *target, bool optimise) {
-    const wn_target *chip;
-    json_t *recipe;
-    assert_ok(wn_target_find(target, &chip));
-    assert_ok(wn_recipe_create(arena, chip, &recipe));
-    assert_ok(wn_recipe_add_lowering(recipe, graph, optimise));
-    return recipe;
+wn_fitted *fitted_to(wn_arena *arena, const wn_graph *graph, const char *target, bool fast) {
+    wn_passes passes = {0};
+    wn_fitted *fitted = wn_arena_alloc(arena, 1, sizeof *fitted);
+    require(fitted);
+    assert_ok(wn_target_find(target, &passes.target));
+    assert_ok(wn_passes_fit(&passes, arena, graph, fast, fitted));
+    return fitted;
 }
 
 wn_tensors random_inputs(wn_arena *arena, const wn_graph *graph, uint64_t seed) {

@@ -3,12 +3,13 @@
 #define WN_TESTS_NPU_SIMULATE_H
 
 #include "compiler/npu/compile.h"
+#include "compiler/pipeline.h"
 #include "support/testing.h"
 
 /* The simulator as that chip, closed with the arena. Skips the test where there is no SDK. */
 wn_device *simulator_of(wn_arena *arena, const char *target);
 
-json_t *default_recipe(wn_arena *arena, const wn_graph *graph, const char *target, bool optimise);
+wn_fitted *fitted_to(wn_arena *arena, const wn_graph *graph, const char *target, bool fast);
 
 /* Floats in [-1, 1], and integers over their whole range. */
 wn_tensors random_inputs(wn_arena *arena, const wn_graph *graph, uint64_t seed);

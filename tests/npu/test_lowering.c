@@ -15,11 +15,11 @@ static json_int_t count_in(const wn_npu_build *build, const char *engine) {
 
 /* Floats are within the FP16 gate, and integers exact. */
 static wn_npu_build compile_and_check(wn_arena *arena, const wn_graph *graph, const char *target,
-                                      json_t *recipe, bool adapt) {
+                                      wn_fitted *fitted, bool adapt) {
     WN_SCRATCH(scratch);
     wn_device *device = simulator_of(&scratch, target);
     wn_npu_build build;
-    assert_ok(wn_npu_compile(arena, device, graph, recipe, adapt, NULL, &build));
+    assert_ok(wn_npu_compile(arena, device, fitted, adapt, NULL, &build));
     double error = worst_npu_error(device, &build, random_inputs(arena, graph, 1));
     assert_true(error <= (graph->inputs[0]->quant.count ? 0 : 1));
     return build;
@@ -29,8 +29,8 @@ static wn_npu_build compile_and_check(wn_arena *arena, const wn_graph *graph, co
 static json_int_t check_on(const char *target, sketch *net, wn_operands outputs) {
     WN_SCRATCH(arena);
     wn_graph *graph = finish_sketch(net, outputs);
-    wn_npu_build build = compile_and_check(&arena, graph, target,
-                                           default_recipe(&arena, graph, target, true), false);
+    wn_npu_build build =
+        compile_and_check(&arena, graph, target, fitted_to(&arena, graph, target, true), false);
     assert_ok(wn_program_check_strict(build.program));
     assert_int_equal(count_in(&build, "SH"), 0);
     return count_in(&build, "TP");
@@ -65,8 +65,8 @@ static void the_driver_refuses_a_pad_of_28_until_it_is_rewritten(void **state) {
         WAVENN_GRAPH_CREATE, "vivante.nn.convolution.layer");
 
     for (int optimise = 0; optimise < 2; optimise++) {
-        json_t *recipe = default_recipe(&arena, graph, "wave", optimise);
-        wn_npu_build build = compile_and_check(&arena, graph, "wave", recipe, false);
+        wn_fitted *fitted = fitted_to(&arena, graph, "wave", optimise);
+        wn_npu_build build = compile_and_check(&arena, graph, "wave", fitted, false);
         assert_int_equal(count_in(&build, "NN"), optimise ? 2 : 1);
         assert_int_equal(count_in(&build, "TP"), optimise ? 0 : 1);
     }
@@ -81,18 +81,15 @@ static void a_refused_node_is_found_and_moved_to_the_cpu(void **state) {
     wn_value *pooled = WN_EMIT(net.graph, WN_OP_MaxPool, WN_IN(x), WN_INTS("kernel_shape", 3, 3),
                                WN_INTS("strides", 3, 3));
     wn_graph *graph = finish_sketch(&net, WN_IN(relu_layer(&net, mix(&net, pooled))));
-    json_t *recipe = default_recipe(&arena, graph, "wave", true);
-    json_array_clear(json_object_get(recipe, "rewrites"));
+    wn_fitted *fitted = fitted_to(&arena, graph, "wave", true);
+    fitted->graph = graph;
 
     wn_npu_build build;
-    assert_fails(
-        wn_npu_compile(&arena, simulator_of(&arena, "wave"), graph, recipe, false, NULL, &build),
-        WAVENN_GRAPH_CREATE, "pooling");
-    build = compile_and_check(&arena, graph, "wave", recipe, true);
-    const json_t *moved = json_object_get(recipe, "cpu_nodes");
-    assert_int_equal(json_array_size(moved), 1);
-    assert_string_equal(json_string_value(json_object_get(json_array_get(moved, 0), "name")),
-                        pooled->name);
+    assert_fails(wn_npu_compile(&arena, simulator_of(&arena, "wave"), fitted, false, NULL, &build),
+                 WAVENN_GRAPH_CREATE, "pooling");
+    build = compile_and_check(&arena, graph, "wave", fitted, true);
+    assert_int_equal(fitted->refusal_count, 1);
+    assert_string_equal(fitted->refusals[0].name, pooled->name);
     assert_fails(wn_program_check_strict(build.program), WAVENN_UNSUPPORTED, "vivante.nn.pooling");
 }
 
@@ -104,8 +101,8 @@ static void fused_nodes_are_reported_with_their_convolution(void **state) {
     x = WN_EMIT(net.graph, WN_OP_MaxPool, WN_IN(x), WN_INTS("kernel_shape", 2, 2),
                 WN_INTS("strides", 2, 2));
     wn_graph *graph = finish_sketch(&net, WN_IN(x));
-    wn_npu_build build = compile_and_check(&arena, graph, "wave",
-                                           default_recipe(&arena, graph, "wave", true), false);
+    wn_npu_build build =
+        compile_and_check(&arena, graph, "wave", fitted_to(&arena, graph, "wave", true), false);
     json_int_t cycles = json_integer_value(json_object_get(build.report, "cycles"));
     assert_true(cycles > 0);
     for (size_t i = 0; i < 3; i++) {
@@ -133,8 +130,8 @@ static void no_average_pool_reaches_the_driver(void **state) {
     wn_value *mean =
         WN_EMIT(net.graph, WN_OP_AveragePool, WN_IN(net.maps[0]), WN_INTS("kernel_shape", 13, 13));
     wn_graph *graph = finish_sketch(&net, WN_IN(mean));
-    wn_npu_build build = compile_and_check(&arena, graph, "wave",
-                                           default_recipe(&arena, graph, "wave", false), false);
+    wn_npu_build build =
+        compile_and_check(&arena, graph, "wave", fitted_to(&arena, graph, "wave", false), false);
     wn_plan plan;
     assert_null(wn_plan_read(build.program->partitions[0].plan, &plan));
     assert_int_equal(plan.call_count, 1);
@@ -253,8 +250,8 @@ static void check_random(wn_type type, layer *const *layers) {
         wn_graph *graph = random_network(&arena, seed, type, layers, 6);
         wn_device *device = simulator_of(&arena, "wave");
         wn_npu_build build;
-        assert_ok(wn_npu_compile(&arena, device, graph, default_recipe(&arena, graph, "wave", true),
-                                 true, NULL, &build));
+        assert_ok(wn_npu_compile(&arena, device, fitted_to(&arena, graph, "wave", true), true, NULL,
+                                 &build));
         double error = worst_npu_error(device, &build, random_inputs(&arena, graph, seed));
         if (error > 1)
             fail_at(__FILE__, __LINE__, "seed %d is off by %g times the gate", (int)seed, error);

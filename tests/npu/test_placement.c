@@ -33,8 +33,8 @@ static wn_value *conv(scene *s, wn_value *x) {
 
 static void place_on(scene *s, const char *target, wn_operands outputs) {
     wn_graph *graph = finish_sketch(&s->net, outputs);
-    json_t *recipe = default_recipe(&s->arena, graph, target, true);
-    assert_ok(wn_program_build(&s->arena, graph, recipe, &s->program));
+    wn_fitted *fitted = fitted_to(&s->arena, graph, target, true);
+    assert_ok(wn_program_build(&s->arena, fitted, &s->program));
     assert_ok(wn_program_report(&s->arena, s->program, NULL, &s->report));
 }
 
@@ -165,17 +165,16 @@ static void every_output_comes_from_a_partition(void **state) {
     assert_non_null(wn_graph_find(s->program->partitions[0].graph, constant->name));
 }
 
-static void a_recipe_is_checked(void **state) {
+static void a_refused_node_stays_on_the_cpu(void **state) {
     scene *s = *state;
-    wn_graph *graph = finish_sketch(&s->net, WN_IN(conv(s, s->x)));
-    json_t *recipe = default_recipe(&s->arena, graph, "wave", true);
-    assert_ok(wn_json_append(json_object_get(recipe, "cpu_nodes"),
-                             json_pack("{ss,ss}", "name", "absent", "reason", "")));
-    assert_fails(wn_program_build(&s->arena, graph, recipe, &s->program), WAVENN_INVALID,
-                 "'absent'");
-    json_object_del(recipe, "target");
-    assert_fails(wn_program_build(&s->arena, graph, recipe, &s->program), WAVENN_INVALID,
-                 "lacks its target");
+    wn_value *refused = conv(s, conv(s, s->x));
+    wn_fitted *fitted = fitted_to(&s->arena, finish_sketch(&s->net, WN_IN(refused)), "wave", true);
+    fitted->refusals = &(wn_refusal){refused->name, "the driver's words"};
+    fitted->refusal_count = 1;
+    assert_ok(wn_program_build(&s->arena, fitted, &s->program));
+    assert_ok(wn_program_report(&s->arena, s->program, NULL, &s->report));
+    assert_placed(s, refused, "CPU", "the driver's words");
+    assert_int_equal(partitions(s), 1);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -193,6 +192,6 @@ int main(void) {
                                        TEST(squares_under_a_root_stay_on_the_cpu),
                                        TEST(floats_stay_off_the_8_bit_chips),
                                        TEST(every_output_comes_from_a_partition),
-                                       TEST(a_recipe_is_checked)};
+                                       TEST(a_refused_node_stays_on_the_cpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

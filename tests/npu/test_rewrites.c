@@ -36,10 +36,10 @@ static void check(const wn_rewrite *rewrite, wn_type type, layer *const *layers,
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         WN_SCRATCH(arena);
         wn_graph *before = random_network(&arena, seed, type, layers, DEPTH), *after;
-        json_t *list = wn_json_own(&arena, json_array());
-        assert_ok(wn_rewrites_add(list, rewrite, json_pack("{si,si}", "limit", 7, "kernel", 5)));
+        wn_parameters limit = {rewrite->option_name && !strcmp(rewrite->option_name, "kernel") ? 5
+                                                                                               : 7};
         assert_ok(wn_graph_clone(&arena, before, &after));
-        assert_ok(wn_context(wn_rewrites_apply(after, list), "seed %d", (int)seed));
+        assert_ok(wn_context(wn_apply_rewrite(after, rewrite, &limit), "seed %d", (int)seed));
         assert_same_outputs(&arena, before, after, seed);
         assert_int_equal(count_of(after, gone), 0);
         wn_digest old, new;
@@ -148,8 +148,7 @@ static void a_quantised_mean_is_the_true_mean(void **state) {
             &net, WN_IN(WN_EMIT(net.graph, WN_OP_GlobalAveragePool, WN_IN(net.maps[0]))));
         wn_program *program;
         wn_tensors inputs = random_inputs(&arena, graph, i), expected, actual;
-        assert_ok(
-            wn_program_build(&arena, graph, default_recipe(&arena, graph, "wave", true), &program));
+        assert_ok(wn_program_build(&arena, fitted_to(&arena, graph, "wave", true), &program));
         assert_ok(wn_oracle_run(&arena, graph, inputs, &expected));
         assert_ok(wn_oracle_run(&arena, program->graph, inputs, &actual));
         assert_close(actual.items, expected.items, 1, 0);
@@ -161,26 +160,16 @@ static void max_pools_step_plainly(void **state) {
     check_exact(&wn_rewrite_plain_max_pool, LAYERS(max_pool_layer), WN_OP_GlobalMaxPool);
 }
 
-static void whole_recipes_keep_the_result(void **state) {
+static void all_passes_together_keep_the_result(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 4 * SEEDS; seed++) {
         WN_SCRATCH(arena);
         wn_graph *graph = random_network(&arena, seed, WAVENN_F32, float_layers, 6);
-        json_t *recipe = default_recipe(&arena, graph, "wave", seed % 2);
+        wn_fitted *fitted = fitted_to(&arena, graph, "wave", seed % 2);
         wn_program *program;
-        assert_ok(
-            wn_context(wn_program_build(&arena, graph, recipe, &program), "seed %d", (int)seed));
+        assert_ok(wn_context(wn_program_build(&arena, fitted, &program), "seed %d", (int)seed));
         assert_same_outputs(&arena, graph, program->graph, seed);
     }
-}
-
-static void parameters_from_a_file_are_checked(void **state) {
-    (void)state;
-    WN_SCRATCH(arena);
-    wn_graph *graph = random_network(&arena, 1, WAVENN_F32, LAYERS(long_padded_layer), 1);
-    json_t *list = wn_json_own(&arena, json_array());
-    assert_ok(wn_rewrites_add(list, &wn_rewrite_spread_pad, json_pack("{si}", "limit", 0)));
-    assert_fails(wn_rewrites_apply(graph, list), WAVENN_INVALID, "'limit' must be");
 }
 
 int main(void) {
@@ -199,8 +188,6 @@ int main(void) {
                                        cmocka_unit_test(means_become_convolutions),
                                        cmocka_unit_test(a_quantised_mean_is_the_true_mean),
                                        cmocka_unit_test(max_pools_step_plainly),
-
-                                       cmocka_unit_test(whole_recipes_keep_the_result),
-                                       cmocka_unit_test(parameters_from_a_file_are_checked)};
+                                       cmocka_unit_test(all_passes_together_keep_the_result)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

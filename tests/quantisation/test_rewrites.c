@@ -1,5 +1,4 @@
 /* The rewrites of quantised graphs, against the oracle on seeded random networks. */
-#include "compiler/passes/by_value.h"
 #include "compiler/passes/regions.h"
 #include "compiler/passes/scales.h"
 #include "compiler/quantise/quantise.h"
@@ -11,20 +10,6 @@
 
 enum { SEEDS = 60 };
 
-static wn_graph *rewritten(wn_arena *arena, const wn_graph *graph, const json_t *list) {
-    wn_graph *copy;
-    assert_ok(wn_graph_clone(arena, graph, &copy));
-    assert_ok(wn_rewrites_apply(copy, list));
-    assert_ok(wn_graph_verify(copy));
-    return copy;
-}
-
-static json_t *list_of(wn_arena *arena, const wn_rewrite *rewrite, json_t *parameters) {
-    json_t *list = wn_json_own(arena, json_array());
-    assert_ok(wn_rewrites_add(list, rewrite, parameters));
-    return list;
-}
-
 static wn_tensors outputs_of(wn_arena *arena, const wn_graph *graph, uint64_t seed) {
     wn_tensors outputs;
     assert_ok(wn_oracle_run(arena, graph, random_inputs(arena, graph, seed), &outputs));
@@ -32,9 +17,11 @@ static wn_tensors outputs_of(wn_arena *arena, const wn_graph *graph, uint64_t se
 }
 
 /* Returns the rewritten graph. */
-static wn_graph *assert_kept(wn_arena *arena, const wn_graph *graph, const json_t *list,
-                             double tolerance) {
-    wn_graph *after = rewritten(arena, graph, list);
+static wn_graph *assert_kept(wn_arena *arena, const wn_graph *graph, const wn_rewrite *rewrite,
+                             wn_parameters parameters, double tolerance) {
+    wn_graph *after;
+    assert_ok(wn_graph_clone(arena, graph, &after));
+    assert_ok(wn_apply_rewrite(after, rewrite, &parameters));
     wn_tensors expected = outputs_of(arena, graph, 1), actual = outputs_of(arena, after, 1);
     for (size_t i = 0; i < expected.count; i++)
         assert_close(&actual.items[i], &expected.items[i], tolerance, 0);
@@ -66,8 +53,8 @@ static void sums_become_convolutions(void **state) {
         wn_value *b = with_random_scale(&net, wn_graph_input(net.graph, "b", type, a->shape));
         wn_value *y = WN_EMIT(net.graph, seed % 3 ? WN_OP_Add : WN_OP_Sub, WN_IN(a, b));
         wn_graph *graph = finish_sketch(&net, WN_IN(with_random_scale(&net, y)));
-        json_t *list = list_of(&arena, &wn_rewrite_sum_to_conv, json_object());
-        assert_lacks(assert_kept(&arena, graph, list, 2), y->producer->op);
+        assert_lacks(assert_kept(&arena, graph, &wn_rewrite_sum_to_conv, (wn_parameters){0}, 2),
+                     y->producer->op);
     }
 }
 
@@ -80,8 +67,8 @@ static void a_sum_of_unlike_scales_is_left_alone(void **state) {
     require(mask);
     mask->quant = wn_storage_create(net.graph, WAVENN_U8, 100, 255).quant;
     wn_graph *graph = finish_sketch(&net, WN_IN(WN_EMIT(net.graph, WN_OP_Add, WN_IN(a, mask))));
-    json_t *list = list_of(&arena, &wn_rewrite_sum_to_conv, json_object());
-    assert_lacks(assert_kept(&arena, graph, list, 0), WN_OP_Conv);
+    assert_lacks(assert_kept(&arena, graph, &wn_rewrite_sum_to_conv, (wn_parameters){0}, 0),
+                 WN_OP_Conv);
 }
 
 static wn_value *random_bounds(wn_arena *arena, sketch *net, wn_shape shape, double low) {
@@ -107,8 +94,8 @@ static void clamps_become_saturation(void **state) {
                         WN_IN(x, random_bounds(&arena, &net, WN_SHAPE(4, 1, 1), -2)));
         }
         wn_graph *graph = finish_sketch(&net, WN_IN(seed % 5 ? y : with_random_scale(&net, y)));
-        json_t *list = list_of(&arena, &wn_rewrite_clamp_by_saturation, json_object());
-        assert_lacks(assert_kept(&arena, graph, list, 0), op);
+        assert_lacks(
+            assert_kept(&arena, graph, &wn_rewrite_clamp_by_saturation, (wn_parameters){0}, 0), op);
     }
 }
 
@@ -120,9 +107,9 @@ static void multipliers_fit_their_bits(void **state) {
         sketch net = start_sketch(&arena, seed, WAVENN_U8, WN_SHAPE(1, 4, 5, 6));
         wn_value *x = with_random_scale(&net, net.graph->inputs[0]);
         wn_value *y = with_random_scale(&net, random_conv(&net, x, 3, 1, wn_unit_window()));
-        json_t *list =
-            list_of(&arena, &wn_rewrite_fit_multipliers, json_pack("{si}", "bits", bits));
-        const wn_node *conv = assert_kept(&arena, finish_sketch(&net, WN_IN(y)), list, 1)->last;
+        const wn_node *conv = assert_kept(&arena, finish_sketch(&net, WN_IN(y)),
+                                          &wn_rewrite_fit_multipliers, (wn_parameters){bits}, 1)
+                                  ->last;
         float weights = conv->inputs[1]->quant.scales[0];
         float twice_rounded = x->quant.scales[0] * weights / y->quant.scales[0];
         double whole = ldexpf(frexpf(twice_rounded, &exponent), bits);
@@ -140,8 +127,8 @@ static void int8_becomes_uint8_exactly(void **state) {
             random_network(&arena, seed, WAVENN_I8,
                            LAYERS(add_layer, relu_layer, max_pool_layer, concat_layer), 3);
 
-        json_t *list = list_of(&arena, &wn_rewrite_unsigned_per_tensor, json_object());
-        wn_graph *after = assert_kept(&arena, graph, list, 0);
+        wn_graph *after =
+            assert_kept(&arena, graph, &wn_rewrite_unsigned_per_tensor, (wn_parameters){0}, 0);
         WN_EACH_NODE (node, after)
             require(node->op == WN_OP_Identity || node->inputs[0]->type == WAVENN_U8);
     }
@@ -159,19 +146,19 @@ static void any_factors_leave_a_region_as_it_was(void **state) {
                                   prelu_layer, max_pool_layer, resize_layer, table_layer),
                            4);
         wn_regions regions;
-        json_t *parameters = json_pack("{s[]}", "regions"), *item;
+        wn_region_factors chosen[32];
         assert_ok(wn_regions_find(&arena, graph, &regions));
         for (const wn_region *region = regions.items; region < regions.items + regions.count;
              region++) {
             wn_shape shape = WN_SHAPE((int64_t)region->channels);
             wn_tensor factors = random_tensor(&arena, &random, NULL, WAVENN_F64, shape, 0.1, 10);
-            assert_ok(
-                wn_parameter_add(json_object_get(parameters, "regions"), region->values[0], &item));
-            assert_ok(
-                wn_json_set(item, "factors", wn_parameter_list(factors.data, region->channels)));
+            require(regions.count <= WN_COUNT(chosen));
+            chosen[region - regions.items] =
+                (wn_region_factors){region->values[0]->id, region->channels, factors.data};
         }
         found += regions.count;
-        assert_kept(&arena, graph, list_of(&arena, &wn_rewrite_equalise, parameters), 1e-4);
+        assert_kept(&arena, graph, &wn_rewrite_equalise,
+                    (wn_parameters){.equalisation = {chosen, regions.count}}, 1e-4);
     }
     assert_in_range(found, SEEDS / 2, 10 * SEEDS);
 }
@@ -186,37 +173,14 @@ static void every_kind_of_layer_can_be_quantised(void **state) {
         wn_graph *graph = random_network(&arena, seed, WAVENN_F32, float_layers, 3);
         wn_tensors inputs = random_inputs(&arena, graph, 1);
         wn_quantise_options options = {seed % 2 ? "i16" : "u8", {&inputs, NULL, 1}, "minmax"};
-        json_t *list = wn_json_own(&arena, json_array());
-        assert_ok(
-            wn_quantise_plan(graph, wave, &options, list, wn_json_own(&arena, json_object())));
+        wn_quantised made;
+        assert_ok(wn_passes_quantise(&(wn_passes){wave}, &arena, graph, &options,
+                                     wn_json_own(&arena, json_object()), &made));
         wn_tensors expected = outputs_of(&arena, graph, 1);
-        wn_tensors actual = outputs_of(&arena, rewritten(&arena, graph, list), 1);
+        wn_tensors actual = outputs_of(&arena, made.graph, 1);
         double snr = wn_worst_snr(&actual, &expected, 1);
         if (!(snr > (seed % 2 ? 50 : 25)))
             fail_msg("seed %d keeps only %.1f dB", (int)seed, snr);
-    }
-}
-
-static void damaged_parameters_are_refused(void **state) {
-    (void)state;
-    const struct {
-        const wn_rewrite *rewrite;
-        const char *parameters, *words;
-    } cases[] = {
-        {&wn_rewrite_quantise, "{\"type\": \"int4\"}", "type must be"},
-        {&wn_rewrite_quantise, "{\"type\": \"int8\", \"layers\": [{\"value\": 99}]}",
-         "does not compute"},
-        {&wn_rewrite_quantise, "{\"type\": \"int8\", \"scales\": [{\"value\": 0, \"scale\": 0}]}",
-         "no usable scale"},
-        {&wn_rewrite_equalise, "{\"regions\": [{\"value\": 0, \"factors\": [1]}]}",
-         "cannot be scaled"},
-        {&wn_rewrite_fit_multipliers, "{\"bits\": 99}", "bits"},
-    };
-    for (size_t i = 0; i < WN_COUNT(cases); i++) {
-        WN_SCRATCH(arena);
-        wn_graph *graph = random_network(&arena, 0, WAVENN_F32, LAYERS(relu_layer), 1);
-        json_t *list = list_of(&arena, cases[i].rewrite, json_loads(cases[i].parameters, 0, NULL));
-        assert_fails(wn_rewrites_apply(graph, list), WAVENN_INVALID, cases[i].words);
     }
 }
 
@@ -229,7 +193,6 @@ int main(void) {
         cmocka_unit_test(int8_becomes_uint8_exactly),
         cmocka_unit_test(any_factors_leave_a_region_as_it_was),
         cmocka_unit_test(every_kind_of_layer_can_be_quantised),
-        cmocka_unit_test(damaged_parameters_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -136,11 +136,10 @@ static wn_graph *make_graph(wn_arena *arena, uint64_t seed, bool recurrent, int6
 
 static wn_status stream(wn_arena *arena, wn_graph *graph, int64_t strides, bool additive) {
     wn_timing *timings;
-    json_t *rewrites = wn_json_own(arena, json_array());
     WN_TRY(wn_timing_find(arena, graph, axes, &timings));
     int64_t step = strides * wn_timing_stride(graph, timings);
-    WN_TRY(wn_stream_add(rewrites, (wn_stream_form){axes, step, additive}));
-    return wn_rewrites_apply(graph, rewrites);
+    return wn_apply_rewrite(graph, &wn_rewrite_stream,
+                            &(wn_parameters){.stream = {axes, step, additive}});
 }
 
 /* Returns how many lengths it compared. `strides` is the step; 0 makes a window. */

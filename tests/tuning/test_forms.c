@@ -1,7 +1,7 @@
 /* Each form leaves what a graph computes as it was: for the oracle, and on the simulator. */
 #include <stdlib.h>
 
-#include "compiler/passes/forms/form.h"
+#include "compiler/passes/forms/forms.h"
 #include "graph/verify.h"
 #include "npu/layers.h"
 #include "npu/simulate.h"
@@ -99,7 +99,7 @@ static wn_value *narrowed(sketch *net, wn_value *x) {
 }
 
 typedef struct {
-    const wn_form *form;
+    const wn_rewrite *form;
     wn_shape shape;
     layer *const *layers; /* each is used once, in order */
     int seeds;
@@ -117,29 +117,23 @@ static wn_graph *network(wn_arena *arena, const recipe *plan, uint64_t seed, wn_
 }
 
 /* Applies the form at each node where it fits, with an option drawn for each. */
-static size_t choose(wn_arena *arena, const wn_graph *graph, const wn_form *form, uint64_t seed,
-                     json_t *rewrites) {
-    wn_graph *copy = NULL;
-    wn_choice choices[64];
+static size_t choose(wn_arena *arena, wn_graph *graph, const wn_rewrite *form, uint64_t seed) {
+    wn_graph *before = NULL;
     size_t count = 0, options = 1;
     while (form->options[options])
         options++;
-    assert_ok(wn_graph_clone(arena, graph, &copy));
-    WN_EACH_NODE (node, graph) {
+    assert_ok(wn_graph_clone(arena, graph, &before));
+    WN_EACH_NODE (node, before) {
         wn_effect effect;
-        choices[count] = (wn_choice){form, node->outputs[0]->name, form->options[seed++ % options]};
-        assert_ok(wn_choice_apply(copy, choices[count], &effect));
+        wn_choice choice = {form, node->outputs[0]->name, form->options[seed++ % options]};
+        assert_ok(wn_choice_apply(graph, choice, &effect));
         count += effect.fits;
     }
-    assert_ok(wn_rewrites_add_choices(rewrites, choices, count));
     return count;
 }
 
-static void assert_same_function(wn_arena *arena, const wn_graph *before, const json_t *rewrites) {
-    wn_graph *after = NULL;
+static void assert_same_function(wn_arena *arena, const wn_graph *before, wn_graph *after) {
     wn_tensors inputs = random_inputs(arena, before, 1), expected, actual;
-    assert_ok(wn_graph_clone(arena, before, &after));
-    assert_ok(wn_rewrites_apply(after, rewrites));
     assert_ok(wn_graph_verify(after));
     assert_ok(wn_oracle_run(arena, before, inputs, &expected));
     assert_ok(wn_oracle_run(arena, after, inputs, &actual));
@@ -161,23 +155,24 @@ static void assert_same_function(wn_arena *arena, const wn_graph *before, const 
     }
 
 static const recipe recipes[] = {
-    {&wn_form_subsample, PLANE(3, 13), LAYERS(any_conv, relu_layer, any_conv), 60, true},
-    {&wn_form_subsample, SEQUENCE(3, 40), LAYERS(any_conv, any_conv), 30, true},
-    {&wn_form_polyphase, SEQUENCE(3, 24), LAYERS(dilated, relu_layer, dilated), 40, true},
-    {&wn_form_merge_pair, PLANE(4, 9), LAYERS(any_conv, pointwise_layer, any_conv), 60},
-    {&wn_form_merge_siblings, PLANE(4, 7), LAYERS(branches, residual), 60},
-    {&wn_form_absorb_add, PLANE(4, 7), LAYERS(pointwise_layer, residual, residual), 60},
-    {&wn_form_absorb_add, SEQUENCE(4, 20), LAYERS(residual, relu_layer, residual), 30},
-    {&wn_form_space_to_depth, PLANE(2, 13), LAYERS(any_conv, any_conv, any_conv), 120, true},
-    {&wn_form_pool_early, PLANE(3, 11), LAYERS(pointwise_layer, pooled), 40},
-    {&wn_form_pool_again, PLANE(3, 11), LAYERS(pointwise_layer, pyramid), 20, true},
-    {&wn_form_split_channels, PLANE(200, 2), LAYERS(wide, max_pool_layer, wide), 12, true},
-    {&wn_form_split_rows, PLANE(4, 130), LAYERS(residual, relu_layer, any_conv, max_pool_layer),
+    {&wn_rewrite_subsample, PLANE(3, 13), LAYERS(any_conv, relu_layer, any_conv), 60, true},
+    {&wn_rewrite_subsample, SEQUENCE(3, 40), LAYERS(any_conv, any_conv), 30, true},
+    {&wn_rewrite_polyphase, SEQUENCE(3, 24), LAYERS(dilated, relu_layer, dilated), 40, true},
+    {&wn_rewrite_merge_pair, PLANE(4, 9), LAYERS(any_conv, pointwise_layer, any_conv), 60},
+    {&wn_rewrite_merge_siblings, PLANE(4, 7), LAYERS(branches, residual), 60},
+    {&wn_rewrite_absorb_add, PLANE(4, 7), LAYERS(pointwise_layer, residual, residual), 60},
+    {&wn_rewrite_absorb_add, SEQUENCE(4, 20), LAYERS(residual, relu_layer, residual), 30},
+    {&wn_rewrite_space_to_depth, PLANE(2, 13), LAYERS(any_conv, any_conv, any_conv), 120, true},
+    {&wn_rewrite_pool_early, PLANE(3, 11), LAYERS(pointwise_layer, pooled), 40},
+    {&wn_rewrite_pool_again, PLANE(3, 11), LAYERS(pointwise_layer, pyramid), 20, true},
+    {&wn_rewrite_split_channels, PLANE(200, 2), LAYERS(wide, max_pool_layer, wide), 12, true},
+    {&wn_rewrite_split_rows, PLANE(4, 130), LAYERS(residual, relu_layer, any_conv, max_pool_layer),
      12},
-    {&wn_form_split_rows, SEQUENCE(2, 1000), LAYERS(wide, dilated, relu_layer, any_conv), 6, true},
-    {&wn_form_end_chain, PLANE(4, 130), LAYERS(halved, relu_layer, any_conv, any_conv), 6, true},
-    {&wn_form_refold, PLANE(3, 12), LAYERS(pointwise_layer, table_layer, pointwise_layer), 30},
-    {&wn_form_refold, SEQUENCE(3, 60), LAYERS(pointwise_layer, relu_layer, any_conv), 30, true},
+    {&wn_rewrite_split_rows, SEQUENCE(2, 1000), LAYERS(wide, dilated, relu_layer, any_conv), 6,
+     true},
+    {&wn_rewrite_end_chain, PLANE(4, 130), LAYERS(halved, relu_layer, any_conv, any_conv), 6, true},
+    {&wn_rewrite_refold, PLANE(3, 12), LAYERS(pointwise_layer, table_layer, pointwise_layer), 30},
+    {&wn_rewrite_refold, SEQUENCE(3, 60), LAYERS(pointwise_layer, relu_layer, any_conv), 30, true},
 };
 
 static void forms_are_exact(void **state) {
@@ -188,9 +183,10 @@ static void forms_are_exact(void **state) {
             for (int seed = 0; seed < plan->seeds; seed++) {
                 WN_SCRATCH(arena);
                 wn_graph *graph = network(&arena, plan, seed, quantised ? WAVENN_U8 : WAVENN_F32);
-                json_t *rewrites = wn_json_own(&arena, json_array());
-                changed += choose(&arena, graph, plan->form, seed, rewrites) > 0;
-                assert_same_function(&arena, graph, rewrites);
+                wn_graph *after = NULL;
+                assert_ok(wn_graph_clone(&arena, graph, &after));
+                changed += choose(&arena, after, plan->form, seed) > 0;
+                assert_same_function(&arena, graph, after);
             }
             if (changed < (plan->seeds + 4) / 5)
                 fail_msg("%s changed only %d graphs", plan->form->name, changed);
@@ -200,10 +196,10 @@ static void forms_are_exact(void **state) {
 
 static void every_form_is_tested(void **state) {
     (void)state;
-    for (const wn_form *const *form = wn_forms; *form; form++) {
+    for (size_t pass = 0; wn_tuned_pass_at(pass); pass++) {
         bool found = false;
         for (size_t i = 0; i < WN_COUNT(recipes); i++)
-            found |= recipes[i].form == *form;
+            found |= recipes[i].form == wn_tuned_pass_at(pass);
         assert_true(found);
     }
 }
@@ -211,16 +207,13 @@ static void every_form_is_tested(void **state) {
 /* The driver may refuse a form, which the tuner then drops. It must not compute one wrongly. */
 static bool runs_on_simulator(const recipe *plan, int seed) {
     WN_SCRATCH(arena);
-    wn_graph *graph = network(&arena, plan, seed, WAVENN_F32), *lowered = NULL;
-    json_t *whole = default_recipe(&arena, graph, "wave", true);
-    json_t *rewrites = json_object_get(whole, "rewrites");
-    assert_ok(wn_graph_clone(&arena, graph, &lowered));
-    assert_ok(wn_rewrites_apply(lowered, rewrites));
-    if (!choose(&arena, lowered, plan->form, seed, rewrites))
+    wn_graph *graph = network(&arena, plan, seed, WAVENN_F32);
+    wn_fitted *fitted = fitted_to(&arena, graph, "wave", true);
+    if (!choose(&arena, fitted->graph, plan->form, seed))
         return false;
     wn_device *device = simulator_of(&arena, "wave");
     wn_npu_build build;
-    wn_status refusal = wn_npu_compile(&arena, device, graph, whole, false, NULL, &build);
+    wn_status refusal = wn_npu_compile(&arena, device, fitted, false, NULL, &build);
     if (refusal)
         print_message("%s, seed %d: %s\n", plan->form->name, seed, wavenn_error_message(refusal));
     wavenn_error_free(refusal);
@@ -245,11 +238,9 @@ static void check_default(const wn_rewrite *rewrite, const recipe *plan) {
     for (int seed = 0; seed < plan->seeds; seed++) {
         WN_SCRATCH(arena);
         wn_graph *graph = network(&arena, plan, seed, WAVENN_F32), *after = NULL;
-        json_t *rewrites = wn_json_own(&arena, json_array());
-        assert_ok(wn_rewrites_add(rewrites, rewrite, json_object()));
-        assert_same_function(&arena, graph, rewrites);
         assert_ok(wn_graph_clone(&arena, graph, &after));
-        assert_ok(wn_rewrites_apply(after, rewrites));
+        assert_ok(wn_apply_rewrite(after, rewrite, &(wn_parameters){0}));
+        assert_same_function(&arena, graph, after);
         changed += after->serial != graph->serial;
     }
     assert_in_range(changed, plan->seeds / 8, plan->seeds);
@@ -281,33 +272,8 @@ static void merging_loses_no_small_weights(void **state) {
         x = wn_emit_affine(net.graph, x, (double[]){scale, scale}, NULL);
         wn_graph *graph = finish_sketch(&net, WN_IN(x));
         bool fits = false;
-        assert_ok(wn_form_fits(&wn_form_merge_pair, graph->last, 1, &fits));
+        assert_ok(wn_rewrite_fits(&wn_rewrite_merge_pair, graph->last, 1, &fits));
         assert_int_equal(fits, !tiny);
-    }
-}
-
-static void bad_choices_are_refused(void **state) {
-    (void)state;
-    static const struct {
-        const char *choices, *words;
-        wavenn_code code;
-    } cases[] = {
-        {"3", "list of choices", WAVENN_INVALID},
-        {"[[\"refold\", 8]]", "not a form, a name and an option", WAVENN_INVALID},
-        {"[[\"refold\", \"absent\", 8]]", "does not fit at 'absent'", WAVENN_INVALID},
-        {"[[\"refold\", \"y\", 0]]", "does not fit at 'y'", WAVENN_INVALID},
-        {"[[\"origami\", \"y\", 1]]", "no form 'origami'", WAVENN_UNSUPPORTED},
-    };
-    for (size_t i = 0; i < WN_COUNT(cases); i++) {
-        WN_SCRATCH(arena);
-        wn_graph *graph =
-            network(&arena, &(recipe){NULL, PLANE(3, 12), LAYERS(pointwise_layer)}, 0, WAVENN_F32);
-        graph->outputs[0]->name = "y";
-        json_t *rewrites = wn_json_own(&arena, json_array());
-        json_t *choices = json_loads(cases[i].choices, JSON_DECODE_ANY, NULL);
-        assert_ok(
-            wn_rewrites_add(rewrites, &wn_rewrite_recast, json_pack("{so}", "choices", choices)));
-        assert_fails(wn_rewrites_apply(graph, rewrites), cases[i].code, cases[i].words);
     }
 }
 
@@ -316,7 +282,6 @@ int main(void) {
         cmocka_unit_test(forms_are_exact),
         cmocka_unit_test(every_form_is_tested),
         cmocka_unit_test(default_forms_are_exact),
-        cmocka_unit_test(bad_choices_are_refused),
         cmocka_unit_test(merging_loses_no_small_weights),
         cmocka_unit_test(forms_hold_on_the_simulator),
     };

@@ -50,14 +50,9 @@ def compiled(wavenn, home, model, package, *flags):
 
 
 def choices_in(package):
-    def recasts(value):
-        if isinstance(value, dict) and value.get("name") == "recast":
-            yield from value["parameters"]["choices"]
-        elif isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from recasts(item)
-
-    return list(recasts([json.loads(path.read_text()) for path in package.rglob("*.json")]))
+    (build,) = package.glob("runtimes/*/build.json")
+    passes = json.loads(build.read_text())["recipe"]["rewrites"]
+    return [(entry["name"], entry["parameters"]) for entry in passes if "at" in entry["parameters"]]
 
 
 def test_a_tuned_package_is_cheaper_and_qualifies(wavenn, home, model, tmp_path):

@@ -31,8 +31,7 @@ static wn_status compile_prefix(wn_device *device, const wn_target *target, cons
 }
 
 /* Finds the shortest start of a refused partition that is refused too. Its last node is at fault,
- * and
- * `*refusal` becomes the driver's answer to it. */
+ * and `*refusal` becomes the driver's answer to it. */
 static wn_status bisect(wn_device *device, const wn_target *target, const wn_graph *graph,
                         wn_status *refusal, const wn_node **out_node) {
     WN_SCRATCH(scratch);
@@ -54,22 +53,22 @@ static wn_status bisect(wn_device *device, const wn_target *target, const wn_gra
 }
 
 /* Takes `refusal`. */
-static wn_status move_to_cpu(wn_device *device, const wn_target *target, const wn_graph *graph,
-                             wn_status refusal, json_t *recipe, const wavenn_reporter *reporter) {
-    WN_SCRATCH(scratch);
+static wn_status move_to_cpu(wn_arena *arena, wn_device *device, const wn_graph *graph,
+                             wn_status refusal, wn_fitted *fitted,
+                             const wavenn_reporter *reporter) {
     const wn_node *node = NULL;
-    wn_status status = bisect(device, target, graph, &refusal, &node);
+    wn_status status = bisect(device, fitted->target, graph, &refusal, &node);
     const char *reason =
-        wn_arena_printf(&scratch, "the driver refused it: %s", wavenn_error_message(refusal));
+        wn_arena_printf(arena, "the driver refused it: %s", wavenn_error_message(refusal));
     wavenn_error_free(refusal);
     WN_TRY(status);
     WN_NEED(reason);
     wn_source source = wn_node_source(graph, node);
     wn_notice(reporter, "node '%s' (%s) runs on the CPU, because %s", source.name, source.op,
               reason);
-    return wn_json_append(
-        json_object_get(recipe, "cpu_nodes"),
-        json_pack("{ss,so}", "name", wn_node_key(node), "reason", wn_json_text(reason)));
+    WN_APPEND(arena, fitted->refusals, fitted->refusal_count,
+              ((wn_refusal){wn_node_key(node), reason}));
+    return WN_OK;
 }
 
 /* A partition that a new attempt leaves unchanged is not compiled again. */
@@ -134,21 +133,20 @@ static wn_status report(wn_arena *arena, wn_npu_build *build, const wavenn_repor
     return wn_program_report(arena, build->program, build->compiled, &build->report);
 }
 
-wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
-                         bool adapt, const wavenn_reporter *reporter, wn_npu_build *out_build) {
+wn_status wn_npu_compile(wn_arena *arena, wn_device *device, wn_fitted *fitted, bool adapt,
+                         const wavenn_reporter *reporter, wn_npu_build *out_build) {
     adapt = adapt && strcmp(wn_device_runtime(device)->kind, "simulator") == 0;
     *out_build = (wn_npu_build){0};
     for (int refusals = 0;; refusals++) {
         const wn_partition *failed = NULL;
         wn_program *program;
-        WN_TRY(wn_program_build(arena, graph, recipe, &program));
+        WN_TRY(wn_program_build(arena, fitted, &program));
         wn_status status = attempt(arena, device, program, reporter, out_build, &failed);
         if (!status)
             break;
         if (!adapt || !failed || !wn_device_refused(device, status) || refusals == MOST_REFUSALS)
             return status;
-        WN_TRY(move_to_cpu(device, out_build->program->target, failed->graph, status, recipe,
-                           reporter));
+        WN_TRY(move_to_cpu(arena, device, failed->graph, status, fitted, reporter));
     }
     return report(arena, out_build, reporter);
 }

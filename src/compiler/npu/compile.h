@@ -10,21 +10,16 @@ typedef struct {
     json_t *report;        /* see wn_program_report */
 } wn_npu_build;
 
-/* Builds the program of `graph` and `recipe`, and turns each NPU partition into an NBG.
+/* Builds the program of `fitted`, and turns each NPU partition into an NBG.
  *
  * With `adapt`, when the simulator refuses or aborts on a partition, the node at fault is found by
- * bisection and appended to the recipe's "cpu_nodes" with the driver's words, and it starts again.
+ * bisection and appended to its refusals with the driver's words, and it starts again.
  * A board is never bisected. Those moves, and any work on the shader core, are given as notices. */
-wn_status wn_npu_compile(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
-                         bool adapt, const wavenn_reporter *reporter, wn_npu_build *out_build);
+wn_status wn_npu_compile(wn_arena *arena, wn_device *device, wn_fitted *fitted, bool adapt,
+                         const wavenn_reporter *reporter, wn_npu_build *out_build);
 
 /* The same for a program that has its plans already, and so cannot adapt. */
 wn_status wn_npu_compile_program(wn_arena *arena, wn_device *device, wn_program *program,
                                  const wavenn_reporter *reporter, wn_npu_build *out_build);
-
-/* Searches for cheaper forms of the program, and records its choices in `recipe`, to which
- * wn_recipe_add_lowering has been applied. A budget of 0 seconds is the default one. */
-wn_status wn_npu_tune(wn_device *device, const wn_graph *graph, json_t *recipe, double seconds,
-                      const wavenn_reporter *reporter);
 
 #endif

@@ -65,15 +65,14 @@ static wn_status find_arithmetic(const layout *work) {
     return WN_OK;
 }
 
-static wn_status apply_cpu_nodes(wn_arena *arena, const layout *work, const json_t *cpu_nodes) {
-    for (size_t i = 0; i < json_array_size(cpu_nodes); i++) {
-        const char *name, *reason;
-        if (json_unpack(json_array_get(cpu_nodes, i), "{ss,ss}", "name", &name, "reason", &reason))
-            return wn_fail(WAVENN_INVALID, "CPU node %zu of the recipe lacks a name or reason", i);
-        wn_placement *placement = producer_of(work, wn_graph_find(work->program->graph, name));
+static wn_status heed_refusals(const layout *work, const wn_fitted *fitted) {
+    for (size_t i = 0; i < fitted->refusal_count; i++) {
+        const wn_refusal *refusal = &fitted->refusals[i];
+        wn_placement *placement = producer_of(work, wn_graph_find(fitted->graph, refusal->name));
         if (!placement)
-            return wn_fail(WAVENN_INVALID, "no node computes '%s', which the recipe names", name);
-        WN_NEED(placement->reason = wn_arena_text(arena, reason));
+            return wn_fail(WAVENN_INTERNAL, "no node computes '%s', which the driver refused",
+                           refusal->name);
+        placement->reason = refusal->reason;
     }
     return WN_OK;
 }
@@ -216,7 +215,7 @@ static wn_status number_partitions(const layout *work, size_t *out_count) {
     return WN_OK;
 }
 
-wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *program) {
+wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *program) {
     WN_SCRATCH(scratch);
     const wn_graph *graph = program->graph;
     layout work = {&scratch, program};
@@ -236,7 +235,7 @@ wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *p
     }
     program->placements = work.nodes;
     program->placement_count = work.count;
-    WN_TRY(apply_cpu_nodes(arena, &work, cpu_nodes));
+    WN_TRY(heed_refusals(&work, fitted));
     WN_TRY(spare_squares(&work));
     WN_TRY(unite_chains(&work));
     WN_TRY(find_arithmetic(&work));

@@ -4,10 +4,10 @@
 
 #include "compiler/npu/program.h"
 
-/* Sets the program's placements and its count of partitions. `cpu_nodes` is the recipe's list. */
-wn_status wn_place_nodes(wn_arena *arena, const json_t *cpu_nodes, wn_program *program);
+/* Sets the program's placements and its count of partitions. */
+wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *program);
 
-/* The name by which a recipe refers to a node. */
+/* The name by which a refusal refers to a node. */
 const char *wn_node_key(const wn_node *node);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "compiler/npu/lower.h"
 #include "compiler/npu/partition.h"
-#include "compiler/passes/rewrite.h"
 
 /* Only nodes are placed, so an output that is a constant gets a node that copies it. */
 static wn_status copy_constant_outputs(wn_graph *graph) {
@@ -25,28 +24,20 @@ static wn_status copy_constant_outputs(wn_graph *graph) {
     return wn_graph_tidy(graph);
 }
 
-wn_status wn_program_place(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
-                           wn_program **out_program) {
-    const char *target = json_string_value(json_object_get(recipe, "target"));
-    const json_t *cpu_nodes = json_object_get(recipe, "cpu_nodes");
-    if (!target || !json_is_array(cpu_nodes))
-        return wn_fail(WAVENN_INVALID, "the recipe lacks its target or its list of CPU nodes");
+wn_status wn_program_place(wn_arena *owner, const wn_fitted *fitted, wn_program **out_program) {
     wn_program *program;
     WN_NEW(owner, program, 1);
-    program->source = graph;
-    WN_TRY(wn_target_find(target, &program->target));
-    WN_TRY(wn_graph_clone(owner, graph, &program->graph));
-    WN_TRY(wn_rewrites_apply(program->graph, json_object_get(recipe, "rewrites")));
+    *program =
+        (wn_program){.target = fitted->target, .source = fitted->source, .graph = fitted->graph};
     WN_TRY(copy_constant_outputs(program->graph));
-    WN_TRY(wn_place_nodes(owner, cpu_nodes, program));
+    WN_TRY(wn_place_nodes(owner, fitted, program));
     *out_program = program;
     return wn_program_divide(owner, program);
 }
 
-wn_status wn_program_build(wn_arena *owner, const wn_graph *graph, const json_t *recipe,
-                           wn_program **out_program) {
+wn_status wn_program_build(wn_arena *owner, const wn_fitted *fitted, wn_program **out_program) {
     wn_program *program = NULL;
-    WN_TRY(wn_program_place(owner, graph, recipe, &program));
+    WN_TRY(wn_program_place(owner, fitted, &program));
     for (size_t i = 0; i < program->partition_count; i++)
         if (program->partitions[i].on_npu)
             WN_TRY(wn_lower_partition(owner, program->target, &program->partitions[i]));

@@ -2,6 +2,7 @@
 #ifndef WN_COMPILER_NPU_REPORT_H
 #define WN_COMPILER_NPU_REPORT_H
 
+#include "base/json.h"
 #include "compiler/npu/program.h"
 #include "device/device.h"
 

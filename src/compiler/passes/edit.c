@@ -1,6 +1,5 @@
 #include "compiler/passes/edit.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -208,14 +207,4 @@ wn_value *wn_emit_like(wn_graph *graph, const wn_node *node, wn_operands inputs)
         return NULL;
     wn_stored_like(twin->outputs[0], node->outputs[0]);
     return wn_graph_note(graph, wn_infer(graph, twin)) ? twin->outputs[0] : NULL;
-}
-
-wn_status wn_parameter(const json_t *parameters, const char *name, int64_t low, int64_t high,
-                       int64_t *out_value) {
-    const json_t *number = json_object_get(parameters, name);
-    *out_value = json_integer_value(number);
-    if (!json_is_integer(number) || *out_value < low || *out_value > high)
-        return wn_fail(WAVENN_INVALID, "'%s' must be a whole number from %" PRId64 " to %" PRId64,
-                       name, low, high);
-    return WN_OK;
 }

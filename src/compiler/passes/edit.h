@@ -62,8 +62,4 @@ wn_value *wn_joined(wn_graph *graph, wn_operands parts, int axis);
 /* A node like `node`, with its attributes and its output's storage, on other inputs. */
 wn_value *wn_emit_like(wn_graph *graph, const wn_node *node, wn_operands inputs);
 
-/* Reads a rewrite's whole-number parameter, which must lie in [low, high]. */
-wn_status wn_parameter(const json_t *parameters, const char *name, int64_t low, int64_t high,
-                       int64_t *out_value);
-
 #endif

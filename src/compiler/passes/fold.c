@@ -20,27 +20,6 @@ static size_t total_bytes(wn_value *const *values, size_t count) {
     return bytes;
 }
 
-static wn_status evaluate(wn_graph *graph, wn_node *node) {
-    WN_SCRATCH(scratch);
-    const void **inputs;
-    void **outputs;
-    WN_NEW(&scratch, inputs, node->input_count);
-    WN_NEW(&scratch, outputs, node->output_count);
-    for (size_t i = 0; i < node->input_count; i++)
-        inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            WN_NEW(&graph->arena, *(char **)&outputs[i], total_bytes(&node->outputs[i], 1));
-    WN_TRY(wn_oracle_node(node, inputs, outputs));
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i]) {
-            node->outputs[i]->data = outputs[i];
-            node->outputs[i]->producer = NULL;
-        }
-    wn_graph_remove(graph, node);
-    return WN_OK;
-}
-
 wn_status wn_fold_node(wn_graph *graph, wn_node *node, bool needed, wn_fold_cost *cost) {
     for (size_t i = 0; i < node->input_count && !reads_only_shape(node); i++)
         if (node->inputs[i] && !node->inputs[i]->data)
@@ -58,5 +37,5 @@ wn_status wn_fold_node(wn_graph *graph, wn_node *node, bool needed, wn_fold_cost
         return WN_OK;
     cost->bytes += bytes;
     cost->macs += macs;
-    return evaluate(graph, node);
+    return wn_oracle_fold(graph, node);
 }

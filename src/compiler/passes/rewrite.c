@@ -1,44 +1,55 @@
 #include "compiler/passes/rewrite.h"
 
-#include <string.h>
-
 #include "graph/verify.h"
 
-static const wn_rewrite *const rewrites[] = {
-#define WN_REWRITE(name) &wn_rewrite_##name,
-#include "compiler/passes/rewrites.def"
-#undef WN_REWRITE
-    NULL};
-
-wn_status wn_rewrites_add(json_t *list, const wn_rewrite *rewrite, json_t *parameters) {
-    return wn_json_append(list, json_pack("{ss,si,so}", "name", rewrite->name, "version",
-                                          rewrite->version, "parameters", parameters));
+wn_status wn_rewrite_fits(const wn_rewrite *rewrite, const wn_node *node, int option,
+                          bool *out_fits) {
+    *out_fits = rewrite->fits(node, option);
+    return *out_fits && rewrite->confirm ? rewrite->confirm(node, out_fits) : WN_OK;
 }
 
-static wn_status apply(wn_graph *graph, const char *name, int version, const json_t *parameters) {
-    for (const wn_rewrite *const *rewrite = rewrites; *rewrite; rewrite++) {
-        if (strcmp((*rewrite)->name, name) != 0 || (*rewrite)->version != version)
+/* It does not visit the nodes that it makes. */
+static wn_status walk(wn_graph *graph, const wn_rewrite *rewrite, int option, bool *out_touched) {
+    wn_node *next = rewrite->backwards ? graph->last : graph->first;
+    for (wn_node *node; (node = next) && !graph->failure;) {
+        bool fits;
+        next = rewrite->backwards ? node->previous : node->next;
+        WN_TRY(wn_rewrite_fits(rewrite, node, option, &fits));
+        if (!fits)
             continue;
-        WN_TRY((*rewrite)->apply(graph, parameters));
-        WN_TRY(wn_graph_tidy(graph));
-        return wn_graph_verify(graph);
+        *out_touched = true;
+        wn_graph_edit_at(graph, node);
+        rewrite->apply(graph, node, option);
     }
-    return wn_fail(WAVENN_UNSUPPORTED, "this wavenn has no version %d of it; upgrade wavenn",
-                   version);
+    return WN_OK;
 }
 
-wn_status wn_rewrites_apply(wn_graph *graph, const json_t *list) {
-    if (!json_is_array(list))
-        return wn_fail(WAVENN_INVALID, "the list of rewrites is missing");
+static wn_status apply(wn_graph *graph, const wn_rewrite *rewrite,
+                       const wn_parameters *parameters) {
+    bool touched = rewrite->apply_to_all;
+    WN_TRY(touched ? rewrite->apply_to_all(graph, parameters)
+                   : walk(graph, rewrite, parameters->option, &touched));
+    if (!touched)
+        return WN_OK;
     WN_TRY(wn_graph_tidy(graph));
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *entry = json_array_get(list, i);
-        const json_t *parameters = json_object_get(entry, "parameters");
-        const char *name = json_string_value(json_object_get(entry, "name"));
-        int version = (int)json_integer_value(json_object_get(entry, "version"));
-        if (!name || !version || !parameters)
-            return wn_fail(WAVENN_INVALID, "rewrite %zu lacks a name, version or parameters", i);
-        WN_TRY(wn_context(apply(graph, name, version, parameters), "rewrite '%s'", name));
-    }
+    return wn_graph_verify(graph);
+}
+
+wn_status wn_apply_rewrite(wn_graph *graph, const wn_rewrite *rewrite,
+                           const wn_parameters *parameters) {
+    return wn_context(apply(graph, rewrite, parameters), "rewrite '%s'", rewrite->name);
+}
+
+wn_status wn_record_value(json_t *list, const wn_value *value, json_t **out_item) {
+    *out_item =
+        json_pack("{sI so}", "value", (json_int_t)value->id, "name", wn_json_text(value->name));
+    return wn_json_append(list, *out_item);
+}
+
+wn_status wn_record_numbers(json_t *object, const char *key, const double *numbers, size_t count) {
+    json_t *list = json_array();
+    WN_TRY(wn_json_set(object, key, list));
+    for (size_t i = 0; i < count; i++)
+        WN_TRY(wn_json_append(list, wn_json_number(numbers[i])));
     return WN_OK;
 }

@@ -153,12 +153,6 @@ int wn_weights_axis(const wn_node *node) {
     }
 }
 
-int wn_result_axis(const wn_node *node) {
-    if (wn_weights_axis(node) < 0)
-        return -1;
-    return node->op == WN_OP_MatMul ? node->outputs[0]->shape.rank - 1 : 1;
-}
-
 bool wn_takes_channel_bias(const wn_node *node) {
     const wn_value *bias = wn_node_input(node, BIAS);
     if (wn_weights_axis(node) < 0 || node->op == WN_OP_MatMul || (bias && !bias->data))

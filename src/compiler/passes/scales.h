@@ -54,10 +54,9 @@ bool wn_is_activation(const wn_value *value);
 /* Whether rounding its inputs to the scale of its output leaves the rounded result as it is. */
 bool wn_commutes_with_rounding(const wn_node *node);
 
-/* For a convolution or matrix product with constant weights: the axis of their output channels,
- * and that of its result. Otherwise -1. */
+/* For a convolution or matrix product with constant weights: the axis of their output channels.
+ * Otherwise -1. */
 int wn_weights_axis(const wn_node *node);
-int wn_result_axis(const wn_node *node);
 
 /* Rounds a layer's weights to `type`, and its bias to suit them and its quantised input. Unless it
  * is NULL, `shifts` is added to each channel's bias first. */

@@ -18,21 +18,6 @@ bool wn_comes_quantised(const wn_graph *graph) {
     return false;
 }
 
-wn_status wn_rewrite_and_record(wn_graph *graph, const wn_rewrite *rewrite, json_t *parameters,
-                                json_t *rewrites) {
-    json_auto_t *one = json_array();
-    WN_TRY(wn_rewrites_add(one, rewrite, parameters));
-    WN_TRY(wn_rewrites_apply(graph, one));
-    return json_array_extend(rewrites, one) == 0 ? WN_OK : wn_no_memory();
-}
-
-wn_status wn_adopt_quantised(wn_graph *graph, json_t *rewrites) {
-    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_expand_qlinear, json_object(), rewrites));
-    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_attach_bias, json_object(), rewrites));
-    WN_TRY(wn_rewrite_and_record(graph, &wn_rewrite_adopt_scales, json_object(), rewrites));
-    return wn_rewrite_and_record(graph, &wn_rewrite_absorb_conversions, json_object(), rewrites);
-}
-
 static bool has_channel_scales(const wn_node *node) {
     return wn_weights_axis(node) >= 0 && node->inputs[1]->quant.count > 1;
 }
@@ -76,10 +61,10 @@ static wn_status list_layers(const wn_graph *before, const wn_graph *after, json
     return WN_OK;
 }
 
-/* It spoils `after`. */
-static wn_status outputs_snr(const wn_graph *graph, wn_graph *after, double *out_snr) {
+static wn_status outputs_snr(const wn_graph *graph, const wn_graph *rounded, double *out_snr) {
     WN_SCRATCH(scratch);
-    wn_graph *before;
+    wn_graph *before, *after;
+    WN_TRY(wn_graph_clone(&scratch, rounded, &after));
     WN_TRY(wn_graph_clone(&scratch, graph, &before));
     wn_skip_final_softmax(before);
     wn_skip_final_softmax(after);
@@ -94,20 +79,14 @@ static wn_status outputs_snr(const wn_graph *graph, wn_graph *after, double *out
     return WN_OK;
 }
 
-wn_status wn_fit_scales(const wn_graph *graph, const wn_target *target,
-                        const wavenn_reporter *reporter, json_t *rewrites, json_t *record) {
-    if (target->has_channel_scales)
-        return WN_OK;
-    WN_SCRATCH(scratch);
-    wn_graph *after;
+wn_status wn_per_tensor_loss(const wn_graph *before, const wn_graph *after, const wn_target *target,
+                             const wavenn_reporter *reporter, json_t *record) {
     json_auto_t *layers = json_array();
-    WN_TRY(wn_graph_clone(&scratch, graph, &after));
-    WN_TRY(wn_rewrite_and_record(after, &wn_rewrite_unsigned_per_tensor, json_object(), rewrites));
-    WN_TRY(list_layers(graph, after, layers));
+    WN_TRY(list_layers(before, after, layers));
     if (!json_array_size(layers))
         return WN_OK;
     double snr;
-    WN_TRY(outputs_snr(graph, after, &snr));
+    WN_TRY(outputs_snr(before, after, &snr));
     wn_notice(reporter,
               "%s has no scale for each channel, so the weights of %zu layers were rounded again; "
               "on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. `--precision "

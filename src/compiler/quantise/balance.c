@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "compiler/passes/by_value.h"
 #include "compiler/passes/regions.h"
 
 /* Neighbouring regions share weights, so it takes a few sweeps to settle. */
@@ -97,12 +96,12 @@ static wn_status balance_region(wn_graph *graph, const progress *p, wn_balance b
 }
 
 wn_status wn_balance_channels(wn_arena *arena, const wn_graph *graph, const wn_survey *survey,
-                              wn_balance balance, json_t **out_parameters) {
+                              wn_balance balance, wn_equalisation *out_equalisation) {
     WN_SCRATCH(scratch);
     wn_graph *copy;
     wn_regions regions;
     progress *all;
-    *out_parameters = NULL;
+    *out_equalisation = (wn_equalisation){0};
     WN_TRY(wn_graph_clone(&scratch, graph, &copy));
     WN_TRY(wn_regions_find(&scratch, copy, &regions));
     if (!regions.count || balance == WN_BALANCE_NONE)
@@ -110,19 +109,16 @@ wn_status wn_balance_channels(wn_arena *arena, const wn_graph *graph, const wn_s
     WN_NEW(&scratch, all, regions.count);
     for (size_t i = 0; i < regions.count; i++) {
         all[i] = (progress){&regions.items[i], survey};
-        WN_NEW(&scratch, all[i].totals, regions.items[i].channels);
+        WN_NEW(arena, all[i].totals, regions.items[i].channels);
         for (size_t c = 0; c < regions.items[i].channels; c++)
             all[i].totals[c] = 1;
     }
     for (size_t i = 0; i < SWEEPS * regions.count; i++)
         WN_TRY(balance_region(copy, &all[i % regions.count], balance));
-    WN_NEED(*out_parameters = wn_json_own(arena, json_pack("{s[]}", "regions")));
     for (size_t i = 0; i < regions.count; i++) {
-        json_t *item;
-        WN_TRY(wn_parameter_add(json_object_get(*out_parameters, "regions"),
-                                regions.items[i].values[0], &item));
-        WN_TRY(wn_json_set(item, "factors",
-                           wn_parameter_list(all[i].totals, regions.items[i].channels)));
+        wn_region_factors chosen = {regions.items[i].values[0]->id, regions.items[i].channels,
+                                    all[i].totals};
+        WN_APPEND(arena, out_equalisation->regions, out_equalisation->count, chosen);
     }
     return wn_graph_tidy(copy);
 }

@@ -12,8 +12,8 @@ typedef enum {
     WN_BALANCE_KINDS
 } wn_balance;
 
-/* The parameters are owned by `arena`, and NULL if the graph has nothing to equalise. */
+/* It has no regions if the graph has nothing to equalise. */
 wn_status wn_balance_channels(wn_arena *arena, const wn_graph *graph, const wn_survey *survey,
-                              wn_balance balance, json_t **out_parameters);
+                              wn_balance balance, wn_equalisation *out_equalisation);
 
 #endif

@@ -25,11 +25,11 @@ static wn_status measure(const wn_scheme *scheme, double *out_snr) {
     const wn_survey *survey = scheme->survey;
     size_t available = survey->sample.count;
     size_t runs = WN_MIN(available, WN_MAX(available / RANKING_STRIDE, LEAST_RANKING_RUNS));
-    json_t *parameters;
+    wn_quantisation quantisation;
     wn_graph *graph;
     wn_tensors *actual, *expected;
-    WN_TRY(wn_scheme_parameters(&scratch, scheme, &parameters));
-    WN_TRY(wn_rehearsal_graph(&scratch, scheme, parameters, &graph));
+    WN_TRY(wn_scheme_parameters(&scratch, scheme, &quantisation));
+    WN_TRY(wn_rehearsal_graph(&scratch, scheme, quantisation, &graph));
     WN_NEW(&scratch, actual, runs);
     WN_NEW(&scratch, expected, runs);
     for (size_t i = 0; i < runs; i++) {

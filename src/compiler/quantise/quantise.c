@@ -3,8 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/npu/report.h"
-#include "compiler/quantise/adoption.h"
+#include "compiler/passes/rewrite.h"
 #include "compiler/quantise/balance.h"
 #include "compiler/quantise/mixed.h"
 #include "session/gate.h"
@@ -41,6 +40,10 @@ static wn_status read_request(const wn_quantise_options *options, request *asked
     return WN_OK;
 }
 
+bool wn_quantise_calibrates(const wn_quantise_options *options) {
+    return options->precision && strcmp(options->precision, precision_names[FP16]) != 0;
+}
+
 wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *options,
                             bool has_calibration) {
     request asked;
@@ -69,7 +72,7 @@ wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *
 /* One way to quantise the graph, and how it fared. */
 typedef struct {
     wn_balance balance;
-    json_t *equalisation; /* NULL for none */
+    wn_equalisation equalisation;
     wn_scheme scheme;
     wn_rehearsal rehearsal;
 } attempt;
@@ -85,7 +88,7 @@ typedef struct {
 static wn_status consider(search *s, attempt next) {
     wn_progress(s->options->reporter, "trying scales", -1);
     WN_TRY(wn_rehearse(s->arena, &next.scheme, s->plain.scheme.survey->answers, &next.rehearsal));
-    if (!s->best.rehearsal.parameters || next.rehearsal.snr > s->best.rehearsal.snr)
+    if (!s->best.rehearsal.quantisation.values || next.rehearsal.snr > s->best.rehearsal.snr)
         s->best = next;
     return wn_json_append(s->tried, json_pack("{ss ss so}", "equalise", balance_names[next.balance],
                                               "ranges", range_names[next.scheme.ranges], "snr_db",
@@ -96,14 +99,14 @@ static wn_status consider_balance(search *s, wn_balance balance) {
     attempt next = s->plain;
     WN_TRY(wn_balance_channels(s->arena, next.scheme.graph, next.scheme.survey, balance,
                                &next.equalisation));
-    if (!next.equalisation)
-        return s->best.rehearsal.parameters ? WN_OK : consider(s, next);
+    if (!next.equalisation.count)
+        return s->best.rehearsal.quantisation.values ? WN_OK : consider(s, next);
     wn_graph *graph;
     wn_survey *survey;
     WN_NEW(s->arena, survey, 1);
     WN_TRY(wn_graph_clone(s->arena, next.scheme.graph, &graph));
-    WN_TRY(wn_rewrite_equalise.apply(graph, next.equalisation));
-    WN_TRY(wn_graph_tidy(graph));
+    WN_TRY(wn_apply_rewrite(graph, &wn_rewrite_equalise,
+                            &(wn_parameters){.equalisation = next.equalisation}));
     WN_TRY(wn_survey_take(s->arena, graph, s->options->calibration, s->options->reporter, survey));
     next.balance = balance;
     next.scheme.graph = graph;
@@ -170,68 +173,28 @@ static wn_scheme scheme_for(const wn_target *target, int precision) {
     return (wn_scheme){.type = WAVENN_I8, .channel_scales = target->has_channel_scales};
 }
 
-static wn_status calibrate(wn_graph *graph, const wn_target *target,
-                           const wn_quantise_options *options, request asked, json_t *rewrites,
-                           json_t *record) {
-    WN_SCRATCH(scratch);
-    json_auto_t *simplify = json_array(), *tried = json_array();
-    WN_TRY(wn_rewrites_add_simplify(simplify, graph));
-    WN_TRY(wn_rewrites_apply(graph, simplify));
-    WN_NEED(json_array_extend(rewrites, simplify) == 0);
+wn_status wn_calibrate(wn_arena *arena, const wn_graph *graph, const wn_target *target,
+                       const wn_quantise_options *options, json_t *record,
+                       wn_parameters *out_parameters) {
+    request asked;
+    json_auto_t *tried = json_array();
+    WN_TRY(read_request(options, &asked));
     if (!has_layers(graph))
         return wn_fail(WAVENN_UNSUPPORTED, "the model has no convolution or matrix product with "
                                            "constant weights, so there is nothing to quantise");
     wn_survey survey;
-    WN_TRY(wn_survey_take(&scratch, graph, options->calibration, options->reporter, &survey));
-    search s = {&scratch, options, {.scheme = scheme_for(target, asked.precision)}, .tried = tried};
+    WN_TRY(wn_survey_take(arena, graph, options->calibration, options->reporter, &survey));
+    search s = {arena, options, {.scheme = scheme_for(target, asked.precision)}, .tried = tried};
     s.plain.scheme.graph = graph;
     s.plain.scheme.survey = &survey;
     WN_TRY(find_best(&s, asked));
     if (asked.precision == MIXED) {
         double budget = options->budget ? options->budget : WN_DEFAULT_BUDGET_DB;
-        WN_TRY(wn_widen_sensitive(&scratch, &s.best.scheme, survey.answers, budget,
-                                  options->reporter, &s.best.rehearsal));
+        WN_TRY(wn_widen_sensitive(arena, &s.best.scheme, survey.answers, budget, options->reporter,
+                                  &s.best.rehearsal));
         WN_TRY(wn_json_set(record, "budget_db", json_real(budget)));
     }
-    if (s.best.equalisation)
-        WN_TRY(wn_rewrites_add(rewrites, &wn_rewrite_equalise, json_incref(s.best.equalisation)));
-    WN_TRY(
-        wn_rewrites_add(rewrites, &wn_rewrite_quantise, json_incref(s.best.rehearsal.parameters)));
-    if (s.best.scheme.type == WAVENN_I8 && !target->has_channel_scales)
-        WN_TRY(wn_rewrites_add(rewrites, &wn_rewrite_unsigned_per_tensor, json_object()));
+    *out_parameters = (wn_parameters){.equalisation = s.best.equalisation,
+                                      .quantisation = s.best.rehearsal.quantisation};
     return record_choice(&s, record);
-}
-
-wn_status wn_quantise_plan(const wn_graph *graph, const wn_target *target,
-                           const wn_quantise_options *options, json_t *rewrites, json_t *record) {
-    WN_SCRATCH(scratch);
-    request asked;
-    wn_graph *copy;
-    WN_TRY(wn_quantise_check(target, options, options->calibration.count > 0));
-    WN_TRY(read_request(options, &asked));
-    WN_TRY(wn_graph_clone(&scratch, graph, &copy));
-    if (wn_comes_quantised(copy)) {
-        WN_TRY(wn_adopt_quantised(copy, rewrites));
-        if (!options->precision)
-            return wn_fit_scales(copy, target, options->reporter, rewrites, record);
-        WN_TRY(wn_rewrite_and_record(copy, &wn_rewrite_dequantise, json_object(), rewrites));
-    }
-    if (asked.precision == FP16)
-        return WN_OK;
-    return calibrate(copy, target, options, asked, rewrites, record);
-}
-
-wn_status wn_quantise_origin(wn_arena *arena, const wn_graph *graph, const json_t *rewrites,
-                             wn_graph **out_origin) {
-    json_auto_t *exact = json_array();
-    for (size_t i = 0; i < json_array_size(rewrites); i++) {
-        json_t *entry = json_array_get(rewrites, i);
-        const char *name = json_string_value(json_object_get(entry, "name"));
-        if (!name || strcmp(name, wn_rewrite_quantise.name) == 0 ||
-            strcmp(name, wn_rewrite_unsigned_per_tensor.name) == 0)
-            break;
-        WN_TRY(wn_json_append(exact, json_incref(entry)));
-    }
-    WN_TRY(wn_graph_clone(arena, graph, out_origin));
-    return wn_rewrites_apply(*out_origin, exact);
 }

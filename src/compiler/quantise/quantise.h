@@ -1,7 +1,8 @@
-/* Choosing the rewrites that quantise a graph, or that fit an already quantised one to a chip. */
+/* Calibration: choosing how a float graph is rounded to integers. */
 #ifndef WN_COMPILER_QUANTISE_QUANTISE_H
 #define WN_COMPILER_QUANTISE_QUANTISE_H
 
+#include "compiler/passes/parameters.h"
 #include "device/target.h"
 #include "tasks/task.h"
 
@@ -23,14 +24,13 @@ typedef struct {
 wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *options,
                             bool has_calibration);
 
-/* Appends to `rewrites`, which stays empty for a float graph that is to stay float. `record`, an
- * object, gets what was chosen and what it costs. Any loss is given as a notice too. */
-wn_status wn_quantise_plan(const wn_graph *graph, const wn_target *target,
-                           const wn_quantise_options *options, json_t *rewrites, json_t *record);
+/* Whether the options ask for integers. */
+bool wn_quantise_calibrates(const wn_quantise_options *options);
 
-/* The graph that the rounding starts from: `graph` after the rewrites that come before the first
- * one that loses anything. Its values can be compared, by name, with those of the final graph. */
-wn_status wn_quantise_origin(wn_arena *arena, const wn_graph *graph, const json_t *rewrites,
-                             wn_graph **out_origin);
+/* Chooses the parameters of the rewrites `equalise`, which may have no regions, and `quantise`.
+ * `record`, an object, gets what was chosen and what it costs. That is given as a notice too. */
+wn_status wn_calibrate(wn_arena *arena, const wn_graph *graph, const wn_target *target,
+                       const wn_quantise_options *options, json_t *record,
+                       wn_parameters *out_parameters);
 
 #endif

@@ -5,16 +5,16 @@
 #include "compiler/quantise/scheme.h"
 
 typedef struct {
-    json_t *parameters; /* of the rewrite "quantise" */
-    double snr;         /* of the worst output against `answers`, in dB; infinite if exact */
+    wn_quantisation quantisation;
+    double snr; /* of the worst output against `answers`, in dB; infinite if exact */
 } wn_rehearsal;
 
-/* The scheme's graph as those parameters quantise it, to be compared with the survey's answers. */
-wn_status wn_rehearsal_graph(wn_arena *arena, const wn_scheme *scheme, const json_t *parameters,
+/* The scheme's graph so quantised, to be compared with the survey's answers. */
+wn_status wn_rehearsal_graph(wn_arena *arena, const wn_scheme *scheme, wn_quantisation quantisation,
                              wn_graph **out_graph);
 
 /* Quantises the scheme's graph. Layer after layer, each bias is shifted so that the channel's mean
- * on the sample is the float graph's. The parameters are owned by `arena`. */
+ * on the sample is the float graph's. */
 wn_status wn_rehearse(wn_arena *arena, const wn_scheme *scheme, const wn_tensors *answers,
                       wn_rehearsal *out_rehearsal);
 

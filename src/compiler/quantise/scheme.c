@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "compiler/npu/chain.h"
-#include "compiler/passes/by_value.h"
 #include "compiler/passes/families.h"
 
 /* A result must not saturate on inputs a little stronger than any that calibration saw. */
@@ -180,7 +179,7 @@ static wn_scale choose_scale(const planner *p, size_t leader, wn_histogram *pool
     return wn_scale_for_range(scheme->type, headroom * pooled->low, headroom * pooled->high, false);
 }
 
-static wn_status list_scales(const planner *p, json_t *list) {
+static wn_status choose_scales(const planner *p, wn_value_rounding *values) {
     WN_SCRATCH(scratch);
     const wn_graph *graph = p->scheme->graph;
     wn_histogram pooled = {0};
@@ -193,15 +192,13 @@ static wn_status list_scales(const planner *p, json_t *list) {
         wn_scale *pair = &chosen[wn_family_head(p->links, id)];
         if (pair->scale == 0)
             *pair = choose_scale(p, wn_family_head(p->links, id), &pooled);
-        json_t *item;
-        WN_TRY(wn_parameter_add(list, graph->values[id], &item));
-        WN_TRY(wn_json_set(item, "scale", json_real(pair->scale)));
-        WN_TRY(wn_json_set(item, "zero_point", json_integer(pair->zero_point)));
+        values[id].scale = *pair;
     }
     return WN_OK;
 }
 
-wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, json_t **out_parameters) {
+wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme,
+                               wn_quantisation *out_quantisation) {
     WN_SCRATCH(scratch);
     const wn_graph *graph = scheme->graph;
     planner p = {scheme};
@@ -210,16 +207,13 @@ wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, json_t 
     WN_NEW(&scratch, p.links, graph->value_count);
     locate_layers(&p);
     place(&p);
-    WN_NEED(*out_parameters = wn_json_own(
-                arena, json_pack("{ss sb s[] s[]}", "type", wn_type_name(scheme->type),
-                                 "channel_scales", scheme->channel_scales, "scales", "layers")));
+    *out_quantisation = (wn_quantisation){scheme->type, scheme->channel_scales};
+    WN_NEW(arena, out_quantisation->values, graph->value_count);
     for (const wn_node *node = graph->first; node; node = node->next) {
-        json_t *item;
         if (!is_narrow(&p, node))
             continue;
         share_scales(&p, node);
-        WN_TRY(
-            wn_parameter_add(json_object_get(*out_parameters, "layers"), node->outputs[0], &item));
+        out_quantisation->values[node->outputs[0]->id].is_layer = true;
     }
-    return list_scales(&p, json_object_get(*out_parameters, "scales"));
+    return choose_scales(&p, out_quantisation->values);
 }

@@ -16,7 +16,8 @@ typedef struct {
 /* Whether it is a convolution or matrix product of a float activation by constant weights. */
 bool wn_is_layer(const wn_node *node);
 
-/* The parameters of the rewrite "quantise", with no bias shifts. They are owned by `arena`. */
-wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, json_t **out_parameters);
+/* It has no bias shifts yet. */
+wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme,
+                               wn_quantisation *out_quantisation);
 
 #endif

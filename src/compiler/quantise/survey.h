@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_QUANTISE_SURVEY_H
 #define WN_COMPILER_QUANTISE_SURVEY_H
 
-#include "compiler/passes/scales.h"
+#include "compiler/passes/parameters.h"
 #include "tasks/task.h"
 
 /* A bin holds the numbers that share a sign, an exponent and the six leading bits of a float32. So

@@ -3,24 +3,11 @@
 
 #include <string.h>
 
-#include "compiler/passes/rewrite.h"
 #include "compiler/passes/specialise.h"
 
 /* Lengths at which a model is examined: beyond common receptive fields, multiples of common
  * strides, and with a prime factor that no other axis is likely to have. */
 enum { FIRST_LENGTH = 1920 * 11, SECOND_LENGTH = 1920 * 13 };
-
-wn_status wn_stream_add(json_t *rewrites, wn_stream_form form) {
-    WN_SCRATCH(scratch);
-    json_t *axes;
-    WN_NEED(axes = wn_json_own(&scratch, json_array()));
-    for (size_t i = 0; i < form.axes.count; i++)
-        WN_TRY(wn_json_append(axes, json_pack("{ss,si}", "input", form.axes.items[i].input, "axis",
-                                              form.axes.items[i].axis)));
-    return wn_rewrites_add(rewrites, &wn_rewrite_stream,
-                           json_pack("{sO,sI,sb}", "axes", axes, "step", (json_int_t)form.step,
-                                     "additive_masks", form.additive_masks));
-}
 
 wn_status wn_stream_shapes(wn_arena *arena, const wn_graph *model, wn_time_axes axes,
                            int64_t frames, wn_tensors *out_bindings) {
@@ -46,15 +33,12 @@ static wn_status step_graph_from(wn_arena *owner, const wn_graph *model, wn_stre
                                  int64_t length, wn_graph **out_graph) {
     wn_tensors bindings;
     wn_timing *timings;
-    json_t *rewrites;
     WN_TRY(wn_stream_shapes(owner, model, form.axes, length, &bindings));
     WN_TRY(wn_specialise(owner, model, bindings, out_graph));
     WN_TRY(wn_timing_find(owner, *out_graph, form.axes, &timings));
     int64_t stride = wn_timing_stride(*out_graph, timings);
     form.step = (WN_MAX(form.step, 1) + stride - 1) / stride * stride;
-    WN_NEED(rewrites = wn_json_own(owner, json_array()));
-    WN_TRY(wn_stream_add(rewrites, form));
-    return wn_rewrites_apply(*out_graph, rewrites);
+    return wn_apply_rewrite(*out_graph, &wn_rewrite_stream, &(wn_parameters){.stream = form});
 }
 
 static bool same_constant(const wn_value *a, const wn_value *b) {

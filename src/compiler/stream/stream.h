@@ -8,17 +8,10 @@
 #ifndef WN_COMPILER_STREAM_STREAM_H
 #define WN_COMPILER_STREAM_STREAM_H
 
-#include "base/json.h"
+#include "compiler/passes/rewrite.h"
 #include "graph/stream_layout.h"
 
-typedef struct {
-    wn_time_axes axes;
-    int64_t step; /* input frames a run, a multiple of every stride; 0 makes a window graph */
-    bool additive_masks; /* for a chip that can add but neither select nor multiply */
-} wn_stream_form;
-
-/* Appends the rewrite to a list of them. */
-wn_status wn_stream_add(json_t *rewrites, wn_stream_form form);
+extern const wn_rewrite wn_rewrite_stream;
 
 /* From a model as imported to its step graph. Every open dimension of its inputs, time
  * aside, becomes 1. The step is rounded up to a multiple of the model's strides. `model` must

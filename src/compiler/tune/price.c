@@ -17,39 +17,21 @@ static void shrug_off(wn_status status, const wavenn_reporter *reporter, const c
     wavenn_error_free(status);
 }
 
-/* A null stands for any failure, so it may have been bad luck. */
-static void drop_failures(wn_pricer *pricer) {
-    const char *key;
-    json_t *quote;
-    void *next;
-    json_object_foreach_safe (pricer->known, next, key, quote)
-        if (json_is_null(quote)) {
-            json_object_del(pricer->known, key);
-            pricer->has_changed = true;
-        }
-}
-
-wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
+wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_fitted *fitted,
                          const wavenn_reporter *reporter, wn_pricer *out_pricer) {
     const wn_runtime *runtime = wn_device_runtime(device);
-    wn_pricer self = {device, strcmp(runtime->kind, "board") == 0};
-    WN_NEED(self.placement = wn_json_own(arena, json_object()));
-    WN_NEED(json_object_update(self.placement, recipe) == 0);
-    WN_TRY(wn_json_set(self.placement, "rewrites", json_array()));
+    wn_pricer self = {device, strcmp(runtime->kind, "board") == 0, arena, fitted};
     if (!self.on_board) {
         const char *folder = NULL;
         wn_digest digest;
-        WN_TRY(wn_graph_hash(graph, &digest));
+        WN_TRY(wn_graph_hash(fitted->graph, &digest));
         WN_TRY(wn_home_path(arena, "prices", &folder));
         WN_NEED(self.path =
                     wn_arena_printf(arena, "%s/%s-%.32s.json", folder, runtime->id, digest.hex));
         if (wn_path_exists(self.path))
-            shrug_off(wn_json_read(arena, self.path, &self.known), reporter,
+            shrug_off(wn_quotes_read(arena, self.path, &self.known), reporter,
                       "earlier prices are not used");
     }
-    if (!json_is_object(self.known))
-        WN_NEED(self.known = wn_json_own(arena, json_object()));
-    drop_failures(&self);
     *out_pricer = self;
     return WN_OK;
 }
@@ -59,11 +41,11 @@ static wn_status save(const wn_pricer *pricer) {
     const char *folder = NULL;
     WN_TRY(wn_home_path(&scratch, "prices", &folder));
     WN_TRY(wn_folder_make(folder));
-    return wn_json_write(pricer->path, pricer->known, true);
+    return wn_quotes_write(pricer->path, &pricer->known);
 }
 
 void wn_pricer_save(const wn_pricer *pricer, const wavenn_reporter *reporter) {
-    if (pricer->path && pricer->has_changed)
+    if (pricer->path && pricer->known.has_changed)
         shrug_off(save(pricer), reporter, "the prices are not kept");
 }
 
@@ -100,32 +82,28 @@ static wn_status time_on_board(wn_arena *arena, wn_device *device, const wn_part
     return WN_OK;
 }
 
-/* A quote is {"total", "shader", "calls"}. The last has a weight for each call of the plan. */
-static wn_status write_quote(wn_arena *arena, const wn_partition *partition,
-                             const wn_compiled *compiled, double seconds, json_t **out_quote) {
-    json_int_t *weights = NULL, cycles = 0, waiting = 0, shader = 0;
-    WN_NEW(arena, weights, partition->call_count);
+static wn_status fill_quote(wn_arena *arena, const wn_partition *partition,
+                            const wn_compiled *compiled, double seconds, wn_quote *quote) {
+    int64_t cycles = 0, waiting = 0;
+    WN_NEW(arena, quote->weights, quote->call_count = partition->call_count);
     for (size_t i = 0; i < compiled->operation_count; i++) {
         const wn_operation *operation = &compiled->operations[i];
-        shader += strcmp(operation->engine, "SH") == 0;
-        cycles += (json_int_t)operation->cycles;
+        quote->shader_operations += strcmp(operation->engine, "SH") == 0;
+        cycles += (int64_t)operation->cycles;
         /* The driver's own operations prepare for the call that follows them. */
-        waiting += (json_int_t)operation->cycles;
+        waiting += (int64_t)operation->cycles;
         if (operation->call >= 0 && (size_t)operation->call < partition->call_count) {
-            weights[operation->call] += waiting;
+            quote->weights[operation->call] += waiting;
             waiting = 0;
         }
     }
-    json_t *calls = wn_json_own(arena, json_array());
-    for (size_t i = 0; i < partition->call_count; i++)
-        WN_TRY(wn_json_append(calls, json_integer(cycles ? weights[i] : 1)));
-    WN_NEED(*out_quote =
-                json_pack("{sI,sI,sO}", "total", seconds > 0 ? (json_int_t)(1e9 * seconds) : cycles,
-                          "shader", shader, "calls", calls));
+    for (size_t i = 0; !cycles && i < quote->call_count; i++)
+        quote->weights[i] = 1;
+    quote->total = seconds > 0 ? (int64_t)(1e9 * seconds) : cycles;
     return WN_OK;
 }
 
-static wn_status ask(wn_pricer *pricer, const wn_partition *partition, json_t **out_quote) {
+static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote *quote) {
     WN_SCRATCH(scratch);
     wn_compiled compiled = {0};
     double seconds = 0;
@@ -136,13 +114,13 @@ static wn_status ask(wn_pricer *pricer, const wn_partition *partition, json_t **
             : wn_device_estimate(pricer->device, &scratch, partition->plan, &compiled);
     if (wn_device_refused(pricer->device, status)) {
         wavenn_error_free(status);
-        *out_quote = json_false();
+        quote->refused = true;
         return WN_OK;
     }
     WN_TRY(status);
     if (pricer->on_board)
         WN_TRY(time_on_board(&scratch, pricer->device, partition, compiled.nbg, &seconds));
-    return write_quote(&scratch, partition, &compiled, seconds, out_quote);
+    return fill_quote(pricer->arena, partition, &compiled, seconds, quote);
 }
 
 /* The driver reports a convolution under the ReLU that it fused with it. */
@@ -151,42 +129,43 @@ static const wn_node *payer(const wn_node *node) {
     return node->op == WN_OP_Relu && input->uses == 1 && input->producer ? input->producer : node;
 }
 
-static void add_quote(const wn_partition *partition, const json_t *quote, wn_price *price) {
-    const json_t *calls = json_object_get(quote, "calls");
-    double total = json_number_value(json_object_get(quote, "total")), weights = 0;
-    price->total += calls ? total : INFINITY;
-    price->shader_operations += (size_t)json_integer_value(json_object_get(quote, "shader"));
-    for (size_t i = 0; i < partition->call_count; i++)
-        weights += json_number_value(json_array_get(calls, i));
-    for (size_t i = 0; weights > 0 && i < partition->call_count; i++) {
+static void add_quote(const wn_partition *partition, const wn_quote *quote, wn_price *price) {
+    size_t count = WN_MIN(partition->call_count, quote->call_count);
+    double total = (double)quote->total, weights = 0;
+    price->total += quote->refused ? INFINITY : total;
+    price->shader_operations += (size_t)quote->shader_operations;
+    for (size_t i = 0; i < count; i++)
+        weights += (double)quote->weights[i];
+    for (size_t i = 0; weights > 0 && i < count; i++) {
         const wn_node *node = payer(partition->call_nodes[i]);
-        double share = total * json_number_value(json_array_get(calls, i)) / weights;
+        double share = total * (double)quote->weights[i] / weights;
         for (size_t j = 0; j < node->origin_count; j++)
             price->by_source[node->origins[j]] += share / (double)node->origin_count;
     }
 }
 
-wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, const wn_graph *graph,
-                         wn_price *out_price) {
+wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, wn_graph *graph, wn_price *out_price) {
     WN_SCRATCH(scratch);
     wn_program *program = NULL;
     wn_price price = {0};
     WN_NEW(arena, price.by_source, graph->source_count);
-    WN_TRY(wn_program_build(&scratch, graph, pricer->placement, &program));
+    wn_fitted tried = *pricer->fitted;
+    tried.graph = graph;
+    WN_TRY(wn_program_build(&scratch, &tried, &program));
     for (size_t i = 0; i < program->placement_count; i++)
         price.cpu_arithmetic += program->placements[i].reason && program->placements[i].arithmetic;
     for (size_t i = 0; i < program->partition_count && isfinite(price.total); i++) {
         const wn_partition *partition = &program->partitions[i];
         if (!partition->on_npu)
             continue;
-        wn_digest key = wn_hash(partition->plan.data, partition->plan.size);
-        json_t *quote = json_object_get(pricer->known, key.hex);
-        if (!quote) {
-            WN_TRY(ask(pricer, partition, &quote));
-            WN_TRY(wn_json_set(pricer->known, key.hex, quote));
-            pricer->has_changed = true;
+        const wn_quote *known = wn_quotes_find(&pricer->known, &partition->plan_sha256);
+        wn_quote fresh = {partition->plan_sha256};
+        if (!known) {
+            WN_TRY(ask(pricer, partition, &fresh));
+            WN_APPEND(pricer->arena, pricer->known.items, pricer->known.count, fresh);
+            pricer->known.has_changed = true;
         }
-        add_quote(partition, quote, &price);
+        add_quote(partition, known ? known : &fresh, &price);
         price.npu_partitions++;
     }
     *out_price = price;

@@ -4,6 +4,7 @@
 #define WN_COMPILER_TUNE_PRICE_H
 
 #include "compiler/npu/program.h"
+#include "compiler/tune/quotes.h"
 #include "device/device.h"
 
 typedef struct {
@@ -15,20 +16,19 @@ typedef struct {
 typedef struct {
     wn_device *device;
     bool on_board;
-    json_t *placement; /* a recipe with no rewrites */
-    json_t *known;     /* by the hash of a plan: its quote, or false if it was refused */
-    const char *path;  /* where the simulator's quotes are kept */
-    size_t asked;      /* plans that went to the device */
-    bool has_changed;  /* since the quotes were read */
+    wn_arena *arena;
+    const wn_fitted *fitted;
+    wn_quotes known;
+    const char *path; /* where the simulator's quotes are kept */
+    size_t asked;     /* plans that went to the device */
 } wn_pricer;
 
-/* `recipe` gives the target and the nodes that stay on the CPU. The cache is that of `graph`. */
-wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_graph *graph, json_t *recipe,
+/* `fitted` gives the target and the nodes that stay on the CPU. The cache is that of its graph. */
+wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_fitted *fitted,
                          const wavenn_reporter *reporter, wn_pricer *out_pricer);
 
 /* Whatever wn_device_refused does not count, such as a hang, is a failure. */
-wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, const wn_graph *graph,
-                         wn_price *out_price);
+wn_status wn_price_graph(wn_arena *arena, wn_pricer *pricer, wn_graph *graph, wn_price *out_price);
 
 /* Keeps the quotes for a later search. If that fails, the reporter is told. */
 void wn_pricer_save(const wn_pricer *pricer, const wavenn_reporter *reporter);

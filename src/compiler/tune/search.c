@@ -2,12 +2,14 @@
  * all its sites at once, and reads from the layers' own prices where it helped. A last round tries
  * single changes to the dearest layers, whose effects may lie anywhere. A change is kept only on
  * the strength of the whole price. */
+#include "compiler/tune/search.h"
+
 #include <math.h>
 
 #include "base/clock.h"
 #include "compiler/npu/compile.h"
-#include "compiler/passes/forms/form.h"
 #include "compiler/tune/price.h"
+#include "graph/verify.h"
 
 enum {
     DEFAULT_SECONDS = 300,
@@ -44,6 +46,7 @@ typedef struct {
 typedef struct {
     wn_arena *arena;
     wn_pricer pricer;
+    const wn_rewrite *const *forms;
     const wavenn_reporter *reporter;
     double start, seconds;
     size_t steps_done, steps;
@@ -51,8 +54,7 @@ typedef struct {
 
     wn_graph *graph;
     wn_price price;
-    wn_choice *choices;
-    size_t choice_count;
+    wn_choices choices;
 } search;
 
 static void release_trial(trial *self) {
@@ -137,7 +139,7 @@ static wn_status adopt(search *self, const trial *best) {
         wn_choice choice = best->applied.items[i].choice;
         wn_effect effect;
         WN_TRY(wn_choice_apply(self->graph, choice, &effect));
-        WN_APPEND(self->arena, self->choices, self->choice_count, choice);
+        WN_APPEND(self->arena, self->choices.items, self->choices.count, choice);
     }
     self->price = best->price;
     WN_NEED(self->price.by_source = wn_arena_copy(self->arena, best->price.by_source,
@@ -155,21 +157,21 @@ static double cost_of(const search *self, const wn_node *node) {
 
 /* In the graph's order. Each one's gain is the most that it could save there: what the node costs.
  */
-static wn_status find_sites(wn_arena *arena, const search *self, const wn_form *form, int option,
+static wn_status find_sites(wn_arena *arena, const search *self, const wn_rewrite *form, int option,
                             sites *list) {
     for (const wn_node *node = self->graph->first; node; node = node->next) {
         site found = {{form, node->outputs[0] ? node->outputs[0]->name : NULL, option},
                       .gain = cost_of(self, node)};
         bool fits = false;
         if (found.choice.at && found.gain > least_cost * self->price.total)
-            WN_TRY(wn_form_fits(form, node, option, &fits));
+            WN_TRY(wn_rewrite_fits(form, node, option, &fits));
         if (fits)
             WN_APPEND(arena, list->items, list->count, found);
     }
     return WN_OK;
 }
 
-static size_t option_count(const wn_form *form) {
+static size_t option_count(const wn_rewrite *form) {
     size_t count = 0;
     while (count < WN_MOST_OPTIONS && form->options[count])
         count++;
@@ -178,15 +180,15 @@ static size_t option_count(const wn_form *form) {
 
 /* Notes each site that saved something. One refused site spoils a trial, so it then tries halves.
  */
-static wn_status survey(wn_arena *arena, search *self, sites wanted, int halvings, trial *best,
-                        sites *helpful) {
+static wn_status probe(wn_arena *arena, search *self, sites wanted, int halvings, trial *best,
+                       sites *helpful) {
     WN_SCOPED(release_trial) trial tried = {0};
     WN_TRY(try_sites(self, wanted, &tried));
     if (!isfinite(tried.price.total) && wanted.count > 1 && halvings) {
         size_t half = wanted.count / 2;
-        WN_TRY(survey(arena, self, (sites){wanted.items, half}, halvings - 1, best, helpful));
-        return survey(arena, self, (sites){wanted.items + half, wanted.count - half}, halvings - 1,
-                      best, helpful);
+        WN_TRY(probe(arena, self, (sites){wanted.items, half}, halvings - 1, best, helpful));
+        return probe(arena, self, (sites){wanted.items + half, wanted.count - half}, halvings - 1,
+                     best, helpful);
     }
     for (size_t i = 0; i < tried.applied.count; i++)
         if (tried.applied.items[i].gain > 0)
@@ -222,7 +224,7 @@ static void drop_overlapping(sites *list) {
 }
 
 /* Where sites overlap, the order decides which of them are tried. */
-static wn_status sweep(search *self, const wn_form *form, bool dearest_first) {
+static wn_status sweep(search *self, const wn_rewrite *form, bool dearest_first) {
     enum { MOST_HALVINGS = 2 };
     WN_SCRATCH(scratch);
     WN_SCOPED(release_trial) trial best = benchmark(self);
@@ -232,7 +234,7 @@ static wn_status sweep(search *self, const wn_form *form, bool dearest_first) {
         WN_TRY(find_sites(&scratch, self, form, form->options[i], &all));
         if (dearest_first)
             sort_by_gain(all);
-        WN_TRY(survey(&scratch, self, all, MOST_HALVINGS, &best, &helpful));
+        WN_TRY(probe(&scratch, self, all, MOST_HALVINGS, &best, &helpful));
     }
     sort_by_gain(helpful);
     drop_overlapping(&helpful);
@@ -249,7 +251,7 @@ static wn_status sweep(search *self, const wn_form *form, bool dearest_first) {
 static wn_status try_singles(search *self) {
     WN_SCRATCH(scratch);
     sites all = {0};
-    for (const wn_form *const *form = wn_forms; *form; form++)
+    for (const wn_rewrite *const *form = self->forms; *form; form++)
         for (size_t i = 0; i < option_count(*form); i++)
             WN_TRY(find_sites(&scratch, self, *form, (*form)->options[i], &all));
     sort_by_gain(all);
@@ -268,11 +270,11 @@ static wn_status try_singles(search *self) {
 }
 
 static wn_status run_search(search *self) {
-    for (const wn_form *const *form = wn_forms; *form; form++)
+    for (const wn_rewrite *const *form = self->forms; *form; form++)
         self->steps += ROUNDS * (option_count(*form) + 1);
     self->steps += MOST_SINGLES;
     for (int round = 0; round < ROUNDS; round++) {
-        for (const wn_form *const *form = wn_forms; *form; form++) {
+        for (const wn_rewrite *const *form = self->forms; *form; form++) {
             WN_TRY(sweep(self, *form, round == 0));
             self->steps_done += option_count(*form) + 1;
         }
@@ -280,20 +282,21 @@ static wn_status run_search(search *self) {
     return try_singles(self);
 }
 
-wn_status wn_npu_tune(wn_device *device, const wn_graph *graph, json_t *recipe, double seconds,
-                      const wavenn_reporter *reporter) {
-    WN_SCRATCH(arena);
-    search self = {&arena, .reporter = reporter, wn_clock_wall(),
-                   seconds > 0 ? seconds : DEFAULT_SECONDS};
-    json_t *rewrites = json_object_get(recipe, "rewrites");
-    WN_TRY(wn_graph_clone(&arena, graph, &self.graph));
-    WN_TRY(wn_rewrites_apply(self.graph, rewrites));
-    WN_TRY(wn_pricer_open(&arena, device, self.graph, recipe, reporter, &self.pricer));
-    WN_TRY(wn_price_graph(&arena, &self.pricer, self.graph, &self.price));
+wn_status wn_tune(wn_arena *arena, wn_fitted *fitted, const wn_tune_options *options,
+                  wn_choices *out_choices) {
+    const wavenn_reporter *reporter = options->reporter;
+    search self = {arena,
+                   .forms = options->forms,
+                   reporter,
+                   wn_clock_wall(),
+                   options->seconds > 0 ? options->seconds : DEFAULT_SECONDS,
+                   .graph = fitted->graph};
+    WN_TRY(wn_pricer_open(arena, options->device, fitted, reporter, &self.pricer));
+    WN_TRY(wn_price_graph(arena, &self.pricer, self.graph, &self.price));
     if (!isfinite(self.price.total)) {
         wn_npu_build build; /* Compiling finds what the driver refuses, and moves it to the CPU. */
-        WN_TRY(wn_npu_compile(&arena, device, graph, recipe, true, reporter, &build));
-        WN_TRY(wn_price_graph(&arena, &self.pricer, self.graph, &self.price));
+        WN_TRY(wn_npu_compile(arena, options->device, fitted, true, reporter, &build));
+        WN_TRY(wn_price_graph(arena, &self.pricer, self.graph, &self.price));
     }
     wn_status status = run_search(&self);
     wn_pricer_save(&self.pricer, reporter);
@@ -305,6 +308,6 @@ wn_status wn_npu_tune(wn_device *device, const wn_graph *graph, json_t *recipe, 
         wn_notice(reporter, self.pricer.on_board
                                 ? "tuning stopped at its limit of time or of trials on a board"
                                 : "tuning ran out of time; the same command goes on from there");
-    return self.choice_count ? wn_rewrites_add_choices(rewrites, self.choices, self.choice_count)
-                             : WN_OK;
+    *out_choices = self.choices;
+    return wn_graph_verify(self.graph);
 }

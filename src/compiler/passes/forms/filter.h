@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_PASSES_FORMS_FILTER_H
 #define WN_COMPILER_PASSES_FORMS_FILTER_H
 
-#include "compiler/passes/forms/form.h"
+#include "compiler/passes/forms/forms.h"
 
 typedef struct {
     wn_window window;

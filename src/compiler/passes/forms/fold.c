@@ -68,7 +68,7 @@ static void refold(wn_graph *graph, wn_node *first, int option) {
                      wn_reshaped(graph, copies[run.count - 1], run.output->shape));
 }
 
-const wn_form wn_form_refold = {"refold", {8, 64}, fits_refold, refold};
+const wn_rewrite wn_rewrite_refold = {"refold", fits_refold, refold, .options = {8, 64}};
 
 /* A dilated convolution of a sequence, as an undilated one down rows that are as long as the rate.
  */
@@ -99,7 +99,7 @@ static void polyphase(wn_graph *graph, wn_node *conv, int option) {
                      wn_reshaped(graph, emit_conv(graph, conv, x, weights, &column), y->shape));
 }
 
-const wn_form wn_form_polyphase = {"polyphase", {1}, fits_polyphase, polyphase};
+const wn_rewrite wn_rewrite_polyphase = {"polyphase", fits_polyphase, polyphase, .options = {1}};
 
 /* The driver does strides other than 2x2 on the slow TP engine. Here every position is computed,
  * and the wanted ones are picked from views in which they come first. */
@@ -151,7 +151,7 @@ static void subsample(wn_graph *graph, wn_node *conv, int option) {
     wn_graph_replace(graph, y, wn_reshaped(graph, all, y->shape));
 }
 
-const wn_form wn_form_subsample = {"subsample", {1}, fits_subsample, subsample};
+const wn_rewrite wn_rewrite_subsample = {"subsample", fits_subsample, subsample, .options = {1}};
 
 /* A dense convolution of stride 2 in two steps: one that only gathers each 2x2 block into channels,
  * and an unstrided one of those. */
@@ -211,4 +211,5 @@ static void space_to_depth(wn_graph *graph, wn_node *conv, int option) {
     wn_graph_replace(graph, conv->outputs[0], emit_conv(graph, conv, x, weights, &rest));
 }
 
-const wn_form wn_form_space_to_depth = {"space_to_depth", {1}, fits_space_to_depth, space_to_depth};
+const wn_rewrite wn_rewrite_space_to_depth = {"space_to_depth", fits_space_to_depth, space_to_depth,
+                                              .options = {1}};

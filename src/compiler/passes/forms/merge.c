@@ -73,7 +73,8 @@ static void absorb_add(wn_graph *graph, wn_node *add, int option) {
     wn_graph_replace(graph, add->outputs[0], y);
 }
 
-const wn_form wn_form_absorb_add = {"absorb_add", {3, 1, 2}, fits_absorb_add, absorb_add};
+const wn_rewrite wn_rewrite_absorb_add = {"absorb_add", fits_absorb_add, absorb_add,
+                                          .options = {3, 1, 2}};
 
 /* Two convolutions of one value are one with the output channels of both. */
 static const wn_node *sibling_of(const wn_node *conv) {
@@ -122,7 +123,8 @@ static void merge_siblings(wn_graph *graph, wn_node *first, int option) {
     wn_graph_replace(graph, ends[1], wn_part_of(graph, y, 1, a.outputs, b.outputs));
 }
 
-const wn_form wn_form_merge_siblings = {"merge_siblings", {1}, fits_merge_siblings, merge_siblings};
+const wn_rewrite wn_rewrite_merge_siblings = {"merge_siblings", fits_merge_siblings, merge_siblings,
+                                              .options = {1}};
 
 /* Two convolutions in a row are one, if either of them is 1x1. */
 static bool has_bias(const wn_node *conv) {
@@ -194,5 +196,5 @@ static void merge_pair(wn_graph *graph, wn_node *node, int option) {
                      wn_emit_filter(graph, before->inputs[0], &merged, before, node));
 }
 
-const wn_form wn_form_merge_pair = {
-    "merge_pair", {1}, fits_merge_pair, merge_pair, product_survives};
+const wn_rewrite wn_rewrite_merge_pair = {"merge_pair", fits_merge_pair, merge_pair, .options = {1},
+                                          .confirm = product_survives};

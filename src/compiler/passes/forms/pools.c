@@ -31,7 +31,8 @@ static void pool_early(wn_graph *graph, wn_node *pool, int option) {
     wn_graph_replace(graph, pool->outputs[0], wn_emit_twin(graph, before, inputs, NULL));
 }
 
-const wn_form wn_form_pool_early = {"pool_early", {1}, fits_pool_early, pool_early};
+const wn_rewrite wn_rewrite_pool_early = {"pool_early", fits_pool_early, pool_early,
+                                          .options = {1}};
 
 /* A wide pool of a value that a narrower one has pooled already, as in a spatial pyramid, is a
  * small pool of that result. The radius is -1 unless a pool is square, centred and unstrided. */
@@ -90,4 +91,5 @@ static void pool_again(wn_graph *graph, wn_node *pool, int option) {
                          wn_emit_twin(graph, pool, narrower->outputs, &window));
 }
 
-const wn_form wn_form_pool_again = {"pool_again", {1}, fits_pool_again, pool_again};
+const wn_rewrite wn_rewrite_pool_again = {"pool_again", fits_pool_again, pool_again,
+                                          .options = {1}};

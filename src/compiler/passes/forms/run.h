@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_PASSES_FORMS_RUN_H
 #define WN_COMPILER_PASSES_FORMS_RUN_H
 
-#include "compiler/passes/forms/form.h"
+#include "compiler/passes/forms/forms.h"
 
 enum { WN_LONGEST_RUN = 48, WN_MOST_RUN_INPUTS = 8 };
 

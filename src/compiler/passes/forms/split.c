@@ -74,8 +74,8 @@ static void split_channels(wn_graph *graph, wn_node *node, int option) {
     wn_graph_replace(graph, run.output, wn_joined(graph, (wn_operands){parts, count}, 1));
 }
 
-const wn_form wn_form_split_channels = {
-    "split_channels", {24, 56, 104}, fits_split_channels, split_channels};
+const wn_rewrite wn_rewrite_split_channels = {"split_channels", fits_split_channels, split_channels,
+                                              .options = {24, 56, 104}};
 
 /* Any run of local layers, for the upper and the lower half of the plane in turn; for a sequence,
  * the earlier and the later half. They overlap by what the windows need. The driver tiles a chain
@@ -184,7 +184,8 @@ static void split_rows(wn_graph *graph, wn_node *node, int option) {
     wn_graph_replace(graph, run.output, wn_joined(graph, WN_IN(first, second), axis));
 }
 
-const wn_form wn_form_split_rows = {"split_rows", {8, 5}, fits_split_rows, split_rows};
+const wn_rewrite wn_rewrite_split_rows = {"split_rows", fits_split_rows, split_rows,
+                                          .options = {8, 5}};
 
 /* The same for one convolution, only to end the chain before it. That is cheapest where a plane has
  * just shrunk. */
@@ -198,4 +199,4 @@ static bool fits_end_chain(const wn_node *node, int option) {
            can_halve(node, option);
 }
 
-const wn_form wn_form_end_chain = {"end_chain", {1}, fits_end_chain, split_rows};
+const wn_rewrite wn_rewrite_end_chain = {"end_chain", fits_end_chain, split_rows, .options = {1}};

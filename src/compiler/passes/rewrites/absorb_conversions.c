@@ -66,25 +66,13 @@ static bool keeps_scales(const wn_node *node, wn_quant *quant) {
 
 /* Evaluates a node whose inputs are all constants; a moved quantised constant stays quantised. */
 static wn_status fold(wn_graph *graph, wn_node *node) {
-    WN_SCRATCH(scratch);
-    const void **inputs;
-    WN_NEW(&scratch, inputs, node->input_count);
-    for (size_t i = 0; i < node->input_count; i++) {
+    for (size_t i = 0; i < node->input_count; i++)
         if (quantised_form(node->inputs[i]))
             wn_node_set_input(graph, node, i, quantised_form(node->inputs[i]));
-        inputs[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
-    }
     wn_storage storage = wn_storage_of(node->inputs[0]);
-    wn_value *result = node->outputs[0];
     if (storage.quant.count && keeps_scales(node, &storage.quant))
-        WN_NEED(result = wn_store_output_as(graph, node, 0, storage));
-    wn_tensor folded = wn_value_tensor(result);
-    WN_TRY(wn_tensor_alloc(&graph->arena, &folded));
-    WN_TRY(wn_oracle_node(node, inputs, &folded.data));
-    result->data = folded.data;
-    result->producer = NULL;
-    wn_graph_remove(graph, node);
-    return WN_OK;
+        WN_NEED(wn_store_output_as(graph, node, 0, storage));
+    return wn_oracle_fold(graph, node);
 }
 
 static bool can_fold(const wn_node *node) {
@@ -165,7 +153,7 @@ static void shorten(wn_graph *graph, wn_node *node) {
     }
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     WN_SCRATCH(scratch);
     demand *demands;
@@ -190,4 +178,4 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_absorb_conversions = {"absorb_conversions", 1, apply};
+const wn_rewrite wn_rewrite_absorb_conversions = {"absorb_conversions", .apply_to_all = apply};

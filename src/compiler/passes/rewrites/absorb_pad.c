@@ -22,17 +22,18 @@ static void absorb(wn_graph *graph, wn_node *node, wn_window window, const wn_no
     wn_node_absorb(graph, node, pad);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!wn_window_of(node, &window) || !reads_padding_as_zeros(node, &window))
-            continue;
-        const wn_node *pad = node->inputs[0]->producer;
-        if (wn_pads_plane_with_zeros(pad))
-            absorb(graph, node, window, pad);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    return wn_window_of(node, &window) && reads_padding_as_zeros(node, &window) &&
+           wn_pads_plane_with_zeros(node->inputs[0]->producer);
 }
 
-const wn_rewrite wn_rewrite_absorb_pad = {"absorb_pad", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    wn_window_of(node, &window);
+    absorb(graph, node, window, node->inputs[0]->producer);
+}
+
+const wn_rewrite wn_rewrite_absorb_pad = {"absorb_pad", fits, apply};

@@ -97,7 +97,7 @@ static void adopt_constant(wn_graph *graph, wn_node *node) {
     wn_node_set_input(graph, node, 0, own);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     WN_SCRATCH(scratch);
     size_t count = graph->value_count;
@@ -125,4 +125,4 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_adopt_scales = {"adopt_scales", 1, apply};
+const wn_rewrite wn_rewrite_adopt_scales = {"adopt_scales", .apply_to_all = apply};

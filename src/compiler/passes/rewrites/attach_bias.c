@@ -40,16 +40,17 @@ static wn_value *with_bias(wn_graph *graph, const wn_value *y, wn_value *bias) {
     return wn_reshaped(graph, sum, y->shape);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_graph_edit_at(graph, node);
-        wn_value *sum = NULL;
-        for (size_t side = 0; node->op == WN_OP_Add && !sum && side < 2; side++)
-            sum = with_bias(graph, node->inputs[side], node->inputs[!side]);
-        wn_graph_replace(graph, node->outputs[0], sum);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    return node->op == WN_OP_Add;
 }
 
-const wn_rewrite wn_rewrite_attach_bias = {"attach_bias", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_value *sum = NULL;
+    for (size_t side = 0; !sum && side < 2; side++)
+        sum = with_bias(graph, node->inputs[side], node->inputs[!side]);
+    wn_graph_replace(graph, node->outputs[0], sum);
+}
+
+const wn_rewrite wn_rewrite_attach_bias = {"attach_bias", fits, apply};

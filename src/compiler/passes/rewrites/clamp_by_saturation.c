@@ -113,7 +113,6 @@ static void rewrite_clamp(wn_graph *graph, wn_node *node, const clamp *c) {
     /* The NN engine does a Relu for nothing. */
     if (!wn_is_map(x) || follows_arithmetic(x) || (c->from_zero && wn_same_storage(x, y)))
         return;
-    wn_graph_edit_at(graph, node);
     if (!wn_same_storage(x, y))
         x = wn_stored_like(wn_emit_affine(graph, x, NULL, NULL), y);
     for (int side = LOW; x && side <= HIGH; side++)
@@ -124,14 +123,17 @@ static void rewrite_clamp(wn_graph *graph, wn_node *node, const clamp *c) {
     wn_graph_replace(graph, y, x);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        clamp c;
-        if (read_clamp(node, &c))
-            rewrite_clamp(graph, node, &c);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    clamp c;
+    return read_clamp(node, &c);
 }
 
-const wn_rewrite wn_rewrite_clamp_by_saturation = {"clamp_by_saturation", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    clamp c;
+    read_clamp(node, &c);
+    rewrite_clamp(graph, node, &c);
+}
+
+const wn_rewrite wn_rewrite_clamp_by_saturation = {"clamp_by_saturation", fits, apply};

@@ -16,7 +16,6 @@ static bool enlarges_plane(const wn_node *resize) {
 static void exchange(wn_graph *graph, wn_node *conv, const wn_node *resize) {
     wn_value *y = conv->outputs[0];
     wn_value *inputs[] = {resize->inputs[0], conv->inputs[1], wn_node_input(conv, 2), NULL};
-    wn_graph_edit_at(graph, conv);
     inputs[0] = wn_emit_twin(graph, conv, inputs, NULL);
     inputs[1] = NULL;
     inputs[2] = wn_node_input(resize, 2);
@@ -24,17 +23,18 @@ static void exchange(wn_graph *graph, wn_node *conv, const wn_node *resize) {
     wn_graph_replace(graph, y, wn_emit_twin(graph, resize, inputs, NULL));
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        const wn_value *x = node->inputs[0], *y = node->outputs[0];
-        if (!wn_is_unit_conv(node) || y->quant.count || y->shape.dims[1] > x->shape.dims[1])
-            continue;
-        const wn_node *resize = wn_sole_producer(x, WN_OP_Resize);
-        if (resize && enlarges_plane(resize))
-            exchange(graph, node, resize);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    const wn_value *x = node->inputs[0], *y = node->outputs[0];
+    if (!wn_is_unit_conv(node) || y->quant.count || y->shape.dims[1] > x->shape.dims[1])
+        return false;
+    const wn_node *resize = wn_sole_producer(x, WN_OP_Resize);
+    return resize && enlarges_plane(resize);
 }
 
-const wn_rewrite wn_rewrite_convolve_first = {"convolve_first", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    exchange(graph, node, node->inputs[0]->producer);
+}
+
+const wn_rewrite wn_rewrite_convolve_first = {"convolve_first", fits, apply};

@@ -44,20 +44,22 @@ static wn_value *unstrided(wn_graph *graph, const wn_node *conv, const wn_window
         y);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!wn_is_plain_conv(node) || !wn_is_map(node->inputs[0]) ||
-            node->inputs[0]->shape.rank != 4 || wn_node_int(node, "group", 1) > 1 ||
-            !wn_window_of(node, &window))
-            continue;
-        wn_graph_edit_at(graph, node);
-        if (window.stride[0] == 2 && window.stride[1] == 2 && window.rate[0] == 1 &&
-            window.rate[1] == 1)
-            wn_graph_replace(graph, node->outputs[0], unstrided(graph, node, &window));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    if (!wn_is_plain_conv(node) || !wn_is_map(node->inputs[0]) ||
+        node->inputs[0]->shape.rank != 4 || wn_node_int(node, "group", 1) > 1 ||
+        !wn_window_of(node, &window))
+        return false;
+    return window.stride[0] == 2 && window.stride[1] == 2 && window.rate[0] == 1 &&
+           window.rate[1] == 1;
 }
 
-const wn_rewrite wn_rewrite_depthwise_stride = {"depthwise_stride", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    wn_window_of(node, &window);
+    wn_graph_replace(graph, node->outputs[0], unstrided(graph, node, &window));
+}
+
+const wn_rewrite wn_rewrite_depthwise_stride = {"depthwise_stride", fits, apply};

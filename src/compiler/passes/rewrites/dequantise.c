@@ -59,7 +59,7 @@ static void shield(wn_graph *graph, wn_value *port) {
     wn_graph_redirect(port, wn_emit_conversion(graph, port, as_float));
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     for (size_t id = 0, count = graph->value_count; id < count; id++) {
         wn_value *value = graph->values[id];
@@ -79,4 +79,4 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_dequantise = {"dequantise", 1, apply};
+const wn_rewrite wn_rewrite_dequantise = {"dequantise", .apply_to_all = apply};

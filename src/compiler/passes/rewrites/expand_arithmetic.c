@@ -99,22 +99,21 @@ static wn_value *sum(wn_graph *graph, const wn_node *node) {
     return scaled(graph, total, node->op == WN_OP_Mean ? 1.0 / (double)node->input_count : 1);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        bool adds = node->op == WN_OP_Add || node->op == WN_OP_Sub || node->op == WN_OP_Sum ||
-                    node->op == WN_OP_Mean;
-        wn_value *y = node->outputs[0];
-        if ((!adds && node->op != WN_OP_PRelu) || !wn_type_is_float(y->type) ||
-            node->inputs[0]->quant.count || !wn_shape_count(&y->shape))
-            continue;
-        wn_graph_edit_at(graph, node);
-        if (!adds)
-            wn_graph_replace(graph, y, prelu(graph, node));
-        else if (is_true_sum(node))
-            wn_graph_replace(graph, y, sum(graph, node));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    bool adds = node->op == WN_OP_Add || node->op == WN_OP_Sub || node->op == WN_OP_Sum ||
+                node->op == WN_OP_Mean;
+    const wn_value *y = node->outputs[0];
+    if ((!adds && node->op != WN_OP_PRelu) || !wn_type_is_float(y->type) ||
+        node->inputs[0]->quant.count || !wn_shape_count(&y->shape))
+        return false;
+    return !adds || is_true_sum(node);
 }
 
-const wn_rewrite wn_rewrite_expand_arithmetic = {"expand_arithmetic", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0],
+                     node->op == WN_OP_PRelu ? prelu(graph, node) : sum(graph, node));
+}
+
+const wn_rewrite wn_rewrite_expand_arithmetic = {"expand_arithmetic", fits, apply};

@@ -6,7 +6,8 @@
 
 enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
-static bool can_expand(const wn_node *node) {
+static bool fits(const wn_node *node, int option) {
+    (void)option;
     if (node->op != WN_OP_QLinearConv && node->op != WN_OP_QLinearMatMul)
         return false;
     for (size_t i = X_SCALE; i < node->input_count; i++)
@@ -57,26 +58,20 @@ static wn_value *convolve(wn_graph *graph, const wn_node *node, wn_value *x) {
     return wn_emit(graph, WN_OP_Conv, (wn_operands){operands, operands[2] ? 3 : 2}, attrs);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        if (!can_expand(node))
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_value *y = dequantise(graph, node, X, 0);
-        if (node->op == WN_OP_QLinearConv) {
-            y = convolve(graph, node, y);
-        } else {
-            wn_value *weights = dequantise(graph, node, W, -1);
-            y = WN_EMIT(graph, WN_OP_MatMul, WN_IN(y, weights));
-        }
-        if (y)
-            y->producer->name = node->name;
-        wn_value *scale = spread(graph, node->inputs[Y_SCALE], WAVENN_F32, 1, 1);
-        y = WN_EMIT(graph, WN_OP_QuantizeLinear, WN_IN(y, scale, node->inputs[Y_ZERO]));
-        wn_graph_replace(graph, node->outputs[0], y);
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_value *y = dequantise(graph, node, X, 0);
+    if (node->op == WN_OP_QLinearConv) {
+        y = convolve(graph, node, y);
+    } else {
+        wn_value *weights = dequantise(graph, node, W, -1);
+        y = WN_EMIT(graph, WN_OP_MatMul, WN_IN(y, weights));
     }
-    return WN_OK;
+    if (y)
+        y->producer->name = node->name;
+    wn_value *scale = spread(graph, node->inputs[Y_SCALE], WAVENN_F32, 1, 1);
+    y = WN_EMIT(graph, WN_OP_QuantizeLinear, WN_IN(y, scale, node->inputs[Y_ZERO]));
+    wn_graph_replace(graph, node->outputs[0], y);
 }
 
-const wn_rewrite wn_rewrite_expand_qlinear = {"expand_qlinear", 1, apply};
+const wn_rewrite wn_rewrite_expand_qlinear = {"expand_qlinear", fits, apply};

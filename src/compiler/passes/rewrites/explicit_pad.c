@@ -14,23 +14,23 @@ static void pad_first(wn_graph *graph, wn_node *conv, wn_window window) {
         amounts[2 * rank - 2 + axis] = window.after[axis];
         window.before[axis] = window.after[axis] = 0;
     }
-    wn_graph_edit_at(graph, conv);
     wn_node_set_input(
         graph, conv, 0,
         WN_EMIT(graph, WN_OP_Pad, WN_IN(x, wn_graph_ints(graph, amounts, 2 * (size_t)rank))));
     wn_window_set(graph, conv, &window);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    int64_t limit;
-    WN_TRY(wn_parameter(parameters, "limit", 0, INT32_MAX, &limit));
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!graph->failure && wn_is_plain_conv(node) && wn_window_of(node, &window) &&
-            wn_window_most_padding(&window) > limit)
-            pad_first(graph, node, window);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int limit) {
+    wn_window window;
+    return wn_is_plain_conv(node) && wn_window_of(node, &window) &&
+           wn_window_most_padding(&window) > limit;
 }
 
-const wn_rewrite wn_rewrite_explicit_pad = {"explicit_pad", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int limit) {
+    (void)limit;
+    wn_window window;
+    wn_window_of(node, &window);
+    pad_first(graph, node, window);
+}
+
+const wn_rewrite wn_rewrite_explicit_pad = {"explicit_pad", fits, apply, .option_name = "limit"};

@@ -1,4 +1,4 @@
-/* Makes each quantised layer's multiplier a number that the chip holds exactly: {"bits": 16}.
+/* Makes each quantised layer's multiplier a number that the chip holds exactly, in `bits` bits.
  *
  * The multiplier is the input's scale times the weights', over the result's. Some chips cut it to
  * fewer bits than a float32 has, and the driver rounds it once or twice, depending on the layer.
@@ -57,14 +57,15 @@ static wn_status fit_layer(wn_graph *graph, wn_node *node, int bits) {
     return WN_OK;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    int64_t bits;
-    WN_TRY(wn_parameter(parameters, "bits", 8, 24, &bits));
-    WN_EACH_NODE (node, graph)
-        if (wn_takes_channel_bias(node) && node->inputs[0]->quant.count == 1 &&
-            node->inputs[1]->quant.count && node->outputs[0]->quant.count == 1)
-            WN_TRY(fit_layer(graph, node, (int)bits));
-    return WN_OK;
+static bool fits(const wn_node *node, int bits) {
+    (void)bits;
+    return wn_takes_channel_bias(node) && node->inputs[0]->quant.count == 1 &&
+           node->inputs[1]->quant.count && node->outputs[0]->quant.count == 1;
 }
 
-const wn_rewrite wn_rewrite_fit_multipliers = {"fit_multipliers", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int bits) {
+    wn_graph_note(graph, fit_layer(graph, node, bits));
+}
+
+const wn_rewrite wn_rewrite_fit_multipliers = {"fit_multipliers", fits, apply,
+                                               .option_name = "bits"};

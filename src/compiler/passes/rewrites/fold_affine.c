@@ -52,9 +52,6 @@ static wn_value *variable_of(const wn_node *node) {
 
 static bool read_affine(wn_graph *graph, const wn_node *node, affine *map) {
     wn_value *x = map->x = variable_of(node);
-    if (!x || x->data || !wn_is_real(x) || x->shape.rank < 2 || x->shape.rank > 4 ||
-        !wn_shape_count(&x->shape))
-        return false;
     size_t channels = (size_t)x->shape.dims[1];
     map->scales = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
     map->shifts = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
@@ -120,29 +117,32 @@ static bool is_in_activation(const wn_node *node, const wn_value *x) {
 static wn_value *stand_alone(wn_graph *graph, wn_node *node, const affine *map) {
     const wn_value *y = node->outputs[0];
     wn_value *x = map->x;
-    wn_graph_edit_at(graph, node);
     if (x->shape.rank == 2)
         x = wn_reshaped(graph, x, WN_SHAPE(x->shape.dims[0], x->shape.dims[1], 1));
     wn_value *result = wn_stored_like(wn_emit_affine(graph, x, map->scales, map->shifts), y);
     return wn_reshaped(graph, result, y->shape);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        affine map;
-        wn_value *result = NULL;
-        if (!read_affine(graph, node, &map))
-            continue;
-        if (can_join(map.x) && !node->outputs[0]->quant.count)
-            result = join(graph, node, &map);
-        else if (!map.uniform || !(map.x->quant.count || is_in_activation(node, map.x)))
-            result = stand_alone(graph, node, &map);
-        if (result)
-            result->uses = node->outputs[0]->uses;
-        wn_graph_replace(graph, node->outputs[0], result);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    const wn_value *x = variable_of(node);
+    return x && !x->data && wn_is_real(x) && x->shape.rank >= 2 && x->shape.rank <= 4 &&
+           wn_shape_count(&x->shape);
 }
 
-const wn_rewrite wn_rewrite_fold_affine = {"fold_affine", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    affine map;
+    wn_value *result = NULL;
+    if (!read_affine(graph, node, &map))
+        return;
+    if (can_join(map.x) && !node->outputs[0]->quant.count)
+        result = join(graph, node, &map);
+    else if (!map.uniform || !(map.x->quant.count || is_in_activation(node, map.x)))
+        result = stand_alone(graph, node, &map);
+    if (result)
+        result->uses = node->outputs[0]->uses;
+    wn_graph_replace(graph, node->outputs[0], result);
+}
+
+const wn_rewrite wn_rewrite_fold_affine = {"fold_affine", fits, apply};

@@ -17,7 +17,6 @@ static void fold(wn_graph *graph, wn_node *conv, const wn_window *window) {
     folded.after[0] = wn_extent(y, 1) + folded.kernel[0] - 1 - folded.before[0] - rows;
     if (folded.after[0] < 0 || folded.kernel[0] > MOST_ROWS)
         return;
-    wn_graph_edit_at(graph, conv);
     wn_value *plane =
         wn_reshaped(graph, x, WN_SHAPE(x->shape.dims[0], x->shape.dims[1], rows, stride));
     wn_value *weights = wn_wrapped_weights(graph, conv->inputs[1], &folded, lead);
@@ -27,19 +26,21 @@ static void fold(wn_graph *graph, wn_node *conv, const wn_window *window) {
     wn_graph_replace(graph, y, wn_reshaped(graph, wn_stored_like(column, y), y->shape));
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!wn_is_sequence_conv(node, &window))
-            continue;
-        const wn_value *x = node->inputs[0];
-        int64_t stride = window.stride[1];
-        if (stride > 1 && stride <= LONGEST_STRIDE && window.rate[1] == 1 &&
-            wn_extent(x, 1) % stride == 0)
-            fold(graph, node, &window);
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    if (!wn_is_sequence_conv(node, &window))
+        return false;
+    int64_t stride = window.stride[1];
+    return stride > 1 && stride <= LONGEST_STRIDE && window.rate[1] == 1 &&
+           wn_extent(node->inputs[0], 1) % stride == 0;
 }
 
-const wn_rewrite wn_rewrite_fold_stride = {"fold_stride", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    wn_window_of(node, &window);
+    fold(graph, node, &window);
+}
+
+const wn_rewrite wn_rewrite_fold_stride = {"fold_stride", fits, apply};

@@ -39,19 +39,19 @@ static wn_value *frame(wn_graph *graph, const wn_node *conv, const wn_window *wi
     return wn_reshaped(graph, wn_stored_like(x, y), y->shape);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!wn_is_sequence_conv(node, &window))
-            continue;
-        if (window.stride[1] < SHORTEST_STRIDE || window.rate[1] > 1 ||
-            window.stride[1] > wn_extent(node->inputs[0], 1) || wn_node_int(node, "group", 1) > 1)
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_graph_replace(graph, node->outputs[0], frame(graph, node, &window));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    return wn_is_sequence_conv(node, &window) && window.stride[1] >= SHORTEST_STRIDE &&
+           window.rate[1] == 1 && window.stride[1] <= wn_extent(node->inputs[0], 1) &&
+           wn_node_int(node, "group", 1) == 1;
 }
 
-const wn_rewrite wn_rewrite_frame_stride = {"frame_stride", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_window window;
+    wn_window_of(node, &window);
+    wn_graph_replace(graph, node->outputs[0], frame(graph, node, &window));
+}
+
+const wn_rewrite wn_rewrite_frame_stride = {"frame_stride", fits, apply};

@@ -14,17 +14,17 @@ static wn_value *join_as_rows(wn_graph *graph, const wn_node *concat) {
     return wn_reshaped(graph, wn_stored_like(joined, y), y->shape);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        if (node->op != WN_OP_Concat || node->input_count < 2 || wn_node_int(node, "axis", 0) != 3)
-            continue;
-        wn_value *y = node->outputs[0];
-        wn_graph_edit_at(graph, node);
-        if (y->shape.rank == 4 && y->shape.dims[2] > 1 && y->quant.count <= 1)
-            wn_graph_replace(graph, y, join_as_rows(graph, node));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    if (node->op != WN_OP_Concat || node->input_count < 2 || wn_node_int(node, "axis", 0) != 3)
+        return false;
+    const wn_value *y = node->outputs[0];
+    return y->shape.rank == 4 && y->shape.dims[2] > 1 && y->quant.count <= 1;
 }
 
-const wn_rewrite wn_rewrite_join_rows = {"join_rows", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0], join_as_rows(graph, node));
+}
+
+const wn_rewrite wn_rewrite_join_rows = {"join_rows", fits, apply};

@@ -88,15 +88,14 @@ static wn_value *lifted(wn_graph *graph, const wn_node *conv) {
     return wn_emit_affine(graph, wn_emit_like(graph, conv, WN_IN(x, weights, bias)), scales, NULL);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        if (!is_harmed(node))
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_graph_replace(graph, node->outputs[0], lifted(graph, node));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    return is_harmed(node);
 }
 
-const wn_rewrite wn_rewrite_lift_weights = {"lift_weights", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0], lifted(graph, node));
+}
+
+const wn_rewrite wn_rewrite_lift_weights = {"lift_weights", fits, apply};

@@ -93,23 +93,33 @@ static void convolve_columns(wn_graph *graph, wn_node *node) {
     wn_graph_replace(graph, y, wn_reshaped(graph, wn_stored_like(product, y), y->shape));
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        if ((node->op != WN_OP_MatMul && node->op != WN_OP_Gemm) ||
-            !wn_shape_count(&node->outputs[0]->shape))
-            continue;
-        const wn_value *a = node->inputs[0], *b = node->inputs[1], *c = wn_node_input(node, 2);
-        const wn_shape *shape = &node->outputs[0]->shape;
-        int output_axis = !wn_node_int(node, "transB", 0);
-        wn_graph_edit_at(graph, node);
-        if (is_matrix(b, output_axis) && (!c || is_bias(c, shape->dims[1])) &&
-            (!b->quant.count || wn_node_float(node, "alpha", 1) == 1))
-            convolve_rows(graph, node, output_axis);
-        else if (node->op == WN_OP_MatMul && is_matrix(a, 0) && b->shape.rank >= 2)
-            convolve_columns(graph, node);
-    }
-    return WN_OK;
+static int output_axis_of(const wn_node *node) {
+    return !wn_node_int(node, "transB", 0);
 }
 
-const wn_rewrite wn_rewrite_matmul_to_conv = {"matmul_to_conv", 1, apply};
+static bool has_matrix_on_the_right(const wn_node *node) {
+    const wn_value *b = node->inputs[1], *c = wn_node_input(node, 2);
+    return is_matrix(b, output_axis_of(node)) &&
+           (!c || is_bias(c, node->outputs[0]->shape.dims[1])) &&
+           (!b->quant.count || wn_node_float(node, "alpha", 1) == 1);
+}
+
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    if ((node->op != WN_OP_MatMul && node->op != WN_OP_Gemm) ||
+        !wn_shape_count(&node->outputs[0]->shape))
+        return false;
+    return has_matrix_on_the_right(node) ||
+           (node->op == WN_OP_MatMul && is_matrix(node->inputs[0], 0) &&
+            node->inputs[1]->shape.rank >= 2);
+}
+
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    if (has_matrix_on_the_right(node))
+        convolve_rows(graph, node, output_axis_of(node));
+    else
+        convolve_columns(graph, node);
+}
+
+const wn_rewrite wn_rewrite_matmul_to_conv = {"matmul_to_conv", fits, apply};

@@ -141,21 +141,18 @@ static wn_value *reduce(wn_graph *graph, const wn_node *node, int64_t limit) {
     return x ? reduce_plane(graph, x, factor, limit) : NULL;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    int64_t limit;
-    WN_TRY(wn_parameter(parameters, "kernel", 2, 255, &limit));
-    WN_EACH_NODE (node, graph) {
-        bool reduces = node->op == WN_OP_GlobalAveragePool || node->op == WN_OP_ReduceMean ||
-                       node->op == WN_OP_ReduceSum;
-        if ((!reduces && node->op != WN_OP_AveragePool) || !wn_is_map(node->inputs[0]) ||
-            !wn_shape_count(&node->outputs[0]->shape))
-            continue;
-        wn_value *y = node->outputs[0];
-        wn_graph_edit_at(graph, node);
-        wn_value *mean = reduces ? reduce(graph, node, limit) : pool(graph, node, limit);
-        wn_graph_replace(graph, y, wn_reshaped(graph, wn_stored_like(mean, y), y->shape));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int limit) {
+    bool sums = node->op == WN_OP_AveragePool || node->op == WN_OP_GlobalAveragePool ||
+                node->op == WN_OP_ReduceMean || node->op == WN_OP_ReduceSum;
+    return sums && limit > 1 && wn_is_map(node->inputs[0]) &&
+           wn_shape_count(&node->outputs[0]->shape);
 }
 
-const wn_rewrite wn_rewrite_mean_to_conv = {"mean_to_conv", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int limit) {
+    wn_value *y = node->outputs[0];
+    wn_value *mean =
+        node->op == WN_OP_AveragePool ? pool(graph, node, limit) : reduce(graph, node, limit);
+    wn_graph_replace(graph, y, wn_reshaped(graph, wn_stored_like(mean, y), y->shape));
+}
+
+const wn_rewrite wn_rewrite_mean_to_conv = {"mean_to_conv", fits, apply, .option_name = "kernel"};

@@ -44,18 +44,18 @@ static wn_value *pool_then_step(wn_graph *graph, const wn_node *node) {
     return wn_stored_like(wn_emit_depthwise(graph, dense, &step, 1), y);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        bool reduces = node->op == WN_OP_GlobalMaxPool || node->op == WN_OP_ReduceMax;
-        bool pools = node->op == WN_OP_MaxPool && (node->output_count == 1 || !node->outputs[1]);
-        if ((!reduces && !pools) || !wn_is_map(node->inputs[0]))
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_graph_replace(graph, node->outputs[0],
-                         reduces ? global_maximum(graph, node) : pool_then_step(graph, node));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    bool reduces = node->op == WN_OP_GlobalMaxPool || node->op == WN_OP_ReduceMax;
+    return (reduces || (node->op == WN_OP_MaxPool && wn_selects(node))) &&
+           wn_is_map(node->inputs[0]);
 }
 
-const wn_rewrite wn_rewrite_plain_max_pool = {"plain_max_pool", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0],
+                     node->op == WN_OP_MaxPool ? pool_then_step(graph, node)
+                                               : global_maximum(graph, node));
+}
+
+const wn_rewrite wn_rewrite_plain_max_pool = {"plain_max_pool", fits, apply};

@@ -1,62 +1,20 @@
-/* Rounds a float graph to integers, with scales that calibration chose:
- *
- *     {"type": "uint8", "channel_scales": false,
- *      "scales": [{"value": ID, "scale": 0.02, "zero_point": 128}, ...],
- *      "layers": [{"value": ID, "bias_shifts": [...]}, ...]}
+/* Rounds a float graph to integers, with scales that calibration chose.
  *
  * A layer is the node that computes a value. It gets quantised weights, and reads and writes in
  * integers every value that has a scale. Other nodes stay float, and conversions go between. */
-#include <math.h>
-#include <string.h>
-
-#include "compiler/passes/by_value.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/scales.h"
 
 typedef struct {
     wn_storage storage;
-    const json_t *layer;
     wn_value *quantised;
 } entry;
 
 typedef struct {
     wn_graph *graph;
-    wn_type type;
-    bool channel_scales;
+    const wn_quantisation *chosen;
     entry *entries; /* by the id of a float value */
 } quantiser;
-
-static wn_status read_scale(const quantiser *q, const json_t *item) {
-    wn_value *value;
-    WN_TRY(wn_parameter_value(q->graph, item, &value));
-    float scale = (float)fmin(json_number_value(json_object_get(item, "scale")), 0x1p127);
-    double zero = (double)json_integer_value(json_object_get(item, "zero_point"));
-    if (!isnormal(scale) || scale < 0 || zero < wn_type_lowest(q->type) ||
-        zero > wn_type_highest(q->type))
-        return wn_fail(WAVENN_INVALID, "'%s' has no usable scale and zero point", value->name);
-    q->entries[value->id].storage = wn_storage_create(q->graph, q->type, scale, (int32_t)zero);
-    return WN_OK;
-}
-
-static wn_status read_parameters(quantiser *q, const json_t *parameters) {
-    static const wn_type types[] = {WAVENN_U8, WAVENN_I8, WAVENN_I16};
-    const char *name = json_string_value(json_object_get(parameters, "type"));
-    for (size_t i = 0; name && i < WN_COUNT(types); i++)
-        q->type = strcmp(name, wn_type_name(types[i])) == 0 ? types[i] : q->type;
-    if (!q->type)
-        return wn_fail(WAVENN_INVALID, "the type must be uint8, int8 or int16");
-    q->channel_scales = json_is_true(json_object_get(parameters, "channel_scales"));
-    const json_t *scales = json_object_get(parameters, "scales");
-    const json_t *layers = json_object_get(parameters, "layers");
-    for (size_t i = 0; i < json_array_size(scales); i++)
-        WN_TRY(read_scale(q, json_array_get(scales, i)));
-    for (size_t i = 0; i < json_array_size(layers); i++) {
-        wn_value *value;
-        WN_TRY(wn_parameter_value(q->graph, json_array_get(layers, i), &value));
-        q->entries[value->id].layer = json_array_get(layers, i);
-    }
-    return WN_OK;
-}
 
 static void read_quantised(const quantiser *q, wn_node *node) {
     wn_graph_edit_at(q->graph, node);
@@ -71,37 +29,65 @@ static void read_quantised(const quantiser *q, wn_node *node) {
     }
 }
 
-static wn_status quantise_node(const quantiser *q, wn_node *node, const json_t *layer) {
-    WN_SCRATCH(scratch);
+static void quantise_node(const quantiser *q, wn_node *node, const double *shifts) {
     read_quantised(q, node);
     if (wn_weights_axis(node) >= 0 && node->inputs[0]->quant.count) {
-        const json_t *list = json_object_get(layer, "bias_shifts");
-        size_t channels = (size_t)node->outputs[0]->shape.dims[wn_result_axis(node)];
-        double *shifts = NULL;
-        if (list)
-            WN_TRY(wn_parameter_numbers(&scratch, list, channels, &shifts));
-        bool per_channel = q->channel_scales && node->op != WN_OP_ConvTranspose;
-        wn_quantise_layer(q->graph, node, q->type, per_channel, shifts);
+        bool per_channel = q->chosen->channel_scales && node->op != WN_OP_ConvTranspose;
+        wn_quantise_layer(q->graph, node, q->chosen->type, per_channel, shifts);
     }
     for (size_t i = 0; i < node->output_count; i++) {
         entry *output = node->outputs[i] ? &q->entries[node->outputs[i]->id] : NULL;
         if (output && output->storage.quant.count)
             output->quantised = wn_store_output_as(q->graph, node, i, output->storage);
     }
-    return WN_OK;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     WN_SCRATCH(scratch);
-    quantiser q = {graph};
+    const wn_quantisation *chosen = &parameters->quantisation;
+    quantiser q = {graph, chosen};
     WN_NEW(&scratch, q.entries, graph->value_count);
-    WN_TRY(read_parameters(&q, parameters));
+    for (size_t id = 0; id < graph->value_count; id++) {
+        wn_scale pair = chosen->values[id].scale;
+        if (pair.scale != 0)
+            q.entries[id].storage =
+                wn_storage_create(graph, chosen->type, pair.scale, pair.zero_point);
+    }
     WN_EACH_NODE (node, graph) {
-        const json_t *layer = node->outputs[0] ? q.entries[node->outputs[0]->id].layer : NULL;
-        if (layer)
-            WN_TRY(wn_at_node(quantise_node(&q, node, layer), node));
+        const wn_value_rounding *result =
+            node->outputs[0] ? &chosen->values[node->outputs[0]->id] : NULL;
+        if (result && result->is_layer && !graph->failure)
+            quantise_node(&q, node, result->bias_shifts);
     }
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_quantise = {"quantise", 1, apply};
+static wn_status record_value(const wn_value *value, const wn_value_rounding *rounding,
+                              json_t *scales, json_t *layers) {
+    json_t *item;
+    if (rounding->scale.scale != 0) {
+        WN_TRY(wn_record_value(scales, value, &item));
+        WN_TRY(wn_json_set(item, "scale", json_real(rounding->scale.scale)));
+        WN_TRY(wn_json_set(item, "zero_point", json_integer(rounding->scale.zero_point)));
+    }
+    if (!rounding->is_layer)
+        return WN_OK;
+    WN_TRY(wn_record_value(layers, value, &item));
+    return rounding->bias_shifts ? wn_record_numbers(item, "bias_shifts", rounding->bias_shifts,
+                                                     (size_t)value->shape.dims[1])
+                                 : WN_OK;
+}
+
+static wn_status record(const wn_graph *graph, const wn_parameters *parameters, json_t *object) {
+    const wn_quantisation *chosen = &parameters->quantisation;
+    json_auto_t *scales = json_array(), *layers = json_array();
+    for (size_t id = 0; id < graph->value_count; id++)
+        WN_TRY(record_value(graph->values[id], &chosen->values[id], scales, layers));
+    WN_NEED(json_object_update_new(object,
+                                   json_pack("{ss sb sO sO}", "type", wn_type_name(chosen->type),
+                                             "channel_scales", chosen->channel_scales, "scales",
+                                             scales, "layers", layers)) == 0);
+    return WN_OK;
+}
+
+const wn_rewrite wn_rewrite_quantise = {"quantise", .apply_to_all = apply, .record = record};

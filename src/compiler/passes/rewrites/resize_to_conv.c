@@ -173,7 +173,6 @@ static bool resizes_plane(const wn_node *node) {
 static wn_status replace(wn_graph *graph, wn_node *node) {
     WN_SCRATCH(scratch);
     wn_value *x = node->inputs[0], *y = node->outputs[0];
-    wn_graph_edit_at(graph, node);
     wn_value *plane = wn_reshaped(
         graph, x, WN_SHAPE(x->shape.dims[0], x->shape.dims[1], wn_extent(x, 0), wn_extent(x, 1)));
     for (int axis = x->shape.rank - 1; axis >= 2; axis--) {
@@ -189,12 +188,14 @@ static wn_status replace(wn_graph *graph, wn_node *node) {
     return WN_OK;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph)
-        if (node->op == WN_OP_Resize && resizes_plane(node))
-            WN_TRY(replace(graph, node));
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    return node->op == WN_OP_Resize && resizes_plane(node);
 }
 
-const wn_rewrite wn_rewrite_resize_to_conv = {"resize_to_conv", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_note(graph, replace(graph, node));
+}
+
+const wn_rewrite wn_rewrite_resize_to_conv = {"resize_to_conv", fits, apply};

@@ -174,7 +174,6 @@ static void replace_run(wn_graph *graph, wn_node *last) {
         least = is_dear(node) ? WN_MIN(least, length) : least;
         run[length++] = node;
     }
-    wn_graph_edit_at(graph, last);
     for (; length > least; length--) {
         wn_value *y = as_conv(graph, run[length - 1]->inputs[0], last->outputs[0]);
         for (size_t i = 0; y && i < length; i++)
@@ -185,12 +184,14 @@ static void replace_run(wn_graph *graph, wn_node *last) {
     }
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    for (wn_node *node = graph->last; node; node = node->previous)
-        if (can_trace(node) && wn_is_map(node->outputs[0]))
-            replace_run(graph, node);
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    return can_trace(node) && wn_is_map(node->outputs[0]);
 }
 
-const wn_rewrite wn_rewrite_select_to_conv = {"select_to_conv", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    replace_run(graph, node);
+}
+
+const wn_rewrite wn_rewrite_select_to_conv = {"select_to_conv", fits, apply, .backwards = true};

@@ -184,11 +184,18 @@ static wn_value *sunk(wn_graph *graph, wn_node *node, int passed) {
     return mover_of(node->outputs[0]) ? joined(graph, node) : through_mover(graph, node, passed);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph)
-        wn_graph_replace(graph, node->outputs[0], sunk(graph, node, 0));
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    bool follows_mover = false;
+    for (size_t i = 0; i < node->input_count; i++)
+        follows_mover |= node->inputs[i] && mover_of(node->inputs[i]);
+    return node->output_count == 1 && node->outputs[0] &&
+           (follows_mover || mover_of(node->outputs[0]));
 }
 
-const wn_rewrite wn_rewrite_sink_transposes = {"sink_transposes", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0], sunk(graph, node, 0));
+}
+
+const wn_rewrite wn_rewrite_sink_transposes = {"sink_transposes", fits, apply};

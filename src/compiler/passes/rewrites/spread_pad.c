@@ -32,25 +32,28 @@ static void spread(wn_graph *graph, wn_node *conv, wn_window window, int64_t lim
 static wn_node *pad_as_conv(wn_graph *graph, wn_node *pad) {
     wn_window window = wn_unit_window();
     wn_window_add_padding(&window, pad);
-    wn_graph_edit_at(graph, pad);
     wn_value *padded = wn_emit_depthwise(graph, pad->inputs[0], &window, 1);
     wn_graph_replace(graph, pad->outputs[0], padded);
     return padded ? padded->producer : NULL;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    int64_t limit;
-    WN_TRY(wn_parameter(parameters, "limit", 1, INT32_MAX, &limit));
-    WN_EACH_NODE (node, graph) {
-        wn_node *conv = wn_pads_plane_with_zeros(node) ? pad_as_conv(graph, node) : node;
-        wn_window window;
-        if (graph->failure || !wn_is_plain_conv(conv) || !wn_window_of(conv, &window))
-            continue;
-        int64_t padding = wn_window_most_padding(&window);
-        if (padding > limit && padding <= MOST_WAYS * limit)
-            spread(graph, conv, window, limit);
-    }
-    return WN_OK;
+static bool is_spread(const wn_node *conv, int limit, wn_window *out_window) {
+    if (!wn_is_plain_conv(conv) || !wn_window_of(conv, out_window))
+        return false;
+    int64_t padding = wn_window_most_padding(out_window);
+    return padding > limit && padding <= (int64_t)MOST_WAYS * limit;
 }
 
-const wn_rewrite wn_rewrite_spread_pad = {"spread_pad", 1, apply};
+static bool fits(const wn_node *node, int limit) {
+    wn_window window;
+    return wn_pads_plane_with_zeros(node) || is_spread(node, limit, &window);
+}
+
+static void apply(wn_graph *graph, wn_node *node, int limit) {
+    wn_node *conv = node->op == WN_OP_Pad ? pad_as_conv(graph, node) : node;
+    wn_window window;
+    if (!graph->failure && is_spread(conv, limit, &window))
+        spread(graph, conv, window, limit);
+}
+
+const wn_rewrite wn_rewrite_spread_pad = {"spread_pad", fits, apply, .option_name = "limit"};

@@ -59,17 +59,16 @@ static wn_value *shortened(wn_graph *graph, const wn_node *conv, const wn_window
                                 &wrapped, wrapped.kernel[1]);
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    int64_t limit;
-    WN_TRY(wn_parameter(parameters, "kernel", 1, MOST_ROWS, &limit));
-    WN_EACH_NODE (node, graph) {
-        wn_window window;
-        if (!wn_is_sequence_conv(node, &window) || wn_window_span(&window, 1) <= limit)
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_graph_replace(graph, node->outputs[0], shortened(graph, node, &window, limit));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int limit) {
+    wn_window window;
+    return wn_is_sequence_conv(node, &window) && wn_window_span(&window, 1) > limit;
 }
 
-const wn_rewrite wn_rewrite_stack_taps = {"stack_taps", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int limit) {
+    wn_window window;
+    wn_window_of(node, &window);
+    wn_graph_replace(graph, node->outputs[0],
+                     shortened(graph, node, &window, WN_MIN(limit, MOST_ROWS)));
+}
+
+const wn_rewrite wn_rewrite_stack_taps = {"stack_taps", fits, apply, .option_name = "kernel"};

@@ -120,14 +120,14 @@ static bool is_quantised_sum(const wn_node *node) {
     return true;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        wn_graph_edit_at(graph, node);
-        if (is_quantised_sum(node))
-            wn_graph_replace(graph, node->outputs[0], convolve(graph, node));
-    }
-    return WN_OK;
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    return is_quantised_sum(node);
 }
 
-const wn_rewrite wn_rewrite_sum_to_conv = {"sum_to_conv", 1, apply};
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    wn_graph_replace(graph, node->outputs[0], convolve(graph, node));
+}
+
+const wn_rewrite wn_rewrite_sum_to_conv = {"sum_to_conv", fits, apply};

@@ -49,28 +49,32 @@ static wn_value *block_diagonal(wn_graph *graph, const wn_value *weights, int64_
     return dense;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
-    (void)parameters;
-    WN_EACH_NODE (node, graph) {
-        bool is_conv = wn_is_plain_conv(node) && !wn_is_depthwise(node);
-        int64_t groups = wn_node_int(node, "group", 1);
-        if ((!is_conv && node->op != WN_OP_ConvTranspose) || groups == 1)
-            continue;
-        const wn_value *weights = node->inputs[1];
-        size_t count = wn_shape_count(&weights->shape);
-        bool is_few = is_conv && groups <= MOST_BRANCHES;
-        if (!weights->data || !count ||
-            (weights->quant.count > 1 && (!is_conv || weights->quant.axis)) ||
-            (!is_few && count * (size_t)groups > MOST_DENSE_WEIGHTS))
-            continue;
-        wn_graph_edit_at(graph, node);
-        wn_node_set(graph, node, WN_INTS("group", 1));
-        if (is_few)
-            wn_graph_replace(graph, node->outputs[0], branch(graph, node, groups));
-        else
-            wn_node_set_input(graph, node, 1, block_diagonal(graph, weights, groups));
-    }
-    return WN_OK;
+static bool has_few_groups(const wn_node *node) {
+    return node->op == WN_OP_Conv && wn_node_int(node, "group", 1) <= MOST_BRANCHES;
 }
 
-const wn_rewrite wn_rewrite_ungroup = {"ungroup", 1, apply};
+static bool fits(const wn_node *node, int option) {
+    (void)option;
+    bool is_conv = wn_is_plain_conv(node) && !wn_is_depthwise(node);
+    size_t groups = (size_t)wn_node_int(node, "group", 1);
+    if ((!is_conv && node->op != WN_OP_ConvTranspose) || groups == 1)
+        return false;
+    const wn_value *weights = node->inputs[1];
+    size_t count = wn_shape_count(&weights->shape);
+    return weights->data && count &&
+           (weights->quant.count <= 1 || (is_conv && !weights->quant.axis)) &&
+           (has_few_groups(node) || count * groups <= MOST_DENSE_WEIGHTS);
+}
+
+static void apply(wn_graph *graph, wn_node *node, int option) {
+    (void)option;
+    int64_t groups = wn_node_int(node, "group", 1);
+    bool branches = has_few_groups(node);
+    wn_node_set(graph, node, WN_INTS("group", 1));
+    if (branches)
+        wn_graph_replace(graph, node->outputs[0], branch(graph, node, groups));
+    else
+        wn_node_set_input(graph, node, 1, block_diagonal(graph, node->inputs[1], groups));
+}
+
+const wn_rewrite wn_rewrite_ungroup = {"ungroup", fits, apply};

@@ -50,7 +50,7 @@ static wn_status make_unsigned(wn_graph *graph, wn_value *value) {
     return WN_OK;
 }
 
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     shield_ports(graph);
     WN_EACH_NODE (node, graph)
@@ -63,4 +63,4 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_unsigned_per_tensor = {"unsigned_per_tensor", 1, apply};
+const wn_rewrite wn_rewrite_unsigned_per_tensor = {"unsigned_per_tensor", .apply_to_all = apply};

@@ -1,7 +1,5 @@
 /* What --task and --stream-axis add to an import. */
-#include "compiler/stream/prepare.h"
-
-#include <string.h>
+#include "compiler/streaming.h"
 
 #include "compiler/stream/stream.h"
 
@@ -14,12 +12,8 @@ enum { USUAL_FRAMES = 128, USUAL_INTEGER_FRAMES = 512 };
  * that makes it about this many times as dear as a window of its length (docs/streams.md). */
 enum { STEP_COST = 4 };
 
-static bool wants_integers(const wn_import_options *options) {
-    return options->quantise.precision && strcmp(options->quantise.precision, "fp16") != 0;
-}
-
 static int64_t usual_frames(const wn_import_options *options) {
-    return wants_integers(options) ? USUAL_INTEGER_FRAMES : USUAL_FRAMES;
+    return wn_quantise_calibrates(&options->quantise) ? USUAL_INTEGER_FRAMES : USUAL_FRAMES;
 }
 
 wn_status wn_stream_bindings(wn_arena *arena, const wn_import_options *options,
@@ -46,24 +40,23 @@ static bool slides_as_it_is(const wn_import_options *options, const wn_task_stre
                             const wn_stream_layout *window) {
     bool chosen = wn_tensors_find(options->shapes, streaming->axes.items->input) ||
                   window->frames != usual_frames(options);
-    return streaming->slides_plainly && window->hop > 0 && (chosen || wants_integers(options));
+    return streaming->slides_plainly && window->hop > 0 &&
+           (chosen || wn_quantise_calibrates(&options->quantise));
 }
 
-wn_status wn_stream_prepare(const wn_import_options *options, const wn_graph *graph,
-                            json_t *preparation) {
-    WN_SCRATCH(scratch);
+wn_status wn_stream_choose(wn_arena *arena, const wn_import_options *options, const wn_graph *graph,
+                           wn_stream_form *out_form) {
     wn_task_streaming streaming;
     wn_stream_layout window;
-    WN_TRY(wn_task_streaming_of(&scratch, &options->task, graph, options->shapes, &streaming));
-    wn_stream_form form = {streaming.axes, streaming.step, !wants_integers(options)};
-    if (!form.axes.count)
+    WN_TRY(wn_task_streaming_of(arena, &options->task, graph, options->shapes, &streaming));
+    *out_form = (wn_stream_form){streaming.axes, streaming.step,
+                                 !wn_quantise_calibrates(&options->quantise)};
+    if (!streaming.axes.count || streaming.step)
         return WN_OK;
-    if (form.step)
-        return wn_stream_add(preparation, form);
-    WN_TRY(wn_stream_layout_of(&scratch, graph, form.axes, &window));
+    WN_TRY(wn_stream_layout_of(arena, graph, streaming.axes, &window));
     if (slides_as_it_is(options, &streaming, &window))
-        return WN_OK;
-    if (STEP_COST * window.hop < window.frames)
-        form.step = (window.frames + window.stride - 1) / window.stride * window.stride;
-    return wn_stream_add(preparation, form);
+        *out_form = (wn_stream_form){0};
+    else if (STEP_COST * window.hop < window.frames)
+        out_form->step = (window.frames + window.stride - 1) / window.stride * window.stride;
+    return WN_OK;
 }

@@ -9,7 +9,6 @@
 
 #include <string.h>
 
-#include "compiler/passes/rewrite.h"
 #include "compiler/stream/masks.h"
 #include "graph/build.h"
 #include "graph/infer.h"
@@ -365,31 +364,13 @@ static void finish_outputs(streamer *s, size_t count) {
     graph->output_count = kept;
 }
 
-static wn_status read_form(wn_arena *arena, const json_t *parameters, wn_stream_form *out_form) {
-    json_t *list = NULL;
-    json_int_t step = 0;
-    int additive = 0;
-    bool sound = !json_unpack((json_t *)parameters, "{so,sI,sb!}", "axes", &list, "step", &step,
-                              "additive_masks", &additive);
-    size_t count = json_array_size(list);
-    wn_time_axis *axes;
-    WN_NEW(arena, axes, count + 1);
-    for (size_t i = 0; sound && i < count; i++)
-        sound = !json_unpack(json_array_get(list, i), "{ss,si!}", "input", &axes[i].input, "axis",
-                             &axes[i].axis);
-    if (!sound || !count || step < 0 || step > LONGEST_STEP)
-        return wn_fail(WAVENN_INVALID, "it needs time axes, a kind of mask, and a step of 0 to %d",
-                       LONGEST_STEP);
-    *out_form = (wn_stream_form){{axes, count}, step, additive};
-    return WN_OK;
-}
-
-static wn_status apply(wn_graph *graph, const json_t *parameters) {
+static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     WN_SCRATCH(scratch);
-    streamer s = {graph};
+    streamer s = {graph, parameters->stream};
     if (wn_graph_streams(graph))
         return wn_fail(WAVENN_INVALID, "the graph is a stream already");
-    WN_TRY(read_form(&scratch, parameters, &s.form));
+    if (s.form.step > LONGEST_STEP)
+        return wn_fail(WAVENN_INVALID, "a step has at most %d frames", LONGEST_STEP);
     WN_TRY(start_tracks(&scratch, &s));
     task *tasks = NULL;
     size_t task_count = 0, output_count = graph->output_count;
@@ -401,4 +382,17 @@ static wn_status apply(wn_graph *graph, const json_t *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_stream = {"stream", 1, apply};
+static wn_status record(const wn_graph *graph, const wn_parameters *parameters, json_t *object) {
+    (void)graph;
+    const wn_stream_form *form = &parameters->stream;
+    json_t *axes = json_array();
+    WN_TRY(wn_json_set(object, "axes", axes));
+    for (size_t i = 0; i < form->axes.count; i++)
+        WN_TRY(wn_json_append(axes,
+                              json_pack("{so si}", "input", wn_json_text(form->axes.items[i].input),
+                                        "axis", form->axes.items[i].axis)));
+    WN_TRY(wn_json_set(object, "step", json_integer(form->step)));
+    return wn_json_set(object, "additive_masks", json_boolean(form->additive_masks));
+}
+
+const wn_rewrite wn_rewrite_stream = {"stream", .apply_to_all = apply, .record = record};

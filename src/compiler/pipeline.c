@@ -1,0 +1,223 @@
+#include "compiler/pipeline.h"
+
+#include <string.h>
+
+#include "compiler/passes/forms/forms.h"
+#include "compiler/quantise/adoption.h"
+#include "compiler/stream/stream.h"
+#include "graph/print.h"
+
+/* When a pass runs. The first seven belong to `import`, and the others to `compile`. */
+enum {
+    STREAMED = 1 << 0,    /* the task or --stream-axis asks for a stream */
+    QDQ = 1 << 1,         /* the model comes quantised */
+    REQUANTISED = 1 << 2, /* and --precision asks for something else */
+    CALIBRATING = 1 << 3, /* before calibration, which so sees what the NPU will compute */
+    EQUALISED = 1 << 4,   /* calibration has chosen to */
+    CALIBRATED = 1 << 5,
+    SIGNED = 1 << 6, /* the graph may now hold int8 */
+    ALWAYS = 1 << 7,
+    FAST = 1 << 8, /* unless --no-optimize */
+    TUNED = 1 << 9 /* wherever --tune finds that it pays, and first tried in this order */
+};
+
+enum { ANY_CHIP = true, MOST_PASSES = 64 };
+
+typedef struct {
+    const wn_rewrite *rewrite;
+    unsigned when;
+    bool suits_chip;
+    int option;
+} pass;
+
+typedef struct {
+    pass rows[MOST_PASSES]; /* up to the first that has no rewrite */
+} pass_list;
+
+static pass_list passes_for(const wn_target *chip) {
+    return (pass_list){{
+        {&wn_rewrite_stream, STREAMED, ANY_CHIP},
+        {&wn_rewrite_expand_qlinear, QDQ, ANY_CHIP},
+        {&wn_rewrite_attach_bias, QDQ, ANY_CHIP},
+        {&wn_rewrite_adopt_scales, QDQ, ANY_CHIP},
+        {&wn_rewrite_absorb_conversions, QDQ, ANY_CHIP},
+        {&wn_rewrite_dequantise, REQUANTISED, ANY_CHIP},
+        {&wn_rewrite_matmul_to_conv, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_sink_transposes, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_absorb_pad, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_ungroup, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_fold_affine, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_expand_arithmetic, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_equalise, EQUALISED, ANY_CHIP},
+        {&wn_rewrite_quantise, CALIBRATED, ANY_CHIP},
+        {&wn_rewrite_unsigned_per_tensor, SIGNED, !chip->has_channel_scales},
+        /* What the NPU lacks becomes convolutions. */
+        {&wn_rewrite_sum_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_clamp_by_saturation, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
+        {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_sink_transposes, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
+        {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
+        /* Convolutions are brought within the chip's limits. */
+        {&wn_rewrite_lift_weights, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_frame_stride, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_fold_stride, FAST, ANY_CHIP},
+        {&wn_rewrite_usual_forms, FAST, ANY_CHIP},
+        {&wn_rewrite_depthwise_stride, ALWAYS, chip->shuffles_on_shader},
+        {&wn_rewrite_stack_taps, ALWAYS, !chip->has_long_rows, chip->max_kernel},
+        {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},
+        {&wn_rewrite_explicit_pad, ALWAYS, ANY_CHIP, chip->max_implicit_pad},
+        {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
+        {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
+        {&wn_rewrite_subsample, TUNED, ANY_CHIP},
+        {&wn_rewrite_polyphase, TUNED, ANY_CHIP},
+        {&wn_rewrite_merge_pair, TUNED, ANY_CHIP},
+        {&wn_rewrite_merge_siblings, TUNED, ANY_CHIP},
+        {&wn_rewrite_absorb_add, TUNED, ANY_CHIP},
+        {&wn_rewrite_space_to_depth, TUNED, ANY_CHIP},
+        {&wn_rewrite_pool_early, TUNED, ANY_CHIP},
+        {&wn_rewrite_pool_again, TUNED, ANY_CHIP},
+        {&wn_rewrite_end_chain, TUNED, ANY_CHIP},
+        {&wn_rewrite_split_channels, TUNED, ANY_CHIP},
+        {&wn_rewrite_split_rows, TUNED, ANY_CHIP},
+        {&wn_rewrite_refold, TUNED, ANY_CHIP},
+    }};
+}
+
+static bool runs(const pass *row, unsigned occasions) {
+    return row->when & occasions && row->suits_chip;
+}
+
+const wn_rewrite *wn_tuned_pass_at(size_t index) {
+    pass_list list = passes_for(&(wn_target){0});
+    for (const pass *row = list.rows; row->rewrite; row++)
+        if (row->when & TUNED && index-- == 0)
+            return row->rewrite;
+    return NULL;
+}
+
+wn_status wn_dump_check(const wn_dump *dump) {
+    WN_SCRATCH(scratch);
+    pass_list list = passes_for(&(wn_target){0});
+    const char *names = WN_SPECIALISE;
+    bool is_known = !dump->after || strcmp(dump->after, WN_SPECIALISE) == 0;
+    for (const pass *row = list.rows; row->rewrite && !is_known; row++) {
+        const pass *first = list.rows;
+        while (first->rewrite != row->rewrite)
+            first++;
+        is_known = strcmp(dump->after, row->rewrite->name) == 0;
+        if (first == row)
+            WN_NEED(names = wn_arena_printf(&scratch, "%s, %s", names, row->rewrite->name));
+    }
+    return is_known ? WN_OK
+                    : wn_fail(WAVENN_USAGE, "there is no pass '%s'; the passes are %s", dump->after,
+                              names);
+}
+
+wn_status wn_passes_show(const wn_passes *passes, const char *pass_name, const wn_graph *graph) {
+    WN_SCRATCH(scratch);
+    wn_dump *dump = passes->dump;
+    const char *text;
+    if (!dump || !dump->after || strcmp(dump->after, pass_name) != 0)
+        return WN_OK;
+    WN_TRY(wn_graph_print(&scratch, graph, &text));
+    wn_notice(passes->reporter, "the graph after %s:\n%s", pass_name, text);
+    dump->is_done = true;
+    return WN_OK;
+}
+
+/* Takes `parameters`. */
+static wn_status record_pass(const wn_passes *passes, const wn_rewrite *rewrite,
+                             json_t *parameters) {
+    return wn_json_append(passes->record,
+                          json_pack("{ss so}", "name", rewrite->name, "parameters", parameters));
+}
+
+static wn_status record_parameters(const wn_passes *passes, const wn_rewrite *rewrite,
+                                   const wn_graph *graph, const wn_parameters *parameters) {
+    json_t *object = rewrite->option_name
+                         ? json_pack("{si}", rewrite->option_name, parameters->option)
+                         : json_object();
+    WN_TRY(record_pass(passes, rewrite, object));
+    return rewrite->record ? rewrite->record(graph, parameters, object) : WN_OK;
+}
+
+static wn_status run(const wn_passes *passes, wn_graph *graph, unsigned occasions,
+                     wn_parameters parameters) {
+    pass_list list = passes_for(passes->target);
+    for (const pass *row = list.rows; row->rewrite; row++) {
+        if (!runs(row, occasions))
+            continue;
+        parameters.option = row->option;
+        if (passes->record)
+            WN_TRY(record_parameters(passes, row->rewrite, graph, &parameters));
+        WN_TRY(wn_apply_rewrite(graph, row->rewrite, &parameters));
+        WN_TRY(wn_passes_show(passes, row->rewrite->name, graph));
+    }
+    return WN_OK;
+}
+
+wn_status wn_passes_stream(const wn_passes *passes, wn_graph *graph, wn_stream_form form) {
+    return form.axes.count ? run(passes, graph, STREAMED, (wn_parameters){.stream = form}) : WN_OK;
+}
+
+wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_graph *graph,
+                             const wn_quantise_options *options, json_t *costs,
+                             wn_quantised *out_quantised) {
+    WN_SCRATCH(scratch);
+    bool calibrates = wn_quantise_calibrates(options);
+    unsigned exact = calibrates ? CALIBRATING : 0, lossy = options->precision ? 0 : SIGNED;
+    if (wn_comes_quantised(graph))
+        exact |= options->precision ? QDQ | REQUANTISED : QDQ;
+    *out_quantised = (wn_quantised){0};
+    if (!exact)
+        return WN_OK;
+    wn_graph *work, *origin = NULL;
+    wn_parameters chosen = {0};
+    WN_TRY(wn_graph_clone(arena, graph, &work));
+    WN_TRY(run(passes, work, exact, chosen));
+    if (calibrates) {
+        WN_TRY(wn_calibrate(&scratch, work, passes->target, options, costs, &chosen));
+        WN_TRY(run(passes, work, chosen.equalisation.count ? EQUALISED : 0, chosen));
+        lossy = chosen.quantisation.type == WAVENN_I8 ? CALIBRATED | SIGNED : CALIBRATED;
+    }
+    if (costs)
+        WN_TRY(wn_graph_clone(arena, work, &origin));
+    WN_TRY(run(passes, work, lossy, chosen));
+    *out_quantised = (wn_quantised){work, origin};
+    if (!costs || options->precision || passes->target->has_channel_scales)
+        return WN_OK;
+    return wn_per_tensor_loss(origin, work, passes->target, passes->reporter, costs);
+}
+
+wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, bool fast,
+                        wn_fitted *out_fitted) {
+    *out_fitted = (wn_fitted){passes->target, graph};
+    WN_TRY(wn_graph_clone(arena, graph, &out_fitted->graph));
+    return run(passes, out_fitted->graph, fast ? ALWAYS | FAST : ALWAYS, (wn_parameters){0});
+}
+
+wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,
+                         double seconds, wn_fitted *fitted) {
+    pass_list list = passes_for(passes->target);
+    const wn_rewrite *forms[MOST_PASSES] = {0};
+    size_t count = 0;
+    for (const pass *row = list.rows; row->rewrite; row++)
+        if (runs(row, TUNED))
+            forms[count++] = row->rewrite;
+    wn_choices choices;
+    WN_TRY(wn_tune(arena, fitted, &(wn_tune_options){device, forms, seconds, passes->reporter},
+                   &choices));
+    for (size_t i = 0; passes->record && i < choices.count; i++) {
+        const wn_choice *choice = &choices.items[i];
+        WN_TRY(record_pass(
+            passes, choice->form,
+            json_pack("{so si}", "at", wn_json_text(choice->at), "option", choice->option)));
+    }
+    /* The search goes back and forth between them, so each shows the graph that it ends with. */
+    for (size_t i = 0; i < count; i++)
+        WN_TRY(wn_passes_show(passes, forms[i]->name, fitted->graph));
+    return WN_OK;
+}
