@@ -77,7 +77,7 @@ struct wn_node {
     wn_attr *attrs;
     size_t attr_count;
     size_t *origins; /* the source nodes whose work it does, as indices into graph->sources */
-    size_t origin_count;
+    size_t origin_count, origin_bound; /* the origins are all below the bound */
     wn_node *previous, *next;
     bool in_graph; /* false in a draft, which may live on the stack */
 };
@@ -166,7 +166,8 @@ wn_value *wn_node_input(const wn_node *node, size_t index);
 /* Extends the list with omitted inputs if it is too short. */
 void wn_node_set_input(wn_graph *graph, wn_node *node, size_t index, wn_value *value);
 
-/* Records that `node` now does the work of `absorbed` too. */
+/* Records that `node` now does the work of that source node, or of `absorbed`, too. */
+wn_status wn_node_add_origin(wn_graph *graph, wn_node *node, size_t origin);
 void wn_node_absorb(wn_graph *graph, wn_node *node, const wn_node *absorbed);
 
 /* Attributes. One of another kind than is asked for counts as absent. */

@@ -7,19 +7,18 @@ wn_value *wn_node_input(const wn_node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
 }
 
-/* `known` counts the origins that it had before, which alone may be the same. */
-static wn_status add_origin(wn_arena *arena, wn_node *node, size_t known, size_t origin) {
-    for (size_t i = 0; i < known; i++)
+wn_status wn_node_add_origin(wn_graph *graph, wn_node *node, size_t origin) {
+    for (size_t i = 0; origin < node->origin_bound && i < node->origin_count; i++)
         if (node->origins[i] == origin)
             return WN_OK;
-    WN_APPEND(arena, node->origins, node->origin_count, origin);
+    WN_APPEND(&graph->arena, node->origins, node->origin_count, origin);
+    node->origin_bound = WN_MAX(node->origin_bound, origin + 1);
     return WN_OK;
 }
 
 void wn_node_absorb(wn_graph *graph, wn_node *node, const wn_node *absorbed) {
-    size_t known = node ? node->origin_count : 0;
     for (size_t i = 0; node && absorbed && i < absorbed->origin_count; i++)
-        wn_graph_note(graph, add_origin(&graph->arena, node, known, absorbed->origins[i]));
+        wn_graph_note(graph, wn_node_add_origin(graph, node, absorbed->origins[i]));
 }
 
 static wn_attr *find_attr(const wn_node *node, const char *name) {

@@ -71,7 +71,7 @@ static wn_status fill_node(reader *self, const Wn__Node *message, wn_node *node)
         WN_TRY(read_attribute(self, message->attributes[i], node));
     for (size_t i = 0; i < message->n_origins; i++) {
         WN_SOUND(message->origins[i] < graph->source_count, "it comes from no source");
-        WN_APPEND(&graph->arena, node->origins, node->origin_count, message->origins[i]);
+        WN_TRY(wn_node_add_origin(graph, node, message->origins[i]));
     }
     return WN_OK;
 }

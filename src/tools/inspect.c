@@ -34,9 +34,9 @@ static wn_status record_obstacle(json_t *object, const char *key, wn_status obst
     return wn_first_failure(wn_dismiss(obstacle), status);
 }
 
-static wn_status add_program(const wn_model *model, const wn_program *program, const json_t *report,
+static wn_status add_program(const wn_model *model, const wn_program *program, json_t *report,
                              json_t *summary) {
-    WN_TRY(wn_fields_add(summary, json_deep_copy(report)));
+    WN_TRY(wn_fields_add(summary, json_incref(report)));
     WN_TRY(add_outline(model, json_object_get(summary, "nodes")));
     return record_obstacle(summary, "strict_obstacle", wn_program_check_strict(program));
 }

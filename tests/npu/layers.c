@@ -393,7 +393,7 @@ sketch start_sketch(wn_arena *arena, uint64_t seed, wn_type type, wn_shape shape
 
 static wn_status add_source(wn_graph *graph, wn_node *node) {
     wn_source source = {node->name, wn_op_name(node->op)};
-    WN_APPEND(&graph->arena, node->origins, node->origin_count, graph->source_count);
+    WN_TRY(wn_node_add_origin(graph, node, graph->source_count));
     WN_APPEND(&graph->arena, graph->sources, graph->source_count, source);
     return WN_OK;
 }

@@ -5,10 +5,12 @@
 
 /* Only nodes are placed, so an output that is a constant gets a node that copies it. */
 static wn_status copy_constant_outputs(wn_graph *graph) {
+    bool changed = false;
     for (size_t i = 0; i < graph->output_count; i++) {
         wn_value *output = graph->outputs[i];
         if (!output->data)
             continue;
+        changed = true;
         wn_value *constant = wn_graph_value(graph, NULL, output->type, output->shape);
         wn_node *copy = wn_graph_node(graph, WN_OP_Identity, &constant, 1, 1);
         if (!copy)
@@ -21,7 +23,7 @@ static wn_status copy_constant_outputs(wn_graph *graph) {
         wn_graph_redirect(output, constant);
         wn_graph_set_output(graph, i, result);
     }
-    return wn_graph_tidy(graph);
+    return changed ? wn_graph_tidy(graph) : WN_OK;
 }
 
 wn_status wn_program_place(wn_arena *owner, const wn_fitted *fitted, wn_program **out_program) {

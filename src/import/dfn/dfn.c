@@ -70,8 +70,7 @@ static wn_status copy_node(wn_graph *whole, const wn_graph *part, const char *fi
     for (size_t i = 0; i < node->attr_count; i++)
         wn_node_set(whole, copy, node->attrs[i]);
     for (size_t i = 0; i < node->origin_count; i++)
-        WN_APPEND(&whole->arena, copy->origins, copy->origin_count,
-                  whole->source_count + node->origins[i]);
+        WN_TRY(wn_node_add_origin(whole, copy, whole->source_count + node->origins[i]));
     return WN_OK;
 }
 

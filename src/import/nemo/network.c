@@ -41,7 +41,7 @@ static wn_status emit(wn_nemo *nemo, const char *module, wn_op op, wn_operands i
         return wn_first_failure(wn_graph_tidy(graph), wn_no_memory());
     WN_NEED(node->name = wn_arena_printf(&graph->arena, "%s/%s", module, wn_op_name(op)));
     WN_NEED(node->outputs[0]->name = wn_arena_printf(&graph->arena, "%s_output", node->name));
-    WN_APPEND(&graph->arena, node->origins, node->origin_count, graph->source_count);
+    WN_TRY(wn_node_add_origin(graph, node, graph->source_count));
     wn_source source = {node->name, wn_op_name(op)};
     WN_APPEND(&graph->arena, graph->sources, graph->source_count, source);
     out->value = node->outputs[0];
