@@ -120,7 +120,7 @@ static void transposes_at_the_edges_are_the_cpus(void **state) {
     assert_ok(wn_program_check_strict(s->program));
 }
 
-static void a_chain_is_one_call(void **state) {
+static void a_table_is_one_call(void **state) {
     scene *s = *state;
     wn_graph *graph = s->net.graph;
     wn_value *gate = WN_EMIT(graph, WN_OP_Tanh, WN_IN(WN_EMIT(graph, WN_OP_Softplus, WN_IN(s->x))));
@@ -187,7 +187,7 @@ int main(void) {
                                        TEST(an_inner_softmax_is_not),
                                        TEST(moving_alone_is_no_work_for_the_npu),
                                        TEST(transposes_at_the_edges_are_the_cpus),
-                                       TEST(a_chain_is_one_call),
+                                       TEST(a_table_is_one_call),
                                        TEST(a_function_too_steep_for_a_table_stays_on_the_cpu),
                                        TEST(squares_under_a_root_stay_on_the_cpu),
                                        TEST(floats_stay_off_the_8_bit_chips),

@@ -1,8 +1,8 @@
 /* The rewrites of quantised graphs, against the oracle on seeded random networks. */
 #include "compiler/passes/regions.h"
 #include "compiler/passes/scales.h"
+#include "compiler/quantise/bias_correction.h"
 #include "compiler/quantise/quantise.h"
-#include "compiler/quantise/rehearsal.h"
 #include "graph/verify.h"
 #include "npu/layers.h"
 #include "npu/simulate.h"

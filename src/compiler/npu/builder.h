@@ -5,7 +5,7 @@
 #ifndef WN_COMPILER_NPU_BUILDER_H
 #define WN_COMPILER_NPU_BUILDER_H
 
-#include "compiler/npu/chain.h"
+#include "compiler/npu/table.h"
 #include "device/target.h"
 #include "plan/plan.h"
 
@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     wn_arena *arena;
     const wn_target *target;
-    wn_chains chains;
+    wn_tables tables;
     wn_npu_home *homes;  /* by a value's id */
     wn_npu_reads *reads; /* likewise */
     wn_plan plan;

@@ -13,8 +13,8 @@ static const wn_lowering *lowering_of(const wn_node *node) {
     return wn_is_reshape(node) || wn_is_cast(node) ? &wn_lower_reshape : lowerings[node->op];
 }
 
-static bool is_chained(const wn_chains *chains, const wn_node *node) {
-    return node->outputs[0] && chains->roots[node->outputs[0]->id];
+static bool is_tabled(const wn_tables *tables, const wn_node *node) {
+    return node->outputs[0] && tables->roots[node->outputs[0]->id];
 }
 
 static const char *why_no_lowering(const wn_node *node) {
@@ -64,22 +64,22 @@ static const char *why_not_any(const wn_target *target, wn_value *const *values,
     return reason;
 }
 
-/* The values inside a chain never exist on the NPU, so only its ends count. */
-static const char *why_not_chained(const wn_target *target, const wn_chains *chains,
-                                   const wn_value *value) {
-    const char *reason = why_not_held(target, chains->roots[value->id]);
-    if (reason || !chains->leaves[value->id] || (reason = why_not_held(target, value)))
+/* The values inside a table never exist on the NPU, so only its ends count. */
+static const char *why_not_tabled(const wn_target *target, const wn_tables *tables,
+                                  const wn_value *value) {
+    const char *reason = why_not_held(target, tables->roots[value->id]);
+    if (reason || !tables->leaves[value->id] || (reason = why_not_held(target, value)))
         return reason;
-    if (chains->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16)
+    if (tables->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16)
         return "the NPU's tables are not exact to one step of int16";
-    return chains->tables[value->id]->faithful
+    return tables->contents[value->id]->faithful
                ? NULL
                : "the NPU's table of 1,024 points cannot follow this function";
 }
 
-const char *wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node) {
-    if (is_chained(chains, node))
-        return why_not_chained(target, chains, node->outputs[0]);
+const char *wn_npu_why_not(const wn_target *target, const wn_tables *tables, const wn_node *node) {
+    if (is_tabled(tables, node))
+        return why_not_tabled(target, tables, node->outputs[0]);
     const wn_lowering *lowering = lowering_of(node);
     const char *reason = lowering ? NULL : why_no_lowering(node);
     if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat)
@@ -117,12 +117,12 @@ static wn_status keep_plan(wn_arena *arena, const wn_builder *builder, wn_partit
     return WN_OK;
 }
 
-static wn_status mark_tabled(wn_arena *arena, const wn_chains *chains, wn_partition *partition) {
+static wn_status mark_tabled(wn_arena *arena, const wn_tables *tables, wn_partition *partition) {
     WN_NEW(arena, partition->tabled, partition->graph->value_count);
     WN_EACH_NODE (node, partition->graph) {
-        const wn_value *value = node->outputs[0], *root = chains->roots[value->id];
+        const wn_value *value = node->outputs[0], *root = tables->roots[value->id];
         partition->tabled[value->id] =
-            root && root->quant.count && (value->quant.count || !chains->leaves[value->id]);
+            root && root->quant.count && (value->quant.count || !tables->leaves[value->id]);
     }
     return WN_OK;
 }
@@ -133,20 +133,20 @@ wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partit
     wn_builder builder = {.arena = &scratch, .target = target};
     WN_NEW(&scratch, builder.homes, graph->value_count);
     WN_NEW(&scratch, builder.reads, graph->value_count);
-    WN_TRY(wn_chains_find(&scratch, graph, &builder.chains));
-    WN_TRY(wn_chains_tabulate(&scratch, graph, &builder.chains));
+    WN_TRY(wn_tables_find(&scratch, graph, &builder.tables));
+    WN_TRY(wn_tables_fill(&scratch, graph, &builder.tables));
     WN_TRY(bind_ports(&builder, graph->inputs, graph->input_count, WN_PLAN_INPUT, arena,
                       &partition->inputs));
     WN_TRY(bind_ports(&builder, graph->outputs, graph->output_count, WN_PLAN_OUTPUT, arena,
                       &partition->outputs));
-    WN_TRY(mark_tabled(arena, &builder.chains, partition));
+    WN_TRY(mark_tabled(arena, &builder.tables, partition));
     wn_find_homes(&builder, graph);
     WN_EACH_NODE (node, graph) {
         builder.node = node;
         const wn_lowering *lowering =
-            is_chained(&builder.chains, node) ? &wn_lower_chain : lowering_of(node);
+            is_tabled(&builder.tables, node) ? &wn_lower_table : lowering_of(node);
         if (!lowering)
-            return wn_at_node(wn_fail(WAVENN_INTERNAL, "it was parted from its chain"), node);
+            return wn_at_node(wn_fail(WAVENN_INTERNAL, "it was parted from its table"), node);
         lowering->lower(&builder, node);
         WN_TRY(wn_at_node(builder.failure, node));
     }

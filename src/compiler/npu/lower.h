@@ -14,13 +14,13 @@ typedef struct {
 extern const wn_lowering wn_lower_conv, wn_lower_conv_transpose, wn_lower_max_pool;
 extern const wn_lowering wn_lower_reshape, wn_lower_transpose, wn_lower_concat, wn_lower_split,
     wn_lower_slice, wn_lower_pad;
-extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_chain;
+extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_table;
 
 /* Finds the values that can be computed straight into an output or a concatenation. */
 void wn_find_homes(wn_builder *builder, const wn_graph *graph);
 
-/* A reason with static lifetime, or NULL if the chip can do the node. `chains` is tabulated. */
-const char *wn_npu_why_not(const wn_target *target, const wn_chains *chains, const wn_node *node);
+/* A reason with static lifetime, or NULL if the chip can do the node. `tables` is filled. */
+const char *wn_npu_why_not(const wn_target *target, const wn_tables *tables, const wn_node *node);
 
 /* Sets the plan, ports and calls of a partition, all of whose nodes the chip can do. */
 wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partition *partition);

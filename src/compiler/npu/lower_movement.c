@@ -7,7 +7,7 @@
 
 static bool is_alias(const wn_builder *builder, const wn_node *node) {
     return (wn_is_reshape(node) || wn_is_cast(node)) &&
-           !builder->chains.roots[node->outputs[0]->id] &&
+           !builder->tables.roots[node->outputs[0]->id] &&
            wn_npu_same_storage(node->inputs[0], node->outputs[0]);
 }
 

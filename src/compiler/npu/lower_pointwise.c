@@ -60,7 +60,7 @@ static uint32_t add_column(wn_builder *builder, const float *column) {
 }
 
 static void look_up(wn_builder *builder, const wn_value *root, const wn_value *value) {
-    const wn_table *table = builder->chains.tables[value->id];
+    const wn_table *table = builder->tables.contents[value->id];
     wn_plan_call call = {WN_CALL_TABLE, 3, {wn_builder_tensor(builder, root)}};
     call.inputs[1] = add_column(builder, table->points);
     call.inputs[2] = add_column(builder, table->values);
@@ -74,10 +74,10 @@ static bool is_relu6(const wn_node *node) {
            high->data && wn_real_at(high, 0) == 6;
 }
 
-static void lower_chain(wn_builder *builder, const wn_node *node) {
-    const wn_value *value = node->outputs[0], *root = builder->chains.roots[value->id];
+static void lower_table(wn_builder *builder, const wn_node *node) {
+    const wn_value *value = node->outputs[0], *root = builder->tables.roots[value->id];
     bool alone = node->inputs[0] == root;
-    if (!builder->chains.leaves[value->id])
+    if (!builder->tables.leaves[value->id])
         return;
     if (alone && node->op == WN_OP_Relu)
         lower_relu(builder, node);
@@ -89,4 +89,4 @@ static void lower_chain(wn_builder *builder, const wn_node *node) {
         look_up(builder, root, value);
 }
 
-const wn_lowering wn_lower_chain = {NULL, lower_chain};
+const wn_lowering wn_lower_table = {NULL, lower_table};

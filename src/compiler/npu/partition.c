@@ -20,7 +20,7 @@ typedef struct {
     const wn_program *program;
     wn_placement *nodes;
     size_t count;
-    wn_chains chains;
+    wn_tables tables;
     wn_placement **producers; /* by a value's id */
 } layout;
 
@@ -32,7 +32,7 @@ const char *wn_node_key(const wn_node *node) {
 }
 
 static const wn_value *root_of(const layout *work, const wn_node *node) {
-    return node->outputs[0] ? work->chains.roots[node->outputs[0]->id] : NULL;
+    return node->outputs[0] ? work->tables.roots[node->outputs[0]->id] : NULL;
 }
 
 static wn_placement *producer_of(const layout *work, const wn_value *value) {
@@ -86,9 +86,9 @@ static wn_status spare_squares(const layout *work) {
     return WN_OK;
 }
 
-/* A chain is one operation, so it stays together. */
-static wn_status unite_chains(const layout *work) {
-    const char **reasons; /* by the id of a chain's root */
+/* A table is one operation, so it stays together. */
+static wn_status unite_tables(const layout *work) {
+    const char **reasons; /* by the id of a table's root */
     WN_NEW(work->scratch, reasons, work->program->graph->value_count);
     for (int pass = 0; pass < 2; pass++)
         for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
@@ -223,12 +223,12 @@ wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *p
         work.count++;
     WN_NEW(arena, work.nodes, work.count);
     WN_NEW(&scratch, work.producers, graph->value_count);
-    WN_TRY(wn_chains_find(&scratch, graph, &work.chains));
-    WN_TRY(wn_chains_tabulate(&scratch, graph, &work.chains));
+    WN_TRY(wn_tables_find(&scratch, graph, &work.tables));
+    WN_TRY(wn_tables_fill(&scratch, graph, &work.tables));
     wn_placement *at = work.nodes;
     for (const wn_node *node = graph->first; node; node = node->next, at++) {
         at->node = node;
-        at->reason = wn_npu_why_not(program->target, &work.chains, node);
+        at->reason = wn_npu_why_not(program->target, &work.tables, node);
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i])
                 work.producers[node->outputs[i]->id] = at;
@@ -237,7 +237,7 @@ wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *p
     program->placement_count = work.count;
     WN_TRY(heed_refusals(&work, fitted));
     WN_TRY(spare_squares(&work));
-    WN_TRY(unite_chains(&work));
+    WN_TRY(unite_tables(&work));
     WN_TRY(find_arithmetic(&work));
     WN_TRY(peel_heads(&work));
     WN_TRY(peel_tails(&work));

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "compiler/passes/families.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/union_find.h"
 
 static bool is_plain_conv(const wn_node *node) {
     return node->op == WN_OP_Conv && wn_takes_channel_bias(node) &&
@@ -33,11 +33,11 @@ typedef struct {
 
 typedef struct {
     wn_set_link *links;
-    member *members; /* by the id of a family's head */
+    member *members; /* by the id of a set's root */
 } census;
 
 static member *leader_of(census all, const wn_value *value) {
-    return &all.members[wn_family_head(all.links, value->id)];
+    return &all.members[wn_set_find(all.links, value->id)];
 }
 
 static void fix(census all, wn_value *const *values, size_t count) {
@@ -70,7 +70,7 @@ wn_status wn_regions_find(wn_arena *arena, const wn_graph *graph, wn_regions *ou
     WN_EACH_NODE (node, graph)
         for (size_t i = 0; i < node->input_count && passes_factors(node); i++)
             if (wn_is_activation(node->inputs[i]))
-                wn_family_join(all.links, node->inputs[i]->id, node->outputs[0]->id);
+                wn_set_union(all.links, node->inputs[i]->id, node->outputs[0]->id);
     fix(all, graph->inputs, graph->input_count);
     fix(all, graph->outputs, graph->output_count);
     WN_EACH_NODE (node, graph)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "compiler/quantise/rehearsal.h"
+#include "compiler/quantise/bias_correction.h"
 #include "compiler/quantise/scores.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"

@@ -22,20 +22,20 @@ static int most_sensitive_first(const void *left, const void *right) {
 
 static wn_status measure(const wn_scheme *scheme, double *out_snr) {
     WN_SCRATCH(scratch);
-    const wn_survey *survey = scheme->survey;
-    size_t available = survey->sample.count;
+    const wn_statistics *statistics = scheme->statistics;
+    size_t available = statistics->sample.count;
     size_t runs = WN_MIN(available, WN_MAX(available / RANKING_STRIDE, LEAST_RANKING_RUNS));
     wn_quantisation quantisation;
     wn_graph *graph;
     wn_tensors *actual, *expected;
     WN_TRY(wn_scheme_parameters(&scratch, scheme, &quantisation));
-    WN_TRY(wn_rehearsal_graph(&scratch, scheme, quantisation, &graph));
+    WN_TRY(wn_scheme_apply(&scratch, scheme, quantisation, &graph));
     WN_NEW(&scratch, actual, runs);
     WN_NEW(&scratch, expected, runs);
     for (size_t i = 0; i < runs; i++) {
         size_t run = i * available / runs;
-        expected[i] = survey->answers[run];
-        WN_TRY(wn_oracle_run(&scratch, graph, survey->sample.items[run], &actual[i]));
+        expected[i] = statistics->answers[run];
+        WN_TRY(wn_oracle_run(&scratch, graph, statistics->sample.items[run], &actual[i]));
     }
     *out_snr = wn_worst_snr(actual, expected, runs);
     return WN_OK;
@@ -63,8 +63,8 @@ static void widen_first(bool *wide, const candidate *layers, size_t count, size_
 
 wn_status wn_widen_sensitive(wn_arena *arena, wn_scheme *scheme, const wn_tensors *answers,
                              double budget, const wavenn_reporter *reporter,
-                             wn_rehearsal *rehearsal) {
-    if (rehearsal->snr >= budget)
+                             wn_bias_correction *corrected) {
+    if (corrected->snr >= budget)
         return WN_OK;
     candidate *layers = NULL;
     size_t count = 0;
@@ -80,13 +80,13 @@ wn_status wn_widen_sensitive(wn_arena *arena, wn_scheme *scheme, const wn_tensor
     size_t too_few = 0, enough = count + 1;
     while (too_few + 1 < enough) {
         size_t tried = (too_few + enough) / 2;
-        wn_rehearsal found;
+        wn_bias_correction found;
         wn_progress(reporter, "choosing wide layers", -1);
         widen_first(wide, layers, count, tried);
-        WN_TRY(wn_rehearse(arena, scheme, answers, &found));
+        WN_TRY(wn_correct_biases(arena, scheme, answers, &found));
         if (found.snr >= budget || tried == count) {
             enough = tried;
-            *rehearsal = found;
+            *corrected = found;
         } else {
             too_few = tried;
         }

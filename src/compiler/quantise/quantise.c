@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "compiler/passes/rewrite.h"
-#include "compiler/quantise/balance.h"
+#include "compiler/quantise/equalisation.h"
 #include "compiler/quantise/mixed.h"
 #include "session/gate.h"
 
@@ -13,10 +13,10 @@ enum { UNSAID = -1 };
 
 static const char *const precision_names[PRECISIONS] = {"fp16", "u8", "i8", "i16", "mixed"};
 static const char *const range_names[WN_RANGE_METHODS] = {"minmax", "percentile", "mse"};
-static const char *const balance_names[WN_BALANCE_KINDS] = {"none", "weights", "activations"};
+static const char *const equalise_names[WN_EQUALISE_KINDS] = {"none", "weights", "activations"};
 
 typedef struct {
-    int precision, ranges, balance;
+    int precision, ranges, equalise;
 } request;
 
 static bool find_name(const char *name, const char *const *names, int count, int *out_index) {
@@ -33,7 +33,7 @@ static wn_status read_request(const wn_quantise_options *options, request *asked
     if (!find_name(options->ranges, range_names, WN_RANGE_METHODS, &asked->ranges))
         return wn_fail(WAVENN_USAGE, "--ranges is minmax, percentile or mse, not '%s'",
                        options->ranges);
-    if (!find_name(options->equalise, balance_names, WN_BALANCE_KINDS, &asked->balance))
+    if (!find_name(options->equalise, equalise_names, WN_EQUALISE_KINDS, &asked->equalise))
         return wn_fail(WAVENN_USAGE, "--equalise is none, weights or activations, not '%s'",
                        options->equalise);
     asked->precision = WN_MAX(asked->precision, FP16);
@@ -71,10 +71,10 @@ wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *
 
 /* One way to quantise the graph, and how it fared. */
 typedef struct {
-    wn_balance balance;
+    wn_equalise_method equalise;
     wn_equalisation equalisation;
     wn_scheme scheme;
-    wn_rehearsal rehearsal;
+    wn_bias_correction corrected;
 } attempt;
 
 typedef struct {
@@ -87,44 +87,47 @@ typedef struct {
 /* Equalising may cost a little at a Clip, so all are judged by the plain graph's answers. */
 static wn_status consider(search *s, attempt next) {
     wn_progress(s->options->reporter, "trying scales", -1);
-    WN_TRY(wn_rehearse(s->arena, &next.scheme, s->plain.scheme.survey->answers, &next.rehearsal));
-    if (!s->best.rehearsal.quantisation.values || next.rehearsal.snr > s->best.rehearsal.snr)
+    WN_TRY(wn_correct_biases(s->arena, &next.scheme, s->plain.scheme.statistics->answers,
+                             &next.corrected));
+    if (!s->best.corrected.quantisation.values || next.corrected.snr > s->best.corrected.snr)
         s->best = next;
-    return wn_json_append(s->tried, json_pack("{ss ss so}", "equalise", balance_names[next.balance],
-                                              "ranges", range_names[next.scheme.ranges], "snr_db",
-                                              wn_json_number(next.rehearsal.snr)));
+    return wn_json_append(s->tried,
+                          json_pack("{ss ss so}", "equalise", equalise_names[next.equalise],
+                                    "ranges", range_names[next.scheme.ranges], "snr_db",
+                                    wn_json_number(next.corrected.snr)));
 }
 
-static wn_status consider_balance(search *s, wn_balance balance) {
+static wn_status consider_equalising(search *s, wn_equalise_method equalise) {
     attempt next = s->plain;
-    WN_TRY(wn_balance_channels(s->arena, next.scheme.graph, next.scheme.survey, balance,
-                               &next.equalisation));
+    WN_TRY(wn_equalisation_choose(s->arena, next.scheme.graph, next.scheme.statistics, equalise,
+                                  &next.equalisation));
     if (!next.equalisation.count)
-        return s->best.rehearsal.quantisation.values ? WN_OK : consider(s, next);
+        return s->best.corrected.quantisation.values ? WN_OK : consider(s, next);
     wn_graph *graph;
-    wn_survey *survey;
-    WN_NEW(s->arena, survey, 1);
+    wn_statistics *statistics;
+    WN_NEW(s->arena, statistics, 1);
     WN_TRY(wn_graph_clone(s->arena, next.scheme.graph, &graph));
     WN_TRY(wn_apply_rewrite(graph, &wn_rewrite_equalise,
                             &(wn_parameters){.equalisation = next.equalisation}));
-    WN_TRY(wn_survey_take(s->arena, graph, s->options->calibration, s->options->reporter, survey));
-    next.balance = balance;
+    WN_TRY(wn_statistics_gather(s->arena, graph, s->options->calibration, s->options->reporter,
+                                statistics));
+    next.equalise = equalise;
     next.scheme.graph = graph;
-    next.scheme.survey = survey;
+    next.scheme.statistics = statistics;
     return consider(s, next);
 }
 
 /* First the equalisation, then the ranges. Sixteen bits need neither choice. */
 static wn_status find_best(search *s, request asked) {
-    if (asked.precision == I16 && asked.balance == UNSAID)
-        asked.balance = WN_BALANCE_NONE;
+    if (asked.precision == I16 && asked.equalise == UNSAID)
+        asked.equalise = WN_EQUALISE_NONE;
     if (asked.precision == I16)
         asked.ranges = WN_RANGE_MINMAX;
     wn_range_method first = asked.ranges == UNSAID ? WN_RANGE_MSE : (wn_range_method)asked.ranges;
     s->plain.scheme.ranges = first;
-    for (int balance = 0; balance < WN_BALANCE_KINDS; balance++)
-        if (asked.balance == UNSAID || asked.balance == balance)
-            WN_TRY(consider_balance(s, (wn_balance)balance));
+    for (int equalise = 0; equalise < WN_EQUALISE_KINDS; equalise++)
+        if (asked.equalise == UNSAID || asked.equalise == equalise)
+            WN_TRY(consider_equalising(s, (wn_equalise_method)equalise));
     attempt next = s->best;
     for (int ranges = 0; asked.ranges == UNSAID && ranges < WN_RANGE_METHODS; ranges++) {
         next.scheme.ranges = (wn_range_method)ranges;
@@ -143,15 +146,15 @@ static wn_status record_choice(const search *s, json_t *record) {
     json_t *fields =
         json_pack("{ss sb ss ss sI so sO sO}", "type", wn_type_name(scheme->type), "channel_scales",
                   scheme->channel_scales, "ranges", range_names[scheme->ranges], "equalise",
-                  balance_names[s->best.balance], "calibration_inputs",
+                  equalise_names[s->best.equalise], "calibration_inputs",
                   (json_int_t)s->options->calibration.count, "snr_db",
-                  wn_json_number(s->best.rehearsal.snr), "tried", s->tried, "wide_layers", wide);
+                  wn_json_number(s->best.corrected.snr), "tried", s->tried, "wide_layers", wide);
     wn_notice(s->options->reporter,
               "quantised to %s with --ranges %s --equalise %s; layers left float: %zu; on the "
               "calibration inputs the signal-to-noise ratio is %.1f dB",
               wn_type_name(scheme->type), range_names[scheme->ranges],
-              balance_names[s->best.balance], json_array_size(wide), s->best.rehearsal.snr);
-    if (s->best.rehearsal.snr < WN_DEFAULT_MIN_TASK_SNR && !scheme->wide)
+              equalise_names[s->best.equalise], json_array_size(wide), s->best.corrected.snr);
+    if (s->best.corrected.snr < WN_DEFAULT_MIN_TASK_SNR && !scheme->wide)
         wn_notice(s->options->reporter,
                   "that is little: `--precision mixed` keeps the sensitive layers float");
     return json_object_update_new(record, fields) == 0 ? WN_OK : wn_no_memory();
@@ -182,19 +185,20 @@ wn_status wn_calibrate(wn_arena *arena, const wn_graph *graph, const wn_target *
     if (!has_layers(graph))
         return wn_fail(WAVENN_UNSUPPORTED, "the model has no convolution or matrix product with "
                                            "constant weights, so there is nothing to quantise");
-    wn_survey survey;
-    WN_TRY(wn_survey_take(arena, graph, options->calibration, options->reporter, &survey));
+    wn_statistics statistics;
+    WN_TRY(
+        wn_statistics_gather(arena, graph, options->calibration, options->reporter, &statistics));
     search s = {arena, options, {.scheme = scheme_for(target, asked.precision)}, .tried = tried};
     s.plain.scheme.graph = graph;
-    s.plain.scheme.survey = &survey;
+    s.plain.scheme.statistics = &statistics;
     WN_TRY(find_best(&s, asked));
     if (asked.precision == MIXED) {
         double budget = options->budget ? options->budget : WN_DEFAULT_BUDGET_DB;
-        WN_TRY(wn_widen_sensitive(arena, &s.best.scheme, survey.answers, budget, options->reporter,
-                                  &s.best.rehearsal));
+        WN_TRY(wn_widen_sensitive(arena, &s.best.scheme, statistics.answers, budget,
+                                  options->reporter, &s.best.corrected));
         WN_TRY(wn_json_set(record, "budget_db", json_real(budget)));
     }
     *out_parameters = (wn_parameters){.equalisation = s.best.equalisation,
-                                      .quantisation = s.best.rehearsal.quantisation};
+                                      .quantisation = s.best.corrected.quantisation};
     return record_choice(&s, record);
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "compiler/npu/chain.h"
-#include "compiler/passes/families.h"
+#include "compiler/npu/table.h"
+#include "compiler/passes/union_find.h"
 
 /* A result must not saturate on inputs a little stronger than any that calibration saw. */
 #define RESULT_HEADROOM 1.25
@@ -19,10 +19,10 @@ typedef struct {
 
 typedef struct {
     const wn_scheme *scheme;
-    wn_chains chains;
+    wn_tables tables;
     fact *facts;        /* by id */
     wn_set_link *links; /* of the values that share a scale */
-} planner;
+} chooser;
 
 bool wn_is_layer(const wn_node *node) {
     return wn_weights_axis(node) >= 0 && wn_is_activation(node->inputs[0]) &&
@@ -48,7 +48,7 @@ static bool is_linear(const wn_node *node) {
     }
 }
 
-static bool is_light(const planner *p, const wn_node *node) {
+static bool is_light(const chooser *p, const wn_node *node) {
     const wn_value *result = node->outputs[0];
     /* A port that is quantised already keeps its conversion. */
     if (!wn_is_activation(result) || !activation_count(node) || result->quant.count ||
@@ -58,18 +58,18 @@ static bool is_light(const planner *p, const wn_node *node) {
     if (node->op == WN_OP_Concat && !p->facts[result->id].before_layer)
         return false;
     if (node->op == WN_OP_Min || node->op == WN_OP_Max)
-        return activation_count(node) == 1 || p->chains.roots[result->id];
-    return is_linear(node) || p->chains.roots[result->id] || node->op == WN_OP_Relu ||
+        return activation_count(node) == 1 || p->tables.roots[result->id];
+    return is_linear(node) || p->tables.roots[result->id] || node->op == WN_OP_Relu ||
            (node->op == WN_OP_PRelu && node->inputs[1]->data);
 }
 
-static void mark_outputs(const planner *p, const wn_node *node) {
+static void mark_outputs(const chooser *p, const wn_node *node) {
     for (size_t i = 0; i < node->output_count; i++)
         if (wn_is_activation(node->outputs[i]))
             p->facts[node->outputs[i]->id].narrow = true;
 }
 
-static void locate_layers(const planner *p) {
+static void locate_layers(const chooser *p) {
     const wn_graph *graph = p->scheme->graph;
     for (const wn_node *node = graph->first; node; node = node->next) {
         bool after = wn_is_layer(node);
@@ -90,7 +90,7 @@ static void locate_layers(const planner *p) {
 }
 
 /* A light node follows its inputs, of which those that no layer has touched can go either way. */
-static bool follows_narrow(const planner *p, const wn_node *node) {
+static bool follows_narrow(const chooser *p, const wn_node *node) {
     bool any = false;
     for (size_t i = 0; i < node->input_count; i++) {
         if (!wn_is_activation(node->inputs[i]))
@@ -103,7 +103,7 @@ static bool follows_narrow(const planner *p, const wn_node *node) {
     return any;
 }
 
-static bool leads_to_narrow(const planner *p, const wn_node *node) {
+static bool leads_to_narrow(const chooser *p, const wn_node *node) {
     for (size_t i = 0; i < node->output_count; i++) {
         const fact *output = node->outputs[i] ? &p->facts[node->outputs[i]->id] : NULL;
         if (!output || output->after_layer || output->read_wide)
@@ -112,11 +112,11 @@ static bool leads_to_narrow(const planner *p, const wn_node *node) {
     return is_light(p, node) && is_linear(node);
 }
 
-static bool is_narrow(const planner *p, const wn_node *node) {
+static bool is_narrow(const chooser *p, const wn_node *node) {
     return node->outputs[0] && p->facts[node->outputs[0]->id].narrow;
 }
 
-static void place(const planner *p) {
+static void place(const chooser *p) {
     const wn_graph *graph = p->scheme->graph;
     const bool *wide = p->scheme->wide;
     for (const wn_node *node = graph->first; node; node = node->next)
@@ -136,21 +136,21 @@ static void place(const planner *p) {
     }
 }
 
-/* The NPU does a chain as one table, so the values inside it are never stored. */
-static bool has_scale(const planner *p, const wn_value *value) {
+/* The values inside a table are never stored. */
+static bool has_scale(const chooser *p, const wn_value *value) {
     const fact *f = &p->facts[value->id];
-    bool inside_chain = p->chains.roots[value->id] && !p->chains.leaves[value->id];
-    return f->narrow ? !inside_chain || f->read_wide : f->read_narrow;
+    bool inside_table = p->tables.roots[value->id] && !p->tables.leaves[value->id];
+    return f->narrow ? !inside_table || f->read_wide : f->read_narrow;
 }
 
 /* Whether only the range that is left after its one reader matters, as before a Relu. */
-static bool is_shadowed(const planner *p, const wn_value *value) {
+static bool is_shadowed(const chooser *p, const wn_value *value) {
     const wn_node *reader = value->consumer;
     return value->uses == 1 && reader && is_narrow(p, reader) &&
            wn_commutes_with_rounding(reader) && has_scale(p, reader->outputs[0]);
 }
 
-static void share_scales(const planner *p, const wn_node *node) {
+static void share_scales(const chooser *p, const wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
         if (!wn_is_activation(input) || !has_scale(p, input) ||
@@ -158,19 +158,19 @@ static void share_scales(const planner *p, const wn_node *node) {
             continue;
         for (size_t k = 0; k < node->output_count; k++)
             if (node->outputs[k] && has_scale(p, node->outputs[k]))
-                wn_family_join(p->links, input->id, node->outputs[k]->id);
+                wn_set_union(p->links, input->id, node->outputs[k]->id);
     }
 }
 
 /* `pooled` is room for a histogram. */
-static wn_scale choose_scale(const planner *p, size_t leader, wn_histogram *pooled) {
+static wn_scale choose_scale(const chooser *p, size_t leader, wn_histogram *pooled) {
     const wn_scheme *scheme = p->scheme;
     bool is_result = false;
     *pooled = (wn_histogram){.bins = pooled->bins};
     memset(pooled->bins, 0, WN_HISTOGRAM_BINS * sizeof *pooled->bins);
     for (size_t id = 0; id < scheme->graph->value_count; id++)
-        if (wn_family_head(p->links, id) == leader && !is_shadowed(p, scheme->graph->values[id])) {
-            wn_histogram_merge(pooled, &scheme->survey->values[id].histogram);
+        if (wn_set_find(p->links, id) == leader && !is_shadowed(p, scheme->graph->values[id])) {
+            wn_histogram_merge(pooled, &scheme->statistics->values[id].histogram);
             is_result |= !p->facts[id].before_layer;
         }
     if (!is_result && scheme->type != WAVENN_I16)
@@ -179,7 +179,7 @@ static wn_scale choose_scale(const planner *p, size_t leader, wn_histogram *pool
     return wn_scale_for_range(scheme->type, headroom * pooled->low, headroom * pooled->high, false);
 }
 
-static wn_status choose_scales(const planner *p, wn_value_rounding *values) {
+static wn_status choose_scales(const chooser *p, wn_value_rounding *values) {
     WN_SCRATCH(scratch);
     const wn_graph *graph = p->scheme->graph;
     wn_histogram pooled = {0};
@@ -189,9 +189,9 @@ static wn_status choose_scales(const planner *p, wn_value_rounding *values) {
     for (size_t id = 0; id < graph->value_count; id++) {
         if (!has_scale(p, graph->values[id]))
             continue;
-        wn_scale *pair = &chosen[wn_family_head(p->links, id)];
+        wn_scale *pair = &chosen[wn_set_find(p->links, id)];
         if (pair->scale == 0)
-            *pair = choose_scale(p, wn_family_head(p->links, id), &pooled);
+            *pair = choose_scale(p, wn_set_find(p->links, id), &pooled);
         values[id].scale = *pair;
     }
     return WN_OK;
@@ -201,8 +201,8 @@ wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme,
                                wn_quantisation *out_quantisation) {
     WN_SCRATCH(scratch);
     const wn_graph *graph = scheme->graph;
-    planner p = {scheme};
-    WN_TRY(wn_chains_find(&scratch, graph, &p.chains));
+    chooser p = {scheme};
+    WN_TRY(wn_tables_find(&scratch, graph, &p.tables));
     WN_NEW(&scratch, p.facts, graph->value_count);
     WN_NEW(&scratch, p.links, graph->value_count);
     locate_layers(&p);

@@ -2,11 +2,11 @@
 #ifndef WN_COMPILER_QUANTISE_SCHEME_H
 #define WN_COMPILER_QUANTISE_SCHEME_H
 
-#include "compiler/quantise/survey.h"
+#include "compiler/quantise/statistics.h"
 
 typedef struct {
     const wn_graph *graph;
-    const wn_survey *survey;
+    const wn_statistics *statistics;
     wn_type type;
     bool channel_scales;
     wn_range_method ranges;

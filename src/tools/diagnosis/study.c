@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "compiler/npu/chain.h"
 #include "compiler/npu/report.h"
+#include "compiler/npu/table.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
 #include "graph/infer.h"
@@ -69,9 +69,9 @@ static const wn_value *first_output(const wn_node *node) {
 }
 
 /* Whether the layer goes on past this node, to the next one. */
-static bool continues(const wn_study *study, const wn_chains *chains, const wn_node *node) {
+static bool continues(const wn_study *study, const wn_tables *tables, const wn_node *node) {
     const wn_value *value = first_output(node);
-    if (chains->roots[value->id] && !chains->leaves[value->id])
+    if (tables->roots[value->id] && !tables->leaves[value->id])
         return true;
     if (value->uses != 1 || value->consumer != node->next)
         return false;
@@ -85,15 +85,15 @@ static bool continues(const wn_study *study, const wn_chains *chains, const wn_n
 
 wn_status wn_study_divide(wn_study *study) {
     const wn_program *program = study->subject->program;
-    wn_chains chains;
+    wn_tables tables;
     wn_layer layer = {0};
     WN_TRY(find_twins(study));
-    WN_TRY(wn_chains_find(study->arena, study->graph, &chains));
+    WN_TRY(wn_tables_find(study->arena, study->graph, &tables));
     for (size_t i = 0; i < program->placement_count; i++) {
         const wn_placement *place = &program->placements[i];
         WN_APPEND(study->arena, layer.nodes, layer.node_count, place->node);
         if (i + 1 < program->placement_count && place[1].partition == place->partition &&
-            continues(study, &chains, place->node))
+            continues(study, &tables, place->node))
             continue;
         layer.result = first_output(place->node);
         layer.on_npu = !place->reason;

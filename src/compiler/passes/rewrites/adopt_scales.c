@@ -1,13 +1,13 @@
 /* Moves the scales of QuantizeLinear and DequantizeLinear onto the integer values, which leaves
  * each of those nodes a plain conversion (compiler/passes/scales.h).
  *
- * Integers that are only moved from value to value form a family. It takes a scale if all who write
+ * Integers that are only moved from value to value form a set. It takes a scale if all who write
  * or read it agree on one; otherwise it stays as the model has it. */
 #include <math.h>
 
-#include "compiler/passes/families.h"
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/union_find.h"
 
 typedef struct {
     wn_storage storage;
@@ -16,11 +16,11 @@ typedef struct {
 
 typedef struct {
     wn_set_link *links;
-    member *members; /* by the id of a family's head */
+    member *members; /* by the id of a set's root */
 } census;
 
-static member *family_of(census all, const wn_value *value) {
-    return &all.members[wn_family_head(all.links, value->id)];
+static member *set_of(census all, const wn_value *value) {
+    return &all.members[wn_set_find(all.links, value->id)];
 }
 
 /* What a QuantizeLinear or DequantizeLinear says of its integers; no scales if that is not usable.
@@ -58,11 +58,11 @@ static bool moves_integers(const wn_node *node) {
     return wn_selects(node) && node->op != WN_OP_Pad && !node->inputs[0]->data;
 }
 
-static void join_families(const wn_graph *graph, census all) {
+static void join_sets(const wn_graph *graph, census all) {
     for (const wn_node *node = graph->first; node; node = node->next)
         for (size_t i = 0; moves_integers(node) && i < node->output_count; i++)
             if (node->outputs[i])
-                wn_family_join(all.links, node->inputs[0]->id, node->outputs[i]->id);
+                wn_set_union(all.links, node->inputs[0]->id, node->outputs[i]->id);
 }
 
 static void hear_node(wn_graph *graph, const wn_node *node, census all) {
@@ -70,17 +70,17 @@ static void hear_node(wn_graph *graph, const wn_node *node, census all) {
     bool moves = moves_integers(node), reads = integers && node->op == WN_OP_DequantizeLinear;
     for (size_t i = moves || reads; i < node->input_count; i++)
         if (node->inputs[i])
-            family_of(all, node->inputs[i])->disputed = true;
+            set_of(all, node->inputs[i])->disputed = true;
     for (size_t i = 0; !moves && i < node->output_count; i++)
         if (node->outputs[i] && node->outputs[i] != integers)
-            family_of(all, node->outputs[i])->disputed = true;
+            set_of(all, node->outputs[i])->disputed = true;
     if (!integers || integers->data)
         return;
-    member *family = family_of(all, integers);
+    member *set = set_of(all, integers);
     wn_storage stated = stated_storage(graph, node, integers);
-    family->disputed |= !stated.quant.count ||
-                        (family->storage.quant.count && !wn_storage_equal(family->storage, stated));
-    family->storage = stated;
+    set->disputed |= !stated.quant.count ||
+                     (set->storage.quant.count && !wn_storage_equal(set->storage, stated));
+    set->storage = stated;
 }
 
 /* A constant may be shared by readers with different scales, so each gets its own. */
@@ -104,13 +104,13 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     census all;
     WN_NEW(&scratch, all.links, count);
     WN_NEW(&scratch, all.members, count);
-    join_families(graph, all);
+    join_sets(graph, all);
     WN_EACH_NODE (node, graph)
         hear_node(graph, node, all);
     for (size_t id = 0; id < count; id++) {
-        const member *family = family_of(all, graph->values[id]);
-        if (!family->disputed && family->storage.quant.count)
-            graph->values[id]->quant = family->storage.quant;
+        const member *set = set_of(all, graph->values[id]);
+        if (!set->disputed && set->storage.quant.count)
+            graph->values[id]->quant = set->storage.quant;
     }
     WN_EACH_NODE (node, graph) {
         if (node->op == WN_OP_DequantizeLinear && node->inputs[0]->data)

@@ -1,4 +1,4 @@
-#include "compiler/quantise/balance.h"
+#include "compiler/quantise/equalisation.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ enum { SWEEPS = 4 };
 
 typedef struct {
     const wn_region *region;
-    const wn_survey *survey;
+    const wn_statistics *statistics;
     double *totals; /* the factors so far */
 } progress;
 
@@ -46,7 +46,8 @@ static wn_status merge_activation_shares(wn_arena *arena, const progress *p, dou
     double *peaks;
     WN_NEW(arena, peaks, p->region->channels);
     for (size_t i = 0; i < p->region->reader_count; i++) {
-        const double *seen = p->survey->values[p->region->readers[i]->inputs[0]->id].channel_peaks;
+        const double *seen =
+            p->statistics->values[p->region->readers[i]->inputs[0]->id].channel_peaks;
         for (size_t c = 0; c < p->region->channels; c++)
             peaks[c] = seen[c] / p->totals[c];
         merge_shares(peaks, p->region->channels, shares);
@@ -63,7 +64,7 @@ static double allowed_factor(const progress *p, size_t channel, double factor) {
         if (value->producer->op != WN_OP_Clip || !high)
             continue;
         double bound = CLIP_SHARE * wn_element_load(high->type, high->data, 0);
-        double peak = p->survey->values[value->id].channel_peaks[channel];
+        double peak = p->statistics->values[value->id].channel_peaks[channel];
         if (peak >= bound)
             return 1;
         factor = fmax(factor, peak / bound);
@@ -71,13 +72,13 @@ static double allowed_factor(const progress *p, size_t channel, double factor) {
     return factor;
 }
 
-static wn_status balance_region(wn_graph *graph, const progress *p, wn_balance balance) {
+static wn_status equalise_region(wn_graph *graph, const progress *p, wn_equalise_method method) {
     WN_SCRATCH(scratch);
     size_t channels = p->region->channels;
     double *written, *read, *factors, largest = 0;
     WN_TRY(weight_shares(&scratch, p->region, true, &written));
     WN_TRY(weight_shares(&scratch, p->region, false, &read));
-    if (balance == WN_BALANCE_ACTIVATIONS)
+    if (method == WN_EQUALISE_ACTIVATIONS)
         WN_TRY(merge_activation_shares(&scratch, p, written));
     WN_NEW(&scratch, factors, channels);
     for (size_t c = 0; c < channels; c++) {
@@ -95,8 +96,9 @@ static wn_status balance_region(wn_graph *graph, const progress *p, wn_balance b
     return WN_OK;
 }
 
-wn_status wn_balance_channels(wn_arena *arena, const wn_graph *graph, const wn_survey *survey,
-                              wn_balance balance, wn_equalisation *out_equalisation) {
+wn_status wn_equalisation_choose(wn_arena *arena, const wn_graph *graph,
+                                 const wn_statistics *statistics, wn_equalise_method method,
+                                 wn_equalisation *out_equalisation) {
     WN_SCRATCH(scratch);
     wn_graph *copy;
     wn_regions regions;
@@ -104,17 +106,17 @@ wn_status wn_balance_channels(wn_arena *arena, const wn_graph *graph, const wn_s
     *out_equalisation = (wn_equalisation){0};
     WN_TRY(wn_graph_clone(&scratch, graph, &copy));
     WN_TRY(wn_regions_find(&scratch, copy, &regions));
-    if (!regions.count || balance == WN_BALANCE_NONE)
+    if (!regions.count || method == WN_EQUALISE_NONE)
         return WN_OK;
     WN_NEW(&scratch, all, regions.count);
     for (size_t i = 0; i < regions.count; i++) {
-        all[i] = (progress){&regions.items[i], survey};
+        all[i] = (progress){&regions.items[i], statistics};
         WN_NEW(arena, all[i].totals, regions.items[i].channels);
         for (size_t c = 0; c < regions.items[i].channels; c++)
             all[i].totals[c] = 1;
     }
     for (size_t i = 0; i < SWEEPS * regions.count; i++)
-        WN_TRY(balance_region(copy, &all[i % regions.count], balance));
+        WN_TRY(equalise_region(copy, &all[i % regions.count], method));
     for (size_t i = 0; i < regions.count; i++) {
         wn_region_factors chosen = {regions.items[i].values[0]->id, regions.items[i].channels,
                                     all[i].totals};

@@ -1,6 +1,6 @@
-/* What a float graph's values are like on the calibration inputs, and the ranges that follow. */
-#ifndef WN_COMPILER_QUANTISE_SURVEY_H
-#define WN_COMPILER_QUANTISE_SURVEY_H
+/* Calibration statistics: what a float graph's values are like, and the ranges that follow. */
+#ifndef WN_COMPILER_QUANTISE_STATISTICS_H
+#define WN_COMPILER_QUANTISE_STATISTICS_H
 
 #include "compiler/passes/parameters.h"
 #include "tasks/task.h"
@@ -26,10 +26,10 @@ typedef struct {
     wn_observation *values; /* by id */
     wn_input_sets sample;   /* the few inputs that choices are tried on */
     wn_tensors *answers;    /* the outputs for each of those, before any final softmax */
-} wn_survey;
+} wn_statistics;
 
-wn_status wn_survey_take(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
-                         const wavenn_reporter *reporter, wn_survey *out_survey);
+wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
+                               const wavenn_reporter *reporter, wn_statistics *out_statistics);
 
 /* Adds each channel's mean, times `weight`. */
 void wn_add_channel_means(const wn_tensor *tensor, int axis, double weight, double *means);

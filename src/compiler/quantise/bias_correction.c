@@ -1,6 +1,6 @@
 /* All inputs of the sample go through a node before any goes through the next, as a bias can only
  * be corrected once those before it are. */
-#include "compiler/quantise/rehearsal.h"
+#include "compiler/quantise/bias_correction.h"
 
 #include <math.h>
 
@@ -50,7 +50,7 @@ static wn_tensor tensor_of(const stage *s, const wn_value *value, size_t run) {
     if (value->data)
         return wn_value_tensor(value);
     if (!value->producer)
-        return *wn_tensors_find(s->scheme->survey->sample.items[run], value->name);
+        return *wn_tensors_find(s->scheme->statistics->sample.items[run], value->name);
     return s->columns[value->id].runs[run];
 }
 
@@ -130,7 +130,7 @@ static wn_status advance(const stage *s, const wn_node *node, const wn_node *ori
                          wn_value_rounding *roundings) {
     size_t id = original && original->outputs[0] ? original->outputs[0]->id : 0;
     if (original && roundings[id].is_layer && can_correct(s, node))
-        WN_TRY(run_corrected(s, node, s->scheme->survey->values[id].channel_means,
+        WN_TRY(run_corrected(s, node, s->scheme->statistics->values[id].channel_means,
                              &roundings[id].bias_shifts));
     else
         WN_TRY(run_node(s, node));
@@ -154,8 +154,8 @@ static wn_status judge(const stage *s, const wn_tensors *answers, double *out_sn
     return WN_OK;
 }
 
-wn_status wn_rehearsal_graph(wn_arena *arena, const wn_scheme *scheme, wn_quantisation quantisation,
-                             wn_graph **out_graph) {
+wn_status wn_scheme_apply(wn_arena *arena, const wn_scheme *scheme, wn_quantisation quantisation,
+                          wn_graph **out_graph) {
     WN_TRY(wn_graph_clone(arena, scheme->graph, out_graph));
     WN_TRY(wn_apply_rewrite(*out_graph, &wn_rewrite_quantise,
                             &(wn_parameters){.quantisation = quantisation}));
@@ -163,12 +163,12 @@ wn_status wn_rehearsal_graph(wn_arena *arena, const wn_scheme *scheme, wn_quanti
     return WN_OK;
 }
 
-wn_status wn_rehearse(wn_arena *arena, const wn_scheme *scheme, const wn_tensors *answers,
-                      wn_rehearsal *out_rehearsal) {
+wn_status wn_correct_biases(wn_arena *arena, const wn_scheme *scheme, const wn_tensors *answers,
+                            wn_bias_correction *out_corrected) {
     WN_SCRATCH(scratch);
-    stage s = {arena, scheme, .run_count = scheme->survey->sample.count};
-    WN_TRY(wn_scheme_parameters(arena, scheme, &out_rehearsal->quantisation));
-    WN_TRY(wn_rehearsal_graph(&scratch, scheme, out_rehearsal->quantisation, &s.graph));
+    stage s = {arena, scheme, .run_count = scheme->statistics->sample.count};
+    WN_TRY(wn_scheme_parameters(arena, scheme, &out_corrected->quantisation));
+    WN_TRY(wn_scheme_apply(&scratch, scheme, out_corrected->quantisation, &s.graph));
     WN_NEW(&scratch, s.values, s.graph->value_count);
     WN_NEW(&scratch, s.columns, s.graph->value_count);
     for (size_t id = 0; id < s.graph->value_count; id++)
@@ -176,8 +176,8 @@ wn_status wn_rehearse(wn_arena *arena, const wn_scheme *scheme, const wn_tensors
     const wn_node *original = scheme->graph->first;
     for (const wn_node *node = s.graph->first; node; node = node->next) {
         bool is_old = original && original->name == node->name;
-        WN_TRY(advance(&s, node, is_old ? original : NULL, out_rehearsal->quantisation.values));
+        WN_TRY(advance(&s, node, is_old ? original : NULL, out_corrected->quantisation.values));
         original = is_old ? original->next : original;
     }
-    return judge(&s, answers, &out_rehearsal->snr);
+    return judge(&s, answers, &out_corrected->snr);
 }

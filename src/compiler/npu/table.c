@@ -1,4 +1,4 @@
-#include "compiler/npu/chain.h"
+#include "compiler/npu/table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,13 +14,13 @@
 enum { SAMPLES = 2 * WN_TABLE_ENTRIES }; /* each point, and the middle of the span after it */
 
 /* The one value that all of a pointwise node's variable inputs derive from, if there is one. */
-static const wn_value *common_root(const wn_chains *chains, const wn_node *node) {
+static const wn_value *common_root(const wn_tables *tables, const wn_node *node) {
     const wn_value *root = NULL;
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
         if (!input || (input->data && wn_is_uniform(input)))
             continue;
-        const wn_value *own = chains->roots[input->id] ? chains->roots[input->id] : input;
+        const wn_value *own = tables->roots[input->id] ? tables->roots[input->id] : input;
         if (input->data || !wn_is_real(input) || (root && own != root))
             return NULL;
         root = own;
@@ -29,7 +29,7 @@ static const wn_value *common_root(const wn_chains *chains, const wn_node *node)
 }
 
 /* The NN engine does a Relu for nothing, and a table would not do it exactly on integers. A
- * conversion belongs to a chain only where that spares the NPU a float between quantised values. */
+ * conversion belongs to a table only where that spares the NPU a float between quantised values. */
 static bool is_better_alone(const wn_node *node, const wn_value *root) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
     if (!wn_is_cast(node))
@@ -39,23 +39,23 @@ static bool is_better_alone(const wn_node *node, const wn_value *root) {
     return y->quant.count || !y->consumer || !wn_is_pointwise(y->consumer);
 }
 
-wn_status wn_chains_find(wn_arena *arena, const wn_graph *graph, wn_chains *out_chains) {
-    WN_NEW(arena, out_chains->roots, graph->value_count);
-    WN_NEW(arena, out_chains->leaves, graph->value_count);
+wn_status wn_tables_find(wn_arena *arena, const wn_graph *graph, wn_tables *out_tables) {
+    WN_NEW(arena, out_tables->roots, graph->value_count);
+    WN_NEW(arena, out_tables->leaves, graph->value_count);
     WN_EACH_NODE (node, graph) {
         const wn_value *root = NULL;
         if (wn_is_pointwise(node) && wn_is_real(node->outputs[0]))
-            root = common_root(out_chains, node);
+            root = common_root(out_tables, node);
         if (root && !is_better_alone(node, root)) {
-            out_chains->roots[node->outputs[0]->id] = root;
+            out_tables->roots[node->outputs[0]->id] = root;
             continue;
         }
         for (size_t i = 0; i < node->input_count; i++)
             if (node->inputs[i])
-                out_chains->leaves[node->inputs[i]->id] = true;
+                out_tables->leaves[node->inputs[i]->id] = true;
     }
     for (size_t i = 0; i < graph->output_count; i++)
-        out_chains->leaves[graph->outputs[i]->id] = true;
+        out_tables->leaves[graph->outputs[i]->id] = true;
     return WN_OK;
 }
 
@@ -94,10 +94,10 @@ static bool follows(const wn_value *root, const wn_value *value, const double *s
     return true;
 }
 
-/* Each node of a chain is evaluated once, on what the nodes before it made of the samples. */
+/* Each node of a table is evaluated once, on what the nodes before it made of the samples. */
 typedef struct {
     wn_arena *scratch;
-    const wn_chains *chains;
+    const wn_tables *tables;
     const float *points;
     double *samples;
     double **results; /* by id, until the value's last reader has run */
@@ -139,7 +139,7 @@ static wn_status evaluate(const tabulator *self, const wn_node *node, double *re
             continue;
         inputs[i] = &operands[i].value;
         *inputs[i] =
-            sampled(self->chains->roots[input->id] ? self->results[input->id] : self->samples);
+            sampled(self->tables->roots[input->id] ? self->results[input->id] : self->samples);
         if (input->data) {
             operands[i].real = wn_real_at(input, 0);
             *inputs[i] = (wn_value){.type = WAVENN_F64, .data = &operands[i].real};
@@ -153,7 +153,7 @@ static wn_status evaluate(const tabulator *self, const wn_node *node, double *re
     return wn_oracle_node(&twin, data, (void *[]){results});
 }
 
-/* A quantised value inside a chain is rounded, as the oracle rounds it. */
+/* A quantised value inside a table is rounded, as the oracle rounds it. */
 static wn_status round_like(const wn_value *value, double *results) {
     int64_t integers[SAMPLES];
     wn_value real = sampled(NULL), stored = real, *sides[] = {&real, &stored};
@@ -174,8 +174,8 @@ static wn_status make_table(wn_arena *arena, const tabulator *self, const wn_val
         table->values[i] =
             isnan(result) ? 0 : (float)fmax(-LARGEST_HALF, fmin(result, LARGEST_HALF));
     }
-    table->faithful = follows(self->chains->roots[value->id], value, self->samples, results);
-    self->chains->tables[value->id] = table;
+    table->faithful = follows(self->tables->roots[value->id], value, self->samples, results);
+    self->tables->contents[value->id] = table;
     return WN_OK;
 }
 
@@ -189,7 +189,7 @@ static wn_status tabulate(wn_arena *arena, tabulator *self, const wn_node *node)
     else
         WN_NEW(self->scratch, *results, SAMPLES);
     WN_TRY(evaluate(self, node, *results));
-    if (self->chains->leaves[value->id])
+    if (self->tables->leaves[value->id])
         WN_TRY(make_table(arena, self, value));
     return value->quant.count == 1 ? round_like(value, *results) : WN_OK;
 }
@@ -204,14 +204,14 @@ static void release_inputs(tabulator *self, const wn_node *node) {
     }
 }
 
-wn_status wn_chains_tabulate(wn_arena *arena, const wn_graph *graph, wn_chains *chains) {
+wn_status wn_tables_fill(wn_arena *arena, const wn_graph *graph, wn_tables *tables) {
     WN_SCRATCH(scratch);
-    tabulator self = {&scratch, chains};
-    WN_NEW(arena, chains->tables, graph->value_count);
+    tabulator self = {&scratch, tables};
+    WN_NEW(arena, tables->contents, graph->value_count);
     WN_NEW(&scratch, self.results, graph->value_count);
     WN_NEW(&scratch, self.spare, graph->value_count);
     for (const wn_node *node = graph->first; node; node = node->next) {
-        if (node->outputs[0] && chains->roots[node->outputs[0]->id])
+        if (node->outputs[0] && tables->roots[node->outputs[0]->id])
             WN_TRY(tabulate(arena, &self, node));
         release_inputs(&self, node);
     }

@@ -1,4 +1,4 @@
-#include "compiler/quantise/survey.h"
+#include "compiler/quantise/statistics.h"
 
 #include <math.h>
 #include <string.h>
@@ -144,11 +144,12 @@ static void observe(const wn_tensor *tensor, wn_observation *seen) {
     }
 }
 
-static wn_status prepare_observations(wn_arena *arena, const wn_graph *graph, wn_survey *survey) {
-    WN_NEW(arena, survey->values, graph->value_count);
+static wn_status prepare_observations(wn_arena *arena, const wn_graph *graph,
+                                      wn_statistics *statistics) {
+    WN_NEW(arena, statistics->values, graph->value_count);
     for (size_t id = 0; id < graph->value_count; id++) {
         const wn_value *value = graph->values[id];
-        wn_observation *seen = &survey->values[id];
+        wn_observation *seen = &statistics->values[id];
         if (!wn_is_activation(value))
             continue;
         WN_NEW(arena, seen->histogram.bins, WN_HISTOGRAM_BINS);
@@ -171,15 +172,16 @@ static size_t sample_size(const wn_graph *graph, size_t available) {
 }
 
 static wn_status keep_in_sample(wn_arena *arena, const wn_graph *graph, wn_tensors values,
-                                double weight, wn_survey *survey) {
-    wn_tensors *answers = &survey->answers[survey->sample.count++];
+                                double weight, wn_statistics *statistics) {
+    wn_tensors *answers = &statistics->answers[statistics->sample.count++];
     answers->count = graph->output_count;
     WN_NEW(arena, answers->items, answers->count);
     for (size_t i = 0; i < answers->count; i++)
         WN_TRY(wn_tensor_copy(arena, &values.items[graph->outputs[i]->id], &answers->items[i]));
     for (size_t id = 0; id < graph->value_count; id++)
-        if (survey->values[id].channel_means)
-            wn_add_channel_means(&values.items[id], 1, weight, survey->values[id].channel_means);
+        if (statistics->values[id].channel_means)
+            wn_add_channel_means(&values.items[id], 1, weight,
+                                 statistics->values[id].channel_means);
     return WN_OK;
 }
 
@@ -191,16 +193,16 @@ static wn_status check_outputs(const wn_graph *graph, wn_tensors values) {
     return WN_OK;
 }
 
-wn_status wn_survey_take(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
-                         const wavenn_reporter *reporter, wn_survey *out_survey) {
+wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
+                               const wavenn_reporter *reporter, wn_statistics *out_statistics) {
     wn_graph *graph;
     WN_TRY(wn_graph_clone(arena, model, &graph));
     wn_skip_final_softmax(graph);
     size_t wanted = sample_size(graph, sets.count);
-    *out_survey = (wn_survey){0};
-    WN_TRY(prepare_observations(arena, graph, out_survey));
-    WN_NEW(arena, out_survey->sample.items, wanted);
-    WN_NEW(arena, out_survey->answers, wanted);
+    *out_statistics = (wn_statistics){0};
+    WN_TRY(prepare_observations(arena, graph, out_statistics));
+    WN_NEW(arena, out_statistics->sample.items, wanted);
+    WN_NEW(arena, out_statistics->answers, wanted);
     for (size_t i = 0; i < sets.count; i++) {
         WN_SCRATCH(scratch);
         wn_tensors values;
@@ -209,12 +211,12 @@ wn_status wn_survey_take(wn_arena *arena, const wn_graph *model, wn_input_sets s
         WN_TRY(wn_context(status ? status : check_outputs(graph, values), "calibrating on %s",
                           sets.paths ? sets.paths[i] : "an input"));
         for (size_t id = 0; id < graph->value_count; id++)
-            if (out_survey->values[id].histogram.bins)
-                observe(&values.items[id], &out_survey->values[id]);
+            if (out_statistics->values[id].histogram.bins)
+                observe(&values.items[id], &out_statistics->values[id]);
         /* The sample is spread evenly over the inputs. */
-        if ((i + 1) * wanted / sets.count > out_survey->sample.count) {
-            out_survey->sample.items[out_survey->sample.count] = sets.items[i];
-            WN_TRY(keep_in_sample(arena, graph, values, 1 / (double)wanted, out_survey));
+        if ((i + 1) * wanted / sets.count > out_statistics->sample.count) {
+            out_statistics->sample.items[out_statistics->sample.count] = sets.items[i];
+            WN_TRY(keep_in_sample(arena, graph, values, 1 / (double)wanted, out_statistics));
         }
     }
     return WN_OK;
