@@ -90,10 +90,10 @@ static bool runs(const pass *row, unsigned occasions) {
     return row->when & occasions && row->suits_chip;
 }
 
-const wn_rewrite *wn_tuned_pass_at(size_t index) {
-    pass_list list = passes_for(&(wn_target){0});
+const wn_rewrite *wn_tuned_pass_at(const wn_target *chip, size_t index) {
+    pass_list list = passes_for(chip);
     for (const pass *row = list.rows; row->rewrite; row++)
-        if (row->when & TUNED && index-- == 0)
+        if (runs(row, TUNED) && index-- == 0)
             return row->rewrite;
     return NULL;
 }
@@ -201,12 +201,10 @@ wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph
 
 wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,
                          double seconds, wn_fitted *fitted) {
-    pass_list list = passes_for(passes->target);
-    const wn_rewrite *forms[MOST_PASSES] = {0};
+    const wn_rewrite *forms[MOST_PASSES];
     size_t count = 0;
-    for (const pass *row = list.rows; row->rewrite; row++)
-        if (runs(row, TUNED))
-            forms[count++] = row->rewrite;
+    while ((forms[count] = wn_tuned_pass_at(passes->target, count)))
+        count++;
     wn_choices choices;
     WN_TRY(wn_tune(arena, fitted, &(wn_tune_options){device, forms, seconds, passes->reporter},
                    &choices));

@@ -53,7 +53,7 @@ wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph
 wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,
                          double seconds, wn_fitted *fitted);
 
-/* Those passes, and NULL after the last. */
-const wn_rewrite *wn_tuned_pass_at(size_t index);
+/* Those passes for a chip, and NULL after the last. */
+const wn_rewrite *wn_tuned_pass_at(const wn_target *chip, size_t index);
 
 #endif

@@ -181,7 +181,7 @@ def test_a_refusal_is_kept_and_an_unexplained_failure_is_asked_again(compile_, u
     tuned, _ = compile_("--tune", env=unlucky())
     path, prices = prices_in(home)
     first, *others = prices
-    marked = {**prices[first], "kept": True}
+    marked = {**prices[first], "calls": [2 * share for share in prices[first]["calls"]]}
     path.write_text(json.dumps({first: marked, **dict.fromkeys([*others, "unused"])}))
     assert compile_("--tune", env=unlucky())[0] == tuned
     assert prices_in(home)[1] == {**prices, first: marked}

@@ -196,10 +196,12 @@ static void forms_are_exact(void **state) {
 
 static void every_form_is_tested(void **state) {
     (void)state;
-    for (size_t pass = 0; wn_tuned_pass_at(pass); pass++) {
+    const wn_target *wave;
+    assert_ok(wn_target_find("wave", &wave));
+    for (size_t pass = 0; wn_tuned_pass_at(wave, pass); pass++) {
         bool found = false;
         for (size_t i = 0; i < WN_COUNT(recipes); i++)
-            found |= recipes[i].form == wn_tuned_pass_at(pass);
+            found |= recipes[i].form == wn_tuned_pass_at(wave, pass);
         assert_true(found);
     }
 }
