@@ -108,7 +108,8 @@ uint32_t wn_builder_bind(wn_builder *builder, const wn_value *value, wn_plan_rol
                   wn_builder_add(builder, stored_like(value, role, wn_npu_shape(&value->shape))));
 }
 
-uint32_t wn_builder_temporary(wn_builder *builder, const wn_value *model, wn_shape shape) {
+/* A new virtual tensor that is stored like `model`. */
+static uint32_t temporary(wn_builder *builder, const wn_value *model, wn_shape shape) {
     return wn_builder_add(builder, stored_like(model, WN_PLAN_VIRTUAL, shape));
 }
 
@@ -171,9 +172,8 @@ uint32_t wn_builder_tensor(wn_builder *builder, const wn_value *value) {
 uint32_t wn_builder_assembly(wn_builder *builder, const wn_value *value) {
     wn_npu_home *home = &builder->homes[value->id];
     if (!home->assembly)
-        home->assembly = home->is_sliced
-                             ? wn_builder_temporary(builder, value, wn_npu_shape(&value->shape))
-                             : wn_builder_tensor(builder, value);
+        home->assembly = home->is_sliced ? temporary(builder, value, wn_npu_shape(&value->shape))
+                                         : wn_builder_tensor(builder, value);
     return home->assembly;
 }
 
@@ -255,7 +255,7 @@ bool wn_builder_is_whole(const wn_builder *builder, const wn_value *value, uint3
 uint32_t wn_builder_duplicate(wn_builder *builder, const wn_value *value, uint32_t tensor) {
     if (builder->failure)
         return 0;
-    uint32_t copy = wn_builder_temporary(builder, value, builder->plan.tensors[tensor].shape);
+    uint32_t copy = temporary(builder, value, builder->plan.tensors[tensor].shape);
     wn_builder_copy(builder, tensor, copy);
     return copy;
 }
@@ -276,7 +276,7 @@ bool wn_builder_can_alias(const wn_builder *builder, const wn_value *value) {
 
 uint32_t wn_builder_target(wn_builder *builder, const wn_value *value, wn_shape shape) {
     if (!wn_builder_can_alias(builder, value))
-        return wn_builder_temporary(builder, value, shape);
+        return temporary(builder, value, shape);
     return alias(builder, wn_builder_tensor(builder, value), shape);
 }
 

@@ -68,9 +68,6 @@ uint32_t wn_builder_tensor(wn_builder *builder, const wn_value *value);
  * both written and read in parts, so for a sliced value this is another tensor, to be copied. */
 uint32_t wn_builder_assembly(wn_builder *builder, const wn_value *value);
 
-/* A new virtual tensor that is stored like `model`. */
-uint32_t wn_builder_temporary(wn_builder *builder, const wn_value *model, wn_shape shape);
-
 /* A constant's elements as the NPU stores them, in another shape. */
 wn_plan_tensor wn_builder_constant(wn_builder *builder, const wn_value *constant, wn_shape shape);
 
