@@ -260,7 +260,7 @@ wn_status wn_folder_make(const char *path) {
     char *parent;
     WN_NEED(parent = wn_arena_text(&scratch, path));
     WN_TRY(wn_folder_make(dirname(parent)));
-    if (mkdir(path, 0777) != 0 && !wn_path_is_folder(path))
+    if (mkdir(path, 0777) != 0 && !(errno == EEXIST && wn_path_is_folder(path)))
         return wn_fail_errno("cannot create the folder %s", path);
     return WN_OK;
 }
