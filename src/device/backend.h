@@ -46,7 +46,7 @@ struct wn_device {
 struct wn_network {
     wn_device *device;
     wn_limits limits;
-    wn_bytes nbg;
+    wn_bytes nbg;    /* empty once a resident worker has it */
     uint32_t number; /* in the resident worker */
     size_t input_count, output_count, *sizes, input_size, output_size;
     uint8_t *inputs, *outputs; /* one run's, end to end */
@@ -66,7 +66,7 @@ wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_message_batch *
 wn_status wn_device_identify(wn_device *device, const char *kind, uint32_t product_id,
                              json_t *libraries);
 
-/* A network that no worker has loaded yet. */
+/* A network that no worker has loaded yet. It borrows `nbg`. */
 wn_status wn_network_describe(wn_device *device, wn_bytes nbg, uint64_t macs,
                               wn_network **out_network);
 

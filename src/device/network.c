@@ -34,10 +34,7 @@ wn_status wn_network_describe(wn_device *device, wn_bytes nbg, uint64_t macs,
     WN_TRY(wn_nbg_admit(nbg, device->runtime.product_id, &header));
     wn_network *network = NULL;
     WN_NEW(&device->arena, network, 1);
-    *network = (wn_network){device,
-                            wn_device_limits(device, false, macs),
-                            {wn_arena_copy(&device->arena, nbg.data, nbg.size), nbg.size}};
-    WN_NEED(network->nbg.data);
+    *network = (wn_network){device, wn_device_limits(device, false, macs), nbg};
     *out_network = network;
     return measure(network, &header);
 }
@@ -45,10 +42,13 @@ wn_status wn_network_describe(wn_device *device, wn_bytes nbg, uint64_t macs,
 wn_status wn_device_load(wn_device *device, wn_bytes nbg, uint64_t macs, wn_network **out_network) {
     WN_TRY(wn_device_check_usable(device));
     WN_TRY(wn_network_describe(device, nbg, macs, out_network));
-    if (device->is_remote)
+    if (device->is_remote) { /* Each launch sends it again. */
+        WN_NEED((*out_network)->nbg.data = wn_arena_copy(&device->arena, nbg.data, nbg.size));
         return WN_OK;
+    }
     (*out_network)->number = device->network_count++;
     wn_message message = load_message(*out_network);
+    (*out_network)->nbg = (wn_bytes){0};
     wn_status status = wn_resident_ask(device, &message, (*out_network)->limits);
     device->has_stopped = status != WN_OK;
     return status;
