@@ -26,5 +26,5 @@ foreach(extra ${extras})
 endforeach()
 
 # The example is tested against an installed wavenn. Here it only meets the warnings and the linter.
-add_library(example_objects OBJECT examples/stream_vad.c)
+add_library(example_objects OBJECT examples/stream_vad.c examples/stripes.c)
 target_include_directories(example_objects PRIVATE include)
