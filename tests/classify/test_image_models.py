@@ -4,19 +4,10 @@ import json
 
 import pytest
 
-SQUEEZENET = ["--resize", 256, "--crop", 224, "--bgr", "--mean", "104,117,123"]
-UNIT = ["--scale", 1 / 255]
-ZOO = {
-    "mnist": UNIT,
-    "ppocr_mobile_v2_cls": ["--shape", "x=1x3x48x192", "--mean", 127.5, "--scale", 1 / 127.5],
-    "yunet_n_320": ["--bgr", "--resize", 384],  # so that the dog's face excites all three scales
-    "selfie_segmentation": UNIT,
-    "fastestdet": ["--bgr", *UNIT],
-    "yolox_nano": ["--bgr"],
-}
+from bench_images import CAFFE, MIN_SNR, ZOO
+
 # Rounding their weights and input to FP16 is enough to miss the element-wise gate.
-SENSITIVE = {"selfie_segmentation", "fastestdet", "yolox_nano"}
-MIN_SNR = 30
+SENSITIVE = {"Selfie segmentation", "FastestDet", "YOLOX nano"}
 
 
 @pytest.fixture
@@ -31,7 +22,7 @@ def photos(data, expected):
 
 @pytest.fixture
 def squeezenet(data):
-    return [*SQUEEZENET, "--class-names", data("images/imagenet_labels.txt")]
+    return [*CAFFE.split(), "--class-names", data("images/imagenet_labels.txt")]
 
 
 def assert_classes(result, expected, tolerance):
@@ -39,15 +30,6 @@ def assert_classes(result, expected, tolerance):
         best = image["top"][0]
         assert (best["class"], best["label"]) == (wanted["cls"], wanted["label"])
         assert best["probability"] == pytest.approx(wanted["top1_prob"], abs=tolerance)
-
-
-def summarise(name, report):
-    """Shown by `pytest -s`."""
-    receipt = report["receipt"]
-    print(
-        f"\n{name}: {report['npu_mac_fraction']:.2%} of MACs, {len(report['nbg'])} NPU partitions, "
-        f"{report['cycles']} cycles, worst error {receipt['worst_error']}, {receipt['snr_db']} dB"
-    )
 
 
 def test_squeezenet_names_the_photos(wavenn, data, photos, squeezenet, expected):
@@ -77,7 +59,6 @@ def test_squeezenet_on_the_wave(wavenn, data, photos, squeezenet, expected, tmp_
     task = ["--task", "classify", *squeezenet]
     wavenn("compile", model, "-o", package, *task, "--qualify", *photos[:4])
     report = wavenn.json("inspect", package)
-    summarise(model.name, report)
     assert report["qualified"]
     assert report["npu_mac_fraction"] == 1
     assert {node["op"] for node in report["nodes"] if node["engine"] == "CPU"} <= {"Softmax"}
@@ -88,16 +69,15 @@ def test_squeezenet_on_the_wave(wavenn, data, photos, squeezenet, expected, tmp_
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("sdk")
-@pytest.mark.parametrize("name", ZOO)
-def test_the_zoo_qualifies_on_the_wave(wavenn, data, photos, tmp_path, name):
-    model, package = data(f"models/zoo/{name}.onnx"), tmp_path / "package"
-    wavenn("compile", model, "-o", package, "--task", "classify", *ZOO[name])
-    qualify = ["qualify", package, "--inputs", photos[1]]
-    if name in SENSITIVE:
+@pytest.mark.parametrize("model", ZOO, ids=lambda model: model.name)
+def test_the_zoo_qualifies_on_the_wave(wavenn, data, photos, tmp_path, model):
+    file, package = data(f"models/{model.file}"), tmp_path / "package"
+    wavenn("compile", file, "-o", package, "--task", "classify", *model.options.split())
+    qualify = ["qualify", package, "--inputs", *(photos[i] for i in model.photos)]
+    if model.name in SENSITIVE:
         assert wavenn.json(*qualify, code=1)["receipt"]["blame"] == "rounding"
         qualify += ["--min-snr", MIN_SNR]
     wavenn(*qualify)
     report = wavenn.json("inspect", package)
-    summarise(model.name, report)
     assert report["qualified"]
     assert report["npu_mac_fraction"] >= 0.95

@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Prints the table of docs/classify.md: how the float image models qualify on the simulated Wave.
+It takes several minutes.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench import DATA, Refused, print_row, wavenn
+
+MIN_SNR = 30
+TIMED_RUNS = 3
+
+UNIT = f"--scale {1 / 255}"
+CAFFE = "--resize 256 --crop 224 --bgr --mean 104,117,123"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    file: str
+    options: str
+    photos: tuple[int, ...] = (1,)  # of those in images/expected.json
+
+
+SQUEEZENETS = [
+    Model(f"SqueezeNet 1.1, {kind.upper()} file", f"squeezenet1.1_{kind}.onnx", CAFFE, (0, 1, 2, 3))
+    for kind in ("fp32", "fp16")
+]
+ZOO = [
+    Model("MNIST", "zoo/mnist.onnx", UNIT),
+    # At this size the dog's face excites all three of its scales.
+    Model("YuNet", "zoo/yunet_n_320.onnx", "--bgr --resize 384"),
+    Model(
+        "PP-OCR angle",
+        "zoo/ppocr_mobile_v2_cls.onnx",
+        f"--shape x=1x3x48x192 --mean 127.5 --scale {1 / 127.5}",
+    ),
+    Model("Selfie segmentation", "zoo/selfie_segmentation.onnx", UNIT),
+    Model("FastestDet", "zoo/fastestdet.onnx", f"--bgr {UNIT}"),
+    Model("YOLOX nano", "zoo/yolox_nano.onnx", "--bgr"),
+]
+
+
+def qualify(package: str, photos: list[str]) -> str:
+    """Returns the strictest gate that it passes."""
+    try:
+        wavenn("qualify", package, "--inputs", *photos)
+    except Refused:
+        wavenn("qualify", package, "--inputs", *photos, f"--min-snr={MIN_SNR}")
+        return f"`--min-snr {MIN_SNR}`"
+    return "Each element"
+
+
+def cpu_side_ms(package: str, ports: list[Any]) -> float:
+    import wavenn as runtime
+
+    feed = {port["name"]: np.ones(port["shape"], port["type"]) for port in ports}
+    times = []
+    warnings.simplefilter("ignore", runtime.WavennWarning)  # that the CPU does a part
+    with runtime.InferenceSession(package, mode="hybrid", verify=False) as session:
+        for _ in range(TIMED_RUNS):
+            start = time.thread_time()
+            session.run(None, feed)
+            times.append(time.thread_time() - start)
+        if session.evidence()["provider"] != "npu+cpu":
+            raise Refused(session.evidence()["fallback_reason"])
+    return statistics.median(times) * 1e3
+
+
+def measure(model: Model, photos: list[str]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        package, file = f"{folder}/package", str(DATA / "models" / model.file)
+        wavenn("compile", file, "-o", package, "--task=classify", *model.options.split())
+        gate = qualify(package, [photos[i] for i in model.photos])
+        report = wavenn("inspect", package)
+        cpu_side = (
+            f"{cpu_side_ms(package, report['inputs']):.1f}" if report["partitions"] > 1 else ""
+        )
+    snr = f"{report['receipt']['snr_db']:.1f}"
+    return [model.name, str(report["partitions"]), gate, snr, cpu_side]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="only the models whose names hold these words")
+    words = [name.lower() for name in parser.parse_args().names] or [""]
+    index = DATA / "images/expected.json"
+    if not index.exists():
+        parser.error(f"{index} is missing; WAVENN_TEST_DATA names the test data's folder")
+    photos = [
+        str(index.parent / image["file"]) for image in json.loads(index.read_text())["images"]
+    ]
+    print_row(["Model", "NPU partitions", "Gate", "Lowest SNR (dB)", "CPU side (ms)"])
+    print_row(["---", "---:", "---", "---:", "---:"])
+    for model in SQUEEZENETS + ZOO:
+        if any(word in model.name.lower() for word in words):
+            print_row(measure(model, photos))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Refused as refusal:
+        sys.exit(str(refusal))
