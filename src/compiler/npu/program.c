@@ -1,5 +1,6 @@
 #include "compiler/npu/program.h"
 
+#include "base/mapping.h"
 #include "compiler/npu/lower.h"
 #include "compiler/npu/partition.h"
 
@@ -37,9 +38,19 @@ wn_status wn_program_place(wn_arena *owner, const wn_fitted *fitted, wn_program 
     return wn_program_divide(owner, program);
 }
 
+/* The rewrites have read a package's weights, and may have replaced them all. */
+static void evict_constants(const wn_arena *mappings, const wn_graph *graph) {
+    for (size_t i = 0; i < graph->value_count; i++) {
+        wn_tensor constant = wn_value_tensor(graph->values[i]);
+        if (constant.data && wn_tensor_bytes(&constant) >= WN_MAPPING_STRIDE)
+            wn_mapping_evict(mappings, (wn_bytes){constant.data, wn_tensor_bytes(&constant)});
+    }
+}
+
 wn_status wn_program_build(wn_arena *owner, const wn_fitted *fitted, wn_program **out_program) {
     wn_program *program = NULL;
     WN_TRY(wn_program_place(owner, fitted, &program));
+    evict_constants(owner, program->source);
     for (size_t i = 0; i < program->partition_count; i++)
         if (program->partitions[i].on_npu)
             WN_TRY(wn_lower_partition(owner, program->target, &program->partitions[i]));

@@ -70,10 +70,16 @@ wn_value *wn_stored_like(wn_value *value, const wn_value *model) {
     return value;
 }
 
-double *wn_zero_reals(wn_graph *graph, wn_shape shape) {
+double *wn_scratch_reals(wn_arena *scratch, wn_graph *graph, wn_shape shape) {
     if (!wn_graph_note(graph, wn_shape_check(&shape)))
         return NULL;
-    return wn_graph_alloc(graph, wn_shape_count(&shape), sizeof(double));
+    double *reals = wn_arena_alloc(scratch, wn_shape_count(&shape), sizeof(double));
+    wn_graph_note(graph, reals ? WN_OK : wn_no_memory());
+    return reals;
+}
+
+double *wn_zero_reals(wn_graph *graph, wn_shape shape) {
+    return wn_scratch_reals(&graph->arena, graph, shape);
 }
 
 /* The smallest weight, if the others are multiples of it that fit; else the finest scale that does.

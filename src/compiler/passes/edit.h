@@ -35,6 +35,9 @@ wn_value *wn_stored_like(wn_value *value, const wn_value *model);
 /* Zeroed doubles for wn_weights_for and wn_bias_for. */
 double *wn_zero_reals(wn_graph *graph, wn_shape shape);
 
+/* The same in an arena of the caller's, for weights that may be large. */
+double *wn_scratch_reals(wn_arena *scratch, wn_graph *graph, wn_shape shape);
+
 /* Constants for a convolution of `input`. They are quantised if it is: exactly, if the weights are
  * whole multiples of the smallest. */
 wn_value *wn_weights_for(wn_graph *graph, const wn_value *input, wn_shape shape,

@@ -89,7 +89,8 @@ static wn_value *join(wn_graph *graph, const wn_node *node, const affine *map) {
     wn_value *x = conv->inputs[0], *weights = conv->inputs[1], *bias = wn_node_input(conv, 2);
     int64_t channels = map->x->shape.dims[1];
     if (node->op != WN_OP_Add) {
-        double *reals = wn_zero_reals(graph, weights->shape);
+        WN_SCRATCH(scratch);
+        double *reals = wn_scratch_reals(&scratch, graph, weights->shape);
         for (size_t i = 0; reals && i < wn_shape_count(&weights->shape); i++)
             reals[i] = wn_real_at(weights, i) * map->scales[channel_of(conv, i)];
         weights = wn_weights_for(graph, x, weights->shape, reals);

@@ -68,10 +68,12 @@ static bool is_harmed(const wn_node *node) {
 }
 
 static wn_value *lifted(wn_graph *graph, const wn_node *conv) {
+    WN_SCRATCH(scratch);
     wn_value *x = conv->inputs[0];
     wn_shape shape = conv->inputs[1]->shape;
     int64_t channels = shape.dims[0];
-    double *reals = wn_zero_reals(graph, shape), *shifts = wn_zero_reals(graph, WN_SHAPE(channels));
+    double *reals = wn_scratch_reals(&scratch, graph, shape);
+    double *shifts = wn_zero_reals(graph, WN_SHAPE(channels));
     double *scales = wn_zero_reals(graph, WN_SHAPE(channels));
     if (!reals || !shifts || !scales)
         return NULL;
