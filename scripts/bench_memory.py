@@ -44,12 +44,13 @@ class Stack:
     kernel: int = 1
     storage: str = "raw_data"  # or "float_data", or "external"
     open_batch: bool = False
+    normalised: bool = False  # by a BatchNormalization before each Relu
     side: int = 16  # of a convolution's image
 
     def __str__(self) -> str:
         words = [f"{self.layers} {self.op}" + f" {self.kernel}x{self.kernel}" * (self.op == "Conv")]
         words += [self.storage] * (self.storage != "raw_data") + ["open batch"] * self.open_batch
-        return ", ".join(words)
+        return ", ".join(words + ["batch norm"] * self.normalised)
 
     def shape(self, megabytes: float, batch: int | str) -> list[int | str]:
         width = round(math.sqrt(megabytes * 1e6 / 4 / self.layers) / self.kernel)
@@ -71,7 +72,15 @@ class Stack:
             weights = (random.random(dims, np.float32) - 0.5) * math.sqrt(24 / math.prod(dims[1:]))
             model.graph.initializer.append(self.tensor(f"w{i}", weights))
             model.graph.node.append(self.node([f"x{i}", f"w{i}"], f"y{i}"))
-            model.graph.node.append(helper.make_node("Relu", [f"y{i}"], [f"x{i + 1}"]))
+            result = f"y{i}"
+            if self.normalised:
+                inputs = [result, "ones", "zeros", "zeros", "ones"]
+                model.graph.node.append(
+                    helper.make_node("BatchNormalization", inputs, [result := f"z{i}"])
+                )
+            model.graph.node.append(helper.make_node("Relu", [result], [f"x{i + 1}"]))
+        for name, number in [("zeros", 0), ("ones", 1)] * self.normalised:
+            model.graph.initializer.append(self.tensor(name, np.full(width, number, np.float32)))
         external = self.storage == "external"
         onnx.save(model, folder / "model.onnx", save_as_external_data=external, location="weights")
         for batch in (1, 2):
@@ -105,6 +114,7 @@ STACKS = [
     Stack("MatMul", 1),
     Stack("Gemm", 1, storage="external", open_batch=True),
     Stack("Conv", 25),
+    Stack("Conv", 25, normalised=True, open_batch=True),
     Stack("Conv", 42, kernel=3),
     Stack("Conv", 42, kernel=3, open_batch=True),
 ]

@@ -36,7 +36,7 @@ def folder(tmp_path):
         Stack("MatMul", 25),
         Stack("MatMul", 1, storage="float_data"),
         Stack("Gemm", 1, storage="external", open_batch=True),
-        Stack("Conv", 42, kernel=3, open_batch=True),
+        Stack("Conv", 42, kernel=3, open_batch=True, normalised=True),
     ],
     ids=str,
 )
