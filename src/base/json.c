@@ -68,17 +68,6 @@ json_t *wn_json_shape(const wn_shape *shape) {
     return json_incref(array);
 }
 
-wn_status wn_json_to_shape(const json_t *array, wn_shape *out_shape) {
-    if (!json_is_array(array) || json_array_size(array) > WAVENN_MAX_RANK)
-        return wn_fail(WAVENN_INVALID, "a shape must list at most %d sizes", WAVENN_MAX_RANK);
-    *out_shape = (wn_shape){.rank = (int)json_array_size(array)};
-    for (int i = 0; i < out_shape->rank; i++) {
-        const json_t *size = json_array_get(array, i);
-        out_shape->dims[i] = json_is_integer(size) ? json_integer_value(size) : -1;
-    }
-    return wn_shape_check(out_shape);
-}
-
 wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_text) {
     size_t size = json_dumpb(value, NULL, 0, CANONICAL);
     WN_NEED(size);

@@ -26,8 +26,6 @@ json_t *wn_json_shape(const wn_shape *shape);
 /* Refuses a name that JSON could not hold. */
 wn_status wn_name_check(const char *name);
 
-wn_status wn_json_to_shape(const json_t *array, wn_shape *out_shape);
-
 /* The canonical form: sorted keys, indented by two, with a final newline. */
 wn_status wn_json_dump(wn_arena *arena, const json_t *value, const char **out_text);
 

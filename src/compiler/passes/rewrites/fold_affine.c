@@ -52,6 +52,8 @@ static wn_value *variable_of(const wn_node *node) {
 
 static bool read_affine(wn_graph *graph, const wn_node *node, affine *map) {
     wn_value *x = map->x = variable_of(node);
+    if (!x)
+        return false;
     size_t channels = (size_t)x->shape.dims[1];
     map->scales = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
     map->shifts = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
