@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints how the time to place and to import a graph grows from 2,000 nodes to 20,000.
 
-A ratio of 10 is linear. Each time is the least CPU time of several runs of the whole command.
+A ratio of 10 is linear. Each time is the median CPU time of several runs of the whole command.
 """
 
 import argparse
@@ -144,14 +144,12 @@ def cpu_seconds(*command: str | Path) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def measure(program: Path, command: str, model: Path, runs: int) -> float:
+def measure(program: Path, command: str, model: Path) -> float:
     package = model.with_suffix(".pkg")
     flags = ["-o", str(package)] if command == "import" else []
-    times = []
-    for _ in range(runs):
-        times.append(cpu_seconds(program, command, model, *flags))
-        shutil.rmtree(package, ignore_errors=True)
-    return min(times)
+    seconds = cpu_seconds(program, command, model, *flags)
+    shutil.rmtree(package, ignore_errors=True)
+    return seconds
 
 
 def main() -> None:
@@ -170,7 +168,11 @@ def main() -> None:
                 write_model(KINDS[kind], size, model)
             cells = [kind]
             for command in ("inspect", "import"):
-                small, large = (measure(options.program, command, m, options.runs) for m in models)
+                runs = [
+                    [measure(options.program, command, model) for model in models]
+                    for _ in range(options.runs)
+                ]
+                small, large = np.median(runs, axis=0)
                 cells += [f"{1000 * small:.0f}, {1000 * large:.0f}", f"{large / small:.1f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 
