@@ -5,8 +5,9 @@
 #include "graph/graph.h"
 
 /* A graph of some of the nodes of a tidy one, given in order. What they read from the others are
- * its inputs, and what the others or the user read from them its outputs. It shares the
- * constants and the sources of `graph`, which must outlive it. */
+ * its inputs, and what the others or the user read from them its outputs. Stored NBGs fix
+ * their order for good: that of the first reading, and that of the writing. It shares the constants
+ * and the sources of `graph`, which must outlive it. */
 wn_status wn_graph_extract(wn_arena *owner, const wn_graph *graph, const wn_node *const *nodes,
                            size_t count, wn_graph **out_part);
 
