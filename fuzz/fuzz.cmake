@@ -1,6 +1,6 @@
 # With WAVENN_FUZZ each file of targets/ is a libFuzzer program. Without, they are only compiled.
 file(GLOB targets CONFIGURE_DEPENDS fuzz/targets/*.c)
-add_library(fuzz_support STATIC fuzz/fuzz.c)
+add_library(fuzz_support STATIC fuzz/fuzz.c fuzz/messages.c)
 target_include_directories(fuzz_support PUBLIC fuzz)
 target_link_libraries(fuzz_support PUBLIC wavenn_core)
 

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "fuzz.h"
+#include "messages.h"
 #include "package/program_file.h"
 #include "package/store.h"
 #include "session/reference.h"
@@ -105,4 +106,34 @@ wn_status fuzz(wn_arena *arena, wn_bytes input) {
     WN_TRY(write_pair(arena, files, folder, WN_PROGRAM, model_digest.hex, &program_digest));
     WN_TRY(wn_program_load(arena, folder, program_digest.hex, &model, NULL, &program));
     return run_program(arena, program);
+}
+
+/* Gives the new size, which is 0 if the change does not fit. */
+static wn_status change_in_place(uint8_t *data, size_t size, size_t room, wn_random *random,
+                                 size_t *out_size) {
+    WN_SCRATCH(scratch);
+    wn_members files;
+    WN_TRY(fuzz_unbundle(&scratch, (wn_bytes){data, size}, &files));
+    wn_bytes old = member(files, wn_random_bits(random) % 2 ? WN_MODEL : WN_PROGRAM, ".pb");
+    wn_bytes changed = old;
+    WN_TRY(fuzz_change_fields(&scratch, random, &changed));
+    if (size - old.size + changed.size > room)
+        return WN_OK;
+    uint8_t *start = data + (old.data - data);
+    memmove(start + changed.size, start + old.size, size - old.size - (size_t)(start - data));
+    memcpy(start, changed.data, changed.size);
+    *out_size = size - old.size + changed.size;
+    return WN_OK;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+__attribute__((visibility("default"))) size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size,
+                                                                      size_t room, unsigned seed);
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
+    wn_random random = {seed};
+    size_t changed = 0;
+    if (seed % 4)
+        wavenn_error_free(change_in_place(data, size, room, &random, &changed));
+    return changed ? changed : LLVMFuzzerMutate(data, size, room);
 }

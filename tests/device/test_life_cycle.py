@@ -70,6 +70,23 @@ def test_marblenet(rig, data, tmp_path):
     live(rig, source, tmp_path / "in.npz", tmp_path, "--shape", f"{name}=1x80x400")
 
 
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_board_compiles_the_stored_plans(wave, model, tmp_path, damaged):
+    """They are not those that a plain compilation would give."""
+    package = tmp_path / "package"
+    wave.wavenn("compile", model[0], "-o", package, "--device", "sim", "--no-optimize")
+    (simulated,) = package.glob("runtimes/*")
+    if damaged:
+        (simulated / "partition-0.plan").write_bytes(b"another")
+    notices = wave("compile", package, *PATIENCE).stderr
+    (board,) = package.glob("runtimes/board-*")
+    ours, theirs = (json.loads((p / "build.json").read_text()) for p in (board, simulated))
+    assert (ours["recipe"] == theirs["recipe"]) != damaged
+    assert ("the simulator's plans are not used" in notices) == damaged
+    assert damaged or ours["program"] == theirs["program"]
+    wave("qualify", package, "--inputs", model[1], *PATIENCE)
+
+
 def test_one_launch_serves_a_whole_batch(wave, model, tmp_path):
     files = [tmp_path / f"{n}.npz" for n in range(3)]
     for n, path in enumerate(files):

@@ -1,6 +1,7 @@
 """Adds the packages that a version lacks to released/, and leaves the others as they are.
 
-Run `python -m session.release PROGRAM` in tests/, where PROGRAM is that version's `wavenn`.
+Run `python -m session.release PROGRAM NAME [KIND...]` in tests/, where PROGRAM is that version's
+`wavenn` and NAME its folder. By default it makes every kind.
 The NBGs are what the simulator compiled from generated weights.
 """
 
@@ -123,10 +124,10 @@ def make(program, kind, scratch):
     np.savez_compressed(f"{package}.answers.npz", **answers(wavenn, package, scratch))
 
 
-def release(program):
-    folder = RELEASED / call(program, "--version").split()[1]
+def release(program, name, kinds):
+    folder = RELEASED / name
     folder.mkdir(exist_ok=True)
-    for kind in [kind for kind in KINDS if not (folder / kind).exists()]:
+    for kind in [kind for kind in kinds or KINDS if not (folder / kind).exists()]:
         with tempfile.TemporaryDirectory() as scratch:
             make(program, kind, Path(scratch))
             for path in Path(scratch).glob(f"{kind}*"):
@@ -134,4 +135,4 @@ def release(program):
 
 
 if __name__ == "__main__":
-    release(Path(sys.argv[1]).resolve())
+    release(Path(sys.argv[1]).resolve(), sys.argv[2], sys.argv[3:])
