@@ -1,5 +1,6 @@
 /* A graph from its message. What passes is as sound as a graph that the compiler made. */
 #include "base/json.h"
+#include "graph/reals.h"
 #include "graph/stream_layout.h"
 #include "graph/verify.h"
 #include "package/store.h"
@@ -150,5 +151,6 @@ wn_status wn_stored_graph(const wn_store *store, const Wn__Graph *message, wn_gr
     reader self = {store, &scratch, *out_graph};
     WN_TRY(read_graph(&self, message));
     WN_TRY(verify(self.graph));
+    WN_TRY(wn_graph_check_reals(self.graph));
     return wn_stream_layout_check(self.graph);
 }
