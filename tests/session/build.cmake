@@ -4,3 +4,6 @@ foreach(name malloc calloc realloc free vasprintf wn_arena_alloc wn_arena_copy w
   target_link_options(test_session_faults PRIVATE LINKER:--wrap=${name})
   target_link_options(test_session_api PRIVATE LINKER:--wrap=${name})
 endforeach()
+
+add_executable(bench_open ${CMAKE_CURRENT_LIST_DIR}/bench/main.c)
+target_link_libraries(bench_open PRIVATE wavenn_core)
