@@ -23,7 +23,7 @@ json_t *wn_json_text(const char *text);
 json_t *wn_json_number(double number);
 json_t *wn_json_shape(const wn_shape *shape);
 
-/* Refuses a name that JSON could not hold. */
+/* Names end up in JSON, so this refuses one that is not UTF-8. */
 wn_status wn_name_check(const char *name);
 
 /* The canonical form: sorted keys, indented by two, with a final newline. */

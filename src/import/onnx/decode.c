@@ -28,7 +28,7 @@ static wn_status read_input(wn_scope *scope, const char *name, const Onnx__TypeP
     if (!name[0] || !input->type)
         return wn_fail(WAVENN_INVALID, "it lacks a name or a type");
     for (int i = 0; i < input->shape.rank; i++)
-        WN_TRY(wn_onnx_check_name(wn_field_text(input->symbols[i])));
+        WN_TRY(wn_name_check(wn_field_text(input->symbols[i])));
     return wn_shape_is_fixed(&input->shape) ? wn_shape_check(&input->shape) : WN_OK;
 }
 

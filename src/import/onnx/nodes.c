@@ -27,7 +27,7 @@ wn_status wn_onnx_reader_start(wn_onnx_reader *reader) {
         const Onnx__FunctionProto *function = reader->model->functions[i];
         const char *name;
         WN_NEED(name = qualified_name(reader->arena, function->domain, function->name));
-        WN_TRY(wn_onnx_check_name(name));
+        WN_TRY(wn_name_check(name));
         WN_TRY(wn_json_set(reader->functions, name, json_integer((json_int_t)i)));
     }
     return WN_OK;
@@ -72,7 +72,7 @@ wn_status wn_onnx_bind_initializers(wn_scope *scope, const Onnx__GraphProto *mes
 /* Reports and recipes tell nodes apart by name, which ONNX lets exporters omit or repeat. */
 static wn_status claim_name(wn_onnx_reader *reader, const char *wanted, const char **out_name) {
     WN_NEED(*out_name = wanted);
-    WN_TRY(wn_onnx_check_name(wanted));
+    WN_TRY(wn_name_check(wanted));
     for (size_t serial = json_object_size(reader->node_names);
          json_object_get(reader->node_names, *out_name); serial++)
         WN_NEED(*out_name = wn_arena_printf(reader->arena, "%s#%zu", wanted, serial));
@@ -260,7 +260,7 @@ static wn_status read_nodes(wn_onnx_reader *reader, wn_scope *scope, Onnx__NodeP
     for (size_t i = 0; i < count; i++) {
         const char *op;
         WN_NEED(op = qualified_name(reader->arena, nodes[i]->domain, nodes[i]->op_type));
-        WN_TRY(wn_onnx_check_name(op));
+        WN_TRY(wn_name_check(op));
         const json_t *index = json_object_get(reader->functions, op);
         if (!index) {
             WN_TRY(read_operator(reader, scope, nodes[i], op));

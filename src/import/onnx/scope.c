@@ -1,21 +1,11 @@
 #include "import/onnx/scope.h"
 
-#include <errno.h>
-
-wn_status wn_onnx_check_name(const char *name) {
-    errno = 0;
-    json_t *text = json_string(name);
-    WN_NEED(text || errno != ENOMEM);
-    json_decref(text);
-    return text ? WN_OK : wn_fail(WAVENN_INVALID, "the name '%s' is not UTF-8", name);
-}
-
 bool wn_scope_has(const wn_scope *scope, const char *name) {
     return json_object_get(scope->indices, name) != NULL;
 }
 
 wn_status wn_scope_bind(wn_scope *scope, const char *name, wn_meaning meaning) {
-    WN_TRY(wn_onnx_check_name(name));
+    WN_TRY(wn_name_check(name));
     if (wn_scope_has(scope, name))
         return wn_fail(WAVENN_INVALID, "the value '%s' is defined twice", name);
     WN_NEED(scope->indices || (scope->indices = wn_json_own(scope->arena, json_object())));

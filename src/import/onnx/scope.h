@@ -48,7 +48,4 @@ wn_status wn_scope_find(wn_scope *scope, const char *name, wn_value **out_value)
 /* A constant that shares the tensor's data. */
 wn_value *wn_scope_constant(wn_scope *scope, const wn_tensor *tensor);
 
-/* Names end up in JSON, so they must be UTF-8, as ONNX demands too. */
-wn_status wn_onnx_check_name(const char *name);
-
 #endif
