@@ -24,7 +24,7 @@ static wn_status own_folder(wn_arena *arena, const char **out_folder) {
 
 wn_status wn_libexec_find(wn_arena *arena, const char *name, const char **out_path) {
     const char *own = NULL;
-    WN_TRY(own_folder(arena, &own));
+    WN_TRY(wn_dismiss(own_folder(arena, &own))); /* as with no /proc, or after an update */
     /* The third place serves programs in a subfolder of the build, and the rest static ones. */
     const char *places[][2] = {{own, ""},
                                {own, "/../libexec/wavenn"},
@@ -32,6 +32,8 @@ wn_status wn_libexec_find(wn_arena *arena, const char *name, const char **out_pa
                                {WN_PREFIX, "/libexec/wavenn"},
                                {"/usr", "/libexec/wavenn"}};
     for (size_t i = 0; i < WN_COUNT(places); i++) {
+        if (!places[i][0])
+            continue;
         WN_NEED(*out_path = wn_arena_printf(arena, "%s%s/%s", places[i][0], places[i][1], name));
         if (wn_path_exists(*out_path))
             return WN_OK;

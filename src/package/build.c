@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "package/program_file.h"
+#include "package/upgrade.h"
 
 static const wn_format BUILD_FORMAT = {"wavenn-build", 1}, RECEIPT_FORMAT = {"wavenn-receipt", 1};
 
@@ -81,7 +82,7 @@ static wn_status read_build(wn_arena *arena, const wn_package *package, wn_build
         return wn_seal_broken("%s belongs to another runtime", path);
     const char *upgraded =
         json_string_value(json_object_get(package->manifest.upgraded_programs, build->seal));
-    if ((build->is_upgraded = upgraded))
+    if ((build->is_upgraded = upgraded && *upgraded))
         build->program_sha256 = upgraded;
     return read_nbgs(arena, nbgs, build);
 }
@@ -100,17 +101,31 @@ wn_status wn_build_read(wn_arena *arena, const wn_package *package, const char *
 
 wn_status wn_build_program_folder(wn_arena *arena, const wn_package *package, const wn_build *build,
                                   const char **out_folder) {
-    WN_NEED(*out_folder = wn_arena_printf(arena, BUILD_FOLDER, package->graphs, build->runtime_id));
+    const char *root =
+        package->is_converted && !build->is_upgraded ? package->path : package->graphs;
+    WN_NEED(*out_folder = wn_arena_printf(arena, BUILD_FOLDER, root, build->runtime_id));
     return WN_OK;
+}
+
+/* A build of format 1 has a program only if the converter has seen it, and found it right. */
+static wn_status check_converted(const wn_package *package, const wn_build *build) {
+    const json_t *seen = package->manifest.upgraded_programs;
+    if (!seen || build->is_upgraded || wn_folder_has(build->folder, WN_PROGRAM ".pb"))
+        return WN_OK;
+    if (json_object_get(seen, build->seal))
+        return wn_seal_broken("the NBGs in %s were not compiled from this package's model",
+                              build->folder);
+    return wn_fail(WAVENN_INVALID,
+                   "%s has no " WN_PROGRAM ".pb; if it is of format 1 and came after the upgrade, "
+                   "put " WN_FIRST_MANIFEST " back as " WN_MANIFEST " and upgrade again",
+                   build->folder);
 }
 
 static wn_status load_program(wn_arena *arena, const wn_package *package, const wn_build *build,
                               bool with_plans, wn_program **out_program) {
     const char *folder;
     size_t nbg_count = 0;
-    if (!*build->program_sha256)
-        return wn_seal_broken("the NBGs in %s were not compiled from this package's model",
-                              build->folder);
+    WN_TRY(check_converted(package, build));
     WN_TRY(wn_build_program_folder(arena, package, build, &folder));
     WN_TRY(wn_program_load(arena, folder, build->program_sha256, &package->model,
                            package->manifest.target, out_program));

@@ -17,21 +17,32 @@ static wn_status check_source(wn_arena *arena, const char *folder, wn_package *p
                            package->manifest.source_sha256);
 }
 
+/* Another process may upgrade it before the converter looks. */
+static wn_status convert(wn_arena *arena, const char *folder, const wavenn_reporter *reporter,
+                         wn_package *package) {
+    const char *converted = NULL;
+    wn_status failure = wn_package_convert(arena, folder, &converted);
+    wn_status status = wn_manifest_read(arena, failure ? folder : converted, &package->manifest);
+    if (status || package->manifest.version == 1)
+        return wn_first_failure(failure, status);
+    if (failure)
+        return wn_dismiss(failure);
+    package->graphs = converted;
+    package->is_converted = true;
+    wn_notice(reporter,
+              "%s is of format 1, and is converted at each use; `wavenn upgrade %s` does that once",
+              folder, folder);
+    return WN_OK;
+}
+
 static wn_status read_files(wn_arena *arena, const char *folder, const wavenn_reporter *reporter,
                             wn_package *package) {
     wn_manifest *manifest = &package->manifest;
     package->graphs = folder;
     WN_TRY(wn_manifest_read(arena, folder, manifest));
     WN_TRY(check_source(arena, folder, package));
-    if (manifest->version == 1) {
-        WN_TRY(wn_package_convert(arena, folder, &package->graphs));
-        WN_TRY(wn_manifest_read(arena, package->graphs, manifest));
-        package->is_converted = true;
-        wn_notice(reporter,
-                  "%s is of format 1, and is converted at each use; `wavenn upgrade %s` does that "
-                  "once",
-                  folder, folder);
-    }
+    if (manifest->version == 1)
+        WN_TRY(convert(arena, folder, reporter, package));
     return wn_model_load(arena, package->graphs, manifest->graph_sha256, manifest->source_sha256,
                          &package->model);
 }

@@ -16,6 +16,17 @@ wn_status wn_package_hidden_files(wn_arena *arena, const char *path,
     return WN_OK;
 }
 
+/* In a package of format 1, a model.bin is the user's. */
+static wn_status hidden_files(wn_arena *arena, const char *path, wn_paths *out_kept) {
+    WN_SCRATCH(scratch);
+    wn_manifest old;
+    wn_status damage = wn_manifest_read(&scratch, path, &old);
+    bool is_first = !damage && old.version == 1;
+    WN_TRY(wn_dismiss(damage));
+    return wn_package_hidden_files(
+        arena, path, is_first ? wn_is_first_format_file : wn_is_package_file, out_kept);
+}
+
 wn_status wn_package_check_output(const char *path, bool force) {
     WN_SCRATCH(scratch);
     wn_paths kept;
@@ -25,7 +36,7 @@ wn_status wn_package_check_output(const char *path, bool force) {
                        "%s is not a package; --force replaces only a package, so choose another "
                        "name",
                        path);
-    return wn_package_hidden_files(&scratch, path, wn_is_package_file, &kept);
+    return hidden_files(&scratch, path, &kept);
 }
 
 static wn_status build_fits(const wn_package *package, const char *runtime_id, bool *out_fits) {
@@ -76,7 +87,7 @@ wn_status wn_package_survivors(wn_arena *arena, const wn_package *package, wn_pa
                                wn_paths *out_kept) {
     const char *runtimes;
     wn_paths ids = {0};
-    WN_TRY(wn_package_hidden_files(arena, package->path, wn_is_package_file, out_kept));
+    WN_TRY(hidden_files(arena, package->path, out_kept));
     WN_NEED(runtimes = wn_arena_printf(arena, "%s/" WN_RUNTIMES, package->path));
     if (wn_path_is_link(package->path))
         return WN_OK;
@@ -117,9 +128,8 @@ static wn_status adopt_stored(wn_arena *arena, const wn_package *package, wn_bui
 
 wn_status wn_package_publish(wn_arena *arena, const wn_package *package, wn_draft *draft,
                              const wn_program *program, wn_build *build) {
-    wn_package in_place = *package, drafted = *package;
+    wn_package in_place = *package;
     in_place.graphs = package->path;
-    drafted.path = draft->path;
     const char *folder = NULL;
     bool is_stored = false;
     WN_TRY(wn_package_check_output(package->path, draft->force));
@@ -132,8 +142,7 @@ wn_status wn_package_publish(wn_arena *arena, const wn_package *package, wn_draf
         WN_TRY(adopt_stored(arena, &in_place, build, &is_stored));
     if (is_stored)
         WN_TRY(wn_path_remove(folder));
-    wn_paths remade, kept;
-    WN_TRY(wn_build_list(arena, &drafted, &remade));
+    wn_paths kept, remade = build && !is_stored ? (wn_paths){&build->runtime_id, 1} : (wn_paths){0};
     WN_TRY(wn_package_survivors(arena, package, remade, &kept));
     return wn_draft_publish_keeping(draft, kept);
 }

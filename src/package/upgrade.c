@@ -31,32 +31,47 @@ static wn_status find_converter(wn_arena *arena, const char *package, const char
                    package, package);
 }
 
-/* On failure it exits with 1, or 2 for a mishap, and prints the error's code and message. */
-static wn_status outcome_of(const wn_process *converter, const char *package) {
-    if (converter->exit_status == 0)
+/* Its last step is the manifest. On failure it prints the error's code and message, and exits with
+ * 1, or 2 for a mishap; but a host that ignores SIGCHLD learns no exit status. */
+static wn_status outcome_of(const wn_process *converter, const char *folder) {
+    if (wn_folder_has(folder, WN_MANIFEST))
         return WN_OK;
     char *message;
     long code = strtol(converter->text, &message, 10);
-    if ((converter->exit_status != 1 && converter->exit_status != 2) || *message != ' ')
-        return wn_mishap(wn_fail(WAVENN_IO, "%s was not converted: " CONVERTER " %s %d%s%s",
-                                 package,
-                                 converter->signal > 0 ? "was ended by signal" : "exited with",
-                                 converter->signal > 0 ? converter->signal : converter->exit_status,
-                                 *converter->text ? ": " : "", converter->text));
+    if (converter->signal > 0)
+        return wn_mishap(
+            wn_fail(WAVENN_IO, CONVERTER " was ended by signal %d", converter->signal));
+    if (code <= 0 || *message != ' ')
+        return wn_mishap(wn_fail(WAVENN_IO, CONVERTER " failed%s%s", *converter->text ? ": " : "",
+                                 converter->text));
     if (code == WAVENN_CHECKSUM)
         return wn_seal_broken("%s", message + 1);
     wn_status status = wn_fail((wavenn_code)code, "%s", message + 1);
-    return converter->exit_status == 2 ? wn_mishap(status) : status;
+    return converter->exit_status == 1 ? status : wn_mishap(status);
+}
+
+/* What goes wrong before the converter runs says nothing about the package. */
+static wn_status run_converter(wn_arena *arena, const char *program, const char *path,
+                               const char **out_folder) {
+    wn_process converter;
+    WN_TRY(wn_mishap(wn_hint(wn_folder_scratch(arena, out_folder), "set TMPDIR to another place")));
+    const char *arguments[] = {program, path, *out_folder, NULL};
+    WN_TRY(wn_mishap(wn_process_run(arena, &(wn_command){arguments}, MOST_SECONDS, &converter)));
+    return outcome_of(&converter, *out_folder);
 }
 
 wn_status wn_package_convert(wn_arena *arena, const char *path, const char **out_folder) {
-    const char *arguments[4] = {NULL, path};
-    wn_process converter;
-    WN_TRY(find_converter(arena, path, &arguments[0]));
-    WN_TRY(wn_folder_scratch(arena, out_folder));
-    arguments[2] = *out_folder;
-    WN_TRY(wn_process_run(arena, &(wn_command){arguments}, MOST_SECONDS, &converter));
-    return outcome_of(&converter, path);
+    const char *program;
+    WN_TRY(find_converter(arena, path, &program));
+    wn_status status = run_converter(arena, program, path, out_folder);
+    return wn_is_mishap(status)
+               ? wn_context(status, "%s is of format 1, and was not converted", path)
+               : status;
+}
+
+bool wn_is_first_format_file(const char *name) {
+    return strcmp(name, WN_MANIFEST) == 0 || strcmp(name, WN_SOURCE) == 0 ||
+           strcmp(name, WN_RUNTIMES) == 0;
 }
 
 typedef struct {
@@ -64,9 +79,18 @@ typedef struct {
     wn_paths added;
 } additions;
 
+/* A file of that name is an earlier upgrade's if it is the same, and else the user's. */
 static wn_status add_file(additions *done, const char *from, const char *to) {
-    WN_APPEND(&done->arena, done->added.items, done->added.count, to);
-    return wn_file_copy(from, to, true);
+    wn_digest ours, theirs;
+    if (!wn_path_exists(to)) {
+        WN_APPEND(&done->arena, done->added.items, done->added.count, to);
+        return wn_file_copy(from, to, false);
+    }
+    WN_TRY(wn_hash_file(from, &ours));
+    WN_TRY(wn_hash_file(to, &theirs));
+    return strcmp(ours.hex, theirs.hex) == 0
+               ? WN_OK
+               : wn_fail(WAVENN_INVALID, "format 2 needs the name of %s; move that file out", to);
 }
 
 /* All below `from` but the manifest. The folders are there already. */

@@ -12,6 +12,9 @@
 /* Leaves the package alone, and gives a scratch folder with the new files. */
 wn_status wn_package_convert(wn_arena *arena, const char *path, const char **out_folder);
 
+/* As wn_is_package_file, for a package of format 1. */
+bool wn_is_first_format_file(const char *name);
+
 /* Stores the new files of a package that was converted, all or none, and does nothing to others. */
 wn_status wn_package_upgrade(const wn_package *package);
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -63,6 +64,66 @@ def test_an_upgrade_that_fails_changes_nothing(wavenn, old):
     before = samples.files(old)
     assert "was not upgraded" in wavenn("upgrade", old, code=1).stderr
     assert samples.files(old) == before
+
+
+@pytest.mark.parametrize("name", ["model.bin", "model.pb", "manifest-1.json"])
+def test_a_users_file_with_a_new_name_is_not_lost(wavenn, run_old, old, model, name):
+    (old / name).write_text("mine")
+    before = samples.files(old)
+    run_old("--mode", "cpu")
+    for command in (["upgrade", old], ["import", model, "-o", old, "--force"]):
+        assert f"{old / name}" in wavenn(*command, code=1).stderr
+        assert samples.files(old) == before
+
+
+def test_a_host_may_ignore_its_children(run_old, old):
+    deaf = {"preexec_fn": lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)}
+    run_old("--mode", "cpu", **deaf)
+    samples.reseal(old / "manifest.json", graph_sha256="0" * 64)
+    assert "weights were swapped" in run_old("--mode", "cpu", code=12, **deaf).stderr
+
+
+def test_a_bad_scratch_folder_is_not_blamed_on_the_package(wavenn, old, tmp_path):
+    missing = wavenn("inspect", old, code=1, env={"TMPDIR": tmp_path / "none"}).stderr
+    full = wavenn("inspect", old, code=1, preexec_fn=samples.disk_of(100)).stderr
+    assert "TMPDIR" in missing and "model.bin: File too large" in full
+    for text in (missing, full):
+        assert "of format 1, and was not converted" in text and "--force" not in text
+
+
+def test_it_may_be_upgraded_while_it_is_opened(wavenn, build, old, tmp_path):
+    program = shutil.copy(wavenn.path, tmp_path)
+    late = tmp_path / "wavenn-upgrade-1"
+    late.write_text(f'#!/bin/sh\n{wavenn.path} upgrade "$1" >/dev/null\n{build / late.name} "$@"\n')
+    late.chmod(0o755)
+    assert wavenn.json("inspect", old, executable=program)["format"] == 2
+
+
+def test_a_program_that_has_lost_its_file_finds_the_converter(wavenn, build, old, tmp_path):
+    program = shutil.copy(wavenn.path, tmp_path)
+    with open(program, "rb") as held:
+        os.unlink(program)
+        options = {"executable": f"/proc/self/fd/{held.fileno()}", "pass_fds": [held.fileno()]}
+        wavenn("inspect", old, env={"WAVENN_WORKER": build / "wavenn-worker"}, **options)
+
+
+def test_a_build_of_format_1_may_come_late(sdk, wavenn, run_old, old, tmp_path):
+    (old / "runtimes").rename(tmp_path / "elsewhere")
+    wavenn("upgrade", old)
+    (tmp_path / "elsewhere").rename(old / "runtimes")
+    assert "put manifest-1.json back" in run_old("--mode", "strict", code=1).stderr
+    shutil.copy(old / "manifest-1.json", old / "manifest.json")
+    wavenn("upgrade", old)
+    assert run_old("--mode", "strict").evidence["provider"] == "npu"
+
+
+def test_a_new_build_outlasts_the_way_back(sdk, wavenn, run_old, old):
+    shutil.rmtree(old / "runtimes")
+    wavenn("compile", old, "--qualify", INPUTS)
+    (old / "manifest-1.json").rename(old / "manifest.json")
+    for _ in ["before", "after"]:
+        assert run_old("--mode", "strict").evidence["provider"] == "npu"
+        assert not wavenn("upgrade", old).stderr
 
 
 def test_qualifying_or_the_same_build_leaves_it_at_format_1(sdk, wavenn, run_old, old):
