@@ -49,33 +49,46 @@ static wn_status add_build(job *work, const char *id) {
         wn_notice(work->reporter, "the build for %s is not qualified, and is left out", id);
         return WN_OK;
     }
-    WN_APPEND(work->arena, work->result.runtimes.items, work->result.runtimes.count, id);
     return copy_build(work, &build);
 }
 
-static wn_status fill_draft(job *work) {
+static wn_status fill_draft(job *work, wn_paths ids) {
     const char *graphs = work->package.graphs;
-    wn_paths ids;
     WN_TRY(wn_folder_make(work->draft));
     WN_TRY(copy(work, graphs, work->draft, WN_MANIFEST));
     WN_TRY(copy(work, graphs, work->draft, WN_MODEL ".pb"));
     WN_TRY(copy(work, graphs, work->draft, WN_MODEL ".bin"));
-    WN_TRY(wn_build_list(work->arena, &work->package, &ids));
     for (size_t i = 0; i < ids.count; i++)
         WN_TRY(add_build(work, ids.items[i]));
     return WN_OK;
 }
 
+static wn_status check_output(const char *output, bool force) {
+    WN_TRY(wn_package_check_output(output, force));
+    if (wn_path_is_link(output) || !wn_folder_has(output, WN_SOURCE))
+        return WN_OK;
+    return wn_fail(WAVENN_INVALID,
+                   "%s is a whole package, and strip replaces only a stripped one; remove it or "
+                   "choose another name",
+                   output);
+}
+
+/* An earlier copy's build goes with the original's receipt, even if none takes its place. */
 wn_status wn_strip(wn_arena *arena, const char *path, const char *output, bool force,
                    const wavenn_reporter *reporter, wn_stripped *out_result) {
     job work = {arena, .reporter = reporter};
     wn_package stripped;
+    wn_paths ids, kept;
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
+    WN_TRY(check_output(output, force));
     WN_TRY(wn_package_read(arena, path, NULL, &work.package));
+    WN_TRY(wn_build_list(arena, &work.package, &ids));
     WN_TRY(wn_draft_begin(&draft, output, force));
     work.draft = draft.path;
-    WN_TRY(wn_context(fill_draft(&work), "%s was not made", output));
+    WN_TRY(wn_context(fill_draft(&work, ids), "%s was not made", output));
     WN_TRY(wn_package_read_draft(arena, output, draft.path, &stripped));
+    WN_TRY(wn_package_survivors(arena, &stripped, ids, &kept));
+    WN_TRY(wn_draft_publish_keeping(&draft, kept));
     *out_result = work.result;
-    return wn_package_publish(arena, &stripped, &draft, NULL, NULL);
+    return wn_build_list(arena, &stripped, &out_result->runtimes);
 }

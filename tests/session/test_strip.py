@@ -54,6 +54,24 @@ def test_force_replaces_an_earlier_copy(wavenn, originals, stripped, tmp_path):
     assert samples.files(stripped) == samples.files(tmp_path / "fresh") | {".keep": b"mine"}
 
 
+def test_force_spares_a_whole_package(wavenn, package, stripped):
+    before = samples.files(package)
+    assert "a whole package" in wavenn("strip", stripped, "-o", package, "--force", code=1).stderr
+    assert samples.files(package) == before
+
+
+def test_a_withdrawn_receipt_leaves_the_copy_too(wavenn, run, package, stripped):
+    samples.reseal(samples.only(package, "receipt.json"), qualified=False)
+    assert wavenn.json("strip", package, "-o", stripped, "--force")["runtimes"] == []
+    assert run(stripped).evidence["provider"] == "cpu"
+
+
+def test_it_tells_of_a_build_that_stays(wavenn, package, stripped):
+    shutil.rmtree(package / "runtimes")
+    kept = wavenn.json("strip", package, "-o", stripped, "--force")["runtimes"]
+    assert kept == [samples.only(stripped, "receipt.json").parent.name]
+
+
 def test_only_qualified_builds_are_shipped(wavenn, run, package, tmp_path):
     samples.only(package, "receipt.json").unlink()
     done = wavenn("strip", package, "-o", tmp_path / "small")
