@@ -1,5 +1,7 @@
 #include "tools/source.h"
 
+#include <math.h>
+
 #include "compiler/passes/specialise.h"
 #include "import/model.h"
 #include "session/inputs.h"
@@ -8,8 +10,11 @@
 #include "session/slab.h"
 #include "tools/agreement.h"
 
-/* A step's frames, over and over, make a sequence of the length that the source was imported for.
- */
+/* A stream is held against its source over this many runs, so that their joints count. */
+enum { RUNS = 3 };
+
+/* A step's frames, over and over, make a sequence of the source's length. Each round has another
+ * gain, as equal rounds would hide a wrong delay. */
 static wn_status repeat_frames(wn_arena *arena, const wn_tensor *step, int axis, wn_tensor *whole) {
     wn_shape wanted = step->shape;
     wanted.dims[axis] = whole->shape.dims[axis];
@@ -22,6 +27,10 @@ static wn_status repeat_frames(wn_arena *arena, const wn_tensor *step, int axis,
     WN_TRY(wn_tensor_alloc(arena, whole));
     for (size_t i = 0; i < to.length; i++) {
         wn_slab_get(from, step->data, i % from.length, frame);
+        size_t round = i / from.length;
+        float gain = 1 - fmodf((float)round * 0.618034F, 1) / 2;
+        for (size_t j = 0; j < from.outer * from.inner; j++)
+            frame[j] *= gain;
         wn_slab_put(to, whole->data, i, frame);
     }
     return WN_OK;
@@ -44,6 +53,24 @@ static wn_status source_inputs(wn_arena *arena, const wn_graph *source, const wn
     return WN_OK;
 }
 
+/* An input that was fixed at import may state the length, which then has to stay. */
+static wn_status lengthen(wn_arena *arena, const wn_graph *stored, wn_tensors *bindings) {
+    for (size_t i = 0; i < bindings->count; i++)
+        if (bindings->items[i].data)
+            return WN_OK;
+    WN_NEED(bindings->items =
+                wn_arena_copy(arena, bindings->items, bindings->count * sizeof(wn_tensor)));
+    for (size_t i = 0; i < bindings->count; i++) {
+        wn_shape *shape = &bindings->items[i].shape;
+        const wn_value *input = wn_graph_find(stored, bindings->items[i].name);
+        wn_stream_port port = input ? wn_stream_input_port(stored, input) : (wn_stream_port){0};
+        int axis = port.timing.axis;
+        if (input && port.role == WN_PORT_FRAMES && axis < shape->rank)
+            shape->dims[axis] = WN_MAX(shape->dims[axis], RUNS * input->shape.dims[axis]);
+    }
+    return WN_OK;
+}
+
 static wn_status run(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,
                      wn_tensors *out_outputs) {
     WN_SCRATCH(scratch);
@@ -55,13 +82,15 @@ static wn_status run(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,
                : wn_session_run_batch(session, arena, &inputs, 1, out_outputs);
 }
 
-static wn_status compare(const wn_trial *trial, wn_comparison *total) {
+static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *total) {
     WN_SCRATCH(scratch);
     const wn_graph *stored = trial->unquantised.graph;
     wn_graph *model, *source;
-    wn_tensors inputs, expected, actual;
+    wn_tensors bindings = trial->package->model.bindings, inputs, expected, actual;
+    if (is_long)
+        WN_TRY(lengthen(&scratch, stored, &bindings));
     WN_TRY(wn_model_read(&scratch, trial->package->source_path, &model));
-    WN_TRY(wn_specialise(&scratch, model, trial->package->model.bindings, &source));
+    WN_TRY(wn_specialise(&scratch, model, bindings, &source));
     WN_TRY(source_inputs(&scratch, source, stored, trial->sets.items[0], &inputs));
     WN_TRY(run(&scratch, source, inputs, &expected));
     WN_TRY(run(&scratch, stored, inputs, &actual));
@@ -78,7 +107,12 @@ static wn_status compare(const wn_trial *trial, wn_comparison *total) {
 
 wn_status wn_source_compare(const wn_trial *trial, json_t *record, wn_status *verdict) {
     wn_comparison total = {0};
-    wn_status miss = compare(trial, &total);
+    bool streams = wn_graph_streams(trial->unquantised.graph);
+    wn_status miss = compare(trial, streams, &total);
+    if (streams && miss && !total.count) { /* The source takes no other length. */
+        WN_TRY(wn_dismiss(miss));
+        miss = compare(trial, false, &total);
+    }
     if (wn_is_mishap(miss))
         return miss;
     wn_status status = wn_json_set(record, "agrees", json_boolean(!miss));

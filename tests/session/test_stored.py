@@ -8,6 +8,7 @@ import pytest
 from onnx import helper
 
 from session import samples
+from session.release import RELEASED
 
 pytestmark = pytest.mark.usefixtures("sdk")
 
@@ -44,14 +45,36 @@ def test_another_models_graph_fails_even_when_resealed(run, package, originals):
     assert "weights were swapped" in run(package, code=12).stderr
 
 
+def forge_data(package, data):
+    before = samples.sha256(package / "model.bin").encode()
+    (package / "model.bin").write_bytes(data)
+    after = samples.sha256(package / "model.bin").encode()
+    (package / "model.pb").write_bytes((package / "model.pb").read_bytes().replace(before, after))
+    samples.reseal(package / "manifest.json", graph_sha256=samples.sha256(package / "model.pb"))
+
+
+def test_a_stream_that_is_wrong_at_its_joints_does_not_qualify(wavenn, tmp_path):
+    forged, source = tmp_path / "forged", RELEASED / "0.1.0/stream/source.onnx"
+    wavenn("import", source, "-o", forged, "--stream-axis", "x:2", "--shape", "x=1x8x48")
+    data, context = (forged / "model.bin").read_bytes(), np.int64([18, 18]).tobytes()
+    assert data.count(context) == 1
+    forge_data(forged, data.replace(context, np.int64([2, 18]).tobytes()))
+    wavenn("compile", forged)
+    assert "does not compute what" in wavenn("qualify", forged, code=1).stderr
+
+
+def test_a_stream_whose_source_has_one_length_qualifies(wavenn, model, tmp_path):
+    wavenn("compile", model, "-o", tmp_path / "stream", "--stream-axis", "x:3")
+    wavenn("qualify", tmp_path / "stream")
+    source = field(samples.only(tmp_path / "stream", "receipt.json"), "source")
+    assert source["agrees"] and source["elements"]
+
+
 def test_forged_weights_under_perfect_seals_do_not_qualify(wavenn, model, originals, tmp_path):
     """Even with no ONNX Runtime to give a second opinion."""
-    forged, other = tmp_path / "forged", originals / "other"
+    forged = tmp_path / "forged"
     wavenn("import", model, "-o", forged)
-    ours, theirs = (samples.sha256(p / "model.bin").encode() for p in (forged, other))
-    shutil.copy(other / "model.bin", forged)
-    (forged / "model.pb").write_bytes((forged / "model.pb").read_bytes().replace(ours, theirs))
-    samples.reseal(forged / "manifest.json", graph_sha256=samples.sha256(forged / "model.pb"))
+    forge_data(forged, (originals / "other/model.bin").read_bytes())
     wavenn("compile", forged)
     done = wavenn("qualify", forged, code=1, env={"WAVENN_ONNXRUNTIME": "none"})
     assert "does not compute what" in done.stderr
