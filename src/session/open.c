@@ -58,7 +58,7 @@ static wn_status adopt_graph(wavenn_session *session, const wn_graph *graph) {
 
 static wn_status start_host(wavenn_session *session) {
     wn_host_options options = {.graph = session->graph,
-                               .specialised = session->package.path != NULL,
+                               .specialised = !session->is_model_file,
                                .oracle = session->options.mode == WAVENN_ORACLE,
                                .threads = session->options.threads,
                                .ort = session->ort,

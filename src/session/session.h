@@ -12,8 +12,8 @@
 wn_status wn_session_open(wn_arena *owner, const char *path, const wavenn_session_options *options,
                           wavenn_session **out_session);
 
-/* The same for a graph in memory, specialised or not, which must outlive the session. It runs as a
- * bare model does. `model_sha256` is for the evidence, and may be NULL. */
+/* The same for a specialised graph in memory, which must outlive the session. It runs as a bare
+ * model does, but needs no compiler. `model_sha256` is for the evidence, and may be NULL. */
 wn_status wn_session_open_graph(wn_arena *owner, const wn_graph *graph, const char *model_sha256,
                                 const wavenn_session_options *options,
                                 wavenn_session **out_session);

@@ -80,6 +80,16 @@ def test_the_example_builds_with_cmake(prefix, silero, speech, tmp_path):
         assert_hears_speech(tmp_path / name, silero, speech)
 
 
+def test_a_plain_window_hands_a_short_recording_to_its_twin(
+    wavenn, example, data, speech, tmp_path
+):
+    model, whole = data("models/marblenet_v2_core.onnx"), tmp_path / "whole"
+    wavenn("import", model, "-o", whole, "--task", "vad", "--shape", "features=1x80x800")
+    wavenn("strip", whole, "-o", tmp_path / "shipped")
+    done = listen(example, tmp_path / "shipped", speech)
+    assert len(speech) < 800 * 160 and done.returncode == 0 and b"speech" in done.stdout
+
+
 def test_it_says_what_it_cannot_open(example, data, speech):
     bare = listen(example, data("models/silero_vad.onnx"), speech)
     assert bare.returncode == 1 and b"wavenn import" in bare.stderr
