@@ -39,6 +39,18 @@ def assert_works(write_model, feed, speech, tmp_path):
     return check
 
 
+def test_the_converter_is_built_with_what_was_chosen_for_the_rest(tmp_path):
+    chosen = {"CMAKE_PREFIX_PATH": "/opt/one;/opt/two", "CMAKE_C_FLAGS": "-DONE -DTWO"}
+    settings = [f"-D{name}={value}" for name, value in chosen.items()]
+    shell("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *settings)
+    shell("ninja", "-C", tmp_path, "converter-prefix/src/converter-stamp/converter-configure")
+    lines = (
+        (tmp_path / "converter-prefix/src/converter-build/CMakeCache.txt").read_text().split("\n")
+    )
+    cache = {line.split(":")[0]: line.partition("=")[2] for line in lines}
+    assert chosen.items() <= cache.items()
+
+
 @pytest.mark.parametrize("library, flag", [("libwavenn.so", "-D"), ("libwavenn.a", "-g")])
 def test_exactly_the_listed_symbols_are_exported(prefix, library, flag):
     symbols = shell("nm", flag, "--defined-only", "--just-symbols", prefix / "lib" / library)
