@@ -36,6 +36,11 @@ static wn_status repeat_frames(wn_arena *arena, const wn_tensor *step, int axis,
     return WN_OK;
 }
 
+/* Not so for a twin, whose source is a step graph already. */
+static bool was_streamed(const wn_graph *source, const wn_graph *stored) {
+    return wn_graph_streams(stored) && !wn_graph_streams(source);
+}
+
 static wn_status source_inputs(wn_arena *arena, const wn_graph *source, const wn_graph *stored,
                                wn_tensors set, wn_tensors *out_inputs) {
     WN_TRY(wn_input_ports(arena, source, out_inputs));
@@ -45,7 +50,7 @@ static wn_status source_inputs(wn_arena *arena, const wn_graph *source, const wn
         if (!given)
             return wn_fail(WAVENN_GATE_FAILED, "the package lacks its input '%s'", input->name);
         wn_stream_port port = wn_stream_input_port(stored, stored->inputs[given - set.items]);
-        if (wn_graph_streams(stored) && port.role == WN_PORT_FRAMES)
+        if (was_streamed(source, stored) && port.role == WN_PORT_FRAMES)
             WN_TRY(repeat_frames(arena, given, port.timing.axis, input));
         else
             *input = *given;
@@ -71,15 +76,14 @@ static wn_status lengthen(wn_arena *arena, const wn_graph *stored, wn_tensors *b
     return WN_OK;
 }
 
-static wn_status run(wn_arena *arena, const wn_graph *graph, wn_tensors inputs,
+static wn_status run(wn_arena *arena, const wn_graph *graph, bool as_stream, wn_tensors inputs,
                      wn_tensors *out_outputs) {
     WN_SCRATCH(scratch);
     wavenn_session *session;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
     WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &on_cpu, &session));
-    return wn_graph_streams(graph)
-               ? wn_sequence_run_whole(arena, graph, session, inputs, NULL, NULL, out_outputs)
-               : wn_session_run_batch(session, arena, &inputs, 1, out_outputs);
+    return as_stream ? wn_sequence_run_whole(arena, graph, session, inputs, NULL, NULL, out_outputs)
+                     : wn_session_run_batch(session, arena, &inputs, 1, out_outputs);
 }
 
 static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *total) {
@@ -87,18 +91,19 @@ static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *tot
     const wn_graph *stored = trial->unquantised.graph;
     wn_graph *model, *source;
     wn_tensors bindings = trial->package->model.bindings, inputs, expected, actual;
-    if (is_long)
-        WN_TRY(lengthen(&scratch, stored, &bindings));
     WN_TRY(wn_model_read(&scratch, trial->package->source_path, &model));
+    bool as_stream = was_streamed(model, stored);
+    if (as_stream && is_long)
+        WN_TRY(lengthen(&scratch, stored, &bindings));
     WN_TRY(wn_specialise(&scratch, model, bindings, &source));
     WN_TRY(source_inputs(&scratch, source, stored, trial->sets.items[0], &inputs));
-    WN_TRY(run(&scratch, source, inputs, &expected));
-    WN_TRY(run(&scratch, stored, inputs, &actual));
+    WN_TRY(run(&scratch, source, false, inputs, &expected));
+    WN_TRY(run(&scratch, stored, as_stream, inputs, &actual));
 
     /* A stream gives only the outputs that are sequences. */
     size_t count = 0;
     for (size_t i = 0; i < expected.count; i++)
-        if (!wn_graph_streams(stored) || wn_tensors_find(actual, expected.items[i].name))
+        if (!as_stream || wn_tensors_find(actual, expected.items[i].name))
             expected.items[count++] = expected.items[i];
     if (!(expected.count = count))
         return wn_fail(WAVENN_GATE_FAILED, "the package has none of its outputs");
@@ -107,9 +112,8 @@ static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *tot
 
 wn_status wn_source_compare(const wn_trial *trial, json_t *record, wn_status *verdict) {
     wn_comparison total = {0};
-    bool streams = wn_graph_streams(trial->unquantised.graph);
-    wn_status miss = compare(trial, streams, &total);
-    if (streams && miss && !total.count) { /* The source takes no other length. */
+    wn_status miss = compare(trial, true, &total);
+    if (miss && !total.count) { /* The source takes no other length. */
         WN_TRY(wn_dismiss(miss));
         miss = compare(trial, false, &total);
     }
