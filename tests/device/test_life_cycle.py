@@ -1,11 +1,14 @@
 """Compile, qualify, run and bench on boards whose driver is the simulator."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
+
+from session.release import RELEASED
 
 BOARDS = ["old", "shell_v2", "ssh", "local"]
 PATIENCE = ("--watchdog", 600)  # a board's own limits are for silicon
@@ -85,6 +88,17 @@ def test_a_board_compiles_the_stored_plans(wave, model, tmp_path, damaged):
     assert ("the simulator's plans are not used" in notices) == damaged
     assert damaged or ours["program"] == theirs["program"]
     wave("qualify", package, "--inputs", model[1], *PATIENCE)
+
+
+def test_a_board_gets_the_tuning_of_a_package_of_format_1(wave, tmp_path):
+    package = shutil.copytree(RELEASED / "0.1.0/tuned", tmp_path / "package")
+    inputs = ("--inputs", RELEASED / "0.1.0/tuned.input.npz", *PATIENCE)
+    assert "now of format 2" in wave("compile", package, *PATIENCE).stderr
+    board, simulated = (json.loads(p.read_text()) for p in sorted(package.rglob("build.json")))
+    assert board["program"]["plan_sha256"] == simulated["program"]["plan_sha256"]
+    wave("qualify", package, *inputs)
+    wave.wavenn("strip", package, "-o", tmp_path / "small")
+    wave("run", tmp_path / "small", *inputs, "--outputs", tmp_path / "out.npz", "--mode", "strict")
 
 
 def test_one_launch_serves_a_whole_batch(wave, model, tmp_path):
