@@ -102,6 +102,7 @@ wn_status fuzz(wn_arena *arena, wn_bytes input) {
     WN_TRY(write_pair(arena, files, folder, WN_MODEL, SOURCE, &model_digest));
     WN_TRY(wn_model_load(arena, folder, model_digest.hex, SOURCE, &model));
     WN_TRY(run_graph(arena, model.graph));
+    WN_TRY(wn_model_load_twin(arena, &model, &model.twin));
     WN_TRY(run_graph(arena, model.twin));
     WN_TRY(write_pair(arena, files, folder, WN_PROGRAM, model_digest.hex, &program_digest));
     WN_TRY(wn_program_load(arena, folder, program_digest.hex, &model, NULL, &program));

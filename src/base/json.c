@@ -108,13 +108,18 @@ wn_status wn_json_parse(wn_arena *arena, const char *name, wn_bytes text, size_t
     return WN_OK;
 }
 
+wn_status wn_json_read_text(wn_arena *arena, const char *path, wn_bytes *out_text) {
+    WN_TRY(wn_file_read(arena, path, LARGEST_DOCUMENT, out_text));
+    size_t mark = wn_byte_order_mark((const char *)out_text->data);
+    *out_text = (wn_bytes){out_text->data + mark, out_text->size - mark};
+    return WN_OK;
+}
+
 wn_status wn_json_read(wn_arena *arena, const char *path, json_t **out_value) {
     WN_SCRATCH(scratch);
-    wn_bytes bytes;
-    WN_TRY(wn_file_read(&scratch, path, LARGEST_DOCUMENT, &bytes));
-    size_t mark = wn_byte_order_mark((const char *)bytes.data);
-    bytes = (wn_bytes){bytes.data + mark, bytes.size - mark};
-    return wn_json_parse(arena, path, bytes, JSON_REJECT_DUPLICATES, out_value);
+    wn_bytes text;
+    WN_TRY(wn_json_read_text(&scratch, path, &text));
+    return wn_json_parse(arena, path, text, JSON_REJECT_DUPLICATES, out_value);
 }
 
 wn_status wn_json_write(const char *path, const json_t *value, bool force) {

@@ -36,6 +36,7 @@ wn_status wn_json_hash(const json_t *value, wn_digest *out_digest);
 wn_status wn_json_parse(wn_arena *arena, const char *name, wn_bytes text, size_t flags,
                         json_t **out_value);
 
+wn_status wn_json_read_text(wn_arena *arena, const char *path, wn_bytes *out_text);
 wn_status wn_json_read(wn_arena *arena, const char *path, json_t **out_value);
 wn_status wn_json_write(const char *path, const json_t *value, bool force);
 

@@ -54,8 +54,6 @@ static wn_status load_model(const wn_store *store, wn_model *model) {
     WN_SOUND(store->file->content_case == WN__FILE__CONTENT_MODEL, "it holds no model");
     const Wn__Model *message = store->file->model;
     WN_TRY(wn_stored_graph(store, message->graph, &model->graph));
-    if (message->twin)
-        WN_TRY(wn_stored_graph(store, message->twin, &model->twin));
     WN_NEW(store->arena, model->bindings.items, model->bindings.count = message->n_bindings);
     for (size_t i = 0; i < message->n_bindings; i++)
         WN_TRY(wn_stored_tensor(store, message->bindings[i], &model->bindings.items[i], NULL));
@@ -64,14 +62,24 @@ static wn_status load_model(const wn_store *store, wn_model *model) {
 
 wn_status wn_model_load(wn_arena *arena, const char *folder, const char *sha256,
                         const char *source_sha256, wn_model *out_model) {
-    wn_store store;
-    WN_TRY(wn_store_read(arena, folder, WN_MODEL, sha256, &store));
-    if (strcmp(store.file->parent_sha256, source_sha256) != 0)
+    wn_store *store;
+    WN_NEW(arena, store, 1);
+    WN_TRY(wn_store_read(arena, folder, WN_MODEL, sha256, store));
+    if (strcmp(store->file->parent_sha256, source_sha256) != 0)
         return wn_seal_broken("%s was not made from the package's source: the model or its "
                               "weights were swapped",
-                              store.path);
-    *out_model = (wn_model){.sha256 = sha256, .data = store.data};
-    return wn_context(load_model(&store, out_model), "%s", store.path);
+                              store->path);
+    *out_model = (wn_model){.sha256 = sha256, .store = store};
+    return wn_context(load_model(store, out_model), "%s", store->path);
+}
+
+wn_status wn_model_load_twin(wn_arena *arena, const wn_model *model, wn_graph **out_twin) {
+    wn_store store = *model->store;
+    const Wn__Graph *message = store.file->model->twin;
+    store.arena = arena;
+    *out_twin = NULL;
+    return message ? wn_context(wn_stored_graph(&store, message, out_twin), "%s", store.path)
+                   : WN_OK;
 }
 
 wn_status wn_unquantised_store(const wn_unquantised *graphs, const char *model_sha256,

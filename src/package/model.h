@@ -13,19 +13,22 @@
 /* All that a session needs. */
 typedef struct {
     wn_graph *graph;         /* what the package computes: specialised, prepared and quantised */
-    wn_graph *twin;          /* for a detector on a plain window, steps with masks; else NULL */
+    wn_graph *twin;          /* for a detector on a plain window, steps with masks; see below */
     wn_tensors bindings;     /* the source's inputs as they were fixed; see wn_specialise */
     wn_source_role *outline; /* one for each of the graph's sources */
 
-    /* Once it is read: the hash of model.pb, and the mapped model.bin. */
+    /* Once it is read: the hash of model.pb, and both files. */
     const char *sha256;
-    wn_bytes data;
+    const struct wn_store *store;
 } wn_model;
 
 wn_status wn_model_store(const wn_model *model, const char *source_sha256, const char *folder,
                          wn_digest *out_digest);
 wn_status wn_model_load(wn_arena *arena, const char *folder, const char *sha256,
                         const char *source_sha256, wn_model *out_model);
+
+/* Only a detector needs the twin, so loading leaves it out. This gives NULL if there is none. */
+wn_status wn_model_load_twin(wn_arena *arena, const wn_model *model, wn_graph **out_twin);
 
 /* What a quantised package is judged against. Both have the ports of the package's graph. */
 typedef struct {

@@ -58,7 +58,7 @@ static wn_status store_placements(wn_arena *arena, const wn_program *program,
 wn_status wn_program_store(const wn_program *program, const wn_model *model, const char *folder,
                            wn_digest *out_digest) {
     WN_SCRATCH(scratch);
-    wn_store_writer writer = {&scratch, model->data};
+    wn_store_writer writer = {&scratch, model->store->data};
     Wn__Program message = WN__PROGRAM__INIT;
     WN_TRY(wn_store_graph(&writer, program->graph, &message.graph));
     WN_TRY(store_placements(&scratch, program, &message));
@@ -180,7 +180,7 @@ wn_status wn_program_load(wn_arena *arena, const char *folder, const char *sha25
     WN_TRY(wn_store_read(arena, folder, WN_PROGRAM, sha256, &store));
     if (strcmp(store.file->parent_sha256, model->sha256) != 0)
         return wn_seal_broken("the NBGs in %s were not compiled from this package's model", folder);
-    store.model_data = model->data;
+    store.model_data = model->store->data;
     WN_NEW(arena, *out_program, 1);
     **out_program = (wn_program){target, model->graph};
     return wn_context(load_program(&store, *out_program), "%s", store.path);

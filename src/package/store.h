@@ -37,7 +37,7 @@ wn_status wn_store_write(wn_store_writer *writer, Wn__File *file, const char *pa
                          const char *folder, const char *name, wn_digest *out_digest);
 
 /* What is read from it points into its messages and its mapping, which last as long as `arena`. */
-typedef struct {
+typedef struct wn_store {
     wn_arena *arena;
     const char *path; /* of NAME.pb */
     const Wn__File *file;

@@ -13,11 +13,13 @@ static wn_status make_package(const wavenn_session *plain, wn_tensor sequence, c
                               const char *package) {
     WN_SCRATCH(scratch);
     const char *model, *inputs;
+    wn_graph *twin;
     wn_bytes onnx;
     wn_qualification verdict;
     WN_NEED(model = wn_arena_printf(&scratch, "%s/twin.onnx", folder));
     WN_NEED(inputs = wn_arena_printf(&scratch, "%s/recording.npz", folder));
-    WN_TRY(wn_onnx_encode(&scratch, plain->package.model.twin, &onnx));
+    WN_TRY(wn_model_load_twin(&scratch, &plain->package.model, &twin));
+    WN_TRY(wn_onnx_encode(&scratch, twin, &onnx));
     WN_TRY(wn_file_write(model, onnx.data, onnx.size, false));
     WN_TRY(wn_npz_write(inputs, (wn_tensors){&sequence, 1}, false));
     wn_compile_options compile = {

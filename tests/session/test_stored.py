@@ -101,6 +101,13 @@ def test_a_resealed_graph_that_is_unsound_is_refused(wavenn, package, old, new, 
     assert "model.pb" in stderr and words in stderr
 
 
+@pytest.mark.parametrize("old, new", [(b"\n", b"\r\n"), (b"\n  ", b"\n\t")])
+def test_a_seal_outlasts_other_white_space(run, package, old, new):
+    for path in package.rglob("*.json"):
+        path.write_bytes(path.read_bytes().replace(old, new))
+    assert run(package, "--mode", "strict").evidence["provider"] == "npu"
+
+
 def test_equal_weights_are_stored_once(wavenn, tmp_path):
     nodes = [samples.conv("x", "a"), helper.make_node("Conv", ["a", "v"], ["y"], pads=[0, 1, 0, 1])]
     weights = {"w": samples.weights(0), "v": samples.weights(0)}

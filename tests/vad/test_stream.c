@@ -170,11 +170,13 @@ static void a_twin_with_other_frames_is_refused(void **state) {
     assert_ok(wn_import(model, options.path, &(wn_import_options){.shapes = {&shape, 1}}, false));
     assert_ok(wn_detector_open(&arena, &options, &session, &detector));
 
-    const wn_graph *twin = wn_session_package(session)->model.twin;
+    wn_graph *twin;
+    assert_ok(wn_model_load_twin(&arena, &wn_session_package(session)->model, &twin));
     int64_t *sizes[] = {&twin->inputs[0]->shape.dims[1], &twin->outputs[0]->shape.dims[2]};
     for (size_t i = 0; i < WN_COUNT(sizes); i++) {
         ++*sizes[i];
-        assert_fails(wn_mel_detector_add_twin(&arena, detector, &on_cpu), WAVENN_INVALID, "twin");
+        assert_fails(wn_mel_detector_add_twin(&arena, detector, twin, &on_cpu), WAVENN_INVALID,
+                     "twin");
         --*sizes[i];
     }
 }

@@ -51,6 +51,7 @@ static wn_status open_package(wn_arena *owner, const wn_detector_options *option
     WN_TRY(wn_options_adopt(options->session, &chosen, sizeof chosen));
     WN_TRY(wn_session_open(owner, options->path, options->session, out_session));
     const wn_graph *graph = wn_session_graph(*out_session);
+    wn_graph *twin = NULL;
     wn_task task;
     wn_vad_contract contract;
     const wn_package *package = wn_session_package(*out_session);
@@ -58,8 +59,10 @@ static wn_status open_package(wn_arena *owner, const wn_detector_options *option
     wn_status status = wn_vad_contract_of(graph, &task, options->rate, &contract);
     if (!status)
         status = wn_detector_create(owner, graph, *out_session, &contract, out_detector);
-    if (!status && package->model.twin && contract.kind == WN_VAD_MEL)
-        status = wn_mel_detector_add_twin(owner, *out_detector, &chosen);
+    if (!status && contract.kind == WN_VAD_MEL)
+        status = wn_model_load_twin(owner, &package->model, &twin);
+    if (!status && twin)
+        status = wn_mel_detector_add_twin(owner, *out_detector, twin, &chosen);
     return wn_context(status, "%s", options->path);
 }
 

@@ -78,7 +78,7 @@ wn_status wn_mel_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_
 
 /* Lets the twin of a package's plain window take over a recording that the window does not suit.
  * `options` are those of the package's session. */
-wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector,
+wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector, const wn_graph *twin,
                                    const wavenn_session_options *options);
 
 #endif

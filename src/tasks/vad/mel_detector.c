@@ -276,11 +276,10 @@ static void release_compiled(void *self) {
 }
 
 /* A twin is in floats, so in strict mode it cannot stand in for a package of integers. */
-wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector,
+wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector, const wn_graph *twin,
                                    const wavenn_session_options *options) {
     mel_detector *self = (mel_detector *)detector;
     const wn_package *package = wn_session_package(self->session);
-    const wn_graph *twin = package->model.twin;
     const wn_stream_layout *layout = &self->twin_layout;
     WN_TRY(read_twin_layout(owner, twin, self));
     if (options->mode == WAVENN_STRICT) {
