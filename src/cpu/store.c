@@ -7,6 +7,9 @@
 /* A smaller constant is left in memory, and each engine packs it for itself. */
 enum { LEAST_BYTES = 32 << 10 };
 
+/* The store keeps so many forms of a constant. A factor that follows the shape makes ever more. */
+enum { MOST_FORMS = 4 };
+
 typedef struct {
     const void *original;
     wn_digest recipe;
@@ -116,18 +119,22 @@ wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, s
                             float **out_room, bool *out_fresh) {
     const wn_cpu_machine *machine = original->machine;
     wn_cpu_store *store = machine->constants.store;
+    size_t others = 0;
     *out_fresh = true;
-    if (!store || !is_managed(machine, original->bytes)) {
-        WN_NEW_BULK(machine, *out_room, floats);
-        return WN_OK;
-    }
-    for (size_t i = 0; i < store->form_count; i++) {
+    for (size_t i = 0; store && i < store->form_count; i++) {
         const form *made = &store->forms[i];
-        if (made->original == original->bytes.data && strcmp(made->recipe.hex, recipe.hex) == 0) {
+        if (made->original != original->bytes.data)
+            continue;
+        if (strcmp(made->recipe.hex, recipe.hex) == 0) {
             *out_room = made->room;
             *out_fresh = false;
             return WN_OK;
         }
+        others++;
+    }
+    if (!store || others == MOST_FORMS || !is_managed(machine, original->bytes)) {
+        WN_NEW_BULK(machine, *out_room, floats);
+        return WN_OK;
     }
     WN_NEED(*out_room = wn_heap_alloc(&store->heap, floats, sizeof(float)));
     WN_APPEND(&store->arena, store->forms, store->form_count,

@@ -1,8 +1,10 @@
 """Large weights are in memory once, and a session does not depend on its model's file."""
 
 import resource
+from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import onnxruntime
 import pytest
 
@@ -86,3 +88,28 @@ def test_weights_that_no_disk_takes_stay_in_memory(wavenn, folder):
     wavenn(*command, folder / "aside.npz", env={"TMPDIR": folder / "missing"})
     wavenn(*command, folder / "kept.npz", preexec_fn=limit_files)
     assert (folder / "kept.npz").read_bytes() == (folder / "aside.npz").read_bytes()
+
+
+def test_a_factor_that_follows_the_shape_fills_no_memory(folder):
+    """The factor goes into the packed weights, so each shape has its own."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        scaled (float[n, 1000] x) => (float[n, 1000] y) {
+            product = MatMul(x, w)
+            rows = Shape<end = 1>(x)
+            factor = Cast<to = 1>(rows)
+            y = Mul(product, factor)
+        }""")
+    weights = np.random.default_rng(0).random((1000, 1000), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, folder / "model.onnx")
+    session = library.InferenceSession(folder / "model.onnx", mode="cpu")
+
+    def resident_after(sizes):
+        for rows in sizes:
+            (found,) = session.run(None, {"x": np.ones((rows, 1000), np.float32)})
+            np.testing.assert_allclose(found[-1], rows * weights.sum(0), rtol=1e-4)
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+    settled = resident_after(range(1, 11))
+    assert resident_after([*range(11, 31), 2]) - settled < 5 * weights.nbytes
