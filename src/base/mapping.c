@@ -19,7 +19,7 @@ enum {
     LINE = 64,
     HUGE_PAGE = 2 << 20,
     LEAST_PRIVATE = 16 << 20,
-    MOST_SPARE = 256 << 20,
+    MOST_SPARE = 64 << 20,
     WORTH_SETTING_ASIDE = 32 << 20
 };
 
@@ -65,7 +65,8 @@ wn_status wn_file_copy(const char *from, const char *to, bool force) {
 }
 
 /* Pages that are never touched cost nothing, but the last huge page of each mapping is partly
- * wasted. So each mapping is twice as large as the one before. */
+ * wasted. So each mapping is twice as large as the one before, up to a size that a limit on the
+ * address space still bears. */
 static wn_status grow(wn_arena *arena, size_t bytes) {
     mapping *own;
     WN_NEW(arena, own, 1);

@@ -90,6 +90,19 @@ def test_weights_that_no_disk_takes_stay_in_memory(wavenn, folder):
     assert (folder / "kept.npz").read_bytes() == (folder / "aside.npz").read_bytes()
 
 
+def test_a_limited_address_space_takes_three_times_the_weights(wavenn, folder):
+    weights = Stack("MatMul", 25).save(2 * MEGABYTES, folder)
+    most = 3 * weights + (100 << 20)  # the second is for the program's libraries
+
+    def limit_addresses():
+        resource.setrlimit(resource.RLIMIT_AS, (most, most))
+
+    command = ["run", folder / "model.onnx", "--inputs", folder / "1.npz", "--outputs"]
+    wavenn(*command, folder / "limited.npz", preexec_fn=limit_addresses)
+    wavenn(*command, folder / "free.npz")
+    assert (folder / "limited.npz").read_bytes() == (folder / "free.npz").read_bytes()
+
+
 def test_a_factor_that_follows_the_shape_fills_no_memory(folder):
     """The factor goes into the packed weights, so each shape has its own."""
     model = onnx.parser.parse_model("""

@@ -49,9 +49,19 @@ static bool take_field(wn_bytes *bytes, unsigned *out_number, wn_bytes *out_body
     }
 }
 
+/* Every `raw_data` this long or longer gives way to a ticket of just this length, so a file cannot
+ * forge one. It starts with an index into `lifted`. */
+enum { TICKET = 256 };
+enum { DATA_TYPE = 2, FLOAT_DATA = 4, RAW_DATA = 9 }; /* fields of a TensorProto */
+
+typedef struct {
+    size_t fields;
+    size_t lifted; /* the bytes that lifting saves, at the least */
+} extent;
+
 /* protobuf-c recurses and allocates without a limit, so the bytes are measured first. */
 static wn_status measure(const ProtobufCMessageDescriptor *kind, wn_bytes bytes, int depth,
-                         size_t *fields) {
+                         extent *total) {
     if (depth > DEEPEST)
         return wn_fail(WAVENN_INVALID, "its graphs are nested more than %d deep",
                        WN_MAX_MODEL_NESTING);
@@ -60,20 +70,17 @@ static wn_status measure(const ProtobufCMessageDescriptor *kind, wn_bytes bytes,
         wn_bytes body;
         if (!take_field(&bytes, &number, &body))
             return damaged();
-        if (++*fields > MOST_FIELDS)
+        if (++total->fields > MOST_FIELDS)
             return wn_fail(WAVENN_INVALID, "it has more than %d protobuf fields", MOST_FIELDS);
         const ProtobufCFieldDescriptor *field =
             protobuf_c_message_descriptor_get_field(kind, number);
         if (body.data && field && field->type == PROTOBUF_C_TYPE_MESSAGE)
-            WN_TRY(measure(field->descriptor, body, depth + 1, fields));
+            WN_TRY(measure(field->descriptor, body, depth + 1, total));
+        if (kind == &onnx__tensor_proto__descriptor && number == RAW_DATA && body.size >= TICKET)
+            total->lifted += body.size - TICKET;
     }
     return WN_OK;
 }
-
-/* Every `raw_data` this long or longer gives way to a ticket of just this length, so a file cannot
- * forge one. It starts with an index into `lifted`. */
-enum { TICKET = 256 };
-enum { DATA_TYPE = 2, FLOAT_DATA = 4, RAW_DATA = 9 }; /* fields of a TensorProto */
 
 /* Copies measured bytes, less what it lifts. The copy is never longer. */
 typedef struct {
@@ -187,10 +194,10 @@ static void keep(void *context, void *block) {
 wn_status wn_message_unpack(wn_unpacker *unpacker, const ProtobufCMessageDescriptor *kind,
                             wn_bytes bytes, const wn_arena *spent, void *out_message) {
     WN_SCRATCH(scratch);
-    size_t fields = 0;
+    extent total = {0};
     uint8_t *rest;
-    WN_TRY(measure(kind, bytes, 0, &fields));
-    WN_NEW(&scratch, rest, bytes.size); /* mostly never touched */
+    WN_TRY(measure(kind, bytes, 0, &total));
+    WN_NEW(&scratch, rest, bytes.size - total.lifted);
     lifter self = {unpacker, spent, bytes.data, rest};
     WN_TRY(lift_from(&self, kind, bytes));
     message_memory memory = {unpacker->heap.arena};
