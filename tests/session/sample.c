@@ -30,9 +30,21 @@ static wn_graph *build(wn_arena *arena, wn_random *random, wn_shape shape) {
     return graph;
 }
 
-sample sample_create(wn_arena *arena) {
+/* With its last axis open. */
+static sample save(wn_arena *arena, wn_graph *graph, sample model) {
     /* ONNX Runtime would otherwise open files, and report its use, from threads of its own. */
     require(setenv("ORT_DISABLE_TELEMETRY", "1", 1) == 0);
+    int last = model.shape.shape.rank - 1;
+    graph->inputs[0]->shape.dims[last] = graph->outputs[0]->shape.dims[last] = -1;
+    wn_bytes onnx;
+    assert_ok(wn_onnx_encode(arena, graph, &onnx));
+    assert_ok(wn_folder_scratch(arena, &model.folder));
+    model.model = sample_path(arena, &model, "model.onnx");
+    assert_ok(wn_file_write(model.model, onnx.data, onnx.size, false));
+    return model;
+}
+
+sample sample_create(wn_arena *arena) {
     wn_random random = {7};
     sample model = {.shape = {"x", WAVENN_F32, WN_SHAPE(1, 8, 1, 32)}};
     model.input = random_tensor(arena, &random, "x", WAVENN_F32, model.shape.shape, -2, 2);
@@ -40,14 +52,21 @@ sample sample_create(wn_arena *arena) {
     wn_tensors outputs;
     assert_ok(wn_oracle_run(arena, graph, (wn_tensors){&model.input, 1}, &outputs));
     model.expected = outputs.items[0];
+    return save(arena, graph, model);
+}
 
-    graph->inputs[0]->shape.dims[3] = graph->outputs[0]->shape.dims[3] = -1;
-    wn_bytes onnx;
-    assert_ok(wn_onnx_encode(arena, graph, &onnx));
-    assert_ok(wn_folder_scratch(arena, &model.folder));
-    model.model = sample_path(arena, &model, "model.onnx");
-    assert_ok(wn_file_write(model.model, onnx.data, onnx.size, false));
-    return model;
+sample sample_create_detector(wn_arena *arena) {
+    wn_random random = {7};
+    sample model = {.shape = {"x", WAVENN_F32, WN_SHAPE(1, 80, 16)}};
+    model.input = random_tensor(arena, &random, "x", WAVENN_F32, model.shape.shape, -2, 2);
+    wn_tensor taps = random_tensor(arena, &random, "", WAVENN_F32, WN_SHAPE(2, 80, 3), -0.02, 0.02);
+    wn_graph *graph;
+    assert_ok(wn_graph_create(arena, &graph));
+    wn_value *x = wn_graph_input(graph, "x", WAVENN_F32, model.shape.shape);
+    wn_value *weights = wn_graph_constant(graph, taps.type, taps.shape, taps.data);
+    wn_graph_output(graph, WN_EMIT(graph, WN_OP_Conv, WN_IN(x, weights), WN_INTS("pads", 1, 1)));
+    assert_ok(wn_graph_tidy(graph));
+    return save(arena, graph, model);
 }
 
 const char *sample_path(wn_arena *arena, const sample *model, const char *name) {

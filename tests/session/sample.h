@@ -15,6 +15,10 @@ typedef struct {
 
 sample sample_create(wn_arena *arena);
 
+/* A detector in its place: a Conv from "x" [1,80,T] to two scores a frame. There is no `expected`.
+ */
+sample sample_create_detector(wn_arena *arena);
+
 /* A path inside its folder. */
 const char *sample_path(wn_arena *arena, const sample *model, const char *name);
 

@@ -1,4 +1,7 @@
-"""test_faults.c without its sampling: every allocation of each path fails in turn."""
+"""test_faults.c without its sampling: every allocation of each path fails in turn.
+
+twin_strict is left to the samples, being compile, qualify and run_strict in a row.
+"""
 
 import subprocess
 
@@ -15,6 +18,7 @@ PATHS = [
     "run_strict",
     "recompile",
     "configure",
+    "twin_on_cpu",
 ]
 
 

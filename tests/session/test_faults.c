@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include <wavenn/stream.h>
 #include <wavenn/toolchain.h>
 
 #include "base/file.h"
@@ -34,6 +35,7 @@ typedef struct {
     size_t samples;  /* how many of its calls fail, one run each */
     bool on_the_npu; /* it needs the simulator, and the package is qualified */
     bool same_bytes; /* every success leaves the same files */
+    bool detects;    /* the model is a detector */
 } path;
 
 static wn_status import(const scene *place, const char *package) {
@@ -119,6 +121,37 @@ static wn_status act_run_strict(const scene *place) {
     return run(place, place->package, WAVENN_STRICT);
 }
 
+enum { SAMPLES = 800, RESULTS = 6 };
+
+/* The recording is shorter than the package's window, and so goes to the twin. */
+static wn_status play_briefly(const scene *place, wavenn_stream *stream, float *out_results) {
+    const char *evidence;
+    size_t taken;
+    WN_TRY(wavenn_stream_push(stream, place->model.input.data, SAMPLES, &taken));
+    WN_TRY(wavenn_stream_flush(stream));
+    assert_int_equal(wavenn_stream_pull(stream, out_results, RESULTS), RESULTS);
+    return wavenn_stream_evidence(stream, &evidence);
+}
+
+static wn_status detect(const scene *place, wavenn_mode mode) {
+    wavenn_session_options session = {sizeof session, mode, "sim"};
+    wavenn_vad_options options = {sizeof options, .session = &session};
+    wavenn_stream *stream;
+    float results[RESULTS] = {0};
+    WN_TRY(wavenn_vad_open(place->package, &options, &stream));
+    wn_status status = play_briefly(place, stream, results);
+    WN_TRY(wn_first_failure(status, wavenn_stream_close(stream)));
+    return wn_file_write(place->output, results, sizeof results, false);
+}
+
+static wn_status act_twin_on_cpu(const scene *place) {
+    return detect(place, WAVENN_CPU);
+}
+
+static wn_status act_twin_strict(const scene *place) {
+    return detect(place, WAVENN_STRICT);
+}
+
 static uint64_t tree_sum;
 
 static int add_entry(const char *name, const struct stat *info, int kind, struct FTW *place) {
@@ -148,7 +181,7 @@ static size_t open_files(void) {
 }
 
 static scene set_scene(wn_arena *arena, const path *subject) {
-    scene place = {sample_create(arena)};
+    scene place = {subject->detects ? sample_create_detector(arena) : sample_create(arena)};
     place.package = sample_path(arena, &place.model, "package");
     place.inputs = sample_path(arena, &place.model, "in.npz");
     place.output = sample_path(arena, &place.model, "output");
@@ -213,12 +246,18 @@ static void survives(void **state) {
     }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
-        PATH(import, 1000, false, true),     PATH(quantise, 200, false, true),
-        PATH(inspect, 1000, false, true),    PATH(run_model, 1000, false, true),
-        PATH(run_hybrid, 1000, false, true), PATH(compile, 15, true, true),
-        PATH(qualify, 15, true, false),      PATH(run_strict, 15, true, true),
-        PATH(recompile, 15, true, true),     PATH(configure, 1000, false, true)};
+    const struct CMUnitTest tests[] = {PATH(import, 1000, false, true),
+                                       PATH(quantise, 200, false, true),
+                                       PATH(inspect, 1000, false, true),
+                                       PATH(run_model, 1000, false, true),
+                                       PATH(run_hybrid, 1000, false, true),
+                                       PATH(compile, 15, true, true),
+                                       PATH(qualify, 15, true, false),
+                                       PATH(run_strict, 15, true, true),
+                                       PATH(recompile, 15, true, true),
+                                       PATH(configure, 1000, false, true),
+                                       PATH(twin_on_cpu, 1000, false, true, true),
+                                       PATH(twin_strict, 15, true, true, true)};
     exhaustive = argc > 1;
     if (exhaustive)
         cmocka_set_test_filter(argv[1]);
