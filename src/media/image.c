@@ -88,7 +88,7 @@ static wn_status damaged(void) {
                    stbi_failure_reason());
 }
 
-wn_status wn_image_decode(wn_arena *arena, wn_bytes file, wn_image *out_image) {
+static wn_status decode_image(wn_arena *arena, wn_bytes file, wn_image *out_image) {
     bool png = starts_with(file, png_magic, sizeof png_magic);
     if (!png && !starts_with(file, jpeg_magic, sizeof jpeg_magic))
         return wn_fail(WAVENN_INVALID, "not a JPEG or PNG image; convert it to one of them");
@@ -116,5 +116,5 @@ wn_status wn_image_read(wn_arena *arena, const char *path, wn_image *out_image) 
     WN_SCRATCH(scratch);
     wn_bytes file;
     WN_TRY(wn_file_read(&scratch, path, WN_MAX_IMAGE_BYTES, &file));
-    return wn_context(wn_image_decode(arena, file, out_image), "%s", path);
+    return wn_context(decode_image(arena, file, out_image), "%s", path);
 }

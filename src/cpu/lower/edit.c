@@ -45,7 +45,7 @@ void wn_cpu_define(wn_graph *graph, wn_value *old, wn_value *value) {
     old->producer->outputs[0] = old;
 }
 
-void wn_cpu_remove(wn_graph *graph, wn_node *node) {
+static void remove_node(wn_graph *graph, wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i])
             node->inputs[i]->uses--;
@@ -56,7 +56,7 @@ void wn_cpu_replace(wn_graph *graph, wn_node *node, wn_value *value) {
     if (!value)
         return;
     wn_cpu_define(graph, node->outputs[0], value);
-    wn_cpu_remove(graph, node);
+    remove_node(graph, node);
 }
 
 wn_node *wn_made_by(const wn_value *value, wn_op op) {

@@ -28,7 +28,6 @@ wn_value *wn_cpu_emit_like(wn_graph *graph, const wn_node *model, wn_operands in
 
 /* Makes `old` another name for `value`. Its former producer must go, or give it up. */
 void wn_cpu_define(wn_graph *graph, wn_value *old, wn_value *value);
-void wn_cpu_remove(wn_graph *graph, wn_node *node);
 
 /* Both of those, for a node with one result. Nothing happens if `value` is NULL. */
 void wn_cpu_replace(wn_graph *graph, wn_node *node, wn_value *value);

@@ -4,7 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-wn_stages wn_stages_of_function(wn_op op, float alpha, float beta) {
+/* An operator of one input. A parameter that is NaN takes its default. */
+static wn_stages of_function(wn_op op, float alpha, float beta) {
     switch (op) {
     case WN_OP_Relu: return WN_STAGES({WN_STAGE_CLAMP, 0, INFINITY});
     case WN_OP_LeakyRelu: return WN_STAGES({WN_STAGE_LEAKY, isnan(alpha) ? 0.01f : alpha});
@@ -66,8 +67,8 @@ wn_stages wn_stages_of_node(const wn_node *node, wn_value **out_input) {
                    ? WN_STAGES({WN_STAGE_GELU_TANH})
                    : WN_STAGES({WN_STAGE_ERF_GATE, (float)M_SQRT1_2, 0.5f, 0.5f});
     if (node->input_count == 1)
-        return wn_stages_of_function(node->op, wn_node_float(node, "alpha", NAN),
-                                     wn_node_float(node, "beta", NAN));
+        return of_function(node->op, wn_node_float(node, "alpha", NAN),
+                           wn_node_float(node, "beta", NAN));
     if (node->op == WN_OP_Mul && node->inputs[0] == node->inputs[1])
         return WN_STAGES({WN_STAGE_SQUARE});
     float number = 0;
@@ -100,7 +101,7 @@ void wn_cpu_cell_activations(const wn_node *node, size_t direction, wn_cpu_cell 
         cell->activations[i % each] =
             foreign ? (wn_cpu_stage){affine ? WN_STAGE_AFFINE : WN_STAGE_TANH,
                                      isnan(alpha) ? 1 : alpha, isnan(beta) ? (float)!affine : beta}
-                    : wn_stages_of_function(op, alpha, beta).items[0];
+                    : of_function(op, alpha, beta).items[0];
     }
 }
 

@@ -3,10 +3,7 @@
 
 #include "cpu/lower/edit.h"
 
-/* These three give no stages where there are none that do the work. */
-
-/* An operator of one input. A parameter that is NaN takes its default. */
-wn_stages wn_stages_of_function(wn_op op, float alpha, float beta);
+/* These two give no stages where there are none that do the work. */
 
 /* A node that is a function of one of its inputs. */
 wn_stages wn_stages_of_node(const wn_node *node, wn_value **out_input);

@@ -26,7 +26,7 @@ bool wn_nemo_makes(const json_t *section, const char *class_name);
  * same value. */
 wn_status wn_nemo_expect(wn_nemo *nemo, const json_t *section, const char *usual);
 
-/* nemo_network.c and nemo_features.c; both take the whole configuration. */
+/* network.c and features.c; both take the whole configuration. */
 wn_status wn_nemo_build_network(wn_nemo *nemo, const json_t *config);
 wn_status wn_nemo_attach_features(wn_nemo *nemo, const json_t *config);
 
