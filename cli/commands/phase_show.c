@@ -4,10 +4,6 @@
 #include "device/phase.h"
 #include "device/transport.h"
 
-static const char *field(const wn_phase *phase, const char *key) {
-    return json_string_value(json_object_get(phase->record, key));
-}
-
 static wn_status show(cli_call *call, const char *device, json_t *object) {
     WN_SCRATCH(scratch);
     wn_phase phase;
@@ -17,12 +13,16 @@ static wn_status show(cli_call *call, const char *device, json_t *object) {
     WN_TRY(wn_json_set(object, "state", json_null()));
     WN_TRY(wn_json_set(object, "in_use", json_boolean(!phase.is_locked)));
     if (phase.record) {
-        WN_NEED(json_object_update(object, phase.record) == 0);
+        const wn_phase_record *record = phase.record;
+        WN_TRY(wn_phase_describe(&phase, object));
         WN_TRY(wn_json_set(object, "path", wn_json_text(phase.path)));
         cli_print(call, "%s: %s\n  phase %d, started %s: %s\n  %lld clean runs; the record is %s\n",
-                  device, phase.is_locked ? field(&phase, "state") : "in use", phase.number,
-                  field(&phase, "started"), field(&phase, "reason"),
-                  json_integer_value(json_object_get(phase.record, "clean_runs")), phase.path);
+                  device,
+                  !phase.is_locked   ? "in use"
+                  : record->is_ready ? "READY"
+                                     : "HALTED",
+                  phase.number, record->started, record->reason, (long long)record->clean_runs,
+                  phase.path);
     }
     wn_status refusal = wn_phase_require_ready(&phase);
     if (refusal)

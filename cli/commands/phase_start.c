@@ -4,20 +4,19 @@
 #include "cli.h"
 #include "device/board.h"
 
-static void print_list(cli_call *call, const char *label, const json_t *list) {
+static void print_list(cli_call *call, const char *label, wn_texts list) {
     cli_print(call, "  %s:", label);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        cli_print(call, "%s %s", i ? "," : "", json_string_value(json_array_get(list, i)));
+    for (size_t i = 0; i < list.count; i++)
+        cli_print(call, "%s %s", i ? "," : "", list.items[i]);
     cli_print(call, "\n");
 }
 
 static void print_phase(cli_call *call, const wn_phase *phase, bool is_accepted) {
-    const json_t *profile = json_object_get(phase->record, "profile");
-    const json_t *words = json_object_get(profile, "ignorable_words");
-    const json_t *holders = json_object_get(profile, "ignorable_holders");
+    const wn_profile *profile = &phase->record->profile;
+    wn_texts words = profile->ignorable_words, holders = profile->ignorable_holders;
     cli_print(call, "Phase %d of %s is READY, with the profile %s.\n", phase->number, phase->device,
-              wn_profile_text(profile, "name"));
-    if (!json_array_size(words) && !json_array_size(holders))
+              profile->name);
+    if (!words.count && !holders.count)
         return;
     cli_print(call, is_accepted
                         ? "These are ignored, and each case is recorded in the evidence:\n"
@@ -46,7 +45,7 @@ static wn_status run(cli_call *call) {
     wn_phase phase;
     WN_TRY(wn_board_start_phase(&call->arena, device, reason, profile, is_accepted, &phase));
     print_phase(call, &phase, is_accepted);
-    WN_NEED(json_object_update(call->result, phase.record) == 0);
+    WN_TRY(wn_phase_describe(&phase, call->result));
     return wn_json_set(call->result, "path", wn_json_text(phase.path));
 }
 

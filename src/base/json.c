@@ -48,6 +48,27 @@ json_t *wn_json_text(const char *text) {
     return json_string(ascii);
 }
 
+json_t *wn_json_texts(wn_texts texts) {
+    json_auto_t *array = json_array();
+    for (size_t i = 0; i < texts.count; i++)
+        if (json_array_append_new(array, wn_json_text(texts.items[i])) != 0)
+            return NULL;
+    return json_incref(array);
+}
+
+wn_status wn_json_to_texts(wn_arena *arena, const json_t *array, wn_texts *out_texts) {
+    WN_NEW(arena, out_texts->items, out_texts->count = json_array_size(array));
+    for (size_t i = 0; i < out_texts->count; i++)
+        if (!(out_texts->items[i] = json_string_value(json_array_get(array, i))))
+            return wn_fail(WAVENN_INVALID, "item %zu of a list is not text", i);
+    return WN_OK;
+}
+
+wn_status wn_unpack_failure(const json_error_t *error) {
+    WN_NEED(json_error_code(error) != json_error_out_of_memory);
+    return wn_fail(WAVENN_INVALID, "a field is missing or of the wrong type: %s", error->text);
+}
+
 wn_status wn_name_check(const char *name) {
     errno = 0;
     json_t *text = json_string(name);

@@ -7,6 +7,11 @@
 #include "base/bytes.h"
 #include "base/hash.h"
 
+typedef struct {
+    const char **items;
+    size_t count;
+} wn_texts;
+
 /* Hands a new reference to the arena and returns it. NULL in, or no memory, gives NULL. */
 json_t *wn_json_own(wn_arena *arena, json_t *value);
 
@@ -20,8 +25,15 @@ wn_status wn_json_set_failure(json_t *entry, wn_status failure, const wavenn_rep
 
 /* New references. NULL text and non-finite numbers become null; bytes that are not UTF-8, '?'. */
 json_t *wn_json_text(const char *text);
+json_t *wn_json_texts(wn_texts texts);
 json_t *wn_json_number(double number);
 json_t *wn_json_shape(const wn_shape *shape);
+
+/* The texts point into the array. Anything but an array has none. */
+wn_status wn_json_to_texts(wn_arena *arena, const json_t *array, wn_texts *out_texts);
+
+/* The failure of json_unpack_ex on a document. */
+wn_status wn_unpack_failure(const json_error_t *error);
 
 /* Names end up in JSON, so this refuses one that is not UTF-8. */
 wn_status wn_name_check(const char *name);

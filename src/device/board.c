@@ -8,15 +8,11 @@
 #include "device/elf.h"
 #include "plan/stage.h"
 
-static json_t *record_field(const wn_board *board, const char *key) {
-    return json_object_get(board->phase.record, key);
-}
-
 /* Reads the long log only where the short one no longer reaches back far enough. */
-static wn_status observe(const wn_board *board, wn_arena *arena, json_t **out_snapshot) {
-    const json_t *profile = board->rules.profile;
+static wn_status observe(const wn_board *board, wn_arena *arena, wn_snapshot *out_snapshot) {
+    const wn_profile *profile = board->rules.profile;
     WN_TRY(wn_health_take(arena, &board->transport, profile, WN_SHORT_LOG, out_snapshot));
-    if (wn_health_logs_overlap(record_field(board, "snapshot"), *out_snapshot))
+    if (wn_health_logs_overlap(&board->phase.record->snapshot, out_snapshot))
         return WN_OK;
     return wn_health_take(arena, &board->transport, profile, WN_LONG_LOG, out_snapshot);
 }
@@ -29,13 +25,13 @@ static void land(wn_board *board) {
 }
 
 /* Keeps what a person needs in the phase's record, and returns `cause` with the way on. */
-static wn_status halt(wn_device *device, wn_status cause, json_t *snapshot) {
+static wn_status halt(wn_device *device, wn_status cause, const wn_snapshot *snapshot) {
     wn_phase *phase = &device->board->phase;
-    wn_status saving = wn_json_set(phase->record, "fault",
-                                   json_pack("{s:i, s:O?, s:O?}", "exit_code", wn_exit_code(cause),
-                                             "snapshot", snapshot, "driver_log",
-                                             json_object_get(device->report, "driver_log")));
-    saving = wn_first_failure(saving, wn_phase_halt(phase, wavenn_error_message(cause)));
+    phase->record->fault =
+        wn_json_own(&device->arena, json_pack("{si so sO?}", "exit_code", wn_exit_code(cause),
+                                              "snapshot", wn_snapshot_json(snapshot), "driver_log",
+                                              json_object_get(device->report, "driver_log")));
+    wn_status saving = wn_phase_halt(phase, wavenn_error_message(cause));
     land(device->board);
     if (saving)
         cause = wn_hint(cause, "%s", wavenn_error_message(saving));
@@ -46,12 +42,12 @@ static wn_status halt(wn_device *device, wn_status cause, json_t *snapshot) {
 wn_status wn_board_verify(wn_device *device) {
     WN_SCRATCH(scratch);
     wn_board *board = device->board;
-    json_t *snapshot = NULL;
+    wn_snapshot snapshot;
     WN_TRY(observe(board, &scratch, &snapshot));
     if (!json_is_object(json_object_get(device->report, "health_before")))
-        WN_TRY(wn_json_set(device->report, "health_before", json_incref(snapshot)));
-    wn_status change = wn_health_compare(&board->rules, record_field(board, "snapshot"), snapshot);
-    return change ? halt(device, wn_classify(change, WN_PREFLIGHT_REJECTED), snapshot) : WN_OK;
+        WN_TRY(wn_json_set(device->report, "health_before", wn_snapshot_json(&snapshot)));
+    wn_status change = wn_health_compare(&board->rules, &board->phase.record->snapshot, &snapshot);
+    return change ? halt(device, wn_classify(change, WN_PREFLIGHT_REJECTED), &snapshot) : WN_OK;
 }
 
 wn_status wn_board_begin(wn_device *device, const char *root) {
@@ -96,30 +92,29 @@ wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault) {
     wn_board *board = device->board;
     if (!board->is_in_flight)
         return outcome;
-    json_t *snapshot = NULL;
+    wn_snapshot snapshot;
     wn_status problem = is_fault ? wn_health_take(&scratch, &board->transport, board->rules.profile,
                                                   WN_SHORT_LOG, &snapshot)
                                  : observe(board, &scratch, &snapshot);
+    const wn_snapshot *seen = problem ? NULL : &snapshot;
     if (!problem)
-        problem = wn_json_set(device->report, "health_after", json_incref(snapshot));
+        problem = wn_json_set(device->report, "health_after", wn_snapshot_json(&snapshot));
     if (!problem)
-        problem = wn_health_compare(&board->rules, record_field(board, "snapshot"), snapshot);
+        problem = wn_health_compare(&board->rules, &board->phase.record->snapshot, &snapshot);
     problem = unsafe_afterwards(problem);
     if (outcome && problem)
         outcome = wn_hint(outcome, "%s", wavenn_error_message(problem));
     if (is_fault || problem)
-        return halt(device, wn_first_failure(outcome, problem), snapshot);
-    outcome = wn_first_failure(outcome, wn_phase_advance(&board->phase, snapshot));
+        return halt(device, wn_first_failure(outcome, problem), seen);
+    outcome = wn_first_failure(outcome, wn_phase_advance(&board->phase, &snapshot));
     land(board);
     return outcome;
 }
 
 static wn_status prepare_remote(wn_device *device) {
     wn_board *board = device->board;
-    const char *machine =
-        json_string_value(json_object_get(record_field(board, "snapshot"), "machine"));
-    WN_TRY(wn_board_worker(&device->arena, machine ? machine : "", &board->worker_path,
-                           &board->worker));
+    WN_TRY(wn_board_worker(&device->arena, board->phase.record->snapshot.machine,
+                           &board->worker_path, &board->worker));
     return wn_json_set(device->report, "worker_sha256",
                        json_string(wn_hash(board->worker.data, board->worker.size).hex));
 }
@@ -127,12 +122,12 @@ static wn_status prepare_remote(wn_device *device) {
 /* Only the driver knows its chip, so it is asked once in a phase. Every later worker checks. */
 static wn_status learn_target(wn_device *device, uint32_t *out_product_id) {
     wn_phase *phase = &device->board->phase;
-    *out_product_id = json_integer_value(record_field(device->board, "target"));
+    *out_product_id = phase->record->product_id;
     if (*out_product_id)
         return WN_OK;
     WN_TRY(wn_device_ask_chip(device, out_product_id));
-    WN_TRY(wn_json_set(phase->record, "target", json_integer(*out_product_id)));
-    return wn_json_write(phase->path, phase->record, true);
+    phase->record->product_id = *out_product_id;
+    return wn_phase_save(phase);
 }
 
 static wn_status open_guard(wn_device *device) {
@@ -149,9 +144,8 @@ static wn_status open_guard(wn_device *device) {
                                    "use --device sim, adb or ssh:HOST"),
                            WN_PREFLIGHT_REJECTED);
     WN_TRY(wn_phase_require_ready(&board->phase));
-    board->rules =
-        (wn_health_rules){record_field(board, "profile"),
-                          json_is_true(record_field(board, "uses_ignore_list")), json_array()};
+    board->rules = (wn_health_rules){&board->phase.record->profile,
+                                     board->phase.record->uses_ignore_list, json_array()};
     WN_TRY(wn_json_set(device->report, "ignored", board->rules.ignored));
     WN_TRY(wn_json_set(device->report, "board", wn_json_text(board->transport.name)));
     WN_TRY(wn_json_set(device->report, "phase", json_integer(board->phase.number)));
@@ -163,8 +157,9 @@ wn_status wn_board_open(wn_device *device) {
     WN_NEW(arena, device->board, 1);
     wn_board *board = device->board;
     WN_TRY(open_guard(device));
-    WN_NEED(device->sdk = wn_profile_path(arena, board->rules.profile, "sdk"));
-    WN_NEED(device->libraries = wn_profile_path(arena, board->rules.profile, "library_folder"));
+    const wn_profile *profile = board->rules.profile;
+    WN_NEED(device->sdk = wn_profile_path(arena, profile, profile->sdk));
+    WN_NEED(device->libraries = wn_profile_path(arena, profile, profile->library_folder));
     device->is_remote = board->transport.kind != WN_TRANSPORT_LOCAL;
     WN_TRY(device->is_remote ? prepare_remote(device) : wn_folder_scratch(arena, &device->folder));
 
@@ -177,14 +172,15 @@ wn_status wn_board_open(wn_device *device) {
         return wn_classify(wn_label(status, WN_NBG_STAGE, wn_stage_name(WN_STAGE_TARGET)),
                            WN_NATIVE_FAILURE);
     }
-    return wn_device_identify(device, "board", product_id,
-                              json_object_get(record_field(board, "snapshot"), "libraries"));
+    json_auto_t *libraries = wn_readings_json(board->phase.record->snapshot.libraries);
+    return wn_device_identify(device, "board", product_id, libraries);
 }
 
 wn_status wn_board_start_phase(wn_arena *arena, const char *device, const char *reason,
                                const char *profile, bool uses_ignore_list, wn_phase *out_phase) {
     wn_transport transport;
-    json_t *chosen = NULL, *snapshot = NULL;
+    wn_profile chosen;
+    wn_snapshot snapshot;
     WN_TRY(wn_transport_name(arena, device, &transport));
     WN_TRY(wn_transport_check(&transport));
     WN_TRY(wn_phase_open(arena, transport.name, out_phase));
@@ -192,12 +188,14 @@ wn_status wn_board_start_phase(wn_arena *arena, const char *device, const char *
 
     /* A new phase keeps the last one's profile, unless that record cannot be read. */
     WN_TRY(wn_dismiss(wn_phase_read(arena, out_phase)));
-    if (profile || !(chosen = json_object_get(out_phase->record, "profile")))
+    if (!profile && out_phase->record)
+        chosen = out_phase->record->profile;
+    else
         WN_TRY(wn_profile_choose(arena, &transport, profile, &chosen));
-    wn_health_rules rules = {chosen, uses_ignore_list, wn_json_own(arena, json_array())};
+    wn_health_rules rules = {&chosen, uses_ignore_list, wn_json_own(arena, json_array())};
     WN_NEED(rules.ignored);
-    WN_TRY(wn_health_take(arena, &transport, chosen, WN_SHORT_LOG, &snapshot));
-    WN_TRY(wn_classify(wn_context(wn_health_check(&rules, snapshot), "%s", transport.name),
+    WN_TRY(wn_health_take(arena, &transport, &chosen, WN_SHORT_LOG, &snapshot));
+    WN_TRY(wn_classify(wn_context(wn_health_check(&rules, &snapshot), "%s", transport.name),
                        WN_PREFLIGHT_REJECTED));
-    return wn_phase_create(arena, out_phase, reason, chosen, uses_ignore_list, snapshot);
+    return wn_phase_create(arena, out_phase, reason, &chosen, uses_ignore_list, &snapshot);
 }

@@ -40,34 +40,32 @@ static bool next_in_section(const char **rest, wn_line *out_line) {
     return *rest && **rest != '@' && wn_line_next(rest, out_line);
 }
 
-static json_t *text_of(const char *start, size_t length) {
-    char *copy = strndup(start, length);
-    json_t *text = copy ? wn_json_text(copy) : NULL;
-    free(copy);
-    return text;
+/* NULL without memory. Bytes that are not UTF-8 become what a record would hold. */
+static const char *text_of(wn_arena *arena, const char *start, size_t length) {
+    const char *copy = wn_arena_printf(arena, "%.*s", (int)length, start);
+    return copy ? json_string_value(wn_json_own(arena, wn_json_text(copy))) : NULL;
 }
 
-static json_t *first_line(const char *text, const char *heading) {
+static const char *first_line(wn_arena *arena, const char *text, const char *heading) {
     const char *rest = section(text, heading);
     wn_line line;
     next_in_section(&rest, &line);
-    return text_of(line.start, line.length);
+    return text_of(arena, line.start, line.length);
 }
 
-/* Adds an object with one of the next lines for each name in the profile's list `key`. */
-static wn_status add_listed(json_t *snapshot, const json_t *profile, const char *key,
-                            const char **rest) {
-    json_t *values = json_object();
-    WN_TRY(wn_json_set(snapshot, key, values));
-    const json_t *names = json_object_get(profile, key);
-    for (size_t i = 0; i < json_array_size(names); i++) {
+/* One of the next lines for each name. */
+static wn_status read_listed(wn_arena *arena, wn_texts names, const char **rest,
+                             wn_readings *out_readings) {
+    WN_NEW(arena, out_readings->items, out_readings->count = names.count);
+    for (size_t i = 0; i < names.count; i++) {
+        struct wn_reading *reading = &out_readings->items[i];
         wn_line line;
         next_in_section(rest, &line);
-        json_t *value = line.length > 1 && *line.start == '='
-                            ? text_of(line.start + 1, line.length - 1)
-                        : line.length >= HASH_LENGTH ? text_of(line.start, HASH_LENGTH)
-                                                     : json_null();
-        WN_TRY(wn_json_set(values, json_string_value(json_array_get(names, i)), value));
+        reading->name = names.items[i];
+        if (line.length > 1 && *line.start == '=')
+            WN_NEED(reading->value = text_of(arena, line.start + 1, line.length - 1));
+        else if (line.length >= HASH_LENGTH)
+            WN_NEED(reading->value = text_of(arena, line.start, HASH_LENGTH));
     }
     return WN_OK;
 }
@@ -96,7 +94,7 @@ static bool next_process(const char **rest, process *out_process) {
 
 /* The oldest process of that name, since a service's short-lived children share it. The kernel
  * keeps 15 characters of a name. */
-static json_t *service_identity(const char *text, const char *name) {
+static process find_service(const char *text, const char *name) {
     int length = (int)strnlen(name, 15);
     process oldest = {0};
     const char *rest = section(text, "@processes");
@@ -104,129 +102,120 @@ static json_t *service_identity(const char *text, const char *name) {
         if (next.name.length == length && memcmp(next.name.start, name, length) == 0 &&
             (!oldest.pid || next.start_time < oldest.start_time))
             oldest = next;
-    return oldest.pid ? json_sprintf("pid %ld, started at tick %lld", oldest.pid, oldest.start_time)
-                      : json_null();
+    return oldest;
 }
 
-static wn_status add_services(json_t *snapshot, const json_t *profile, const char *text) {
-    json_t *services = json_object();
-    WN_TRY(wn_json_set(snapshot, "services", services));
-    const json_t *names = json_object_get(profile, "services");
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
-        WN_TRY(wn_json_set(services, name, service_identity(text, name)));
+static wn_status read_services(wn_arena *arena, wn_texts names, const char *text,
+                               wn_readings *out_services) {
+    WN_NEW(arena, out_services->items, out_services->count = names.count);
+    for (size_t i = 0; i < names.count; i++) {
+        process service = find_service(text, names.items[i]);
+        out_services->items[i].name = names.items[i];
+        if (service.pid)
+            WN_NEED(out_services->items[i].value = wn_arena_printf(
+                        arena, "pid %ld, started at tick %lld", service.pid, service.start_time));
     }
     return WN_OK;
 }
 
-static json_t *holder_of(const char *text, long pid) {
+static wn_line name_of(const char *text, long pid) {
     wn_line name = {"?", 1};
     const char *rest = section(text, "@processes");
     for (process next; next_process(&rest, &next);)
         if (next.pid == pid)
             name = next.name;
-    return json_pack("{s:I, s:o}", "pid", (json_int_t)pid, "name",
-                     text_of(name.start, name.length));
+    return name;
 }
 
 /* A line ends in "PROC/PID/fd/N -> NODE". */
-static wn_status add_holders(json_t *snapshot, const char *text, const char *proc) {
-    json_t *holders = json_array();
-    WN_TRY(wn_json_set(snapshot, "holders", holders));
-    long previous = -1;
+static wn_status read_holders(wn_arena *arena, const char *text, const char *proc,
+                              wn_snapshot *snapshot) {
     const char *rest = section(text, "@holders");
     for (wn_line line; next_in_section(&rest, &line);) {
         const char *digits = wn_line_after(line, proc);
-        long pid = digits ? strtol(digits, NULL, 10) : 0;
-        if (pid != previous)
-            WN_TRY(wn_json_append(holders, holder_of(text, pid)));
-        previous = pid;
+        wn_holder holder = {digits ? strtol(digits, NULL, 10) : 0};
+        if (snapshot->holder_count &&
+            snapshot->holders[snapshot->holder_count - 1].pid == holder.pid)
+            continue;
+        wn_line name = name_of(text, holder.pid);
+        WN_NEED(holder.name = text_of(arena, name.start, name.length));
+        WN_APPEND(arena, snapshot->holders, snapshot->holder_count, holder);
     }
     return WN_OK;
 }
 
-static wn_status add_log(json_t *snapshot, const char *text) {
-    const char *rest = section(text, "@log");
-    json_t *lines = rest ? json_array() : json_null();
-    WN_TRY(wn_json_set(snapshot, "kernel_log", lines));
-    for (wn_line line; next_in_section(&rest, &line);)
-        if (line.length > 1)
-            WN_TRY(wn_json_append(lines, text_of(line.start + 1, line.length - 1)));
+static wn_status add_text(wn_arena *arena, wn_texts *texts, const char *text) {
+    WN_NEED(text);
+    WN_APPEND(arena, texts->items, texts->count, text);
     return WN_OK;
 }
 
-static wn_status parse(wn_arena *arena, const json_t *profile, const char *text, json_t *snapshot) {
+static wn_status read_log(wn_arena *arena, const char *text, wn_snapshot *snapshot) {
+    const char *rest = section(text, "@log");
+    snapshot->has_kernel_log = rest;
+    for (wn_line line; next_in_section(&rest, &line);)
+        if (line.length > 1)
+            WN_TRY(add_text(arena, &snapshot->kernel_log,
+                            text_of(arena, line.start + 1, line.length - 1)));
+    return WN_OK;
+}
+
+static wn_status parse(wn_arena *arena, const wn_profile *profile, const char *text,
+                       wn_snapshot *snapshot) {
     const char *uptime = section(text, "@uptime");
-    const char *proc = wn_profile_rooted(arena, profile, "/proc/");
+    const char *proc = wn_profile_path(arena, profile, "/proc/");
     WN_NEED(proc);
     if (!uptime || !section(text, "@end"))
         return wn_classify(wn_fail(WAVENN_DISCONNECTED, "the board's snapshot is incomplete"),
                            WN_ADB_FAILURE);
-    WN_TRY(wn_json_set(snapshot, "boot_id", first_line(text, "@boot_id")));
-    WN_TRY(wn_json_set(snapshot, "uptime_seconds", json_integer(strtoll(uptime, NULL, 10))));
-    WN_TRY(wn_json_set(snapshot, "system", first_line(text, "@system")));
-    WN_TRY(wn_json_set(snapshot, "machine", first_line(text, "@machine")));
-    WN_TRY(wn_json_set(snapshot, "device_node", first_line(text, "@node")));
+    snapshot->uptime_seconds = strtoll(uptime, NULL, 10);
+    WN_NEED(snapshot->boot_id = first_line(arena, text, "@boot_id"));
+    WN_NEED(snapshot->system = first_line(arena, text, "@system"));
+    WN_NEED(snapshot->machine = first_line(arena, text, "@machine"));
+    WN_NEED(snapshot->device_node = first_line(arena, text, "@node"));
     const char *parameters = section(text, "@parameters"), *hashes = section(text, "@hashes");
-    WN_TRY(add_listed(snapshot, profile, "parameters", &parameters));
-    WN_TRY(add_listed(snapshot, profile, "libraries", &hashes));
-    WN_TRY(add_listed(snapshot, profile, "files", &hashes));
-    WN_TRY(add_services(snapshot, profile, text));
-    WN_TRY(add_holders(snapshot, text, proc));
-    return add_log(snapshot, text);
+    WN_TRY(read_listed(arena, profile->parameters, &parameters, &snapshot->parameters));
+    WN_TRY(read_listed(arena, profile->libraries, &hashes, &snapshot->libraries));
+    WN_TRY(read_listed(arena, profile->files, &hashes, &snapshot->files));
+    WN_TRY(read_services(arena, profile->services, text, &snapshot->services));
+    WN_TRY(read_holders(arena, text, proc, snapshot));
+    return read_log(arena, text, snapshot);
 }
 
-typedef struct {
-    const char **items;
-    size_t count;
-} word_list;
-
-static wn_status add_word(wn_arena *arena, word_list *words, const char *word) {
-    WN_NEED(word);
-    WN_APPEND(arena, words->items, words->count, word);
-    return WN_OK;
-}
-
-static wn_status add_words(wn_arena *arena, word_list *words, const char *prefix,
-                           const json_t *list) {
+static wn_status add_words(wn_arena *arena, wn_texts *words, const char *prefix, wn_texts list) {
     WN_NEED(prefix);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        WN_TRY(add_word(
-            arena, words,
-            wn_arena_printf(arena, "%s%s", prefix, json_string_value(json_array_get(list, i)))));
+    for (size_t i = 0; i < list.count; i++)
+        WN_TRY(add_text(arena, words, wn_arena_printf(arena, "%s%s", prefix, list.items[i])));
     return WN_OK;
 }
 
-static wn_status gather_words(wn_arena *arena, const json_t *profile, int log_lines,
-                              word_list *words) {
-    const char *root = wn_profile_text(profile, "root");
-    WN_TRY(add_word(arena, words, root));
-    WN_TRY(add_word(arena, words, wn_profile_path(arena, profile, "device_node")));
-    WN_TRY(add_word(arena, words, wn_profile_path(arena, profile, "module")));
-    WN_TRY(add_word(arena, words, wn_profile_text(profile, "kernel_log")));
-    WN_TRY(add_word(arena, words, wn_arena_printf(arena, "%d", log_lines)));
-    WN_TRY(add_words(arena, words, "", json_object_get(profile, "parameters")));
-    WN_TRY(add_word(arena, words, "--"));
-    WN_TRY(
-        add_words(arena, words,
-                  wn_arena_printf(arena, "%s%s/", root, wn_profile_text(profile, "library_folder")),
-                  json_object_get(profile, "libraries")));
-    WN_TRY(add_words(arena, words, root, json_object_get(profile, "files")));
+static wn_status gather_words(wn_arena *arena, const wn_profile *profile, int log_lines,
+                              wn_texts *words) {
+    WN_TRY(add_text(arena, words, profile->root));
+    WN_TRY(add_text(arena, words, wn_profile_path(arena, profile, profile->device_node)));
+    WN_TRY(add_text(arena, words, wn_profile_path(arena, profile, profile->module)));
+    WN_TRY(add_text(arena, words, profile->kernel_log));
+    WN_TRY(add_text(arena, words, wn_arena_printf(arena, "%d", log_lines)));
+    WN_TRY(add_words(arena, words, "", profile->parameters));
+    WN_TRY(add_text(arena, words, "--"));
+    WN_TRY(add_words(arena, words,
+                     wn_arena_printf(arena, "%s%s/", profile->root, profile->library_folder),
+                     profile->libraries));
+    WN_TRY(add_words(arena, words, profile->root, profile->files));
     WN_APPEND(arena, words->items, words->count, NULL);
     return WN_OK;
 }
 
-wn_status wn_health_take(wn_arena *arena, const wn_transport *transport, const json_t *profile,
-                         int log_lines, json_t **out_snapshot) {
+wn_status wn_health_take(wn_arena *arena, const wn_transport *transport, const wn_profile *profile,
+                         int log_lines, wn_snapshot *out_snapshot) {
     WN_SCRATCH(scratch);
-    word_list words = {0};
+    wn_texts words = {0};
+    wn_snapshot snapshot = {0};
     const char *text = NULL;
     WN_TRY(gather_words(&scratch, profile, log_lines, &words));
     WN_TRY(wn_context(wn_transport_shell(transport, &scratch, script, words.items, &text),
                       "cannot take a health snapshot"));
-    json_t *snapshot = wn_json_own(arena, json_object());
-    WN_NEED(snapshot);
-    WN_TRY(parse(&scratch, profile, text, snapshot));
+    WN_TRY(parse(arena, profile, text, &snapshot));
     *out_snapshot = snapshot;
     return WN_OK;
 }

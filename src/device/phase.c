@@ -78,23 +78,48 @@ static wn_status refusal(const wn_phase *phase, wn_status status) {
     return wn_classify(wn_phase_hint(phase, status), WN_PREFLIGHT_REJECTED);
 }
 
+static void release_recent(void *record) {
+    wn_arena_release(&((wn_phase_record *)record)->recent);
+}
+
+static wn_status create_record(wn_arena *arena, wn_phase_record **out_record) {
+    WN_NEW(arena, *out_record, 1);
+    return wn_arena_defer(arena, release_recent, *out_record);
+}
+
+static wn_status read_record(wn_arena *arena, const char *path, wn_phase_record *r) {
+    json_t *json, *profile, *snapshot, *product_id = NULL;
+    json_int_t clean_runs = 0;
+    json_error_t error;
+    const char *state = NULL;
+    int format = 0, uses_ignore_list = 0;
+    WN_TRY(wn_json_read(arena, path, &json));
+    if (json_unpack_ex(json, &error, 0, "{si ss ss ss ss so so sb so sI so}", "format", &format,
+                       "state", &state, "reason", &r->reason, "started", &r->started, "halt_reason",
+                       &r->halt_reason, "profile", &profile, "snapshot", &snapshot,
+                       "uses_ignore_list", &uses_ignore_list, "target", &product_id, "clean_runs",
+                       &clean_runs, "fault", &r->fault) != 0)
+        return wn_unpack_failure(&error);
+    if (format != FORMAT)
+        return wn_fail(WAVENN_UNSUPPORTED, "its format is %d", format);
+    r->is_ready = strcmp(state, "READY") == 0;
+    r->uses_ignore_list = uses_ignore_list;
+    r->product_id = (uint32_t)json_integer_value(product_id);
+    r->clean_runs = clean_runs;
+    WN_TRY(wn_profile_from_json(arena, profile, &r->profile));
+    return wn_snapshot_from_json(arena, snapshot, &r->snapshot);
+}
+
 wn_status wn_phase_read(wn_arena *arena, wn_phase *phase) {
+    wn_phase_record *record;
     if (!phase->path)
         return WN_OK;
-    json_t *record = NULL, *profile = NULL, *snapshot = NULL;
-    const char *text = NULL;
-    int format = 0;
-    wn_status status = wn_json_read(arena, phase->path, &record);
-    bool is_whole = !status &&
-                    json_unpack(record, "{s:i, s:s, s:s, s:s, s:s, s:o, s:o}", "format", &format,
-                                "state", &text, "reason", &text, "started", &text, "halt_reason",
-                                &text, "profile", &profile, "snapshot", &snapshot) == 0 &&
-                    format == FORMAT && wn_profile_is_whole(profile) && json_is_object(snapshot);
-    WN_TRY(wn_dismiss(status));
-    if (!is_whole)
+    WN_TRY(create_record(arena, &record));
+    wn_status damage = read_record(arena, phase->path, record);
+    WN_TRY(wn_dismiss(damage));
+    if (damage)
         return refusal(phase, wn_fail(WAVENN_DRIVER,
-                                      "the phase record %s is unreadable, which "
-                                      "counts as HALTED",
+                                      "the phase record %s is unreadable, which counts as HALTED",
                                       phase->path));
     phase->record = record;
     return WN_OK;
@@ -114,47 +139,76 @@ wn_status wn_phase_require_ready(const wn_phase *phase) {
     if (!phase->record)
         return refusal(phase,
                        wn_fail(WAVENN_DRIVER, "no phase has been started for %s", phase->device));
-    if (strcmp(json_string_value(json_object_get(phase->record, "state")), "READY") == 0)
+    if (phase->record->is_ready)
         return WN_OK;
-    return refusal(phase,
-                   wn_fail(WAVENN_DRIVER, "the phase of %s is HALTED: %s", phase->device,
-                           json_string_value(json_object_get(phase->record, "halt_reason"))));
+    return refusal(phase, wn_fail(WAVENN_DRIVER, "the phase of %s is HALTED: %s", phase->device,
+                                  phase->record->halt_reason));
 }
 
-static wn_status save(wn_phase *phase, const char *state, const char *halt_reason) {
-    WN_TRY(wn_json_set(phase->record, "state", json_string(state)));
-    WN_TRY(wn_json_set(phase->record, "halt_reason", wn_json_text(halt_reason)));
-    return wn_json_write(phase->path, phase->record, true);
+wn_status wn_phase_describe(const wn_phase *phase, json_t *object) {
+    const wn_phase_record *r = phase->record;
+    json_auto_t *fields = json_pack(
+        "{si so si so ss so sb so so sI sO? ss so}", "format", FORMAT, "device",
+        wn_json_text(phase->device), "number", phase->number, "reason", wn_json_text(r->reason),
+        "started", r->started, "profile", wn_profile_json(&r->profile), "uses_ignore_list",
+        r->uses_ignore_list, "snapshot", wn_snapshot_json(&r->snapshot), "target",
+        r->product_id ? json_integer(r->product_id) : json_null(), "clean_runs",
+        (json_int_t)r->clean_runs, "fault", r->fault, "state", r->is_ready ? "READY" : "HALTED",
+        "halt_reason", wn_json_text(r->halt_reason));
+    WN_NEED(json_object_update(object, fields) == 0);
+    return WN_OK;
 }
 
-wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, const char *reason, json_t *profile,
-                          bool uses_ignore_list, json_t *snapshot) {
+wn_status wn_phase_save(const wn_phase *phase) {
+    json_auto_t *json = json_object();
+    WN_TRY(wn_phase_describe(phase, json));
+    return wn_json_write(phase->path, json, true);
+}
+
+wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, const char *reason,
+                          const wn_profile *profile, bool uses_ignore_list,
+                          const wn_snapshot *snapshot) {
     char started[32];
     time_t now = time(NULL);
     strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &(struct tm){0}));
+    WN_TRY(create_record(arena, &phase->record));
+    *phase->record = (wn_phase_record){reason,
+                                       wn_arena_text(arena, started),
+                                       *profile,
+                                       uses_ignore_list,
+                                       .is_ready = true,
+                                       .halt_reason = "",
+                                       .snapshot = *snapshot};
     phase->path = wn_arena_printf(arena, "%s/%06d.json", phase->folder, ++phase->number);
-    phase->record = wn_json_own(
-        arena,
-        json_pack("{s:i, s:o, s:i, s:o, s:s, s:O, s:b, s:O, s:n, s:i, s:n}", "format", FORMAT,
-                  "device", wn_json_text(phase->device), "number", phase->number, "reason",
-                  wn_json_text(reason), "started", started, "profile", profile, "uses_ignore_list",
-                  uses_ignore_list, "snapshot", snapshot, "target", "clean_runs", 0, "fault"));
-    WN_NEED(phase->path && phase->record);
-    return save(phase, "READY", "");
+    WN_NEED(phase->path && phase->record->started);
+    return wn_phase_save(phase);
 }
 
 wn_status wn_phase_halt(wn_phase *phase, const char *reason) {
-    return save(phase, "HALTED", reason);
+    wn_phase_record *record = phase->record;
+    record->is_ready = false;
+    WN_NEED(reason = wn_arena_text(&record->recent, reason));
+    record->halt_reason = reason;
+    return wn_phase_save(phase);
 }
 
-wn_status wn_phase_advance(wn_phase *phase, const json_t *snapshot) {
-    json_t *kept = json_deep_copy(snapshot);
-    WN_TRY(wn_json_set(phase->record, "snapshot", kept));
-    for (json_t *log = json_object_get(kept, "kernel_log"); json_array_size(log) > WN_SHORT_LOG;)
-        json_array_remove(log, 0);
-    json_int_t runs = json_integer_value(json_object_get(phase->record, "clean_runs"));
-    WN_TRY(wn_json_set(phase->record, "clean_runs", json_integer(runs + 1)));
-    return save(phase, "READY", "");
+wn_status wn_phase_advance(wn_phase *phase, const wn_snapshot *snapshot) {
+    WN_SCRATCH(spare);
+    wn_phase_record *record = phase->record;
+    wn_snapshot kept = *snapshot;
+    json_t *copy;
+    if (kept.kernel_log.count > WN_SHORT_LOG)
+        kept.kernel_log =
+            (wn_texts){kept.kernel_log.items + kept.kernel_log.count - WN_SHORT_LOG, WN_SHORT_LOG};
+    WN_NEED(copy = wn_json_own(&spare, wn_snapshot_json(&kept)));
+    WN_TRY(wn_snapshot_from_json(&spare, copy, &record->snapshot));
+    wn_arena old = record->recent;
+    record->recent = spare;
+    spare = old;
+    record->is_ready = true;
+    record->halt_reason = "";
+    record->clean_runs++;
+    return wn_phase_save(phase);
 }
 
 wn_status wn_phase_devices(wn_arena *arena, const char ***out_devices, size_t *out_count) {

@@ -4,128 +4,180 @@
 
 #include "base/file.h"
 
-/* The first is whole, and the others amend it. */
-static const char *const built_in[] = {
-    "{\"name\": \"generic\", \"recognised_by\": [], \"root\": \"\", \"staging\": \"/tmp\","
-    " \"device_node\": \"/dev/galcore\", \"module\": \"/sys/module/galcore\","
-    " \"parameters\": [\"recovery\", \"powerManagement\"], \"clock_parameter\": \"\","
-    " \"full_clock\": \"\", \"sdk\": \"/usr\", \"library_folder\": \"/usr/lib\","
-    " \"libraries\": [\"libOpenVX.so\", \"libGAL.so\", \"libVSC.so\", \"libArchModelSw.so\","
-    "                 \"libNNArchPerf.so\", \"libCLC.so\", \"libnnsdk.so\"],"
-    " \"files\": [], \"services\": [], \"kernel_log\": \"dmesg\","
-    " \"fault_words\": [\"bug\", \"error\", \"fail\", \"failed\", \"failure\", \"fault\", \"hang\","
-    "                   \"hung\", \"oom\", \"oops\", \"panic\", \"recovery\", \"segfault\","
-    "                   \"stall\", \"timeout\", \"warn\", \"warning\"],"
-    " \"npu_words\": [\"galcore\", \"gpu\", \"npu\", \"vip\"],"
-    " \"ignorable_words\": [], \"ignorable_holders\": []}",
+#define TEXTS(...)                                                                                 \
+    { (const char *[]){__VA_ARGS__}, WN_COUNT(((const char *[]){__VA_ARGS__})) }
 
-    "{\"name\": \"wave\", \"recognised_by\": [\"adb:PSP_\", \"-ab575\"],"
-    " \"parameters\": [\"nanoqFreq\", \"enableNN\", \"recovery\"],"
-    " \"clock_parameter\": \"nanoqFreq\", \"full_clock\": \"838860800\","
-    " \"files\": [\"/usr/lib/libovxlib.so\", \"/model/asr_de/de_online/ctc_online.nb\"],"
-    " \"services\": [\"waved\", \"waved-watchdog\", \"audioserver\", \"pspapp\"],"
-    " \"ignorable_words\": [\"atbm\", \"wlan0\", \"gadget\", \"android_work\", \"dwc2\", \"dwc3\"],"
-    " \"ignorable_holders\": [\"audioserver\"]}"};
+static const wn_profile generic = {
+    .name = "generic",
+    .root = "",
+    .staging = "/tmp",
+    .device_node = "/dev/galcore",
+    .module = "/sys/module/galcore",
+    .sdk = "/usr",
+    .library_folder = "/usr/lib",
+    .kernel_log = "dmesg",
+    .clock_parameter = "",
+    .full_clock = "",
+    .parameters = TEXTS("recovery", "powerManagement"),
+    .libraries = TEXTS("libOpenVX.so", "libGAL.so", "libVSC.so", "libArchModelSw.so",
+                       "libNNArchPerf.so", "libCLC.so", "libnnsdk.so"),
+    .fault_words =
+        TEXTS("bug", "error", "fail", "failed", "failure", "fault", "hang", "hung", "oom", "oops",
+              "panic", "recovery", "segfault", "stall", "timeout", "warn", "warning"),
+    .npu_words = TEXTS("galcore", "gpu", "npu", "vip")};
 
-const char *wn_profile_text(const json_t *profile, const char *key) {
-    return json_string_value(json_object_get(profile, key));
+/* What each sets takes the place of the generic profile's. */
+static const wn_profile built_in[] = {
+    {.name = "generic"},
+    {.name = "wave",
+     .recognised_by = TEXTS("adb:PSP_", "-ab575"),
+     .parameters = TEXTS("nanoqFreq", "enableNN", "recovery"),
+     .clock_parameter = "nanoqFreq",
+     .full_clock = "838860800",
+     .files = TEXTS("/usr/lib/libovxlib.so", "/model/asr_de/de_online/ctc_online.nb"),
+     .services = TEXTS("waved", "waved-watchdog", "audioserver", "pspapp"),
+     .ignorable_words = TEXTS("atbm", "wlan0", "gadget", "android_work", "dwc2", "dwc3"),
+     .ignorable_holders = TEXTS("audioserver")}};
+
+typedef struct {
+    const char *key;
+    size_t offset;
+    bool is_list;
+} field;
+
+#define FIELD(name)                                                                                \
+    { #name, offsetof(wn_profile, name), sizeof generic.name == sizeof(wn_texts) }
+
+static const field fields[] = {FIELD(name),
+                               FIELD(root),
+                               FIELD(staging),
+                               FIELD(device_node),
+                               FIELD(module),
+                               FIELD(sdk),
+                               FIELD(library_folder),
+                               FIELD(kernel_log),
+                               FIELD(clock_parameter),
+                               FIELD(full_clock),
+                               FIELD(recognised_by),
+                               FIELD(parameters),
+                               FIELD(libraries),
+                               FIELD(files),
+                               FIELD(services),
+                               FIELD(fault_words),
+                               FIELD(npu_words),
+                               FIELD(ignorable_words),
+                               FIELD(ignorable_holders)};
+
+static const char **text_in(const wn_profile *profile, const field *which) {
+    return (const char **)((char *)profile + which->offset);
 }
 
-const char *wn_profile_rooted(wn_arena *arena, const json_t *profile, const char *path) {
-    return wn_arena_printf(arena, "%s%s", wn_profile_text(profile, "root"), path);
+static wn_texts *list_in(const wn_profile *profile, const field *which) {
+    return (wn_texts *)((char *)profile + which->offset);
 }
 
-const char *wn_profile_path(wn_arena *arena, const json_t *profile, const char *key) {
-    return wn_profile_rooted(arena, profile, wn_profile_text(profile, key));
+const char *wn_profile_path(wn_arena *arena, const wn_profile *profile, const char *path) {
+    return wn_arena_printf(arena, "%s%s", profile->root, path);
 }
 
-/* Snapshots are read by the line, so no value may hold a line break. */
+json_t *wn_profile_json(const wn_profile *profile) {
+    json_auto_t *json = json_object();
+    for (const field *next = fields; next < fields + WN_COUNT(fields); next++)
+        if (json_object_set_new(json, next->key,
+                                next->is_list ? wn_json_texts(*list_in(profile, next))
+                                              : json_string(*text_in(profile, next))) != 0)
+            return NULL;
+    return json_incref(json);
+}
+
 static bool is_line(const json_t *value) {
     return json_is_string(value) && !strpbrk(json_string_value(value), "\r\n");
 }
 
-static bool is_like(const json_t *value, const json_t *model) {
+static wn_status read_field(wn_arena *arena, const field *which, const json_t *value,
+                            wn_profile *profile) {
+    bool fits = which->is_list ? json_is_array(value) : is_line(value);
     for (size_t i = 0; i < json_array_size(value); i++)
-        if (!is_line(json_array_get(value, i)) || !json_string_length(json_array_get(value, i)))
-            return false;
-    return json_is_array(model) ? json_is_array(value) : model && is_line(value);
+        fits &= is_line(json_array_get(value, i)) && json_string_length(json_array_get(value, i));
+    if (!fits)
+        return wn_fail(WAVENN_INVALID, "'%s' must be %s", which->key,
+                       which->is_list ? "a list of one-line strings" : "a one-line string");
+    if (which->is_list)
+        return wn_json_to_texts(arena, value, list_in(profile, which));
+    *text_in(profile, which) = json_string_value(value);
+    return WN_OK;
 }
 
-bool wn_profile_is_whole(const json_t *profile) {
-    json_t *model = json_loads(built_in[0], 0, NULL), *value = NULL;
-    const char *key = NULL;
-    bool is_whole = model;
-    json_object_foreach (model, key, value)
-        is_whole = is_whole && is_like(json_object_get(profile, key), value);
-    json_decref(model);
-    return is_whole;
+wn_status wn_profile_from_json(wn_arena *arena, json_t *json, wn_profile *out_profile) {
+    for (const field *next = fields; next < fields + WN_COUNT(fields); next++)
+        WN_TRY(read_field(arena, next, json_object_get(json, next->key), out_profile));
+    return WN_OK;
 }
 
-static wn_status amend(json_t *profile, json_t *changes) {
+static wn_status amend(wn_arena *arena, json_t *changes, wn_profile *profile) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (changes, key, value) {
-        const json_t *model = json_object_get(profile, key);
-        if (!model)
+        const field *which = fields;
+        while (which < fields + WN_COUNT(fields) && strcmp(which->key, key) != 0)
+            which++;
+        if (which == fields + WN_COUNT(fields))
             return wn_fail(WAVENN_INVALID, "a profile has no key '%s'", key);
-        if (!is_like(value, model))
-            return wn_fail(WAVENN_INVALID, "'%s' must be %s", key,
-                           json_is_array(model) ? "a list of one-line strings"
-                                                : "a one-line string");
-        WN_TRY(wn_json_set(profile, key, json_incref(value)));
+        WN_TRY(read_field(arena, which, value, profile));
     }
     return WN_OK;
 }
 
-static wn_status load_built_in(wn_arena *arena, size_t index, json_t **out_profile) {
-    json_t *changes = wn_json_own(arena, json_loads(built_in[index], 0, NULL));
-    WN_NEED(changes && (*out_profile = wn_json_own(arena, json_loads(built_in[0], 0, NULL))));
-    return amend(*out_profile, changes);
+static wn_profile completed(const wn_profile *changes) {
+    wn_profile profile = generic;
+    for (const field *next = fields; next < fields + WN_COUNT(fields); next++)
+        if (next->is_list && list_in(changes, next)->count)
+            *list_in(&profile, next) = *list_in(changes, next);
+        else if (!next->is_list && *text_in(changes, next))
+            *text_in(&profile, next) = *text_in(changes, next);
+    return profile;
 }
 
-/* Leaves the result NULL if there is none of that name. */
-static wn_status find_built_in(wn_arena *arena, const char *name, json_t **out_profile) {
-    for (size_t i = 0; name && i < WN_COUNT(built_in); i++) {
-        WN_TRY(load_built_in(arena, i, out_profile));
-        if (strcmp(wn_profile_text(*out_profile, "name"), name) == 0)
-            return WN_OK;
-    }
-    *out_profile = NULL;
-    return WN_OK;
+static bool find_built_in(const char *name, wn_profile *out_profile) {
+    for (size_t i = 0; name && i < WN_COUNT(built_in); i++)
+        if (strcmp(built_in[i].name, name) == 0) {
+            *out_profile = completed(&built_in[i]);
+            return true;
+        }
+    return false;
 }
 
-static wn_status recognise(wn_arena *arena, const wn_transport *transport, json_t **out_profile) {
+static wn_status recognise(wn_arena *arena, const wn_transport *transport,
+                           wn_profile *out_profile) {
     const char *system = NULL;
     WN_TRY(wn_transport_shell(transport, arena, "uname -r", NULL, &system));
-    for (size_t i = 1; i < WN_COUNT(built_in); i++) {
-        WN_TRY(load_built_in(arena, i, out_profile));
-        const json_t *marks = json_object_get(*out_profile, "recognised_by");
-        for (size_t j = 0; j < json_array_size(marks); j++) {
-            const char *mark = json_string_value(json_array_get(marks, j));
+    *out_profile = generic;
+    for (size_t i = 0; i < WN_COUNT(built_in); i++)
+        for (size_t j = 0; j < built_in[i].recognised_by.count; j++) {
+            const char *mark = built_in[i].recognised_by.items[j];
             if (strstr(system, mark) || strstr(transport->name, mark))
-                return WN_OK;
+                *out_profile = completed(&built_in[i]);
         }
-    }
-    return load_built_in(arena, 0, out_profile);
+    return WN_OK;
 }
 
-static wn_status read_profile(wn_arena *arena, const char *path, json_t **out_profile) {
+static wn_status read_profile(wn_arena *arena, const char *path, wn_profile *out_profile) {
     json_t *changes = NULL;
     WN_TRY(wn_json_read(arena, path, &changes));
-    WN_TRY(find_built_in(arena, wn_profile_text(changes, "base"), out_profile));
-    if (!*out_profile)
+    if (!find_built_in(json_string_value(json_object_get(changes, "base")), out_profile))
         return wn_fail(WAVENN_INVALID, "%s: 'base' must be \"generic\" or \"wave\"", path);
     json_object_del(changes, "base");
-    return wn_context(amend(*out_profile, changes), "%s", path);
+    return wn_context(amend(arena, changes, out_profile), "%s", path);
 }
 
 wn_status wn_profile_choose(wn_arena *arena, const wn_transport *transport, const char *choice,
-                            json_t **out_profile) {
+                            wn_profile *out_profile) {
     if (!choice)
         return recognise(arena, transport, out_profile);
-    WN_TRY(find_built_in(arena, choice, out_profile));
-    if (!*out_profile && !wn_path_exists(choice))
+    if (find_built_in(choice, out_profile))
+        return WN_OK;
+    if (!wn_path_exists(choice))
         return wn_fail(WAVENN_USAGE, "a profile is generic, wave or a JSON file, and '%s' is none",
                        choice);
-    return *out_profile ? WN_OK : read_profile(arena, choice, out_profile);
+    return read_profile(arena, choice, out_profile);
 }

@@ -45,8 +45,8 @@ static wn_status write_requests(launch *self) {
 
 static wn_status name_root(launch *self) {
     const double seed[] = {wn_clock_read(CLOCK_REALTIME), wn_clock_wall(), getpid()};
-    const char *staging =
-        wn_profile_path(self->scratch, self->device->board->rules.profile, "staging");
+    const char *staging = wn_profile_path(self->scratch, self->device->board->rules.profile,
+                                          self->device->board->rules.profile->staging);
     const char *run_id = self->device->options.run_id;
     WN_NEED(staging);
     WN_NEED(self->root = wn_arena_printf(self->scratch, "%s/wavenn-%s-%.12s", staging,

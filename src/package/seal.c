@@ -13,11 +13,6 @@ double wn_number(const json_t *document, const char *key) {
     return json_number_value(json_object_get(document, key));
 }
 
-wn_status wn_unpack_failure(const json_error_t *error) {
-    WN_NEED(json_error_code(error) != json_error_out_of_memory);
-    return wn_fail(WAVENN_INVALID, "a field is missing or of the wrong type: %s", error->text);
-}
-
 wn_status wn_fields_add(json_t *document, json_t *fields) {
     return json_object_update_new(document, fields) == 0 ? WN_OK : wn_no_memory();
 }

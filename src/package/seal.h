@@ -27,9 +27,6 @@ const char *wn_field(const json_t *document, const char *key);
 /* A numeric field, or 0. */
 double wn_number(const json_t *document, const char *key);
 
-/* The failure of json_unpack_ex on a document. */
-wn_status wn_unpack_failure(const json_error_t *error);
-
 /* Moves the fields of a new object, which is NULL if memory ran out, into `document`. */
 wn_status wn_fields_add(json_t *document, json_t *fields);
 

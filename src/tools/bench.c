@@ -204,7 +204,7 @@ static wn_status describe_engine(const wavenn_session *session, bool profile, js
     if (!profile)
         return WN_OK;
     WN_TRY(wn_json_set(result, "profile", json_array()));
-    return wn_profile(cpu, session->graph, json_object_get(result, "profile"));
+    return wn_profile_steps(cpu, session->graph, json_object_get(result, "profile"));
 }
 
 /* A board's figures are never those of a fallback, which would be the host's under its name. */

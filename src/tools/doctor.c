@@ -11,7 +11,8 @@ typedef struct {
     wn_arena *arena;
     wn_findings *findings;
     wn_transport transport;
-    json_t *profile, *snapshot;
+    wn_profile profile;
+    wn_snapshot snapshot;
     wn_status refusal; /* why the phase guard would not let anything run */
     uint32_t product_id;
 } visit;
@@ -86,11 +87,6 @@ static wn_status check_client(visit *self) {
 
 /* A board. */
 
-static const char *fact(const visit *self, const char *key, const char *name) {
-    const json_t *value = json_object_get(self->snapshot, key);
-    return json_string_value(name ? json_object_get(value, name) : value);
-}
-
 /* Ends by letting go of the board's lock. */
 static wn_status look(visit *self, const char *profile) {
     WN_SCRATCH(scratch);
@@ -98,31 +94,33 @@ static wn_status look(visit *self, const char *profile) {
     WN_TRY(wn_phase_open(&scratch, self->transport.name, &phase));
     if (!(self->refusal = wn_phase_read(self->arena, &phase)))
         self->refusal = wn_phase_require_ready(&phase);
-    if (profile || !(self->profile = json_object_get(phase.record, "profile")))
+    const wn_phase_record *record = phase.record;
+    if (!profile && record)
+        self->profile = record->profile;
+    else
         WN_TRY(wn_profile_choose(self->arena, &self->transport, profile, &self->profile));
-    WN_TRY(
-        wn_health_take(self->arena, &self->transport, self->profile, WN_LONG_LOG, &self->snapshot));
-    self->product_id = json_integer_value(json_object_get(phase.record, "target"));
-    wn_health_rules rules = {self->profile,
-                             json_is_true(json_object_get(phase.record, "uses_ignore_list")),
+    WN_TRY(wn_health_take(self->arena, &self->transport, &self->profile, WN_LONG_LOG,
+                          &self->snapshot));
+    self->product_id = record ? record->product_id : 0;
+    wn_health_rules rules = {&self->profile, record && record->uses_ignore_list,
                              wn_json_own(&scratch, json_array())};
     WN_NEED(rules.ignored);
-    if (!self->refusal)
+    if (record && !self->refusal)
         self->refusal = wn_phase_hint(
-            &phase, wn_context(wn_health_compare(&rules, json_object_get(phase.record, "snapshot"),
-                                                 self->snapshot),
+            &phase, wn_context(wn_health_compare(&rules, &record->snapshot, &self->snapshot),
                                "the next run would halt"));
-    WN_TRY(ADD(self, "board", WN_FINE, "%s (profile %s)", fact(self, "system", NULL),
-               wn_profile_text(self->profile, "name")));
-    wn_status failure = wn_health_check(&rules, self->snapshot);
+    WN_TRY(
+        ADD(self, "board", WN_FINE, "%s (profile %s)", self->snapshot.system, self->profile.name));
+    wn_status failure = wn_health_check(&rules, &self->snapshot);
     return failure ? add_failure(self, "health", WN_PROBLEM, failure)
                    : add(self, "health", WN_FINE,
                          "the NPU is there and free, and the kernel's log can be read");
 }
 
 static wn_status check_driver(visit *self) {
-    const char *module = wn_profile_path(self->arena, self->profile, "module"), *text = NULL;
-    const char *folder = wn_profile_path(self->arena, self->profile, "library_folder");
+    const char *module = wn_profile_path(self->arena, &self->profile, self->profile.module),
+               *text = NULL;
+    const char *folder = wn_profile_path(self->arena, &self->profile, self->profile.library_folder);
     WN_NEED(module && folder);
     WN_TRY(wn_transport_shell(
         &self->transport, self->arena,
@@ -155,7 +153,7 @@ static wn_status check_target(visit *self) {
 
 static wn_status check_shaders(visit *self) {
     const wn_target *target = wn_target_with_id(self->product_id);
-    if (fact(self, "libraries", "libCLC.so"))
+    if (wn_reading_of(self->snapshot.libraries, "libCLC.so"))
         return target && !target->has_shaders
                    ? add(self, "libCLC", WN_NOTE,
                          "present, but the stock board has none, and one from "
@@ -170,9 +168,9 @@ static wn_status check_shaders(visit *self) {
 }
 
 static wn_status check_clock(visit *self) {
-    const char *name = wn_profile_text(self->profile, "clock_parameter");
-    const char *full = wn_profile_text(self->profile, "full_clock");
-    const char *value = fact(self, "parameters", name);
+    const char *name = self->profile.clock_parameter;
+    const char *full = self->profile.full_clock;
+    const char *value = wn_reading_of(self->snapshot.parameters, name);
     if (!value)
         return add(self, "clock", WN_NOTE,
                    "unknown; a profile's clock_parameter says where to read it");
@@ -187,9 +185,9 @@ static wn_status check_clock(visit *self) {
 static wn_status check_reachable_board(visit *self, const char *profile) {
     wn_status failure = look(self, profile);
     if (failure)
-        return self->snapshot ? failure : add_failure(self, "board", WN_PROBLEM, failure);
+        return self->snapshot.system ? failure : add_failure(self, "board", WN_PROBLEM, failure);
     if (self->transport.kind != WN_TRANSPORT_LOCAL)
-        WN_TRY(check_worker(self, fact(self, "machine", NULL), WN_PROBLEM));
+        WN_TRY(check_worker(self, self->snapshot.machine, WN_PROBLEM));
     WN_TRY(check_driver(self));
     WN_TRY(check_target(self));
     WN_TRY(check_shaders(self));

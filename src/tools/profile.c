@@ -16,7 +16,7 @@ static int slowest_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-wn_status wn_profile(wn_cpu *cpu, const wn_graph *graph, json_t *steps) {
+wn_status wn_profile_steps(wn_cpu *cpu, const wn_graph *graph, json_t *steps) {
     WN_SCRATCH(scratch);
     size_t count = wn_cpu_step_count(cpu);
     double *seconds;

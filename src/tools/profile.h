@@ -7,6 +7,6 @@
 
 /* Runs the engine of `graph` on the inputs that it holds, and appends {"name", "op", "ms"} to the
  * array `steps` for each step, the slowest first. A step's time is the least of several runs. */
-wn_status wn_profile(wn_cpu *cpu, const wn_graph *graph, json_t *steps);
+wn_status wn_profile_steps(wn_cpu *cpu, const wn_graph *graph, json_t *steps);
 
 #endif
