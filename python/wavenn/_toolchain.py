@@ -68,7 +68,7 @@ def compile(
     values: Mapping[str, ArrayLike] | None = None,
     precision: Literal["fp16", "u8", "i8", "i16", "mixed"] | None = None,
     calibration: Iterable[Sample] = (),
-    task: Literal["vad", "denoise"] | None = None,
+    task: str | None = None,
     tune: bool = False,
     optimize: bool = True,
     force: bool = False,

@@ -12,7 +12,7 @@ enum { MOST_FORMS = 4 };
 
 typedef struct {
     const void *original;
-    wn_digest recipe;
+    wn_digest key;
     float *room;
 } form;
 
@@ -115,7 +115,7 @@ void wn_cpu_store_finish(wn_cpu_original *original) {
     give_back(original, original->bytes.size);
 }
 
-wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, size_t floats,
+wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest key, size_t floats,
                             float **out_room, bool *out_fresh) {
     const wn_cpu_machine *machine = original->machine;
     wn_cpu_store *store = machine->constants.store;
@@ -125,7 +125,7 @@ wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, s
         const form *made = &store->forms[i];
         if (made->original != original->bytes.data)
             continue;
-        if (strcmp(made->recipe.hex, recipe.hex) == 0) {
+        if (strcmp(made->key.hex, key.hex) == 0) {
             *out_room = made->room;
             *out_fresh = false;
             return WN_OK;
@@ -138,6 +138,6 @@ wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, s
     }
     WN_NEED(*out_room = wn_heap_alloc(&store->heap, floats, sizeof(float)));
     WN_APPEND(&store->arena, store->forms, store->form_count,
-              ((form){original->bytes.data, recipe, *out_room}));
+              ((form){original->bytes.data, key, *out_room}));
     return WN_OK;
 }

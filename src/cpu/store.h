@@ -26,9 +26,9 @@ wn_cpu_original wn_cpu_store_take(const wn_cpu_machine *machine, const wn_value 
 void wn_cpu_store_reach(wn_cpu_original *original, const void *end);
 void wn_cpu_store_finish(wn_cpu_original *original);
 
-/* Memory for a packed form of the original; `recipe` tells the forms apart. Unless an earlier step
+/* Memory for a packed form of the original; `key` tells the forms apart. Unless an earlier step
  * has made this one, `out_fresh` is set, and the caller must fill it without fail. */
-wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest recipe, size_t floats,
+wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest key, size_t floats,
                             float **out_room, bool *out_fresh);
 
 #endif

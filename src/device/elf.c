@@ -112,7 +112,10 @@ static const char *check_hardening(const image *self) {
     return NULL;
 }
 
-const char *wn_elf_problem(wn_bytes program, const char *machine) {
+/* Checks that a program is for that `uname -m` and needs only libc and libdl; that for aarch64 it
+ * needs nothing newer than glibc 2.17; and that it is position independent, with full RELRO, a
+ * stack protector, no executable stack and no search path. Returns what is wrong, or NULL. */
+static const char *elf_problem(wn_bytes program, const char *machine) {
     image self = {program};
     if (!copy_out(program, 0, &self.header, sizeof self.header) ||
         memcmp(self.header.e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -146,7 +149,7 @@ wn_status wn_board_worker(wn_arena *arena, const char *machine, const char **out
                            WN_PREFLIGHT_REJECTED);
     WN_TRY(wn_worker_find(arena, is_arm ? machine : NULL, out_path));
     WN_TRY(wn_file_read(arena, *out_path, LARGEST_WORKER, out_program));
-    const char *problem = wn_elf_problem(*out_program, machine);
+    const char *problem = elf_problem(*out_program, machine);
     if (!problem)
         return WN_OK;
     return wn_classify(

@@ -36,7 +36,8 @@ static size_t element_size(wavenn_type type) {
     }
 }
 
-size_t wn_plan_tensor_bytes(wavenn_type type, const wavenn_shape *shape) {
+/* The size of a dense tensor; 0 if a plan cannot hold that type or shape. */
+static size_t tensor_bytes(wavenn_type type, const wavenn_shape *shape) {
     if (shape->rank < 1 || shape->rank > WN_PLAN_MAX_RANK)
         return 0;
     int64_t count = 1;
@@ -64,8 +65,8 @@ static const char *check_alias(const wn_plan_tensor *tensor, const wn_plan_tenso
     if (tensor->type != parent->type)
         return "a view or reshape has another type than its parent";
     if (tensor->role == WN_PLAN_RESHAPE)
-        return wn_plan_tensor_bytes(tensor->type, &tensor->shape) ==
-                       wn_plan_tensor_bytes(parent->type, &parent->shape)
+        return tensor_bytes(tensor->type, &tensor->shape) ==
+                       tensor_bytes(parent->type, &parent->shape)
                    ? NULL
                    : "a reshape changes the number of elements";
     if (tensor->shape.rank != parent->shape.rank)
@@ -78,7 +79,7 @@ static const char *check_alias(const wn_plan_tensor *tensor, const wn_plan_tenso
 
 static const char *check_tensor(const wn_plan *plan, size_t index) {
     const wn_plan_tensor *tensor = &plan->tensors[index];
-    size_t size = wn_plan_tensor_bytes(tensor->type, &tensor->shape);
+    size_t size = tensor_bytes(tensor->type, &tensor->shape);
     if ((unsigned)tensor->role >= WN_PLAN_ROLES || !size)
         return "a tensor has an impossible role, type or shape";
     if (tensor->data.size != (tensor->role == WN_PLAN_CONSTANT ? size : 0))

@@ -81,7 +81,4 @@ size_t wn_plan_write(const wn_plan *plan, uint8_t *out_bytes);
 const char *wn_plan_read(wn_bytes bytes, wn_plan *out_plan);
 void wn_plan_free(wn_plan *plan);
 
-/* The size of a dense tensor; 0 if a plan cannot hold that type or shape. */
-size_t wn_plan_tensor_bytes(wavenn_type type, const wavenn_shape *shape);
-
 #endif

@@ -149,6 +149,14 @@ def test_a_controller_killed_at_any_request_leaves_the_truth(ready_boards, probe
         assert rig.state() == ("READY" if count <= staging else "HALTED")
 
 
+def test_a_record_of_the_first_release_is_read_whole(wave):
+    stored = Path(__file__).with_name("phase-1.json").read_text()
+    Path(wave.json("phase", "show")["path"]).write_text(stored)
+    shown, record = wave.json("phase", "show"), json.loads(stored)
+    for key in record.keys() - {"device", "number"}:
+        assert shown[key] == record[key]
+
+
 def test_a_damaged_record_counts_as_halted(wave, probe):
     record = Path(wave.json("phase", "show")["path"])
     record.write_text(record.read_text()[:200])

@@ -11,7 +11,7 @@ static void mix(wn_hasher *hasher, const void *data, size_t size) {
         sha256_update(hasher, size, data);
 }
 
-wn_digest wn_packing_recipe(const wn_packing *packing, const char *form) {
+wn_digest wn_packing_key(const wn_packing *packing, const char *form) {
     const wn_weights *weights = &packing->weights;
     size_t sizes[] = {packing->kernels->lanes, packing->kind,           packing->groups,
                       packing->columns,        packing->matrix_stride,  weights->type,
@@ -113,7 +113,7 @@ wn_status wn_pack_constant(const wn_cpu_machine *machine, const wn_value *consta
     WN_NEW(&scratch, self.workspace, wn_weights_workspace(packing->kernels, &packing->weights));
     WN_NEED(!self.strip || (self.spare = wn_heap_alloc(&(wn_heap){&scratch},
                                                        self.strip * self.depth, sizeof(float))));
-    WN_TRY(wn_cpu_store_room(&self.original, wn_packing_recipe(packing, "columns"),
+    WN_TRY(wn_cpu_store_room(&self.original, wn_packing_key(packing, "columns"),
                              all * (self.depth + summed), out_packed, &fresh));
     int32_t *sums = summed ? (int32_t *)(*out_packed + all * self.depth) : NULL;
     for (size_t group = 0; fresh && self.depth && group < packing->groups; group++)

@@ -15,7 +15,7 @@ typedef struct {
 } wn_packing;
 
 /* Tells packings of one constant apart. `form` names what is made of the packed columns. */
-wn_digest wn_packing_recipe(const wn_packing *packing, const char *form);
+wn_digest wn_packing_key(const wn_packing *packing, const char *form);
 
 /* Gives the groups one after the other, each padded to whole vectors. For WN_INT8_QUADS `out_sums`
  * gets the sums of the columns, padded likewise; it may be NULL otherwise. */

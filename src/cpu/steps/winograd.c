@@ -166,7 +166,7 @@ static wn_status pack_points(const wn_cpu_step *step, const wn_packing *packing,
     bool fresh = false;
     WN_NEW(&scratch, workspace, wn_weights_workspace(self->kernels, weights));
     WN_NEW(&scratch, taps, TAPS * self->channels * lanes);
-    WN_TRY(wn_cpu_store_room(&original, wn_packing_recipe(packing, "points"),
+    WN_TRY(wn_cpu_store_room(&original, wn_packing_key(packing, "points"),
                              POINTS * self->padded_columns * self->channels, &self->points,
                              &fresh));
     for (size_t column = 0; fresh && column < columns; column += lanes) {

@@ -83,7 +83,8 @@ static bool continues(const wn_study *study, const wn_tables *tables, const wn_n
                                             wn_node_source(study->graph, node->next).name);
 }
 
-wn_status wn_study_divide(wn_study *study) {
+/* Finds the twins and the layers. */
+static wn_status divide(wn_study *study) {
     const wn_program *program = study->subject->program;
     wn_tables tables;
     wn_layer layer = {0};
@@ -125,7 +126,7 @@ wn_status wn_diagnose_layers(wn_arena *arena, const wn_diagnosis_subject *subjec
     wn_study study = {&scratch, subject, subject->program->graph};
     study.origin = subject->origin;
     WN_NEW(&scratch, study.outputs, study.graph->output_count);
-    WN_TRY(wn_study_divide(&study));
+    WN_TRY(divide(&study));
     WN_TRY(wn_study_load(&study));
     size_t runs = affordable_runs(&study, ORACLE_MACS),
            npu_runs = affordable_runs(&study, NPU_MACS);

@@ -50,9 +50,6 @@ typedef struct {
     wn_output_findings *outputs;
 } wn_study;
 
-/* Finds the twins and the layers. */
-wn_status wn_study_divide(wn_study *study);
-
 /* These add one run. The lists are the oracle's traces of the origin and of the program's graph. */
 wn_status wn_study_quantisation(wn_study *study, wn_tensors floats, wn_tensors values);
 wn_status wn_study_npu(wn_study *study, wn_tensors values);
