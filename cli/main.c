@@ -1,5 +1,6 @@
 /* Finds the command, runs it, and turns its outcome into output and an exit code. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -78,6 +79,11 @@ static void occupy_closed_streams(void) {
 }
 
 int main(int argc, char **argv) {
+#ifdef M_MXFAST
+    /* glibc would put off merging a large report's many small values, and then go over them twice.
+     */
+    mallopt(M_MXFAST, 0);
+#endif
     occupy_closed_streams();
     cli_interrupt_start();
     cli_call call = {0};

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Prints how the time to place and to import a graph grows from 2,000 nodes to 20,000.
 
-A ratio of 10 is linear. Each time is the median CPU time of several runs of the whole command.
+A ratio of 10 is linear. The times are medians of the whole command's CPU time. The two sizes take
+turns, and the ratio is the median of each turn's.
 """
 
 import argparse
@@ -156,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(KINDS), help=f"of {', '.join(KINDS)}")
     parser.add_argument("--program", type=Path, default=BUILD / "wavenn")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=7)
     options = parser.parse_args()
     if unknown := set(options.kinds) - set(KINDS):
         parser.error(f"there is no kind {', '.join(sorted(unknown))}")
@@ -173,7 +174,8 @@ def main() -> None:
                     for _ in range(options.runs)
                 ]
                 small, large = np.median(runs, axis=0)
-                cells += [f"{1000 * small:.0f}, {1000 * large:.0f}", f"{large / small:.1f}"]
+                ratio = np.median([second / first for first, second in runs])
+                cells += [f"{1000 * small:.0f}, {1000 * large:.0f}", f"{ratio:.1f}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
