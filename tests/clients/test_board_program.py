@@ -48,9 +48,11 @@ def test_it_imports_the_same_package_as_the_host(wavenn, on_board, write_model, 
 def test_its_converter_writes_what_the_hosts_does(wavenn, program, tmp_path, name):
     old = RELEASED / "0.1.0" / name
     converter = program.with_name("wavenn-upgrade-1")
-    subprocess.run(["qemu-aarch64", "-L", SYSROOT, converter, old, tmp_path], check=True)
-    wavenn("strip", old, "-o", tmp_path / "host")
-    assert (tmp_path / "manifest.json").read_text() == (tmp_path / "host/manifest.json").read_text()
+    board, host = tmp_path / "board", tmp_path / "host"
+    board.mkdir()
+    subprocess.run(["qemu-aarch64", "-L", SYSROOT, converter, old, board], check=True)
+    wavenn("strip", old, "-o", host)
+    assert (board / "manifest.json").read_text() == (host / "manifest.json").read_text()
 
 
 def test_it_opens_the_hosts_package_and_asks_for_the_npu(
