@@ -130,6 +130,15 @@ static wn_status learn_target(wn_device *device, uint32_t *out_product_id) {
     return wn_phase_save(phase);
 }
 
+static wn_status refuse_unstarted(const wn_board *board) {
+    if (board->transport.kind == WN_TRANSPORT_LOCAL && wn_device_is_simulator(NULL))
+        return wn_classify(wn_fail(WAVENN_DRIVER,
+                                   "this machine has no NPU, as /dev/galcore is absent; "
+                                   "use --device sim, adb or ssh:HOST"),
+                           WN_PREFLIGHT_REJECTED);
+    return wn_phase_require_ready(&board->phase);
+}
+
 static wn_status open_guard(wn_device *device) {
     wn_arena *arena = &device->arena;
     wn_board *board = device->board;
@@ -137,12 +146,8 @@ static wn_status open_guard(wn_device *device) {
     WN_TRY(wn_transport_check(&board->transport));
     WN_TRY(wn_phase_open(arena, board->transport.name, &board->phase));
     WN_TRY(wn_phase_read(arena, &board->phase));
-    if (!board->phase.record && board->transport.kind == WN_TRANSPORT_LOCAL &&
-        wn_device_is_simulator(NULL))
-        return wn_classify(wn_fail(WAVENN_DRIVER,
-                                   "this machine has no NPU, as /dev/galcore is absent; "
-                                   "use --device sim, adb or ssh:HOST"),
-                           WN_PREFLIGHT_REJECTED);
+    if (!board->phase.record)
+        return refuse_unstarted(board);
     WN_TRY(wn_phase_require_ready(&board->phase));
     board->rules = (wn_health_rules){&board->phase.record->profile,
                                      board->phase.record->uses_ignore_list, json_array()};
