@@ -8,13 +8,20 @@
 
 enum { LARGEST_NAME_FILE = 16 << 20 };
 
+static const wn_task_option *option_of(const wn_task_kind *kind, const char *flag) {
+    for (const wn_task_option *option = kind->options; option->key; option++)
+        if (option->flag && strcmp(option->flag, flag) == 0)
+            return option;
+    return NULL;
+}
+
 static void add_options(cli_task *task, const wn_task_kind *kind) {
-    for (const wn_task_option *option = kind->options; option->flag; option++) {
-        bool is_new = true;
-        for (size_t i = 0; i < task->option_count; i++)
-            is_new &= strcmp(task->options[i].option->flag, option->flag) != 0;
+    for (const wn_task_option *option = kind->options; option->key; option++) {
+        bool is_new = option->flag != NULL;
+        for (size_t i = 0; is_new && i < task->option_count; i++)
+            is_new = strcmp(task->options[i].option->flag, option->flag) != 0;
         if (is_new)
-            task->options[task->option_count++] = (cli_task_option){option, kind};
+            task->options[task->option_count++] = (cli_task_option){option};
     }
 }
 
@@ -23,10 +30,13 @@ static cli_flag flag_of(cli_task_option *entry) {
     const wn_task_option *option = entry->option;
     if (option->type == WN_OPTION_SWITCH)
         return (cli_flag){option->flag, CLI_SWITCH, &entry->is_set, NULL, option->help};
-    return (cli_flag){
-        option->flag, CLI_TEXT,
-        &entry->word, option->value_name,
-        option->help, .use = option->type == WN_OPTION_LINES ? WN_READS_FILE : WN_NO_PATH};
+    return (cli_flag){option->flag,
+                      CLI_TEXT,
+                      &entry->word,
+                      option->value_name,
+                      option->help,
+                      .use = option->type == WN_OPTION_LINES ? WN_READS_FILE : WN_NO_PATH,
+                      .choices = option->choices};
 }
 
 cli_flag cli_task_flags(cli_task *task) {
@@ -96,12 +106,21 @@ static wn_status read_lines(wn_arena *arena, const char *path, wn_text_lines *li
     return lines->count ? WN_OK : wn_fail(WAVENN_INVALID, "%s names nothing", path);
 }
 
+static wn_status parse_choice(const wn_task_option *option, const char *word,
+                              const char **out_choice) {
+    *out_choice = wn_option_choice(option, word);
+    return *out_choice ? WN_OK
+                       : wn_fail(WAVENN_USAGE, "--%s is %s, not '%s'", option->flag,
+                                 wn_names(option->choices).text, word);
+}
+
 static wn_status set_option(wn_arena *arena, const wn_task_option *option, const char *word,
                             void *options) {
     void *place = wn_option_place(option, options);
     switch (option->type) {
     case WN_OPTION_SWITCH: *(bool *)place = true; return WN_OK;
     case WN_OPTION_COLOURS: return parse_colours(option->flag, word, place);
+    case WN_OPTION_CHOICE: return parse_choice(option, word, place);
     case WN_OPTION_LINES: return read_lines(arena, word, place);
     default: break;
     }
@@ -112,12 +131,23 @@ static wn_status set_option(wn_arena *arena, const wn_task_option *option, const
                                                          option->flag, option->least, option->most);
 }
 
+static wn_status needs_task(wn_arena *arena, const char *flag) {
+    const char *others = NULL, *last = NULL;
+    for (size_t i = 0; wn_task_kind_at(i); i++) {
+        if (!option_of(wn_task_kind_at(i), flag))
+            continue;
+        if (last)
+            WN_NEED(others = others ? wn_arena_printf(arena, "%s, %s", others, last) : last);
+        last = wn_task_name_at(i);
+    }
+    return wn_fail(WAVENN_USAGE, "--%s needs --task %s%s%s", flag, others ? others : "",
+                   others ? " or " : "", last);
+}
+
 static wn_status resolve_option(wn_arena *arena, const cli_task_option *given, wn_task *task) {
-    const wn_task_kind *kind = task->kind;
-    for (size_t i = 0; kind && kind->options[i].flag; i++)
-        if (strcmp(kind->options[i].flag, given->option->flag) == 0)
-            return set_option(arena, &kind->options[i], given->word, task->options);
-    return wn_fail(WAVENN_USAGE, "--%s needs --task %s", given->option->flag, given->kind->name);
+    const char *flag = given->option->flag;
+    const wn_task_option *own = task->kind ? option_of(task->kind, flag) : NULL;
+    return own ? set_option(arena, own, given->word, task->options) : needs_task(arena, flag);
 }
 
 /* A name may hold colons of its own. */

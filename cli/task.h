@@ -16,7 +16,6 @@ enum {
 /* One flag, which several tasks may have. */
 typedef struct {
     const wn_task_option *option;
-    const wn_task_kind *kind; /* the first that has it */
     const char *word;
     bool is_set; /* for a switch */
 } cli_task_option;

@@ -129,6 +129,7 @@ static wn_status make_graphs(job *work, const wn_graph *model) {
     WN_TRY(wn_bind_inputs(arena, model, shapes, &made->bindings));
     WN_TRY(wn_bindings_check(made->bindings));
     WN_TRY(wn_specialise(arena, model, made->bindings, &made->graph));
+    WN_TRY(wn_task_fit(&work->options->task, made->graph, work->options->reporter));
     WN_TRY(wn_graph_outline(arena, made->graph, &made->outline));
     WN_TRY(prepare(work));
     return wn_twin_make(arena, model, made->graph, &work->options->task, &made->twin);

@@ -10,6 +10,7 @@
 #include "session/inputs.h"
 #include "session/sequence.h"
 #include "session/session.h"
+#include "tasks/photo.h"
 
 typedef struct {
     const char *path;
@@ -55,21 +56,37 @@ static bool ends_with(const char *path, const char *ending) {
     return dot && strcasecmp(dot, ending) == 0;
 }
 
-/* With no task, audio is tried. Only a model that takes bytes leaves no doubt about what to do with
- * pixels. */
-static wn_status add_without_task(wn_arena *arena, const wn_task *task, const wn_task_file *file,
-                                  wn_input_sets *sets) {
-    const char *path = file->path;
-    if (!ends_with(path, ".jpg") && !ends_with(path, ".jpeg") && !ends_with(path, ".png"))
-        return wn_task_vad.inputs(arena, task, file, sets);
-    if (file->graph->input_count != 1 || file->graph->inputs[0]->type != WAVENN_U8)
+bool wn_is_photo(const char *path) {
+    return ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".png");
+}
+
+/* With no task, only a model that takes bytes leaves no doubt about what to do with pixels. */
+wn_status wn_photo_read_input(wn_arena *arena, const wn_task *task, wn_tensors ports,
+                              const char *path, wn_tensors *out_inputs) {
+    wn_task used = *task;
+    if (!task->kind && ports.count == 1 && ports.items->type == WAVENN_U8)
+        WN_TRY(wn_task_create(arena, &wn_task_image, &used));
+    if (!used.kind || used.kind->inputs != wn_photo_inputs)
         return wn_fail(WAVENN_INVALID,
                        "%s is a photo, and nothing says how this model wants its pixels; import it "
-                       "with --task classify, and --mean, --scale or --bgr as it needs",
+                       "with --task classify, detect, segment or image, and --mean, --scale or "
+                       "--bgr as it needs",
                        path);
-    wn_task plain;
-    WN_TRY(wn_task_create(arena, &wn_task_classify, &plain));
-    return wn_task_classify.inputs(arena, &plain, file, sets);
+    out_inputs->count = 1;
+    WN_NEW(arena, out_inputs->items, 1);
+    return wn_photo_tensor(arena, used.options, ports, &wn_media_decoders, path, out_inputs->items);
+}
+
+/* What is no photo is tried as audio. */
+static wn_status add_without_task(wn_arena *arena, const wn_task *task, const wn_task_file *file,
+                                  wn_input_sets *sets) {
+    if (!wn_is_photo(file->path))
+        return wn_task_vad.inputs(arena, task, file, sets);
+    wn_tensors ports, set = {0};
+    WN_TRY(wn_input_ports(arena, file->graph, &ports));
+    WN_TRY(wn_photo_read_input(arena, task, ports, file->path, &set));
+    WN_APPEND(arena, sets->items, sets->count, set);
+    return WN_OK;
 }
 
 typedef struct {

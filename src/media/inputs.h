@@ -16,4 +16,11 @@ wn_status wn_task_inputs(wn_arena *arena, const wn_task *task, const wn_graph *g
 /* Whether it takes this entry of a folder. */
 bool wn_is_task_input(const char *path);
 
+/* By its name. */
+bool wn_is_photo(const char *path);
+
+/* A photo as the input of a model with these ports. Fails unless the task says how. */
+wn_status wn_photo_read_input(wn_arena *arena, const wn_task *task, wn_tensors ports,
+                              const char *path, wn_tensors *out_inputs);
+
 #endif

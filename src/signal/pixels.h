@@ -28,4 +28,8 @@ static inline const uint8_t *wn_image_pixel(const wn_image *image, int x, int y)
 wn_status wn_image_scale_and_crop(wn_arena *arena, const wn_image *image, wn_image_size scaled,
                                   wn_image_size crop, wn_image *out_image);
 
+/* The image in the middle of a grey one of `size`, which is at least as large. */
+wn_status wn_image_pad(wn_arena *arena, const wn_image *image, wn_image_size size, uint8_t grey,
+                       wn_image *out_image);
+
 #endif

@@ -1,5 +1,7 @@
 #include "tasks/options.h"
 
+#include <string.h>
+
 void wn_option_reset(const wn_task_option *option, void *options) {
     void *place = wn_option_place(option, options);
     switch (option->type) {
@@ -10,6 +12,7 @@ void wn_option_reset(const wn_task_option *option, void *options) {
         for (int i = 0; i < WN_COLOURS; i++)
             ((double *)place)[i] = option->usual;
         break;
+    case WN_OPTION_CHOICE: *(const char **)place = NULL; break;
     case WN_OPTION_LINES: *(wn_text_lines *)place = (wn_text_lines){0}; break;
     }
 }
@@ -20,6 +23,13 @@ bool wn_option_in_range(const wn_task_option *option, void *options) {
                    : option->type == WN_OPTION_NUMBER ? *(const double *)place
                                                       : option->usual;
     return value == option->usual || (value >= option->least && value <= option->most);
+}
+
+const char *wn_option_choice(const wn_task_option *option, const char *name) {
+    for (size_t i = 0; option->choices(i); i++)
+        if (strcmp(name, option->choices(i)) == 0)
+            return option->choices(i);
+    return NULL;
 }
 
 static json_t *lines_json(const wn_text_lines *lines) {
@@ -38,6 +48,7 @@ json_t *wn_option_json(const wn_task_option *option, void *options) {
     case WN_OPTION_INTEGER: return json_integer(*(const int64_t *)place);
     case WN_OPTION_NUMBER: return json_real(*numbers);
     case WN_OPTION_COLOURS: return json_pack("[fff]", numbers[0], numbers[1], numbers[2]);
+    case WN_OPTION_CHOICE: return wn_json_text(*(const char *const *)place);
     default: return lines_json(place);
     }
 }
@@ -57,6 +68,7 @@ static bool has_type(const json_t *json, wn_option_type type) {
     case WN_OPTION_INTEGER: return json_is_integer(json);
     case WN_OPTION_NUMBER: return json_is_number(json);
     case WN_OPTION_COLOURS: return json_array_size(json) == WN_COLOURS && all_are(json, false);
+    case WN_OPTION_CHOICE: return json_is_string(json) || json_is_null(json);
     default: return all_are(json, true);
     }
 }
@@ -70,9 +82,20 @@ static wn_status read_lines(wn_arena *arena, const json_t *array, wn_text_lines 
     return WN_OK;
 }
 
+static wn_status read_choice(const wn_task_option *option, const char *name,
+                             const char **out_choice) {
+    *out_choice = name ? wn_option_choice(option, name) : NULL;
+    if (name && !*out_choice)
+        return wn_fail(WAVENN_UNSUPPORTED, "the %s '%s' is unknown; update wavenn", option->key,
+                       name);
+    return WN_OK;
+}
+
 wn_status wn_option_from_json(wn_arena *arena, const wn_task_option *option, const json_t *json,
                               void *options) {
     void *place = wn_option_place(option, options);
+    if (!json && option->may_be_absent)
+        return WN_OK;
     if (!has_type(json, option->type))
         return wn_fail(WAVENN_INVALID,
                        "the task's options are damaged: '%s' is missing or of another type",
@@ -85,6 +108,7 @@ wn_status wn_option_from_json(wn_arena *arena, const wn_task_option *option, con
         for (size_t i = 0; i < WN_COLOURS; i++)
             ((double *)place)[i] = json_number_value(json_array_get(json, i));
         break;
+    case WN_OPTION_CHOICE: return read_choice(option, json_string_value(json), place);
     case WN_OPTION_LINES: return read_lines(arena, json, place);
     }
     return wn_option_in_range(option, options)

@@ -6,6 +6,9 @@
 
 enum { MOST_INPUT_SIDE = 8192 };
 
+/* The grey that the YOLOs are trained with. */
+enum { BARS = 114 };
+
 typedef struct {
     wn_shape shape;
     wn_image_size crop;
@@ -58,6 +61,26 @@ static wn_image_size scaled_size(wn_image_size size, int64_t shorter, wn_image_s
     return (wn_image_size){(int)lrint(size.width * factor), (int)lrint(size.height * factor)};
 }
 
+/* Keeps the proportions, and just fits into `frame`. */
+static wn_image_size fitted_size(wn_image_size size, wn_image_size frame) {
+    double factor = fmin((double)frame.width / size.width, (double)frame.height / size.height);
+    return (wn_image_size){(int)fmax(rint(size.width * factor), 1),
+                           (int)fmax(rint(size.height * factor), 1)};
+}
+
+static wn_status bring_to_size(wn_arena *arena, const wn_photo_options *options,
+                               const wn_image *photo, wn_image_size size, wn_image *out_image) {
+    if (!options->letterbox) {
+        wn_image_size scaled =
+            options->stretch ? size : scaled_size(photo->size, options->resize, size);
+        return wn_image_scale_and_crop(arena, photo, scaled, size, out_image);
+    }
+    wn_image fitted;
+    wn_image_size inner = fitted_size(photo->size, size);
+    WN_TRY(wn_image_scale_and_crop(arena, photo, inner, inner, &fitted));
+    return wn_image_pad(arena, &fitted, size, BARS, out_image);
+}
+
 static double channel_value(const wn_photo_options *options, int channels, const uint8_t *rgb,
                             int channel) {
     double value = channels == 1 ? rint(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2])
@@ -78,6 +101,8 @@ static void store_pixels(const wn_photo_options *options, const layout *form, co
 }
 
 static wn_status layout_of(const wn_photo_options *options, wn_tensors ports, layout *out_layout) {
+    if (options->letterbox + options->stretch + (options->resize > 0) > 1)
+        return wn_fail(WAVENN_USAGE, "--resize, --letterbox and --stretch exclude each other");
     if (ports.count != 1)
         return wn_fail(WAVENN_INVALID, "an image model has one input, but this one has %zu",
                        ports.count);
@@ -90,19 +115,39 @@ wn_status wn_photo_check_ports(const wn_photo_options *options, wn_tensors ports
     return layout_of(options, ports, &(layout){0});
 }
 
-wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
-                          const wn_decoders *decode, const char *path, wn_tensor *out_tensor) {
+wn_status wn_image_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
+                          const wn_image *image, wn_tensor *out_tensor) {
     const wn_tensor *input = ports.items;
     layout form = {0};
     WN_TRY(layout_of(options, ports, &form));
     WN_SCRATCH(scratch);
-    wn_image photo, cropped;
-    WN_TRY(decode->photo(&scratch, path, &photo));
-    wn_image_size scaled = scaled_size(photo.size, options->resize, form.crop);
-    WN_TRY(wn_image_scale_and_crop(&scratch, &photo, scaled, form.crop, &cropped));
+    wn_image sized;
+    WN_TRY(bring_to_size(&scratch, options, image, form.crop, &sized));
     *out_tensor = (wn_tensor){input->name, input->type, form.shape};
     WN_TRY(wn_tensor_alloc(arena, out_tensor));
-    store_pixels(options, &form, &cropped, out_tensor);
+    store_pixels(options, &form, &sized, out_tensor);
+    return WN_OK;
+}
+
+wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
+                          const wn_decoders *decode, const char *path, wn_tensor *out_tensor) {
+    WN_SCRATCH(scratch);
+    wn_image photo;
+    WN_TRY(decode->photo(&scratch, path, &photo));
+    return wn_image_tensor(arena, options, ports, &photo, out_tensor);
+}
+
+wn_status wn_photo_fit(const wn_task *task, const wn_graph *graph,
+                       const wavenn_reporter *reporter) {
+    (void)reporter;
+    WN_SCRATCH(scratch);
+    wn_photo_options *options = task->options;
+    wn_tensors ports;
+    layout form = {0};
+    WN_TRY(wn_input_ports(&scratch, graph, &ports));
+    WN_TRY(layout_of(options, ports, &form));
+    options->width = form.crop.width;
+    options->height = form.crop.height;
     return WN_OK;
 }
 

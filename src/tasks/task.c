@@ -40,7 +40,7 @@ wn_status wn_task_create(wn_arena *arena, const wn_task_kind *kind, wn_task *out
     if (!kind || !kind->options_size)
         return WN_OK;
     WN_NEED(out_task->options = wn_arena_alloc(arena, 1, kind->options_size));
-    for (const wn_task_option *option = kind->options; option->flag; option++)
+    for (const wn_task_option *option = kind->options; option->key; option++)
         wn_option_reset(option, out_task->options);
     return WN_OK;
 }
@@ -49,7 +49,7 @@ wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_jso
     const wn_task_kind *kind = task->kind;
     json_t *json;
     WN_NEED(json = wn_json_own(arena, json_pack("{ss}", "kind", kind ? kind->name : no_task)));
-    for (size_t i = 0; kind && kind->options[i].flag; i++)
+    for (size_t i = 0; kind && kind->options[i].key; i++)
         WN_TRY(wn_json_set(json, kind->options[i].key,
                            wn_option_json(&kind->options[i], task->options)));
     if (task->stream_input)
@@ -77,10 +77,14 @@ wn_status wn_task_from_json(wn_arena *arena, const json_t *json, wn_task *out_ta
     out_task->stream_axis = stream_axis;
     if (stream_input)
         WN_NEED(out_task->stream_input = wn_arena_text(arena, stream_input));
-    for (size_t i = 0; kind && kind->options[i].flag; i++)
+    for (size_t i = 0; kind && kind->options[i].key; i++)
         WN_TRY(wn_option_from_json(arena, &kind->options[i],
                                    json_object_get(json, kind->options[i].key), out_task->options));
     return WN_OK;
+}
+
+wn_status wn_task_fit(const wn_task *task, const wn_graph *graph, const wavenn_reporter *reporter) {
+    return task->kind && task->kind->fit ? task->kind->fit(task, graph, reporter) : WN_OK;
 }
 
 wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_graph *graph,
@@ -103,27 +107,4 @@ wn_status wn_input_sets_add(wn_arena *arena, wn_input_sets *sets, wn_tensors inp
     WN_TRY(wn_tensors_copy(arena, inputs, &copy));
     WN_APPEND(arena, sets->items, sets->count, copy);
     return WN_OK;
-}
-
-static double element(const wn_tensor *tensor, size_t index) {
-    return wn_element_load(tensor->type, tensor->data, index);
-}
-
-/* Which of `count` scores, `stride` apart, is the highest. */
-static size_t best_of(const wn_tensor *scores, size_t first, size_t count, size_t stride) {
-    size_t best = 0;
-    for (size_t i = 1; i < count; i++)
-        if (element(scores, first + i * stride) > element(scores, first + best * stride))
-            best = i;
-    return best;
-}
-
-void wn_tally_choices(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected,
-                      size_t choices, size_t stride) {
-    for (size_t i = 0; i < wn_shape_count(&expected->shape) / choices; i++) {
-        size_t first = i / stride * stride * choices + i % stride;
-        tally->answers++;
-        tally->agreed +=
-            best_of(actual, first, choices, stride) == best_of(expected, first, choices, stride);
-    }
 }

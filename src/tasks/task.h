@@ -8,6 +8,7 @@
 #include "graph/timing.h"
 #include "tasks/decoders.h"
 #include "tasks/options.h"
+#include "tasks/tally.h"
 
 typedef struct wn_task_kind wn_task_kind;
 
@@ -42,16 +43,14 @@ typedef struct {
     wn_tensors bindings; /* for the inputs of a model that streams by itself, and has no axes */
 } wn_task_streaming;
 
-/* How many of the source model's answers a quantised one gives too. */
-typedef struct {
-    size_t answers, agreed;
-} wn_tally;
-
 struct wn_task_kind {
     const char *name;
 
     size_t options_size;
-    wn_task_option options[WN_MOST_TASK_OPTIONS + 1]; /* up to the first with no flag */
+    wn_task_option options[WN_MOST_TASK_OPTIONS + 1]; /* up to the first with no key */
+
+    /* See wn_task_fit. May be NULL. */
+    wn_status (*fit)(const wn_task *task, const wn_graph *graph, const wavenn_reporter *reporter);
 
     /* Appends to `sets->items`. */
     wn_status (*inputs)(wn_arena *arena, const wn_task *task, const wn_task_file *file,
@@ -61,8 +60,9 @@ struct wn_task_kind {
     wn_status (*streaming)(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                            wn_tensors shapes, wn_task_streaming *out_streaming);
 
-    /* Adds the answers in the outputs of one run, which are in the graph's order. With NULL, a
-     * model is judged by its signal-to-noise ratio. */
+    /* Adds the answers in the outputs of one run, which are in the graph's order. `actual` may hold
+     * any numbers. With NULL, or while there are no answers, a model is judged by its
+     * signal-to-noise ratio. */
     wn_status (*agree)(const wn_task *task, wn_tensors actual, wn_tensors expected,
                        wn_tally *tally);
     const char *metric, *answers; /* what a receipt calls that measure, and a message its answers */
@@ -85,15 +85,15 @@ wn_status wn_task_create(wn_arena *arena, const wn_task_kind *kind, wn_task *out
 wn_status wn_task_to_json(wn_arena *arena, const wn_task *task, json_t **out_json);
 wn_status wn_task_from_json(wn_arena *arena, const json_t *json, wn_task *out_task);
 
+/* At import: refuses a specialised graph that the task cannot be for, and adds to `task->options`
+ * what the graph tells, which `agree` needs. */
+wn_status wn_task_fit(const wn_task *task, const wn_graph *graph, const wavenn_reporter *reporter);
+
 /* `graph` is as imported or specialised, and `shapes` are the user's. */
 wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                                wn_tensors shapes, wn_task_streaming *out_streaming);
 
 /* For the kinds: appends a copy of `inputs`. */
 wn_status wn_input_sets_add(wn_arena *arena, wn_input_sets *sets, wn_tensors inputs);
-
-/* For the kinds: each `choices` scores that lie `stride` apart are one answer, the highest. */
-void wn_tally_choices(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected,
-                      size_t choices, size_t stride);
 
 #endif

@@ -7,6 +7,7 @@
 static json_t *stored(wn_arena *arena) {
     json_t *json =
         json_loads("{\"kind\": \"classify\", \"resize\": 256, \"crop\": 0, \"bgr\": true,"
+                   " \"letterbox\": false, \"stretch\": false,"
                    " \"mean\": [1.0, 2.0, 3.0], \"scale\": [0.5, 0.25, 1.0],"
                    " \"class_names\": [\"cat\", \"\", \"dog\"],"
                    " \"stream\": {\"input\": \"x\", \"axis\": -1}}",
@@ -54,12 +55,11 @@ static void every_task_is_whole_and_agrees_on_shared_flags(void **state) {
         const wn_task_kind *kind = wn_task_kind_at(i);
         assert_non_null(kind->inputs);
         assert_true(!kind->agree || (kind->metric && kind->answers));
-        for (const wn_task_option *option = kind->options; option->flag; option++) {
+        for (const wn_task_option *option = kind->options; option->key; option++) {
             assert_true(option->offset < kind->options_size);
             for (size_t j = 0; j < i; j++)
-                for (const wn_task_option *other = wn_task_kind_at(j)->options; other->flag;
-                     other++)
-                    assert_true(strcmp(option->flag, other->flag) != 0 ||
+                for (const wn_task_option *other = wn_task_kind_at(j)->options; other->key; other++)
+                    assert_true(strcmp(option->key, other->key) != 0 ||
                                 option->type == other->type);
         }
     }

@@ -76,7 +76,8 @@ def test_a_detector_is_judged_by_its_decisions(wavenn, run, tmp_path):
     assert "decisions equal" in wavenn(*qualify, code=1).stderr
     gate = wavenn.json(*qualify, "--min-agreement", 0.5)["receipt"]["task_gate"]
     ours, theirs = (run(path, inputs=inputs).outputs["y"] for path in (tmp_path / "p", model))
-    assert gate["value"] == pytest.approx(np.mean(ours.argmax(2) == theirs.argmax(2)))
+    clear = np.ptp(theirs, axis=2) > 0.1  # the others are ties
+    assert gate["value"] == pytest.approx(np.mean((ours.argmax(2) == theirs.argmax(2))[clear]))
     assert gate["metric"] == "decisions" and gate["snr_db"] > 20
 
 

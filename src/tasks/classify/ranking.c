@@ -55,11 +55,16 @@ static const char *without_synset(const char *name) {
     return has_id && name[1 + DIGITS] == ' ' ? name + DIGITS + 2 : name;
 }
 
+size_t wn_class_count(const wn_shape *scores) {
+    int long_axes = 0;
+    for (int axis = 0; axis < scores->rank; axis++)
+        long_axes += scores->dims[axis] > 1;
+    return long_axes > 1 ? 0 : wn_shape_count(scores);
+}
+
 static wn_status check_scores(wn_text_lines names, const wn_tensor *scores) {
-    size_t count = wn_shape_count(&scores->shape), long_axes = 0;
-    for (int axis = 0; axis < scores->shape.rank; axis++)
-        long_axes += scores->shape.dims[axis] > 1;
-    if (long_axes > 1 || count == 0)
+    size_t count = wn_class_count(&scores->shape);
+    if (!count)
         return wn_fail(WAVENN_INVALID,
                        "output '%s' is %s, not one score for each class; `wavenn run` takes "
                        "models of other kinds",

@@ -24,6 +24,9 @@ typedef struct {
     wn_status failure; /* for the caller to free */
 } wn_ranking;
 
+/* 0 for a shape that is no list of scores. */
+size_t wn_class_count(const wn_shape *scores);
+
 /* Fills in a ranking for each photo, all zeroed before. They are decoded, and then run, in batches.
  * A bad photo fails alone; what is returned is a failure of the model or the device. */
 wn_status wn_rank_photos(wn_arena *arena, wavenn_session *session, const wn_task *task,

@@ -22,27 +22,25 @@ static wn_status streaming(wn_arena *arena, const wn_task *task, const wn_graph 
     return wn_vad_first_inputs(arena, graph, &contract, &out_streaming->bindings);
 }
 
-static double element(const wn_tensor *tensor, size_t index) {
-    return wn_element_load(tensor->type, tensor->data, index);
-}
-
 /* A lone score is a probability if it stays within [0, 1], and a logit otherwise. */
 static void count_thresholds(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected) {
-    size_t count = wn_shape_count(&expected->shape);
-    double threshold = 0.5;
-    for (size_t i = 0; i < count; i++)
-        if (element(expected, i) < 0 || element(expected, i) > 1)
-            threshold = 0;
-    tally->answers += count;
-    for (size_t i = 0; i < count; i++)
-        tally->agreed += (element(actual, i) > threshold) == (element(expected, i) > threshold);
+    wn_scores scores = wn_scores_of(actual, expected);
+    for (size_t i = 0, count = wn_shape_count(&expected->shape); i < count; i++)
+        wn_tally_add(tally, wn_decide(&scores, i));
+}
+
+static void count_pairs(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected,
+                        size_t stride) {
+    wn_scores scores = wn_scores_of(actual, expected);
+    for (size_t i = 0, count = wn_shape_count(&expected->shape) / 2; i < count; i++)
+        wn_tally_add(tally, wn_choose(&scores, i, 2, stride));
 }
 
 static void count_decisions(wn_tally *tally, const wn_tensor *actual, const wn_tensor *expected) {
     size_t stride = 1;
     for (int axis = expected->shape.rank - 1; axis > 0; axis--) {
         if (expected->shape.dims[axis] == 2) {
-            wn_tally_choices(tally, actual, expected, 2, stride);
+            count_pairs(tally, actual, expected, stride);
             return;
         }
         stride *= (size_t)expected->shape.dims[axis];

@@ -1,0 +1,76 @@
+#include "tasks/detect/matching.h"
+
+#include <math.h>
+
+#include "tasks/detect/boxes.h"
+
+typedef struct {
+    const wn_head *head;
+    const wn_places *places;
+    wn_detections found;
+    bool matched[WN_MOST_DETECTIONS];
+} model;
+
+static wn_detection seen_by(const model *other, const wn_detection *box, size_t class) {
+    return wn_detection_at(other->head, other->places, box->level, box->place, class);
+}
+
+/* Its own class, or one that the source holds nearly as likely there. */
+static bool may_be(const model *source, const wn_detection *box, size_t class) {
+    return class == box->class ||
+           seen_by(source, box, class).score >= box->score - WN_TIE_BOX_SCORE;
+}
+
+/* Takes the free box of `tried` that overlaps one of the source's most. */
+static bool match(const model *source, const wn_detection *box, model *tried, bool same_class) {
+    size_t best = SIZE_MAX;
+    double most = WN_MATCHED_BOX_OVERLAP;
+    for (size_t i = 0; i < tried->found.count; i++) {
+        const wn_detection *other = &tried->found.items[i];
+        if (tried->matched[i] || (other->class == box->class) != same_class)
+            continue;
+        double overlap = wn_box_overlap(box->box, other->box);
+        if (overlap >= most && may_be(source, box, other->class)) {
+            most = overlap;
+            best = i;
+        }
+    }
+    if (best != SIZE_MAX)
+        tried->matched[best] = true;
+    return best != SIZE_MAX;
+}
+
+static size_t match_all(model *source, model *tried, bool same_class) {
+    size_t pairs = 0;
+    for (size_t i = 0; i < source->found.count; i++)
+        if (!source->matched[i] && match(source, &source->found.items[i], tried, same_class)) {
+            source->matched[i] = true;
+            pairs++;
+        }
+    return pairs;
+}
+
+static size_t count_unshared(const model *own, const model *other) {
+    size_t count = 0;
+    for (size_t i = 0; i < own->found.count; i++) {
+        const wn_detection *box = &own->found.items[i];
+        wn_detection twin = seen_by(other, box, box->class);
+        bool is_tie = fabs(twin.score - box->score) <= WN_TIE_BOX_SCORE &&
+                      wn_box_overlap(twin.box, box->box) >= WN_TIE_BOX_OVERLAP;
+        count += !own->matched[i] && !is_tie;
+    }
+    return count;
+}
+
+wn_status wn_boxes_tally(const wn_head *head, const wn_places *actual, const wn_places *expected,
+                         wn_tally *tally) {
+    WN_SCRATCH(scratch);
+    model tried = {head, actual}, source = {head, expected};
+    WN_TRY(wn_detect(&scratch, head, actual, &tried.found));
+    WN_TRY(wn_detect(&scratch, head, expected, &source.found));
+    size_t pairs = match_all(&source, &tried, true);
+    pairs += match_all(&source, &tried, false);
+    tally->agreed += pairs;
+    tally->answers += pairs + count_unshared(&source, &tried) + count_unshared(&tried, &source);
+    return WN_OK;
+}

@@ -1,0 +1,35 @@
+/* A detector's outputs as places, each with four numbers for a box and a score for each class. */
+#ifndef WN_TASKS_DETECT_PLACES_H
+#define WN_TASKS_DETECT_PLACES_H
+
+#include "signal/pixels.h"
+#include "tasks/tally.h"
+
+enum { WN_BOX_FIELDS = 4, WN_MOST_LEVELS = 4 };
+
+/* Some numbers of each place, by their steps in an output's elements. */
+typedef struct {
+    const wn_tensor *output; /* NULL if the head has no such numbers */
+    size_t first, place_step, field_step;
+} wn_fields;
+
+/* The places of one grid, row by row, and again for each further anchor. */
+typedef struct {
+    size_t count;
+    size_t columns, rows; /* 0 if the grid is not known */
+    double stride;        /* in the input's pixels */
+    wn_fields box, object, classes;
+} wn_level;
+
+typedef struct {
+    wn_image_size input;
+    wn_level levels[WN_MOST_LEVELS];
+    size_t level_count, class_count;
+} wn_places;
+
+static inline double wn_field_at(const wn_fields *fields, size_t place, size_t field) {
+    return wn_score_at(fields->output,
+                       fields->first + place * fields->place_step + field * fields->field_step);
+}
+
+#endif
