@@ -1,6 +1,7 @@
 /* wavenn run: one set of inputs through a package or a model. */
 #include "base/file.h"
 #include "base/hash.h"
+#include "media/inputs.h"
 #include "media/npz.h"
 #include "package/seal.h"
 #include "session.h"
@@ -30,10 +31,23 @@ static wn_status compute(wn_arena *arena, wavenn_session *session, wn_tensors in
     return WN_OK;
 }
 
+static wn_status read_photo(wn_arena *arena, const job *work, wn_tensors *out_inputs) {
+    const wn_package *package = wn_session_package(work->session);
+    wn_task task;
+    wn_tensors ports;
+    WN_TRY(wn_task_from_json(arena, package ? package->manifest.task : NULL, &task));
+    ports.items = (wn_tensor *)wavenn_session_inputs(work->session, &ports.count);
+    return wn_photo_read_input(arena, &task, ports, work->inputs, out_inputs);
+}
+
 static wn_status execute(cli_call *call, const cli_execution *execution, job *work) {
-    wn_tensors inputs;
-    WN_TRY(wn_npz_read(&call->arena, work->inputs, &inputs));
+    wn_tensors inputs = {0};
+    bool is_photo = wn_is_photo(work->inputs);
+    if (!is_photo)
+        WN_TRY(wn_npz_read(&call->arena, work->inputs, &inputs));
     WN_TRY(wn_session_open(&call->arena, work->model, &execution->options, &work->session));
+    if (is_photo)
+        WN_TRY(read_photo(&call->arena, work, &inputs));
     WN_TRY(note_file(work->session, "inputs_file_sha256", work->inputs));
     return wn_context(compute(&call->arena, work->session, inputs, &work->results), "%s",
                       work->inputs);
@@ -75,8 +89,8 @@ static wn_status run(cli_call *call) {
     bool no_verify = false;
     cli_execution execution = {0};
     const cli_flag flags[] = {
-        {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "one array for each input, by name",
-         .use = WN_READS_FILE},
+        {"inputs", CLI_TEXT, &work.inputs, "IN.npz",
+         "one array for each input, by name; or a photo", .use = WN_READS_FILE},
         {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the outputs go", 'o',
          .use = WN_WRITES_FILE},
         {"no-verify", CLI_SWITCH, &no_verify, NULL, "do not check NPU results against the oracle"},
@@ -98,5 +112,6 @@ static wn_status run(cli_call *call) {
     return show(call, &work);
 }
 
-const cli_command cli_run = {"run", "PKG|MODEL",   "Run a package or a model on an .npz file", 1, 1,
-                             run,   WN_READS_MODEL};
+const cli_command cli_run = {
+    "run", "PKG|MODEL",   "Run a package or a model on an .npz file or a photo", 1, 1,
+    run,   WN_READS_MODEL};
