@@ -3,13 +3,7 @@
 #define WN_SESSION_GATE_H
 
 #include "base/json.h"
-
-/* A float element passes when it is finite and |error| <= ABSOLUTE + RELATIVE * |reference|. */
-#define WN_GATE_ABSOLUTE 0.02
-#define WN_GATE_RELATIVE 0.02
-
-/* In decibels: what a quantised model must keep of its source where no task has a measure. */
-#define WN_DEFAULT_MIN_TASK_SNR 20.0
+#include "session/thresholds.h"
 
 /* Where the elements of an integer or quantised tensor lie, in the tensor's own units. Such an
  * element passes within one step. A step of 0 means a float tensor. */

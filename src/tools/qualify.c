@@ -6,6 +6,7 @@
 
 #include <wavenn/toolchain.h>
 
+#include "compiler/quantise/task_gate.h"
 #include "session/inputs.h"
 #include "session/mode.h"
 #include "session/state.h"
@@ -13,8 +14,6 @@
 #include "tools/engines.h"
 #include "tools/layers.h"
 #include "tools/source.h"
-#include "tools/task_gate.h"
-#include "tools/task_outputs.h"
 #include "tools/trial.h"
 
 /* How far below the ratio that was reached the suggested gate lies, in decibels. */
@@ -123,45 +122,32 @@ static wn_status judge_npu(job *work) {
     return WN_OK;
 }
 
-static wn_status add_to_task_gate(job *work, size_t set, bool of_npu, wn_task_gate *gate) {
-    const wn_graph *unquantised = work->trial.unquantised.graph;
-    const wn_program *program = work->session->npu.program;
-    const wn_frame *frame = &work->batch.frames[set];
-    wn_tensors actual = of_npu ? frame->outputs : work->trial.references[set].outputs;
-    wn_tensors expected = work->trial.originals[set];
-    if (wn_both_have_scores(unquantised, program)) {
-        WN_TRY(wn_graph_scores(work->arena, unquantised, frame->inputs, &expected));
-        WN_TRY(of_npu ? wn_frame_scores(work->arena, program, frame, &actual)
-                      : wn_graph_scores(work->arena, work->session->graph, frame->inputs, &actual));
-    }
-    return wn_task_gate_add(work->arena, gate, actual, expected);
-}
-
-/* Judges the NPU's outputs, or the oracle's. Made-up inputs are no photo or recording, so only a
- * ratio can be asked of them. */
+/* Judges the NPU's outputs, or the oracle's. */
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
-    wn_task task = {0};
-    if (trial->sets.paths)
-        WN_TRY(wn_task_gate_task(&trial->task, work->session->graph, &task));
-    *gate = (wn_task_gate){task, work->options->min_agreement, work->options->min_task_snr,
-                           wn_graph_is_quantised(work->trial.unquantised.graph)};
+    wn_task_gate_clear(gate);
     for (size_t i = 0; i < trial->sets.count; i++)
         if (!trial->calibrated || !trial->calibrated[i])
-            WN_TRY(add_to_task_gate(work, i, of_npu, gate));
+            WN_TRY(wn_task_gate_add(
+                gate, of_npu ? work->batch.frames[i].outputs : trial->references[i].outputs,
+                trial->originals[i]));
     return WN_OK;
 }
 
 static wn_status judge_task(job *work) {
-    if (work->session->graph == work->trial.unquantised.graph)
+    const wn_trial *trial = &work->trial;
+    if (work->session->graph == trial->unquantised.graph)
         return WN_OK;
-    wn_task_gate gate;
-    WN_TRY(fill_task_gate(work, true, &gate));
-    WN_TRY(wn_json_set(work->receipt, "task_gate", wn_task_gate_json(&gate)));
-    if (work->verdict || !(work->verdict = wn_task_gate_verdict(&gate)))
+    wn_task_gate *gate;
+    wn_task_limits limits = {work->options->min_agreement, work->options->min_task_snr};
+    WN_TRY(wn_task_gate_create(work->arena, trial->sets.paths ? &trial->task : NULL,
+                               trial->unquantised.graph, limits, &gate));
+    WN_TRY(fill_task_gate(work, true, gate));
+    WN_TRY(wn_json_set(work->receipt, "task_gate", wn_task_gate_json(gate)));
+    if (work->verdict || !(work->verdict = wn_task_gate_verdict(gate)))
         return WN_OK;
-    WN_TRY(fill_task_gate(work, false, &gate));
-    wn_status loss = wn_task_gate_verdict(&gate);
+    WN_TRY(fill_task_gate(work, false, gate));
+    wn_status loss = wn_task_gate_verdict(gate);
     bool inherent = loss != WN_OK;
     WN_TRY(wn_dismiss(loss));
     work->verdict = wn_hint(

@@ -36,7 +36,7 @@ def test_both_gates_pass_and_it_runs_in_strict_mode(wavenn, run, package, inputs
     assert [(check["gate"], check["passed"]) for check in receipt["checks"]] == [("one-step", True)]
     done = run(package, "--mode", "strict")
     answer = samples.expected(samples.sample())
-    snr = 10 * np.log10(np.sum(answer**2) / np.sum((done.outputs["y"] - answer) ** 2))
+    snr = 10 * np.log10(np.sum((answer - answer.mean()) ** 2) / np.sum((done.outputs["y"] - answer) ** 2))
     assert receipt["task_gate"]["value"] == pytest.approx(snr, abs=0.01)
     assert snr > receipt["task_gate"]["minimum"] == 20
     assert (done.evidence["provider"], done.evidence["verified_runs"]) == ("npu", 1)
@@ -116,13 +116,3 @@ def test_float_layers_among_integers_are_judged_in_fp16(wavenn, original, inputs
     result = wavenn.json("compile", model, "-o", tmp_path / "p", *flags, "--qualify", inputs)
     assert 0 < len(result["quantisation"]["wide_layers"]) < 8
     assert result["receipt"]["checks"][0]["exact_fraction"] > 0.98
-
-
-def test_the_ratio_is_taken_before_a_final_softmax(wavenn, original, inputs, tmp_path):
-    ratios = []
-    for tail in (None, "Softmax"):
-        model = samples.network(tmp_path / "m.onnx", tail=tail)
-        flags = ["--precision", "u8", "--calibrate", original / "seen", "--qualify", inputs]
-        result = wavenn.json("compile", model, "-o", tmp_path / "p", "--force", *flags)
-        ratios.append(result["receipt"]["task_gate"]["value"])
-    assert ratios[0] == pytest.approx(ratios[1], abs=0.01)

@@ -1,0 +1,219 @@
+#include "compiler/quantise/task_gate.h"
+
+#include <math.h>
+
+#include "session/gate.h"
+#include "session/groups.h"
+#include "tasks/vad/contract.h"
+
+typedef struct {
+    const char *name;
+    wn_errors *errors, *rounding;
+    wn_comparison whole; /* only where ruin is accepted */
+} output;
+
+struct wn_task_gate {
+    wn_task task;
+    wn_task_limits limits;
+    output *outputs;
+    size_t output_count, runs;
+    wn_tally tally;
+};
+
+static wn_status recognise(const wn_graph *graph, wn_task *task) {
+    const wn_shape *scores = &graph->outputs[0]->shape;
+    if (task->kind || scores->rank < 2 || scores->dims[scores->rank - 1] > 2)
+        return WN_OK;
+    wn_vad_contract contract;
+    wn_status other = wn_vad_contract_of(graph, task, 0, &contract);
+    task->kind = other ? NULL : &wn_task_vad;
+    return wn_dismiss(other);
+}
+
+wn_status wn_task_gate_create(wn_arena *arena, const wn_task *task, const wn_graph *source,
+                              wn_task_limits limits, wn_task_gate **out_gate) {
+    wn_task_gate *gate;
+    WN_NEW(arena, gate, 1);
+    *gate = (wn_task_gate){task ? *task : (wn_task){0}, limits, NULL, source->output_count};
+    if (task)
+        WN_TRY(recognise(source, &gate->task));
+    WN_NEW(arena, gate->outputs, source->output_count);
+    for (size_t i = 0; i < source->output_count; i++) {
+        wn_channels channels;
+        gate->outputs[i].name = source->outputs[i]->name;
+        WN_TRY(wn_channels_find(arena, source, source->outputs[i], &channels));
+        WN_TRY(wn_errors_create(arena, &channels, &gate->outputs[i].errors));
+        WN_TRY(wn_errors_create(arena, &channels, &gate->outputs[i].rounding));
+    }
+    *out_gate = gate;
+    return WN_OK;
+}
+
+void wn_task_gate_clear(wn_task_gate *gate) {
+    for (size_t i = 0; i < gate->output_count; i++) {
+        wn_errors_clear(gate->outputs[i].errors);
+        wn_errors_clear(gate->outputs[i].rounding);
+        gate->outputs[i].whole = (wn_comparison){0};
+    }
+    gate->runs = 0;
+    gate->tally = (wn_tally){0};
+}
+
+static bool judges_whole_outputs(const wn_task_gate *gate) {
+    return gate->limits.min_snr && gate->limits.min_snr < WN_RUIN_DB;
+}
+
+wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
+    gate->runs++;
+    for (size_t i = 0; i < gate->output_count; i++) {
+        wn_errors_add(gate->outputs[i].errors, &actual.items[i], &expected.items[i]);
+        if (!judges_whole_outputs(gate))
+            continue;
+        wn_comparison found = wn_compare(&actual.items[i], &expected.items[i], (wn_grid){0});
+        wn_comparison_merge(&gate->outputs[i].whole, &found);
+    }
+    const wn_task_kind *kind = gate->task.kind;
+    return kind && kind->agree ? kind->agree(&gate->task, actual, expected, &gate->tally) : WN_OK;
+}
+
+void wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected) {
+    for (size_t i = 0; i < gate->output_count; i++)
+        wn_errors_add(gate->outputs[i].rounding, &rounded.items[i], &expected.items[i]);
+}
+
+static bool counts_answers(const wn_task_gate *gate) {
+    return gate->tally.answers && !gate->limits.min_snr;
+}
+
+static double agreement(const wn_task_gate *gate) {
+    return (double)gate->tally.agreed / (double)gate->tally.answers;
+}
+
+static double least_agreement(const wn_task_gate *gate) {
+    return gate->limits.min_agreement ? gate->limits.min_agreement : WN_DEFAULT_MIN_AGREEMENT;
+}
+
+static bool accepts_ruin(const wn_task_gate *gate) {
+    return judges_whole_outputs(gate) ||
+           (counts_answers(gate) && least_agreement(gate) <= WN_RUIN_AGREEMENT);
+}
+
+static double ruin_level(const wn_group *group) {
+    return group->loudest && group->loudest->kind == WN_CHANNEL_SHARE ? WN_NOISE_DB : WN_RUIN_DB;
+}
+
+/* `rounding` is the same group with a step's errors put in, or NULL. */
+static double least_snr(const wn_task_gate *gate, const wn_group *group, const wn_group *rounding) {
+    if (gate->limits.min_snr)
+        return gate->limits.min_snr;
+    double allowed = rounding ? wn_group_snr(rounding) - WN_ROUNDING_MARGIN_DB : INFINITY;
+    return counts_answers(gate) ? ruin_level(group)
+                                : fmax(fmin(WN_DEFAULT_MIN_TASK_SNR, allowed), ruin_level(group));
+}
+
+/* A group, or with none an output as a whole. */
+typedef struct {
+    const char *output;
+    const wn_group *group;
+    double snr, minimum;
+} finding;
+
+typedef struct {
+    wn_task_figures figures;
+    finding tightest; /* with the least to spare */
+    finding channel;  /* the first group that has a ruined channel */
+} survey;
+
+static void keep_tightest(survey *found, finding next) {
+    if (!found->tightest.output ||
+        next.snr - next.minimum < found->tightest.snr - found->tightest.minimum)
+        found->tightest = next;
+}
+
+static size_t survey_output(const wn_task_gate *gate, const output *own, survey *found) {
+    wn_groups groups = wn_errors_groups(own->errors), rounding = wn_errors_groups(own->rounding);
+    for (size_t i = 0; i < groups.count; i++) {
+        const wn_group *group = &groups.items[i];
+        finding next = {
+            own->name, group, wn_group_snr(group),
+            least_snr(gate, group, rounding.count == groups.count ? &rounding.items[i] : NULL)};
+        found->figures.snr = fmin(found->figures.snr, next.snr);
+        found->figures.noise += pow(10, -next.snr / 10);
+        found->figures.ruined |= group->ruined || next.snr < ruin_level(group);
+        if (group->ruined && !found->channel.group)
+            found->channel = next;
+        if (!judges_whole_outputs(gate))
+            keep_tightest(found, next);
+    }
+    if (judges_whole_outputs(gate) || !groups.count)
+        keep_tightest(found, (finding){own->name, NULL, wn_comparison_snr(&own->whole),
+                                       gate->limits.min_snr});
+    return groups.count;
+}
+
+static bool keeps_answers(const wn_task_gate *gate) {
+    return !counts_answers(gate) || agreement(gate) >= least_agreement(gate);
+}
+
+static bool keeps_ratios(const wn_task_gate *gate, const survey *found) {
+    return found->tightest.snr >= found->tightest.minimum ||
+           (counts_answers(gate) && accepts_ruin(gate));
+}
+
+static survey survey_of(const wn_task_gate *gate) {
+    survey found = {.figures = {.tally = gate->tally, .snr = INFINITY}};
+    size_t groups = 0;
+    for (size_t i = 0; i < gate->output_count; i++)
+        groups += survey_output(gate, &gate->outputs[i], &found);
+    found.figures.noise /= (double)WN_MAX(groups, 1);
+    found.figures.passed = keeps_answers(gate) && keeps_ratios(gate, &found) &&
+                           (!found.channel.group || accepts_ruin(gate));
+    return found;
+}
+
+wn_task_figures wn_task_gate_figures(const wn_task_gate *gate) {
+    return survey_of(gate).figures;
+}
+
+static wn_status missed_ratio(const wn_task_gate *gate, const finding *miss) {
+    wn_group_name where = miss->group ? wn_group_text(miss->group) : (wn_group_name){"all"};
+    if (counts_answers(gate))
+        return wn_fail(WAVENN_GATE_FAILED,
+                       "output '%s' is ruined in %s, with a signal-to-noise ratio of %.1f dB "
+                       "against the source model's",
+                       miss->output, where.text, miss->snr);
+    return wn_fail(WAVENN_GATE_FAILED,
+                   "output '%s' has a signal-to-noise ratio of %.1f dB against the source model's "
+                   "in %s, and --min-task-snr asks for %.3g dB",
+                   miss->output, miss->snr, where.text, miss->minimum);
+}
+
+wn_status wn_task_gate_verdict(const wn_task_gate *gate) {
+    survey found = survey_of(gate);
+    if (found.figures.passed)
+        return WN_OK;
+    if (!keeps_answers(gate))
+        return wn_fail(WAVENN_GATE_FAILED,
+                       "%zu of %zu %s equal the source model's, and --min-agreement asks for "
+                       "%g%%",
+                       gate->tally.agreed, gate->tally.answers, gate->task.kind->answers,
+                       100 * least_agreement(gate));
+    if (!keeps_ratios(gate, &found) || !found.channel.group)
+        return missed_ratio(gate, &found.tightest);
+    return wn_fail(WAVENN_GATE_FAILED,
+                   "output '%s' is ruined in %s, with a signal-to-noise ratio of %.1f dB against "
+                   "the source model's",
+                   found.channel.output, wn_channel_text(found.channel.group->ruined).text,
+                   found.channel.group->ruined_snr);
+}
+
+json_t *wn_task_gate_json(const wn_task_gate *gate) {
+    survey found = survey_of(gate);
+    bool counts = counts_answers(gate);
+    return json_pack("{ss so sf so sb sI sb}", "metric",
+                     counts ? gate->task.kind->metric : "snr_db", "value",
+                     wn_json_number(counts ? agreement(gate) : found.tightest.snr), "minimum",
+                     counts ? least_agreement(gate) : found.tightest.minimum, "snr_db",
+                     wn_json_number(found.figures.snr), "ruined", found.figures.ruined, "inputs",
+                     (json_int_t)gate->runs, "passed", found.figures.passed);
+}

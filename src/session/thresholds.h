@@ -1,0 +1,67 @@
+/* Every threshold that a gate judges by, each with its reason. docs/gates.md has the same table.
+ * Ratios in decibels are of signal to noise. */
+#ifndef WN_SESSION_THRESHOLDS_H
+#define WN_SESSION_THRESHOLDS_H
+
+/* Groups (session/groups.h). */
+
+/* Channels this many times fainter than the others have a range of their own: on a shared scale
+ * they would lose three bits. For the same reason offsets count as signal up to this many times
+ * the spread, and no further. */
+#define WN_GROUP_SPAN 8.0
+
+/* A channel this many times fainter than its layer's loudest is switched off, as pruning leaves
+ * it. Scores beside boxes in pixels are under 1,000 times fainter. */
+#define WN_SWITCHED_OFF 4096.0
+
+/* Fewer than one in so many of a layer's channels are the tail of its range, and no group. */
+#define WN_STRAGGLERS 32
+
+/* A spread that is taken from fewer values is chance. */
+#define WN_LEAST_SAMPLES 8
+
+/* A constant below this is a mask, which need only stay far below the rest. Exporters write -1e4,
+ * -1e9, the lowest float or minus infinity. */
+#define WN_MASK_LEVEL (-5000.0)
+
+/* The least signal of a group that may rightly be silent, as a sum of squares: one certain score.
+ */
+#define WN_SILENCE 1.0
+
+/* Ruin, which fails whatever a task's measure says. */
+
+/* A dead group has 0 dB, one at half its gain 6 dB, and healthy 8-bit logits 15 dB or more. */
+#define WN_RUIN_DB 10.0
+
+/* Half of it is noise. This is ruin for one channel, and for what a Softmax gives, which enlarges
+ * the errors of a doubtful answer by about 7 dB. */
+#define WN_NOISE_DB 3.0
+
+/* A ruined channel's error is also this many times its group's median: over a plane, and where a
+ * run gives it one value. Of a thousand healthy classes the worst has five times the median. */
+#define WN_STANDS_OUT 3.0
+#define WN_STANDS_OUT_ALONE 8.0
+
+/* The task's gate. */
+
+/* Of a task's answers. Inputs that the source model itself finds doubtful are about one in 20. */
+#define WN_DEFAULT_MIN_AGREEMENT 0.95
+
+/* For each group, where no task has a measure: errors of a tenth of the signal. */
+#define WN_DEFAULT_MIN_TASK_SNR 20.0
+
+/* An agreement this low, like a ratio under WN_RUIN_DB, accepts ruin by name. */
+#define WN_RUIN_AGREEMENT 0.5
+
+/* The gates of the NPU and of the host's engines. */
+
+/* A float is close when it is finite and |error| <= ABSOLUTE + RELATIVE * |reference|. The NPU's
+ * tables may use half of that. */
+#define WN_GATE_ABSOLUTE 0.02
+#define WN_GATE_RELATIVE 0.02
+
+/* How much further off than the oracle with rounding errors put in an honest engine may be, which
+ * rounds in other places. */
+#define WN_ROUNDING_MARGIN_DB 6.0
+
+#endif
