@@ -48,6 +48,29 @@ static void a_damaged_option_is_named(void **state) {
     }
 }
 
+static void options_that_came_later_may_be_absent(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    json_t *json = stored(&arena), *again;
+    wn_task task;
+    json_object_del(json, "letterbox");
+    json_object_del(json, "stretch");
+    assert_ok(wn_task_from_json(&arena, json, &task));
+    assert_ok(wn_task_to_json(&arena, &task, &again));
+    assert_true(json_equal(stored(&arena), again));
+}
+
+static void a_head_of_a_later_release_asks_for_an_update(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    json_t *json;
+    wn_task task;
+    assert_ok(wn_task_create(&arena, &wn_task_detect, &task));
+    assert_ok(wn_task_to_json(&arena, &task, &json));
+    assert_ok(wn_json_set(json, "head", json_string("other")));
+    assert_fails(wn_task_from_json(&arena, json, &task), WAVENN_UNSUPPORTED, "update wavenn");
+}
+
 /* The command line knows a flag by its first row. */
 static void every_task_is_whole_and_agrees_on_shared_flags(void **state) {
     (void)state;
@@ -69,6 +92,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_come_back_as_they_were_stored),
         cmocka_unit_test(a_damaged_option_is_named),
+        cmocka_unit_test(options_that_came_later_may_be_absent),
+        cmocka_unit_test(a_head_of_a_later_release_asks_for_an_update),
         cmocka_unit_test(every_task_is_whole_and_agrees_on_shared_flags)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
