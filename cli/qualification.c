@@ -14,7 +14,7 @@ cli_flag cli_gates_flags(cli_gates *gates) {
         {"min-snr", CLI_NUMBER, &gates->min_snr, "DB",
          "gate the NPU on this signal-to-noise ratio, not on each element"},
         {"min-agreement", CLI_NUMBER, &gates->min_agreement, "SHARE",
-         "of a task's answers, how many quantisation must keep (default 0.95)"},
+         "of a task's answers, how many quantisation must keep (default: the task's own)"},
         {"min-task-snr", CLI_NUMBER, &gates->min_task_snr, "DB",
          "or the ratio that it must keep (with no task: 20, or 12 if it came quantised)"},
         {"layers", CLI_SWITCH, &gates->layers, NULL, "find the layer where an error arises"},

@@ -44,8 +44,28 @@
 
 /* The task's gate. */
 
-/* Of a task's answers. Inputs that the source model itself finds doubtful are about one in 20. */
+/* Of top classes or decisions. Inputs that the source model itself finds doubtful are about one in
+ * 20. */
 #define WN_DEFAULT_MIN_AGREEMENT 0.95
+
+/* Of the boxes that either model finds. A loss counts, and so does a new box: this allows one in 20
+ * of each. */
+#define WN_DEFAULT_MIN_BOXES 0.9
+
+/* Of the pixels in either mask. A disc that is 130 pixels wide loses this with its outline. */
+#define WN_DEFAULT_MIN_MASK_OVERLAP 0.97
+
+/* Two boxes show one object from this intersection over union on, as PASCAL VOC has it. */
+#define WN_MATCHED_BOX_OVERLAP 0.5
+
+/* Two answers tie if the source's logits for them are this close, which is odds of 52.5 to 47.5.
+ * That is about one step of 8-bit logits. */
+#define WN_TIE_LOG_ODDS 0.1
+
+/* Two scores of a box tie if they are this close: at a threshold of 0.25 to 0.65 that is 0.13 to
+ * 0.16 in logits. Its two outlines must also overlap this much, which a shift by a tenth does. */
+#define WN_TIE_BOX_SCORE 0.03
+#define WN_TIE_BOX_OVERLAP 0.8
 
 /* For each group, where no task has a measure: errors of a tenth of the signal. */
 #define WN_DEFAULT_MIN_TASK_SNR 20.0

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "session/thresholds.h"
+
 wn_scores wn_scores_of(const wn_tensor *actual, const wn_tensor *expected) {
     double least = INFINITY, most = -INFINITY;
     for (size_t i = 0, count = wn_shape_count(&expected->shape); i < count; i++) {

@@ -8,11 +8,6 @@
 
 #include "base/tensor.h"
 
-#define WN_TIE_LOG_ODDS 0.1
-#define WN_TIE_BOX_SCORE 0.03
-#define WN_TIE_BOX_OVERLAP 0.8
-#define WN_MATCHED_BOX_OVERLAP 0.5
-
 typedef struct {
     size_t answers, agreed;
 } wn_tally;

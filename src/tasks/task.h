@@ -66,6 +66,7 @@ struct wn_task_kind {
     wn_status (*agree)(const wn_task *task, wn_tensors actual, wn_tensors expected,
                        wn_tally *tally);
     const char *metric, *answers; /* what a receipt calls that measure, and a message its answers */
+    double min_agreement;         /* the share of them that must agree, by default */
 };
 
 #define WN_TASK(name) extern const wn_task_kind wn_task_##name;

@@ -77,7 +77,7 @@ static void every_task_is_whole_and_agrees_on_shared_flags(void **state) {
     for (size_t i = 0; wn_task_kind_at(i); i++) {
         const wn_task_kind *kind = wn_task_kind_at(i);
         assert_non_null(kind->inputs);
-        assert_true(!kind->agree || (kind->metric && kind->answers));
+        assert_true(!kind->agree || (kind->metric && kind->answers && kind->min_agreement > 0));
         for (const wn_task_option *option = kind->options; option->key; option++) {
             assert_true(option->offset < kind->options_size);
             for (size_t j = 0; j < i; j++)

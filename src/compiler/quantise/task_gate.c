@@ -90,7 +90,7 @@ static double agreement(const wn_task_gate *gate) {
 }
 
 static double least_agreement(const wn_task_gate *gate) {
-    return gate->limits.min_agreement ? gate->limits.min_agreement : WN_DEFAULT_MIN_AGREEMENT;
+    return gate->limits.min_agreement ? gate->limits.min_agreement : gate->task.kind->min_agreement;
 }
 
 static bool accepts_ruin(const wn_task_gate *gate) {

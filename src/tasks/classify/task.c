@@ -1,4 +1,5 @@
 /* Image classification as a task. */
+#include "session/thresholds.h"
 #include "tasks/classify/ranking.h"
 
 /* A detector may give a list of scores too, but then has a box for each of them. */
@@ -32,4 +33,5 @@ const wn_task_kind wn_task_classify = {.name = "classify",
                                        .inputs = wn_photo_inputs,
                                        .agree = agree,
                                        .metric = "top-1",
-                                       .answers = "top classes"};
+                                       .answers = "top classes",
+                                       .min_agreement = WN_DEFAULT_MIN_AGREEMENT};

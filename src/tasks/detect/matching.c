@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "session/thresholds.h"
 #include "tasks/detect/boxes.h"
 
 typedef struct {

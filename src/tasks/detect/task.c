@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "session/inputs.h"
 #include "session/session.h"
+#include "session/thresholds.h"
 #include "tasks/detect/matching.h"
 #include "tasks/photo.h"
 
@@ -89,4 +90,5 @@ const wn_task_kind wn_task_detect = {
     .inputs = wn_photo_inputs,
     .agree = agree,
     .metric = "boxes",
-    .answers = "boxes"};
+    .answers = "boxes",
+    .min_agreement = WN_DEFAULT_MIN_BOXES};

@@ -1,4 +1,5 @@
 /* Segmentation as a task. The mask is the first output. */
+#include "session/thresholds.h"
 #include "tasks/photo.h"
 #include "tasks/segment/mask.h"
 
@@ -29,4 +30,5 @@ const wn_task_kind wn_task_segment = {.name = "segment",
                                       .inputs = wn_photo_inputs,
                                       .agree = agree,
                                       .metric = "mask-overlap",
-                                      .answers = "pixels of the masks"};
+                                      .answers = "pixels of the masks",
+                                      .min_agreement = WN_DEFAULT_MIN_MASK_OVERLAP};

@@ -1,4 +1,5 @@
 /* Voice activity detection as a task. */
+#include "session/thresholds.h"
 #include "tasks/vad/contract.h"
 #include "tasks/vad/inputs.h"
 
@@ -60,4 +61,5 @@ const wn_task_kind wn_task_vad = {.name = "vad",
                                   .streaming = streaming,
                                   .agree = agree,
                                   .metric = "decisions",
-                                  .answers = "decisions"};
+                                  .answers = "decisions",
+                                  .min_agreement = WN_DEFAULT_MIN_AGREEMENT};
