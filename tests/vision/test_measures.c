@@ -218,6 +218,24 @@ static void a_head_decodes_by_its_cells(void **state) {
     assert_tally(judge_one(&wn_task_detect, "fastestdet", WAVENN_F32, shape, left, right), 0, 2);
 }
 
+/* One face, on the finest grid in one model and on the coarsest in the other. */
+static void a_head_may_have_outputs_for_each_grid(void **state) {
+    (void)state;
+    enum { GRIDS = 3, OUTPUTS = 3 * GRIDS };
+    float ours[OUTPUTS][64] = {[0] = {0.9f}, [3] = {0.5f}, [6] = {2, 2, logf(4), logf(4)}};
+    float theirs[OUTPUTS][64] = {[2] = {0.8f}, [5] = {0.8f}, [8] = {0.5f, 0.5f}};
+    wn_tensor tensors[2][OUTPUTS];
+    for (int i = 0; i < OUTPUTS; i++) {
+        wn_shape shape = WN_SHAPE(1, 16 >> (2 * (i % GRIDS)), i < 2 * GRIDS ? 1 : 4);
+        tensors[0][i] = (wn_tensor){"y", WAVENN_F32, shape, ours[i]};
+        tensors[1][i] = (wn_tensor){"y", WAVENN_F32, shape, theirs[i]};
+    }
+    wn_tensors actual = {tensors[0], OUTPUTS}, expected = {tensors[1], OUTPUTS};
+    assert_tally(judge(&wn_task_detect, "yunet", actual, expected), 1, 1);
+    ours[3][0] = 0.3f;
+    assert_tally(judge(&wn_task_detect, "yunet", actual, expected), 0, 1);
+}
+
 static void any_numbers_are_safe_and_the_same_ones_agree(void **state) {
     (void)state;
     const struct {
@@ -267,6 +285,7 @@ int main(void) {
         cmocka_unit_test(a_box_suppresses_only_its_own_class),
         cmocka_unit_test(a_box_on_the_edge_is_a_tie),
         cmocka_unit_test(a_head_decodes_by_its_cells),
+        cmocka_unit_test(a_head_may_have_outputs_for_each_grid),
         cmocka_unit_test(any_numbers_are_safe_and_the_same_ones_agree)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
