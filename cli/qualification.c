@@ -12,11 +12,11 @@ cli_flag cli_gates_flags(cli_gates *gates) {
     gates->min_snr = gates->min_agreement = gates->min_task_snr = NAN;
     const cli_flag flags[WN_COUNT(gates->flags)] = {
         {"min-snr", CLI_NUMBER, &gates->min_snr, "DB",
-         "gate the NPU on this signal-to-noise ratio, not on each element"},
+         "gate the NPU on this signal-to-noise ratio, in place of its usual gate"},
         {"min-agreement", CLI_NUMBER, &gates->min_agreement, "SHARE",
          "of a task's answers, how many quantisation must keep (default: the task's own)"},
         {"min-task-snr", CLI_NUMBER, &gates->min_task_snr, "DB",
-         "or the ratio that it must keep (with no task: 20, or 12 if it came quantised)"},
+         "or the ratio that each group of channels must keep (with no task: 20)"},
         {"layers", CLI_SWITCH, &gates->layers, NULL, "find the layer where an error arises"},
     };
     memcpy(gates->flags, flags, sizeof flags);
@@ -153,6 +153,8 @@ static void print_receipt(cli_call *call, const json_t *receipt) {
         cli_print(call, "  %-8s %-7s %s%s: ", wn_field(check, "gate"), outcome_of(check),
                   by_node ? "node " : "", wn_field(check, by_node ? "node" : "name"));
         print_figures(call, check);
+        if (json_is_true(json_object_get(check, "idle")))
+            cli_print(call, "  %-16s it is idle on these inputs, so they prove little of it\n", "");
     }
     print_task_gate(call, json_object_get(receipt, "task_gate"));
     print_engines(call, receipt);

@@ -17,7 +17,6 @@ import numpy as np
 
 from bench import DATA, Refused, print_row, wavenn
 
-MIN_SNR = 30
 TIMED_RUNS = 3
 
 UNIT = f"--scale {1 / 255}"
@@ -38,8 +37,7 @@ SQUEEZENETS = [
 ]
 ZOO = [
     Model("MNIST", "zoo/mnist.onnx", UNIT),
-    # At this size the dog's face excites all three of its scales.
-    Model("YuNet", "zoo/yunet_n_320.onnx", "--bgr --resize 384"),
+    Model("YuNet", "zoo/yunet_n_320.onnx", "--bgr"),
     Model(
         "PP-OCR angle",
         "zoo/ppocr_mobile_v2_cls.onnx",
@@ -52,13 +50,9 @@ ZOO = [
 
 
 def qualify(package: str, photos: list[str]) -> str:
-    """Returns the strictest gate that it passes."""
-    try:
-        wavenn("qualify", package, "--inputs", *photos)
-    except Refused:
-        wavenn("qualify", package, "--inputs", *photos, f"--min-snr={MIN_SNR}")
-        return f"`--min-snr {MIN_SNR}`"
-    return "Each element"
+    """Returns the gate that it needed."""
+    checks = wavenn("qualify", package, "--inputs", *photos)["receipt"]["checks"]
+    return "`rounding`" if any(check["gate"] == "rounding" for check in checks) else "`fp16`"
 
 
 def cpu_side_ms(package: str, ports: list[Any]) -> float:

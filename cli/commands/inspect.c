@@ -26,6 +26,11 @@ static void print_runtimes(cli_call *call, const json_t *runtimes) {
                   json_is_true(json_object_get(runtime, "qualified")) ? "qualified"
                                                                       : "not qualified",
                   *failure ? ": " : "", failure);
+        if (json_is_true(json_object_get(runtime, "weaker_gates")))
+            cli_print(call,
+                      "  %-10s under the weaker gates of an earlier release; `wavenn qualify` "
+                      "applies today's\n",
+                      "");
     }
 }
 

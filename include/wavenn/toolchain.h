@@ -49,7 +49,7 @@ typedef struct wavenn_qualify_options {
     const char *const *inputs;
     size_t input_count;
 
-    double min_snr_db; /* above 0: gate on this signal-to-noise ratio, not on each element */
+    double min_snr_db; /* above 0: gate on this signal-to-noise ratio, not the usual way */
     const wavenn_reporter *reporter;
 
     /* What a quantised package must keep of its source model: the share of a task's answers (0 is

@@ -112,7 +112,7 @@ def qualify(
 ) -> None:
     """Compares the package on the device with the oracle, and stores the receipt or raises.
 
-    With no inputs, seeded ones are made up. `min_snr`, in dB, replaces the element-wise gate.
+    With no inputs, seeded ones are made up. `min_snr`, in dB, replaces the NPU's usual gate.
     A quantised package must also keep `min_agreement` of its task's answers, or else reach
     `min_task_snr` against the float model. Zero leaves each at its default.
     """

@@ -185,7 +185,7 @@ wn_status wn_build_write(wn_arena *arena, const wn_package *package, const wn_pr
 static wn_receipt receipt_of(json_t *document) {
     return (wn_receipt){document, wn_field(document, "seal"),
                         json_is_true(json_object_get(document, "qualified")),
-                        wn_number(document, "min_snr_db")};
+                        wn_number(document, "min_snr_db"), wn_number(document, "gates") < WN_GATES};
 }
 
 wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *out_receipt) {

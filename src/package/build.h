@@ -58,12 +58,16 @@ wn_status wn_build_program(wn_arena *arena, const wn_package *package, const wn_
 wn_status wn_build_write(wn_arena *arena, const wn_package *package, const wn_program *program,
                          const char *folder, wn_build *build);
 
+/* A receipt's "gates", which grows when they become stricter. The first had no number. */
+enum { WN_GATES = 2 };
+
 /* A zeroed one is no receipt. It may record a failure. */
 typedef struct {
     json_t *document;
     const char *seal;
     bool qualified;
-    double min_snr; /* the user's gate; 0 if there was none */
+    double min_snr;        /* the user's gate; 0 if there was none */
+    bool has_weaker_gates; /* it was earned under those of an earlier release */
 } wn_receipt;
 
 wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *out_receipt);

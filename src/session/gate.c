@@ -17,6 +17,10 @@ static double error_between(double actual, double expected, wn_grid grid) {
 }
 
 static void add_element(wn_comparison *comparison, double actual, double expected, wn_grid grid) {
+    if (!grid.step && expected <= -WN_LARGEST_HALF && actual <= -WN_LARGEST_HALF) {
+        comparison->masked++;
+        actual = expected = 0;
+    }
     double error = error_between(actual, expected, grid);
     double allowance = grid.step ? grid.step : WN_GATE_ABSOLUTE + WN_GATE_RELATIVE * fabs(expected);
     double share = isfinite(error) ? error / allowance : INFINITY;
@@ -42,17 +46,11 @@ wn_comparison wn_compare(const wn_tensor *actual, const wn_tensor *expected, wn_
     return comparison;
 }
 
-wn_comparison wn_compare_constant(double value, const wn_tensor *expected, wn_grid grid) {
-    wn_comparison comparison = {0};
-    for (size_t i = 0, count = wn_shape_count(&expected->shape); i < count; i++)
-        add_element(&comparison, value, wn_element_load(expected->type, expected->data, i), grid);
-    return comparison;
-}
-
 void wn_comparison_merge(wn_comparison *total, const wn_comparison *part) {
     wn_comparison merged = part->worst_share > total->worst_share ? *part : *total;
     merged.count = total->count + part->count;
     merged.exact = total->exact + part->exact;
+    merged.masked = total->masked + part->masked;
     merged.misses = total->misses + part->misses;
     merged.signal = total->signal + part->signal;
     merged.noise = total->noise + part->noise;
@@ -67,14 +65,6 @@ double wn_comparison_snr(const wn_comparison *comparison) {
                                        : -INFINITY;
 }
 
-bool wn_comparison_passes(const wn_comparison *comparison, double min_snr) {
-    return min_snr > 0 ? wn_comparison_snr(comparison) >= min_snr : comparison->misses == 0;
-}
-
-bool wn_comparison_accepted(const wn_comparison *comparison, double min_snr) {
-    return comparison->misses == 0 || wn_comparison_passes(comparison, min_snr);
-}
-
 wn_status wn_comparison_record(const wn_comparison *comparison, json_t *object) {
     double exact = comparison->count ? (double)comparison->exact / (double)comparison->count : 1;
     json_t *fields = json_pack("{sI sI sI sf so so}", "elements", (json_int_t)comparison->count,
@@ -83,17 +73,4 @@ wn_status wn_comparison_record(const wn_comparison *comparison, json_t *object) 
                                "worst_error", wn_json_number(comparison->worst_error), "snr_db",
                                wn_json_number(wn_comparison_snr(comparison)));
     return wn_fields_add(object, fields);
-}
-
-wn_status wn_gate_failure(const wn_comparison *comparison, wn_grid grid, double min_snr) {
-    double snr = wn_comparison_snr(comparison);
-    if (min_snr > 0)
-        return wn_fail(WAVENN_GATE_FAILED,
-                       "the signal-to-noise ratio is %.1f dB, below the gate of %g dB", snr,
-                       min_snr);
-    return wn_fail(WAVENN_GATE_FAILED,
-                   "%zu of %zu values miss the %s gate (element %zu is %.6g and should be %.6g; "
-                   "the signal-to-noise ratio is %.1f dB)",
-                   comparison->misses, comparison->count, grid.step ? "one-step" : "FP16",
-                   comparison->index, comparison->actual, comparison->expected, snr);
 }

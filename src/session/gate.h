@@ -1,9 +1,19 @@
-/* The accuracy gates: how one tensor is compared with its reference. */
+/* One tensor against its reference, element by element. */
 #ifndef WN_SESSION_GATE_H
 #define WN_SESSION_GATE_H
 
 #include "base/json.h"
 #include "session/thresholds.h"
+
+/* The NPU reads what is smaller as zero. Under the third, that costs a signal 30 dB or more. */
+#define WN_LARGEST_HALF 65504.0
+#define WN_SMALLEST_HALF 0x1p-14
+#define WN_FAINT_HALF (64 * WN_SMALLEST_HALF)
+
+/* A mask too large for FP16 enters and leaves the NPU as its lowest number. */
+static inline double wn_mask_for_half(double real) {
+    return real <= WN_VAST_MASK ? -WN_LARGEST_HALF : real;
+}
 
 /* Where the elements of an integer or quantised tensor lie, in the tensor's own units. Such an
  * element passes within one step. A step of 0 means a float tensor. */
@@ -17,6 +27,7 @@ wn_grid wn_grid_of(wn_type type);
 /* A zeroed one has compared nothing. */
 typedef struct {
     size_t count, exact, misses;
+    size_t masked; /* at or below the lowest FP16 in both, which counts as exact and as no signal */
     double signal, noise; /* sums of squares */
     double worst_error;
 
@@ -28,25 +39,13 @@ typedef struct {
 /* The tensors have the same number of elements. One that is not finite misses. */
 wn_comparison wn_compare(const wn_tensor *actual, const wn_tensor *expected, wn_grid grid);
 
-/* The same for an answer whose elements are all `value`. */
-wn_comparison wn_compare_constant(double value, const wn_tensor *expected, wn_grid grid);
-
 void wn_comparison_merge(wn_comparison *total, const wn_comparison *part);
 
 /* The signal-to-noise ratio in decibels; infinite for an exact result. */
 double wn_comparison_snr(const wn_comparison *comparison);
 
-/* The element-wise gate, or in its place that ratio if `min_snr` is above 0. */
-bool wn_comparison_passes(const wn_comparison *comparison, double min_snr);
-
-/* Either of the two. */
-bool wn_comparison_accepted(const wn_comparison *comparison, double min_snr);
-
 /* Adds "elements", "differing", "misses", "exact_fraction", "worst_error" and "snr_db" (null if
  * exact). */
 wn_status wn_comparison_record(const wn_comparison *comparison, json_t *object);
-
-/* WAVENN_GATE_FAILED, with the figures. The caller says what was compared. */
-wn_status wn_gate_failure(const wn_comparison *comparison, wn_grid grid, double min_snr);
 
 #endif

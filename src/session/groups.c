@@ -9,7 +9,7 @@
 
 /* Sums over the elements of one channel, or of several. */
 typedef struct {
-    double count, nonzero, sum, squares; /* of the expected values */
+    double count, nonzero, sum, squares, peak; /* of the expected values */
     double noise, worst_error;
     double weight, weighted_noise; /* of probabilities, by their nearness to one half */
 } sums;
@@ -106,6 +106,8 @@ static inline void add_element(sums *total, double expected, double error) {
     total->sum += expected;
     total->squares += expected * expected;
     total->noise += error * error;
+    if (fabs(expected) > total->peak)
+        total->peak = fabs(expected);
     if (error > total->worst_error)
         total->worst_error = error;
 }
@@ -156,6 +158,7 @@ static void merge(sums *total, const sums *part) {
     total->nonzero += part->nonzero;
     total->sum += part->sum;
     total->squares += part->squares;
+    total->peak = fmax(total->peak, part->peak);
     total->noise += part->noise;
     total->worst_error = fmax(total->worst_error, part->worst_error);
     total->weight += part->weight;
@@ -194,6 +197,12 @@ static band band_of(const wn_errors *errors, ranked *items, size_t count) {
     return found;
 }
 
+/* A clamp has left only a few of its values, which tell nothing of its range. */
+static bool is_silent(const sums *total) {
+    return !total->nonzero ||
+           (2 * total->nonzero < WN_LEAST_SAMPLES && 4 * total->nonzero < total->count);
+}
+
 static double signal_of(const band *members, wn_channel_kind kind) {
     const sums *total = &members->total;
     double all = variation(total), within = members->within;
@@ -201,7 +210,7 @@ static double signal_of(const band *members, wn_channel_kind kind) {
         return fmax(fmax(total->weight / 4, within), WN_SILENCE);
     if (kind == WN_CHANNEL_SHARE && members->is_plane)
         return fmax(within, fmin(total->squares, WN_SILENCE));
-    if (2 * total->nonzero < WN_LEAST_SAMPLES && 4 * total->nonzero < total->count)
+    if (is_silent(total))
         return fmax(total->squares, WN_SILENCE);
     if (total->count < WN_LEAST_SAMPLES || !all)
         return total->squares;
@@ -275,6 +284,8 @@ static void add_group(wn_errors *errors, ranked *items, size_t count) {
                                      ? members.total.weighted_noise
                                      : members.total.noise,
                         .worst_error = members.total.worst_error};
+    bool has_range = loudest->kind == WN_CHANNEL_PLAIN && !is_silent(&members.total);
+    group->peak = has_range ? members.total.peak : fmax(members.total.peak, 1);
     find_ruin(errors, &members, group);
 }
 
@@ -360,7 +371,8 @@ static void find_groups(wn_errors *errors) {
         errors->groups[errors->group_count++] = (wn_group){.elements = (size_t)errors->far.count,
                                                            .signal = errors->far.squares,
                                                            .noise = errors->far.noise,
-                                                           .worst_error = errors->far.worst_error};
+                                                           .worst_error = errors->far.worst_error,
+                                                           .peak = errors->far.peak};
 }
 
 wn_groups wn_errors_groups(wn_errors *errors) {

@@ -13,6 +13,7 @@ typedef struct {
     size_t channels, elements;
     double signal, noise; /* sums of squares; the signal is above 0 */
     double worst_error;
+    double peak; /* the largest magnitude; 1 for probabilities, and for a group that is silent */
     const wn_channel *ruined; /* one that is noise while the others are not, or NULL */
     double ruined_snr;
 } wn_group;

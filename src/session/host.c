@@ -159,6 +159,10 @@ wn_tensors wn_host_outputs(const wn_host *host) {
     return host->instances[0] ? host->instances[0]->outputs : (wn_tensors){0};
 }
 
+const wn_graph *wn_host_graph(const wn_host *host) {
+    return host->instances[0] ? host->instances[0]->graph : NULL;
+}
+
 wn_cpu *wn_host_engine(const wn_host *host) {
     return host->instances[0] ? host->instances[0]->cpu : NULL;
 }

@@ -36,6 +36,9 @@ wn_status wn_host_run(wn_host *host);
 wn_tensors wn_host_inputs(const wn_host *host);
 wn_tensors wn_host_outputs(const wn_host *host);
 
+/* The newest instance's, which is specialised; NULL if ONNX Runtime runs it. */
+const wn_graph *wn_host_graph(const wn_host *host);
+
 /* The newest instance's; NULL if the oracle or ONNX Runtime runs it. */
 wn_cpu *wn_host_engine(const wn_host *host);
 

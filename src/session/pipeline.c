@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/half.h"
 #include "cpu/engine.h"
+#include "session/gate.h"
 #include "session/inputs.h"
 
 /* A partition's outputs are consecutive values of a frame. */
@@ -125,7 +126,8 @@ static void to_port(const wn_tensor *value, const wn_port *port, void *raw) {
         memcpy(raw, value->data, wn_tensor_bytes(value));
     } else if (value->type == WAVENN_F32 && port->type == WAVENN_F16) {
         for (size_t i = 0; i < count; i++)
-            ((uint16_t *)raw)[i] = wn_half_from_double(((const float *)value->data)[i]);
+            ((uint16_t *)raw)[i] =
+                wn_half_from_double(wn_mask_for_half(((const float *)value->data)[i]));
     } else {
         for (size_t i = 0; i < count; i++) {
             double real = wn_element_load(value->type, value->data, i);
@@ -166,11 +168,42 @@ static wn_status submit(const stage *step, const wn_frame *frame, void *const *r
     return WN_OK;
 }
 
+static bool holds_mask(const wn_tensor *tensor) {
+    bool is_float = tensor->data && wn_type_is_float(tensor->type);
+    for (size_t i = 0, count = wn_shape_count(&tensor->shape); is_float && i < count; i++)
+        if (wn_element_load(tensor->type, tensor->data, i) <= -WN_LARGEST_HALF)
+            return true;
+    return false;
+}
+
+static bool works_with_masks(const stage *step, const wn_frame *frame) {
+    const wn_graph *graph = step->partition->graph;
+    bool found = false;
+    for (size_t i = 0; !found && i < graph->input_count; i++)
+        found = holds_mask(&frame->values.items[step->reads[i]]);
+    for (size_t i = 0; !found && i < graph->value_count; i++) {
+        wn_tensor constant = wn_value_tensor(graph->values[i]);
+        found = holds_mask(&constant);
+    }
+    return found;
+}
+
+/* Where a mask was applied, minus infinity is no fault. */
+static void keep_masks_finite(wn_tensor *value) {
+    for (size_t i = 0, count = wn_shape_count(&value->shape); i < count; i++)
+        wn_element_store(value->type, value->data, i,
+                         wn_mask_for_half(wn_element_load(value->type, value->data, i)));
+}
+
 static wn_status retrieve(const stage *step, void *const *raw, wn_frame *frame) {
     for (size_t i = 0; i < step->partition->graph->output_count; i++) {
         wn_tensor *value = &frame->values.items[step->first_write + i];
         from_port(&step->partition->outputs[i], raw[i], value);
         int64_t at = wn_tensor_first_non_finite(value);
+        if (at >= 0 && works_with_masks(step, frame)) {
+            keep_masks_finite(value);
+            at = wn_tensor_first_non_finite(value);
+        }
         if (at >= 0)
             return wn_label(wn_fail(WAVENN_OUTPUT_VERIFY,
                                     "element %" PRId64 " of the NPU's '%s' is not finite: it was "

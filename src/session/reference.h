@@ -7,17 +7,15 @@
 #ifndef WN_SESSION_REFERENCE_H
 #define WN_SESSION_REFERENCE_H
 
-#include "package/program.h"
-#include "session/gate.h"
+#include "session/judge.h"
 
 typedef struct {
-    wn_tensor expected;
+    wn_expectation wanted;
     const char *node; /* the source node that gives it; NULL for an output of the model */
-    wn_grid grid;
     const wn_partition
-        *partition; /* the NPU partition that gives it; NULL for an output that the CPU gives */
-    size_t nbg;     /* that partition's number among those of the NPU */
-    wn_comparison found; /* after wn_reference_compare */
+        *partition;   /* the NPU partition that gives it; NULL for an output that the CPU gives */
+    size_t nbg;       /* that partition's number among those of the NPU */
+    wn_finding found; /* after wn_reference_compare */
 } wn_check;
 
 typedef struct {
@@ -40,9 +38,8 @@ wn_status wn_reference_create(wn_arena *arena, const wn_graph *graph, const wn_p
 /* Fills in each check's `found` from the values of a run's frame. */
 wn_status wn_reference_compare(wn_arena *arena, wn_reference *reference, wn_tensors values);
 
-/* The failure of one check: where, by how much, and whether FP16 rounding or the NPU is to blame.
- */
-wn_status wn_reference_blame(const wn_reference *reference, const wn_check *check, double min_snr,
-                             bool *out_rounding);
+/* The gate that --min-snr puts in the place of the usual one: that ratio for the whole tensor.
+ * Where the usual one is missed, it still lets no group of an output be ruined. */
+bool wn_check_reaches(const wn_check *check, double min_snr);
 
 #endif

@@ -1,27 +1,33 @@
 /* Running a session: on the NPU while that works, and on the host otherwise. */
 #include "base/clock.h"
+#include "session/blame.h"
 #include "session/inputs.h"
-#include "session/reference.h"
 #include "session/state.h"
 
-/* A package that was qualified by its signal-to-noise ratio may pass by that here too. */
+/* A package may also pass by the gate that it was qualified with: a ratio of the user's, or the
+ * element-wise gate of an earlier release. */
+static bool passes(const wn_check *check, const wn_receipt *receipt) {
+    const wn_comparison *whole = &check->found.whole;
+    if (wn_finding_passes(&check->found))
+        return true;
+    if (receipt->has_weaker_gates)
+        return !whole->misses || (receipt->min_snr && wn_comparison_snr(whole) >= receipt->min_snr);
+    return receipt->min_snr && wn_check_reaches(check, receipt->min_snr);
+}
+
 static wn_status verify_frame(const wavenn_session *session, const wn_frame *frame) {
     WN_SCRATCH(scratch);
     wn_reference reference;
     WN_TRY(wn_reference_create(&scratch, session->graph, session->npu.program, frame->inputs,
                                &reference));
     WN_TRY(wn_reference_compare(&scratch, &reference, frame->values));
-    double min_snr = session->npu.receipt.min_snr;
     for (size_t i = 0; i < reference.check_count; i++) {
         const wn_check *check = &reference.checks[i];
-        if (wn_comparison_accepted(&check->found, min_snr))
+        if (passes(check, &session->npu.receipt))
             continue;
-        bool rounding = false;
-        wn_status miss = wn_reference_blame(&reference, check, min_snr, &rounding);
-        if (wn_is_mishap(miss))
+        wn_status miss = wn_blame(&reference, check);
+        if (wn_is_mishap(miss) || check->found.outcome != WN_WRONG)
             return miss;
-        if (rounding)
-            return wn_hint(miss, "qualify with --min-snr DB, or pass --no-verify");
         wn_status wrong = wn_fail(WAVENN_OUTPUT_VERIFY, "%s", wavenn_error_message(miss));
         wavenn_error_free(miss);
         return wn_label(wrong, WN_NBG_STAGE, "semantic");
@@ -40,8 +46,20 @@ static wn_status verify_batch(wavenn_session *session, const wn_batch *batch) {
     return status;
 }
 
+/* Takes `fault`, an output that is not finite, and gives its cause instead if the oracle knows it.
+ */
+static wn_status explain_fault(const wavenn_session *session, const wn_batch *batch,
+                               wn_status fault) {
+    wn_status overflow = WN_OK;
+    for (size_t i = 0; !overflow && !session->ledger.dispatch_failed && i < batch->count; i++)
+        overflow = wn_blame_overflow(session->npu.program, batch->frames[i].inputs);
+    return wn_first_failure(overflow, fault);
+}
+
 static wn_status run_on_npu(wavenn_session *session, wn_batch *batch) {
     wn_status status = wn_pipeline_run(session->npu.pipeline, batch);
+    if (wavenn_error_code(status) == WAVENN_OUTPUT_VERIFY && session->options.verify)
+        return explain_fault(session, batch, status);
     if (!status && session->options.verify)
         status = verify_batch(session, batch);
     WN_TRY(status);

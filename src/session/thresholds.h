@@ -24,6 +24,9 @@
  * -1e9, the lowest float or minus infinity. */
 #define WN_MASK_LEVEL (-5000.0)
 
+/* A number below this is taken for a mask wherever it stands: no signal is that large. */
+#define WN_VAST_MASK (-1e8)
+
 /* The least signal of a group that may rightly be silent, as a sum of squares: one certain score.
  */
 #define WN_SILENCE 1.0
@@ -80,8 +83,35 @@
 #define WN_GATE_ABSOLUTE 0.02
 #define WN_GATE_RELATIVE 0.02
 
-/* How much further off than the oracle with rounding errors put in an honest engine may be, which
- * rounds in other places. */
+/* And each group is this close, with no error above RELATIVE times its largest value. That is what
+ * those two numbers ask of a signal near 1. */
+#define WN_CLOSE_DB 30.0
+
+/* What is not close may be this much further off than the oracle with rounding errors put in, and
+ * its worst error this many times as large: an honest engine rounds in other places. */
 #define WN_ROUNDING_MARGIN_DB 6.0
+#define WN_ROUNDING_OUTLIER 4.0
+
+/* The errors are drawn anew up to so many times, and more often for a narrow miss of a small group,
+ * whose few values can be lucky in every one of eight draws. */
+#define WN_DRAWS 8
+#define WN_MOST_DRAWS 32
+
+/* The share of integers that are put a step off. Two independent roundings of one value differ in
+ * one of six, and the NPU's conversions to int16 in one of eight. */
+#define WN_STEP_CHANCE 0.125
+
+/* The error that is put into a float32 result, relative to its terms: five of its 24 bits, which a
+ * long sum or Winograd's transform can cost. */
+#define WN_HOST_PRECISION 0x1p-19
+
+/* FP16 must leave each group of an output what a quantisation must. */
+#define WN_LEAST_HALF_DB WN_DEFAULT_MIN_TASK_SNR
+
+/* The diagnosis. */
+
+/* A layer is blamed if its rounding alone leaves the outputs less: four such miss the task's gate.
+ */
+#define WN_COSTLY_LAYER_DB 26.0
 
 #endif

@@ -1,44 +1,58 @@
 #include "tools/agreement.h"
 
 #include "base/file.h"
-#include "compiler/quantise/scores.h"
 #include "compiler/stream/stream.h"
 #include "import/model.h"
+#include "session/judge.h"
 
-#define QUANTISED_SNR 20.0
-#define QUANTISED_SOFTMAX_SNR 10.0 /* see scores.h */
+static const wn_tensor *counterpart(wn_tensors actual, const wn_tensor *expected) {
+    const wn_tensor *found = wn_tensors_find(actual, expected->name);
+    return found && wn_shape_equal(&found->shape, &expected->shape) ? found : NULL;
+}
 
-double wn_agreement_snr(const wn_graph *graph) {
-    if (!wn_graph_is_quantised(graph))
-        return 0;
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (wn_scores_behind(graph->outputs[i]) != graph->outputs[i])
-            return QUANTISED_SOFTMAX_SNR;
-    return QUANTISED_SNR;
+void wn_outputs_compare(wn_tensors actual, wn_tensors expected, wn_comparison *totals,
+                        wn_comparison *all) {
+    for (size_t i = 0; i < expected.count; i++) {
+        const wn_tensor *output = &expected.items[i], *given = counterpart(actual, output);
+        if (!given)
+            continue;
+        wn_comparison found = wn_compare(given, output, wn_grid_of(output->type));
+        wn_comparison_merge(all, &found);
+        if (totals)
+            wn_comparison_merge(&totals[i], &found);
+    }
 }
 
 static wn_status output_agrees(const wn_tensor *actual, const wn_tensor *expected, double min_snr,
-                               wn_comparison *total) {
-    if (!actual || !wn_shape_equal(&actual->shape, &expected->shape))
+                               wn_imitation *imitation) {
+    WN_SCRATCH(scratch);
+    if (!actual)
         return wn_fail(WAVENN_GATE_FAILED, "it is missing, or not of the shape %s",
                        wn_shape_text(&expected->shape).text);
-    wn_grid grid = wn_grid_of(expected->type);
-    wn_comparison comparison = wn_compare(actual, expected, grid);
-    wn_comparison_merge(total, &comparison);
-    return wn_comparison_accepted(&comparison, min_snr) ? WN_OK
-                                                        : wn_gate_failure(&comparison, grid, 0);
+    const wn_graph *graph = imitation->partitions->graph;
+    wn_expectation wanted = {*expected, wn_grid_of(expected->type)};
+    wn_finding found;
+    WN_TRY(
+        wn_channels_find(&scratch, graph, wn_graph_find(graph, expected->name), &wanted.channels));
+    WN_TRY(wn_judge(&wanted, actual, imitation, &found));
+    if (wn_finding_passes(&found) || (min_snr && wn_comparison_snr(&found.whole) >= min_snr))
+        return WN_OK;
+    return wn_hint(wn_finding_failure(&found, wanted.grid), "rounding alone leaves %.1f dB",
+                   found.rounding_snr);
 }
 
-wn_status wn_outputs_agree(wn_tensors actual, wn_tensors expected, double min_snr,
-                           wn_comparison *total) {
-    wn_status status = WN_OK;
-    for (size_t i = 0; i < expected.count; i++) {
-        const wn_tensor *output = &expected.items[i];
-        wn_status miss =
-            output_agrees(wn_tensors_find(actual, output->name), output, min_snr, total);
-        status = wn_first_failure(status, wn_context(miss, "output '%s'", output->name));
+wn_status wn_outputs_agree(wn_tensors actual, const wn_known_run *known, double min_snr,
+                           wn_comparison *totals, wn_comparison *all) {
+    WN_SCRATCH(scratch);
+    const wn_partition whole = {.graph = (wn_graph *)known->graph};
+    wn_imitation imitation = {&scratch, &whole, 1, known->inputs, WN_AS_HOST, WN_UNROUNDED};
+    wn_outputs_compare(actual, known->outputs, totals, all);
+    for (size_t i = 0; i < known->outputs.count; i++) {
+        const wn_tensor *output = &known->outputs.items[i];
+        WN_TRY(wn_context(output_agrees(counterpart(actual, output), output, min_snr, &imitation),
+                          "output '%s'", output->name));
     }
-    return status;
+    return WN_OK;
 }
 
 wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx) {

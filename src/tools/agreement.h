@@ -7,14 +7,21 @@
 #include "session/gate.h"
 #include "session/onnxruntime.h"
 
-/* Compares each output by the element-wise gate, and adds the figures to `total`. An output may
- * pass by `min_snr` instead, if that is above 0. */
-wn_status wn_outputs_agree(wn_tensors actual, wn_tensors expected, double min_snr,
-                           wn_comparison *total);
+/* One run of a specialised graph, as it should be. */
+typedef struct {
+    const wn_graph *graph;
+    wn_tensors inputs, outputs; /* some or all of the graph's outputs */
+} wn_known_run;
 
-/* Two right engines may round one value of a quantised graph differently, and that spreads. So
- * there an output may pass by this ratio. It is 0 for other graphs. */
-double wn_agreement_snr(const wn_graph *graph);
+/* Judges each of the known outputs (session/judge.h), and adds its figures to its entry of
+ * `totals`, which may be NULL, and to `all`. An output may pass by `min_snr` too, if that is above
+ * 0. */
+wn_status wn_outputs_agree(wn_tensors actual, const wn_known_run *known, double min_snr,
+                           wn_comparison *totals, wn_comparison *all);
+
+/* The same figures with no verdict. An output that is missing or of another shape adds none. */
+void wn_outputs_compare(wn_tensors actual, wn_tensors expected, wn_comparison *totals,
+                        wn_comparison *all);
 
 /* What ONNX Runtime gets for a package: the model as it was exported, or its streaming form. */
 wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx);

@@ -121,11 +121,12 @@ static wn_status run_first(job *work, json_t *result) {
     WN_TRY(wn_host_create(&scratch, options, &oracle));
     WN_TRY(wn_host_load(oracle, work->inputs));
     WN_TRY(wn_host_run(oracle));
-    wn_status miss = wn_outputs_agree(outputs, wn_host_outputs(oracle),
-                                      wn_agreement_snr(session->graph), &found);
-    if (miss && !session->on_npu)
-        return wn_context(miss, "a wrong result is not worth timing");
-    WN_TRY(wn_dismiss(miss));
+    wn_known_run known = {wn_host_graph(oracle), work->inputs, wn_host_outputs(oracle)};
+    if (session->on_npu)
+        wn_outputs_compare(outputs, known.outputs, NULL, &found);
+    else
+        WN_TRY(wn_context(wn_outputs_agree(outputs, &known, 0, NULL, &found),
+                          "a wrong result is not worth timing"));
     return wn_json_set(result, "oracle_difference", wn_json_number(found.worst_error));
 }
 
@@ -163,8 +164,7 @@ static wn_status do_without_peer(const job *work, wn_status absence) {
 static wn_status record_peer(const job *work, json_t *result) {
     wn_comparison between = {.worst_error = work->peer ? 0 : NAN};
     if (work->peer)
-        wavenn_error_free(
-            wn_outputs_agree(work->first[WN_OURS], work->first[WN_PEER], 0, &between));
+        wn_outputs_compare(work->first[WN_OURS], work->first[WN_PEER], NULL, &between);
     WN_TRY(wn_json_set(result, "peer_version",
                        wn_json_text(work->peer ? wn_ort_version(work->peer) : NULL)));
     return wn_json_set(result, "peer_difference", wn_json_number(between.worst_error));

@@ -94,7 +94,7 @@ wn_status wn_bench_remote(wavenn_session *session, wn_bytes onnx, size_t pairs, 
 
     wn_comparison between = {.worst_error = timings.peer ? 0 : NAN};
     if (timings.peer)
-        wavenn_error_free(wn_outputs_agree(session->last_outputs, bench.outputs, 0, &between));
+        wn_outputs_compare(session->last_outputs, bench.outputs, NULL, &between);
     const char *version = timings.peer_library ? strstr(timings.peer_library, ".so.") : NULL;
     WN_TRY(wn_json_set(result, "peer_difference", wn_json_number(between.worst_error)));
     WN_TRY(wn_json_set(result, "peer_version", wn_json_text(version ? version + 4 : NULL)));

@@ -20,24 +20,32 @@ static wn_status record_hashes(const wn_tensors *outputs, size_t sets, json_t *e
     return WN_OK;
 }
 
-/* `miss` becomes the first disagreement. */
-static wn_status record_results(const wn_trial *trial, results found, double min_snr, json_t *entry,
-                                wn_status *miss) {
-    wn_comparison all = {0};
+/* With a `graph` the results are judged, and `miss` becomes the first disagreement. */
+static wn_status record_results(const wn_engines_subject *subject, const wn_graph *graph,
+                                results found, json_t *entry, wn_status *miss) {
+    WN_SCRATCH(scratch);
+    const wn_trial *trial = subject->trial;
+    wn_comparison all = {0}, *totals;
+    WN_NEW(&scratch, totals, found.expected->count);
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        if (!graph || *miss) {
+            wn_outputs_compare(found.actual[i], found.expected[i], totals, &all);
+            continue;
+        }
+        wn_known_run known = {graph, trial->sets.items[i], found.expected[i]};
+        wn_status status =
+            wn_outputs_agree(found.actual[i], &known, subject->min_snr, totals, &all);
+        if (wn_is_mishap(status))
+            return status;
+        *miss = wn_context(status, "%s", wn_trial_origin(trial, i));
+    }
     WN_TRY(record_hashes(found.actual, trial->sets.count, entry));
     WN_TRY(wn_json_set(entry, "outputs", json_object()));
     for (size_t output = 0; output < found.expected->count; output++) {
-        wn_comparison total = {0};
-        for (size_t i = 0; i < trial->sets.count; i++) {
-            wn_tensors one = {&found.expected[i].items[output], 1};
-            wn_status status = wn_outputs_agree(found.actual[i], one, min_snr, &total);
-            *miss = wn_first_failure(*miss, wn_context(status, "%s", wn_trial_origin(trial, i)));
-        }
         json_t *figures = json_object();
         WN_TRY(wn_json_set(json_object_get(entry, "outputs"), found.expected->items[output].name,
                            figures));
-        WN_TRY(wn_comparison_record(&total, figures));
-        wn_comparison_merge(&all, &total);
+        WN_TRY(wn_comparison_record(&totals[output], figures));
     }
     return wn_comparison_record(&all, entry);
 }
@@ -55,8 +63,7 @@ static wn_status compare_host(const wn_engines_subject *subject, wn_host_options
         WN_TRY(wn_host_run(host));
         WN_TRY(wn_tensors_copy(&scratch, wn_host_outputs(host), &found.actual[i]));
     }
-    double min_snr = subject->min_snr ? subject->min_snr : wn_agreement_snr(engine.graph);
-    WN_TRY(record_results(subject->trial, found, min_snr, entry, miss));
+    WN_TRY(record_results(subject, engine.graph, found, entry, miss));
     return wn_json_set(entry, "agrees", json_boolean(!*miss));
 }
 
@@ -102,15 +109,12 @@ wn_status wn_engines_compare(const wn_engines_subject *subject, json_t *engines,
                          json_pack("{s{} s{} s{} s{}}", "oracle", "npu", "cpu", "onnxruntime")));
     WN_TRY(record_hashes(oracle, trial->sets.count, json_object_get(engines, "oracle")));
 
-    wn_status miss = WN_OK;
-    wn_status status =
-        record_results(trial, (results){npu, oracle}, 0, json_object_get(engines, "npu"), &miss);
-    wavenn_error_free(miss);
-    WN_TRY(status);
+    WN_TRY(record_results(subject, NULL, (results){npu, oracle}, json_object_get(engines, "npu"),
+                          NULL));
 
-    miss = WN_OK;
+    wn_status miss = WN_OK;
     wn_host_options cpu = {trial->package->model.graph, .specialised = true};
-    status = compare_host(subject, cpu, oracle, json_object_get(engines, "cpu"), &miss);
+    wn_status status = compare_host(subject, cpu, oracle, json_object_get(engines, "cpu"), &miss);
     *verdict = wn_first_failure(*verdict,
                                 wn_context(miss, "wavenn's CPU engine disagrees with the oracle"));
     WN_TRY(status);

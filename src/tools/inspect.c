@@ -72,6 +72,10 @@ typedef struct {
     int rank;
 } candidate;
 
+static bool is_weak(const wn_receipt *receipt) {
+    return receipt->qualified && receipt->has_weaker_gates;
+}
+
 /* A receipt that does not hold is reported, and qualifies nothing. */
 static wn_status add_runtime(wn_arena *arena, const wn_package *package, const char *id,
                              json_t *runtimes, candidate *out_candidate) {
@@ -80,9 +84,10 @@ static wn_status add_runtime(wn_arena *arena, const wn_package *package, const c
     WN_TRY(wn_build_read(arena, package, id, &out_candidate->build));
     wn_status damage = wn_receipt_read(arena, build, &out_candidate->receipt);
     out_candidate->rank = 1 + 2 * receipt->qualified + wn_is_simulator_build(id);
-    json_t *entry = json_pack("{so ss sb sO?}", "id", wn_json_text(id), "kind", build->runtime_kind,
-                              "qualified", receipt->qualified, "failure",
-                              json_object_get(receipt->document, "failure"));
+    json_t *entry =
+        json_pack("{so ss sb sb sO?}", "id", wn_json_text(id), "kind", build->runtime_kind,
+                  "qualified", receipt->qualified, "weaker_gates", is_weak(receipt), "failure",
+                  json_object_get(receipt->document, "failure"));
     wn_status status = damage ? record_obstacle(entry, "failure", damage) : WN_OK;
     return wn_first_failure(status, wn_json_append(runtimes, entry));
 }
@@ -101,8 +106,9 @@ static wn_status add_build(wn_arena *arena, const wn_package *package, const can
         WN_TRY(wn_json_append(nbgs,
                               json_sprintf(WN_RUNTIMES "/%s/" WN_NBG_FILE, build->runtime_id, i)));
     json_object_del(chosen->receipt.document, "device_report");
-    return wn_fields_add(summary, json_pack("{sb sb so sO? sO?}", "compiled", true, "qualified",
-                                            chosen->receipt.qualified, "runtime",
+    return wn_fields_add(summary, json_pack("{sb sb sb so sO? sO?}", "compiled", true, "qualified",
+                                            chosen->receipt.qualified, "weaker_gates",
+                                            is_weak(&chosen->receipt), "runtime",
                                             wn_json_text(build->runtime_id), "rewrites",
                                             json_object_get(build->recipe, "rewrites"), "receipt",
                                             chosen->receipt.document));
@@ -198,8 +204,8 @@ wn_status wn_inspect(wn_arena *arena, const char *path, const char *target, wn_t
     WN_NEED(*out_summary = summary = wn_json_own(arena, json_object()));
     if (nbg.data)
         return wn_context(describe_nbg(nbg, summary), "%s", path);
-    WN_TRY(wn_fields_add(summary,
-                         json_pack("{sb sb s[]}", "compiled", false, "qualified", false, "nbg")));
+    WN_TRY(wn_fields_add(summary, json_pack("{sb sb sb s[]}", "compiled", false, "qualified", false,
+                                            "weaker_gates", false, "nbg")));
     if (is_package)
         return inspect_package(arena, path, summary);
     const wn_target *known;

@@ -9,7 +9,7 @@
 typedef struct {
     const wn_graph *origin; /* see wn_unquantised */
     const wn_program *program;
-    wn_device *device;
+    wn_device *device; /* NULL leaves the NPU out, and its words out of the verdict */
     wn_input_sets sets;
     const wavenn_reporter *reporter;
 } wn_diagnosis_subject;

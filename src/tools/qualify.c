@@ -7,6 +7,8 @@
 #include <wavenn/toolchain.h>
 
 #include "compiler/quantise/task_gate.h"
+#include "graph/infer.h"
+#include "session/blame.h"
 #include "session/inputs.h"
 #include "session/mode.h"
 #include "session/state.h"
@@ -16,8 +18,10 @@
 #include "tools/source.h"
 #include "tools/trial.h"
 
-/* How far below the ratio that was reached the suggested gate lies, in decibels. */
-#define SUGGESTED_SNR_MARGIN 3
+/* A diagnosis runs the oracle for each layer. This much takes it some seconds. */
+#define QUICK_DIAGNOSIS_MACS 2e9
+
+#define MADE_UP "these inputs were made up, so pass real ones with --inputs"
 
 typedef struct {
     wn_arena *arena;
@@ -56,69 +60,89 @@ static wn_status run_npu(job *work) {
     return WN_OK;
 }
 
-/* One entry for each check, over all sets. The ratio is that of the worst set, as the gate's is. */
-static wn_status record_checks(job *work, double *out_lowest_snr) {
+static bool passes(const job *work, const wn_check *check) {
+    double min_snr = work->options->min_snr;
+    return min_snr ? wn_check_reaches(check, min_snr) : wn_finding_passes(&check->found);
+}
+
+/* One check over all sets. The ratios are those of the worst set, as the gate's are. */
+static wn_status record_check(job *work, size_t index, wn_comparison *total, double *out_snr) {
     const wn_trial *trial = &work->trial;
-    double worst_error = 0;
-    *out_lowest_snr = INFINITY;
-    for (size_t i = 0; i < trial->references->check_count; i++) {
+    const wn_check *check = &trial->references->checks[index];
+    const char *gate = check->wanted.grid.step ? "one-step" : "fp16";
+    double group_snr = *out_snr = INFINITY;
+    bool passed = true;
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        const wn_check *own = &trial->references[i].checks[index];
+        wn_comparison_merge(total, &own->found.whole);
+        *out_snr = fmin(*out_snr, wn_comparison_snr(&own->found.whole));
+        group_snr = fmin(group_snr, own->found.lowest_snr);
+        passed &= passes(work, own);
+        gate = own->found.outcome == WN_ROUNDED ? "rounding" : gate;
+    }
+    json_t *entry =
+        json_pack("{so so so ss sb sb so}", "name", wn_json_text(check->wanted.expected.name),
+                  "node", wn_json_text(check->node), "partition",
+                  check->partition ? json_integer((json_int_t)check->nbg) : json_null(), "gate",
+                  work->options->min_snr ? "snr" : gate, "passed", passed, "idle",
+                  trial->idle[index], "group_snr_db", wn_json_number(group_snr));
+    WN_TRY(wn_json_append(json_object_get(work->receipt, "checks"), entry));
+    WN_TRY(wn_comparison_record(total, entry));
+    return wn_json_set(entry, "snr_db", wn_json_number(*out_snr));
+}
+
+static wn_status record_checks(job *work) {
+    double worst_error = 0, lowest_snr = INFINITY;
+    for (size_t i = 0; i < work->trial.references->check_count; i++) {
         wn_comparison total = {0};
-        double snr = INFINITY;
-        bool passed = true;
-        for (size_t j = 0; j < trial->sets.count; j++) {
-            const wn_comparison *found = &trial->references[j].checks[i].found;
-            wn_comparison_merge(&total, found);
-            snr = fmin(snr, wn_comparison_snr(found));
-            passed &= wn_comparison_passes(found, work->options->min_snr);
-        }
-        const wn_check *check = &trial->references->checks[i];
-        json_t *entry =
-            json_pack("{so so so ss sb}", "name", wn_json_text(check->expected.name), "node",
-                      wn_json_text(check->node), "partition",
-                      check->partition ? json_integer((json_int_t)check->nbg) : json_null(), "gate",
-                      work->options->min_snr ? "snr"
-                      : check->grid.step     ? "one-step"
-                                             : "fp16",
-                      "passed", passed);
-        WN_TRY(wn_json_append(json_object_get(work->receipt, "checks"), entry));
-        WN_TRY(wn_comparison_record(&total, entry));
-        WN_TRY(wn_json_set(entry, "snr_db", wn_json_number(snr)));
-        *out_lowest_snr = fmin(*out_lowest_snr, snr);
+        double snr;
+        WN_TRY(record_check(work, i, &total, &snr));
+        lowest_snr = fmin(lowest_snr, snr);
         worst_error = fmax(worst_error, total.worst_error);
     }
     WN_TRY(wn_json_set(work->receipt, "worst_error", wn_json_number(worst_error)));
-    return wn_json_set(work->receipt, "snr_db", wn_json_number(*out_lowest_snr));
+    return wn_json_set(work->receipt, "snr_db", wn_json_number(lowest_snr));
 }
 
-static wn_status explain_miss(job *work, size_t set, const wn_check *check, double lowest_snr) {
-    bool rounding = false;
-    wn_status miss =
-        wn_reference_blame(&work->trial.references[set], check, work->options->min_snr, &rounding);
+static wn_status explain_miss(job *work, size_t set, const wn_check *check) {
+    bool is_wrong = check->found.outcome == WN_WRONG;
+    wn_status miss = wn_finding_passes(&check->found)
+                         ? wn_blame_ratio(check, work->options->min_snr)
+                         : wn_blame(&work->trial.references[set], check);
     if (wavenn_error_code(miss) != WAVENN_GATE_FAILED)
         return miss;
-    if (rounding && lowest_snr >= SUGGESTED_SNR_MARGIN + 1)
-        miss = wn_hint(miss, "if that is good enough for your task, qualify with --min-snr %.0f",
-                       floor(lowest_snr) - SUGGESTED_SNR_MARGIN);
-    if (!rounding && !work->options->layers)
-        miss = wn_hint(miss, "`wavenn qualify --layers` finds the layer");
+    if (is_wrong && !work->options->layers)
+        miss = wn_hint(miss, "`wavenn qualify --layers` finds the layer where that starts");
+    if (!is_wrong && !work->trial.sets.paths)
+        miss = wn_hint(miss, MADE_UP);
     work->verdict = wn_context(miss, "%s", wn_trial_origin(&work->trial, set));
-    return wn_json_set(work->receipt, "blame", json_string(rounding ? "rounding" : "npu"));
+    return wn_json_set(work->receipt, "blame", json_string(is_wrong ? "npu" : "rounding"));
 }
 
 static wn_status judge_npu(job *work) {
     wn_trial *trial = &work->trial;
-    for (size_t i = 0; i < trial->sets.count; i++)
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        wn_progress(work->session->options.reporter, "judging",
+                    (double)i / (double)trial->sets.count);
         WN_TRY(
             wn_reference_compare(work->arena, &trial->references[i], work->batch.frames[i].values));
-    double lowest_snr;
-
-    WN_TRY(record_checks(work, &lowest_snr));
+    }
+    WN_TRY(record_checks(work));
     for (size_t i = 0; i < trial->sets.count; i++)
-        for (size_t j = 0; j < trial->references[i].check_count; j++) {
-            const wn_check *check = &trial->references[i].checks[j];
-            if (!wn_comparison_passes(&check->found, work->options->min_snr))
-                return explain_miss(work, i, check, lowest_snr);
-        }
+        for (size_t j = 0; j < trial->references[i].check_count; j++)
+            if (!passes(work, &trial->references[i].checks[j]))
+                return explain_miss(work, i, &trial->references[i].checks[j]);
+    return WN_OK;
+}
+
+/* A source that came quantised is one rounding among many. */
+static wn_status allow_for_rounding(const wn_trial *trial, size_t set, wn_task_gate *gate) {
+    WN_SCRATCH(scratch);
+    const wn_partition whole = {.graph = (wn_graph *)trial->unquantised.graph};
+    wn_tensors inputs = trial->sets.items[set], values;
+    WN_TRY(wn_rounded_run(&scratch, &whole, 1, inputs, WN_AS_HOST, set, &values));
+    wn_task_gate_allow(gate, (wn_tensors){values.items + inputs.count, values.count - inputs.count},
+                       trial->originals[set]);
     return WN_OK;
 }
 
@@ -126,11 +150,51 @@ static wn_status judge_npu(job *work) {
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
     wn_task_gate_clear(gate);
-    for (size_t i = 0; i < trial->sets.count; i++)
-        if (!trial->calibrated || !trial->calibrated[i])
-            WN_TRY(wn_task_gate_add(
-                gate, of_npu ? work->batch.frames[i].outputs : trial->references[i].outputs,
-                trial->originals[i]));
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        if (trial->calibrated && trial->calibrated[i])
+            continue;
+        WN_TRY(wn_task_gate_add(
+            gate, of_npu ? work->batch.frames[i].outputs : trial->references[i].outputs,
+            trial->originals[i]));
+        if (wn_graph_is_quantised(trial->unquantised.graph))
+            WN_TRY(allow_for_rounding(trial, i, gate));
+    }
+    return WN_OK;
+}
+
+static wn_status diagnose(job *work, bool on_npu, json_t **out_diagnosis) {
+    const wavenn_session *session = work->session;
+    wn_diagnosis_subject subject = {work->trial.unquantised.origin, session->npu.program,
+                                    on_npu ? session->npu.link.device : NULL, work->trial.sets,
+                                    session->options.reporter};
+    return wn_diagnose_layers(work->arena, &subject, out_diagnosis);
+}
+
+static wn_status add_diagnosis(job *work) {
+    json_t *diagnosis;
+    WN_TRY(diagnose(work, true, &diagnosis));
+    return wn_json_set(work->receipt, "diagnosis", json_incref(diagnosis));
+}
+
+/* Ends the verdict with the layer that costs most, if the oracle finds that soon, and a cure. */
+static wn_status suggest_cure(job *work) {
+    double macs = 0, layers = 0;
+    WN_EACH_NODE (node, work->session->graph) {
+        macs += (double)wn_node_macs(node);
+        layers += wn_node_macs(node) > 0;
+    }
+    json_t *diagnosis = NULL;
+    if (macs * layers <= QUICK_DIAGNOSIS_MACS)
+        WN_TRY(diagnose(work, false, &diagnosis));
+    bool has_culprit = *wn_field(diagnosis, "layer");
+    if (diagnosis)
+        work->verdict = wn_hint(work->verdict, "%s", wn_field(diagnosis, "verdict"));
+    else if (!work->options->layers)
+        work->verdict = wn_hint(work->verdict, "`wavenn qualify --layers` shows where it arises");
+    if (!work->trial.sets.paths)
+        work->verdict = wn_hint(work->verdict, MADE_UP);
+    else if (!has_culprit)
+        work->verdict = wn_hint(work->verdict, WN_WIDER_CURE);
     return WN_OK;
 }
 
@@ -147,41 +211,39 @@ static wn_status judge_task(job *work) {
     if (work->verdict || !(work->verdict = wn_task_gate_verdict(gate)))
         return WN_OK;
     WN_TRY(fill_task_gate(work, false, gate));
-    wn_status loss = wn_task_gate_verdict(gate);
-    bool inherent = loss != WN_OK;
-    WN_TRY(wn_dismiss(loss));
-    work->verdict = wn_hint(
-        work->verdict, "%s; %s",
-        inherent ? "the NPU is right, so the loss is the quantisation's"
-                 : "the oracle passes with the same quantisation, so the NPU's rounding tips it",
-        work->trial.sets.paths ? "`wavenn qualify --layers` shows where it arises"
-                               : "these inputs were made up, so pass real ones with --inputs");
+    bool inherent = !wn_task_gate_figures(gate).passed;
+    work->verdict = wn_hint(work->verdict, "the NPU is right, so the loss is the quantisation's%s",
+                            inherent ? "" : ", which leaves no room for the NPU's rounding");
+    WN_TRY(suggest_cure(work));
     return wn_json_set(work->receipt, "blame", json_string(inherent ? "quantisation" : "rounding"));
 }
 
-static wn_status diagnose(job *work) {
-    const wavenn_session *session = work->session;
-    wn_diagnosis_subject subject = {work->trial.unquantised.origin, session->npu.program,
-                                    session->npu.link.device, work->trial.sets,
-                                    session->options.reporter};
-    json_t *diagnosis;
-    WN_TRY(wn_diagnose_layers(work->arena, &subject, &diagnosis));
-    return wn_json_set(work->receipt, "diagnosis", json_incref(diagnosis));
+/* Unlike other faults of a device, an output that is not finite is about the package. */
+static wn_status explain_fault(job *work, wn_status fault) {
+    const wn_trial *trial = &work->trial;
+    work->verdict = fault;
+    for (size_t i = 0; !work->session->ledger.dispatch_failed && i < trial->sets.count; i++) {
+        wn_status overflow = wn_blame_overflow(work->session->npu.program, trial->sets.items[i]);
+        if (!overflow)
+            continue;
+        if (wavenn_error_code(overflow) != WAVENN_GATE_FAILED)
+            return overflow;
+        wavenn_error_free(fault);
+        work->verdict = wn_context(overflow, "%s", wn_trial_origin(trial, i));
+        return wn_json_set(work->receipt, "blame", json_string("rounding"));
+    }
+    return WN_OK;
 }
 
 static wn_status judge(job *work) {
     const wn_qualify_options *options = work->options;
     wavenn_session *session = work->session;
     WN_TRY(wn_trial_create(work->arena, &session->package, session->npu.program, options->inputs,
-                           options->input_count, options->min_snr, session->options.reporter,
-                           &work->trial));
+                           options->input_count, session->options.reporter, &work->trial));
     WN_TRY(record_inputs(work));
     wn_status failure = run_npu(work);
-    if (wavenn_error_code(failure) == WAVENN_OUTPUT_VERIFY) {
-        work->verdict =
-            failure; /* Unlike other faults of a device, this one is about the package. */
-        return WN_OK;
-    }
+    if (wavenn_error_code(failure) == WAVENN_OUTPUT_VERIFY)
+        return explain_fault(work, failure);
     WN_TRY(failure);
     WN_TRY(judge_npu(work));
     WN_TRY(judge_task(work));
@@ -196,7 +258,7 @@ static wn_status store_receipt(job *work) {
     wavenn_session *session = work->session;
     double min_snr = work->options->min_snr;
     json_t *fields =
-        json_pack("{sb so so ss ss}", "qualified", !work->verdict, "failure",
+        json_pack("{sb si so so ss ss}", "qualified", !work->verdict, "gates", WN_GATES, "failure",
                   wn_json_text(work->verdict ? wavenn_error_message(work->verdict) : NULL),
                   "min_snr_db", min_snr ? json_real(min_snr) : json_null(), "run_id",
                   session->options.run_id, "wavenn", WN_VERSION);
@@ -229,7 +291,7 @@ wn_status wn_qualify(wn_arena *arena, const char *package_path, const wn_qualify
     if (!status)
         status = judge(&work);
     if (!status && options->layers && !work.session->ledger.dispatch_failed)
-        status = diagnose(&work);
+        status = add_diagnosis(&work);
     if (wn_is_mishap(work.verdict)) {
         status = wn_first_failure(status, work.verdict);
         work.verdict = WN_OK;

@@ -107,7 +107,7 @@ static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *tot
             expected.items[count++] = expected.items[i];
     if (!(expected.count = count))
         return wn_fail(WAVENN_GATE_FAILED, "the package has none of its outputs");
-    return wn_outputs_agree(actual, expected, wn_agreement_snr(source), total);
+    return wn_outputs_agree(actual, &(wn_known_run){source, inputs, expected}, 0, NULL, total);
 }
 
 wn_status wn_source_compare(const wn_trial *trial, json_t *record, wn_status *verdict) {

@@ -122,7 +122,7 @@ def test_rounding_a_result_counts_as_the_layers_own_error(quantise, diagnose, tm
     assert layers["tanh"]["own_snr_db"] == pytest.approx(expected, abs=0.1)
 
 
-def test_single_steps_that_grow_are_traced_to_their_table(wavenn, quantise, diagnose, tmp_path):
+def test_single_steps_that_grow_are_nobodys_fault(quantise, diagnose, tmp_path):
     shape = (1, 16, 16, 16)
     net, y = Sketch(shape), "x"
     for index in range(5):
@@ -130,10 +130,9 @@ def test_single_steps_that_grow_are_traced_to_their_table(wavenn, quantise, diag
         y = net.node("Mul", y, net.node("Sigmoid", y, name=f"table{index}"))
     net.conv(y, net.weights(8, 16, 1))
     package = quantise(net.save(tmp_path / "m.onnx"), shape, command="compile")
-    found, layers = diagnose(package, shape, code=1)
-    assert found["blame"] == "npu" and found["layer"].startswith("table")
-    assert layers[found["layer"]]["npu_worst_error"] == 1 and "--min-snr" in found["verdict"]
-    wavenn("qualify", package, "--inputs", tmp_path / "unseen.npz", "--min-snr", 25)
+    found, layers = diagnose(package, shape)
+    assert found["blame"] is None
+    assert max(layer["npu_worst_error"] or 0 for layer in layers.values()) <= 1
 
 
 def test_a_constant_output_is_flagged(quantise, diagnose, tmp_path):

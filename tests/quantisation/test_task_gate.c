@@ -188,6 +188,57 @@ static void a_task_forgives_noise_but_no_ruin(void **state) {
     assert_true(figures.tally.agreed == 16 && figures.ruined && !figures.passed);
 }
 
+/* A head of boxes and logits, in which the logits are ruined in one of these ways. */
+enum { DEAD, SWAPPED, CLAMPED, FAINT, NEGATED, SHIFTED, TRANSPOSED, COARSE, STUCK, LOST, RUINS };
+
+static float ruined(int ruin, const float *logits, size_t i) {
+    size_t channel = i / PLANE, place = i % PLANE;
+    switch (ruin) {
+    case DEAD: return channel == 3 ? 0 : logits[i];
+    case SWAPPED: return logits[channel < 2 ? (1 - channel) * PLANE + place : i];
+    case CLAMPED: return fminf(logits[i], 0);
+    case FAINT: return logits[i] / 2;
+    case NEGATED: return channel == 5 ? -logits[i] : logits[i];
+    case SHIFTED: return logits[i] + 0.5f;
+    case TRANSPOSED: return logits[channel * PLANE + place % SIDE * SIDE + place / SIDE];
+    case COARSE: return 4 * rintf(logits[i] / 4);
+    case STUCK: return channel == 7 ? logits[channel * PLANE] : logits[i];
+    case LOST: return i == 9 ? NAN : logits[i];
+    default: return logits[i];
+    }
+}
+
+static int current_ruin;
+
+static void ruin_logits(float *answer, size_t count) {
+    float logits[(HEAD - BOXES) * PLANE], *first = answer + count - WN_COUNT(logits);
+    memcpy(logits, first, sizeof logits);
+    for (size_t i = 0; i < WN_COUNT(logits); i++)
+        first[i] = ruined(current_ruin, logits, i);
+}
+
+static wn_status agree_blindly(const wn_task *task, wn_tensors actual, wn_tensors expected,
+                               wn_tally *tally) {
+    (void)task, (void)actual, (void)expected;
+    tally->answers++;
+    tally->agreed++;
+    return WN_OK;
+}
+
+static void no_ruin_passes_with_or_without_a_task(void **state) {
+    sample *s = *state;
+    wn_task_kind blind = wn_task_classify;
+    blind.agree = agree_blindly;
+    finish(s, layer(s, SIDE, HEAD, BOXES, 150));
+    s->noise = 0.05;
+    for (int with_task = 0; with_task < 2; with_task++)
+        for (current_ruin = 0; current_ruin <= RUINS; current_ruin++) {
+            s->task.kind = with_task ? &blind : NULL;
+            if (judge(s, 2, ruin_logits).passed != (current_ruin == RUINS))
+                fail_msg("ruin %d is misjudged", current_ruin);
+        }
+}
+
 static void the_smooth_figure_is_the_power_of_the_noise(void **state) {
     sample *s = *state;
     finish(s, layer(s, SIDE, HEAD, BOXES, 150));
@@ -209,6 +260,7 @@ int main(void) {
         TEST(scores_that_rightly_stay_near_zero_stop_nothing),
         TEST(one_dead_channel_of_many_fails),
         TEST(a_task_forgives_noise_but_no_ruin),
+        TEST(no_ruin_passes_with_or_without_a_task),
         TEST(the_smooth_figure_is_the_power_of_the_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

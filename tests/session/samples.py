@@ -3,6 +3,7 @@
 import hashlib
 import json
 import resource
+import shutil
 
 import numpy as np
 import onnx
@@ -116,6 +117,13 @@ def reseal(path, **changes):
     document["seal"] = hashlib.sha256(dump(document).encode()).hexdigest()
     path.write_text(dump(document))
     return document["seal"]
+
+
+def swap_nbg_and_reseal(package, other):
+    """Gives the build's new seal."""
+    shutil.copy(only(other, "*.nb"), only(package, "*.nb"))
+    nbgs = json.loads(only(other, "build.json").read_text())["nbg"]
+    return reseal(only(package, "build.json"), nbg=nbgs)
 
 
 def disk_of(size):

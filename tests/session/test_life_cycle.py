@@ -93,12 +93,6 @@ def swap_nbg(package, other):
     swap(package, other, "*.nb")
 
 
-def swap_nbg_and_reseal(package, other):
-    swap_nbg(package, other)
-    nbgs = json.loads(samples.only(other, "build.json").read_text())["nbg"]
-    return samples.reseal(samples.only(package, "build.json"), nbg=nbgs)
-
-
 def swap_receipt(package, other):
     swap(package, other, "receipt.json")
 
@@ -129,7 +123,7 @@ def rename_runtime(package, other):
     [
         (truncate_nbg, ".nb is damaged or replaced"),
         (swap_nbg, ".nb is damaged or replaced"),
-        (swap_nbg_and_reseal, "receipt.json belongs to another"),
+        (samples.swap_nbg_and_reseal, "receipt.json belongs to another"),
         (swap_receipt, "receipt.json belongs to another"),
         (swap_runtimes, "belongs to another package"),
         (swap_runtimes_and_reseal, "not compiled from this package's model"),
@@ -150,7 +144,7 @@ def test_tampering_never_reaches_the_npu(run, package, originals, tamper, words)
 
 
 def test_a_wrong_nbg_under_perfect_seals_fails_on_its_numbers(wavenn, run, package, originals):
-    seal = swap_nbg_and_reseal(package, originals / "other")
+    seal = samples.swap_nbg_and_reseal(package, originals / "other")
     samples.reseal(samples.only(package, "receipt.json"), build_seal=seal)
     assert "the NPU's result is wrong" in run(package, "--mode", "strict", code=19).stderr
     fallen = run(package)
@@ -174,8 +168,8 @@ def test_one_runtime_does_not_vouch_for_another(run, package):
 
 def test_a_gate_that_could_not_fail_is_refused(wavenn, package, tmp_path):
     before = samples.files(package)
-    faint = samples.npz(tmp_path / "faint.npz", x=samples.sample() * 1e-4)
-    assert "all-zero answer" in wavenn("qualify", package, "--inputs", faint, code=1).stderr
+    silent = samples.npz(tmp_path / "silent.npz", x=samples.sample() * 0)
+    assert "all-zero answer" in wavenn("qualify", package, "--inputs", silent, code=1).stderr
     huge = samples.npz(tmp_path / "huge.npz", x=np.sign(samples.sample()) * np.float32(3e38))
     assert "not finite" in wavenn("qualify", package, "--inputs", huge, code=1).stderr
     assert "above 0" in wavenn("qualify", package, "--min-snr", 0, code=2).stderr
@@ -191,11 +185,8 @@ def test_the_canary_is_no_answer(wavenn, tmp_path):
     assert (check["gate"], check["exact_fraction"]) == ("one-step", 1)
 
 
-def test_rounding_is_blamed_on_rounding(wavenn, run, package, tmp_path):
+def test_a_ratio_takes_the_place_of_the_gate(wavenn, run, package, tmp_path):
     loud = samples.npz(tmp_path / "loud.npz", x=samples.sample() * 3000)
-    done = wavenn("qualify", package, "--inputs", loud, code=1)
-    assert "rounding to FP16, not the NPU" in done.stderr and "--min-snr" in done.stderr
-    assert not wavenn.json("inspect", package)["qualified"]
     assert (
         "below the gate"
         in wavenn("qualify", package, "--inputs", loud, "--min-snr", 90, code=1).stderr

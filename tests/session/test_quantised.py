@@ -36,7 +36,9 @@ def test_both_gates_pass_and_it_runs_in_strict_mode(wavenn, run, package, inputs
     assert [(check["gate"], check["passed"]) for check in receipt["checks"]] == [("one-step", True)]
     done = run(package, "--mode", "strict")
     answer = samples.expected(samples.sample())
-    snr = 10 * np.log10(np.sum((answer - answer.mean()) ** 2) / np.sum((done.outputs["y"] - answer) ** 2))
+    snr = 10 * np.log10(
+        np.sum((answer - answer.mean()) ** 2) / np.sum((done.outputs["y"] - answer) ** 2)
+    )
     assert receipt["task_gate"]["value"] == pytest.approx(snr, abs=0.01)
     assert snr > receipt["task_gate"]["minimum"] == 20
     assert (done.evidence["provider"], done.evidence["verified_runs"]) == ("npu", 1)

@@ -47,6 +47,7 @@ def test_it_opens_whole_without_the_sdk(wavenn, package, compare, tmp_path):
     summary = wavenn.json("inspect", package, **bare)
     build = json.loads(samples.only(package, "build.json").read_text())
     assert summary["qualified"] and summary["receipt"]["run_id"] == "release"
+    assert summary["weaker_gates"] == ("gates" not in summary["receipt"])
     assert summary["cycles"] == build["report"]["cycles"] > 0
     assert summary["nbg"] == [nbg["path"] for nbg in build["nbg"]]
     compare("cpu", 0.02, **bare)

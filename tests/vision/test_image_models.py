@@ -4,10 +4,7 @@ import json
 
 import pytest
 
-from bench_images import CAFFE, MIN_SNR, ZOO
-
-# Rounding their weights and input to FP16 is enough to miss the element-wise gate.
-SENSITIVE = {"Selfie segmentation", "FastestDet", "YOLOX nano"}
+from bench_images import CAFFE, ZOO
 
 
 @pytest.fixture
@@ -57,7 +54,9 @@ def test_a_quantised_nhwc_model_needs_no_options(wavenn, data, photos, expected)
 def test_squeezenet_on_the_wave(wavenn, data, photos, squeezenet, expected, tmp_path, precision):
     model, package = data(f"models/squeezenet1.1_{precision}.onnx"), tmp_path / "package"
     task = ["--task", "classify", *squeezenet]
-    wavenn("compile", model, "-o", package, *task, "--qualify", *photos[:4])
+    wavenn("compile", model, "-o", package, *task)
+    wavenn("qualify", package)
+    wavenn("qualify", package, "--inputs", *photos[:4])
     report = wavenn.json("inspect", package)
     assert report["qualified"]
     assert report["npu_mac_fraction"] == 1
@@ -73,11 +72,15 @@ def test_squeezenet_on_the_wave(wavenn, data, photos, squeezenet, expected, tmp_
 def test_the_zoo_qualifies_on_the_wave(wavenn, data, photos, tmp_path, model):
     file, package = data(f"models/{model.file}"), tmp_path / "package"
     wavenn("compile", file, "-o", package, "--task", "classify", *model.options.split())
-    qualify = ["qualify", package, "--inputs", *(photos[i] for i in model.photos)]
-    if model.name in SENSITIVE:
-        assert wavenn.json(*qualify, code=1)["receipt"]["blame"] == "rounding"
-        qualify += ["--min-snr", MIN_SNR]
-    wavenn(*qualify)
+    wavenn("qualify", package)
+    wavenn("qualify", package, "--inputs", *(photos[i] for i in model.photos))
     report = wavenn.json("inspect", package)
     assert report["qualified"]
     assert report["npu_mac_fraction"] >= 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("sdk")
+def test_the_zoos_denoiser_qualifies_on_the_wave(wavenn, data, tmp_path):
+    wavenn("compile", data("models/zoo/gtcrn_stream.onnx"), "-o", tmp_path / "package")
+    assert wavenn.json("qualify", tmp_path / "package")["qualified"]

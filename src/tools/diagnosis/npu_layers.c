@@ -51,7 +51,8 @@ wn_status wn_study_load(wn_study *study) {
 
 static void copy_elements(const wn_tensor *from, wn_tensor *to) {
     for (size_t i = 0, count = wn_shape_count(&from->shape); i < count; i++)
-        wn_element_store(to->type, to->data, i, wn_element_load(from->type, from->data, i));
+        wn_element_store(to->type, to->data, i,
+                         wn_mask_for_half(wn_element_load(from->type, from->data, i)));
 }
 
 static wn_tensor *entry_for(const wn_study *study, const wn_value *port, wn_tensor *values) {
@@ -110,6 +111,27 @@ static wn_status compare(const wn_value *value, const wn_tensor *found, const wn
     return WN_OK;
 }
 
+/* The NPU's own gate, on a layer that had the oracle's inputs. */
+static wn_status judge_layer(const wn_study *study, wn_layer *layer, const wn_value *value,
+                             wn_tensor *found, wn_tensor *ideal) {
+    WN_SCRATCH(scratch);
+    const wn_partition *partition = &layer->partition;
+    wn_imitation imitation = {&scratch, partition, 1, .rounding = WN_AS_NPU};
+    WN_TRY(wn_input_ports(&scratch, partition->graph, &imitation.inputs));
+    for (size_t i = 0; i < imitation.inputs.count; i++)
+        imitation.inputs.items[i].data = entry_for(study, partition->graph->inputs[i], ideal)->data;
+    wn_expectation wanted = {ideal[value->id], wn_grid_of(value->type),
+                             .floor = value->quant.count ? 0 : WN_LEAST_HALF_DB};
+    wn_finding finding;
+    WN_TRY(wn_channels_find(&scratch, study->graph, value, &wanted.channels));
+    WN_TRY(wn_judge(&wanted, &found[value->id],
+                    value->quant.count && wn_partition_is_exact(partition) ? NULL : &imitation,
+                    &finding));
+    if (finding.outcome > layer->npu_miss.outcome)
+        layer->npu_miss = finding;
+    return WN_OK;
+}
+
 static wn_status study_layer(wn_arena *arena, const wn_study *study, wn_layer *layer,
                              wn_tensors ideal, wn_tensor *chained) {
     WN_SCRATCH(scratch);
@@ -123,6 +145,7 @@ static wn_status study_layer(wn_arena *arena, const wn_study *study, wn_layer *l
     for (size_t i = 0; i < part->output_count; i++) {
         const wn_value *value = wn_graph_find(study->graph, part->outputs[i]->name);
         WN_TRY(compare(value, alone, ideal.items, &layer->npu_own, NULL));
+        WN_TRY(judge_layer(study, layer, value, alone, ideal.items));
         WN_TRY(compare(value, chained, ideal.items, &layer->npu_total, &layer->npu_spread));
     }
     return WN_OK;

@@ -3,7 +3,6 @@
 
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
-#include "compiler/quantise/scores.h"
 #include "graph/extract.h"
 #include "oracle/oracle.h"
 #include "tools/diagnosis/study.h"
@@ -82,11 +81,10 @@ static wn_status add_harm(const wn_study *study, wn_layer *layer, const wn_tenso
     if (!layer->harm)
         WN_NEW(study->arena, layer->harm, origin->output_count);
     for (size_t i = 0; i < origin->output_count; i++) {
-        const wn_value *output = wn_scores_behind(origin->outputs[i]);
-        wn_tensor actual, expected;
-        WN_TRY(wn_real_tensor(&scratch, output, values[output->id].data, &actual));
-        WN_TRY(wn_real_tensor(&scratch, output, floats.items[output->id].data, &expected));
-        wn_comparison_add(&layer->harm[i], &actual, &expected, (wn_grid){0});
+        size_t id = origin->outputs[i]->id;
+        if (!layer->harm[i])
+            WN_TRY(wn_errors_create(study->arena, &study->channels[i], &layer->harm[i]));
+        wn_errors_add(layer->harm[i], &values[id], &floats.items[id]);
     }
     return WN_OK;
 }

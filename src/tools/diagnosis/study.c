@@ -126,10 +126,15 @@ wn_status wn_diagnose_layers(wn_arena *arena, const wn_diagnosis_subject *subjec
     wn_study study = {&scratch, subject, subject->program->graph};
     study.origin = subject->origin;
     WN_NEW(&scratch, study.outputs, study.graph->output_count);
+    WN_NEW(&scratch, study.channels, study.origin->output_count);
+    for (size_t i = 0; i < study.origin->output_count; i++)
+        WN_TRY(
+            wn_channels_find(&scratch, study.origin, study.origin->outputs[i], &study.channels[i]));
     WN_TRY(divide(&study));
-    WN_TRY(wn_study_load(&study));
+    if (subject->device)
+        WN_TRY(wn_study_load(&study));
     size_t runs = affordable_runs(&study, ORACLE_MACS),
-           npu_runs = affordable_runs(&study, NPU_MACS);
+           npu_runs = subject->device ? affordable_runs(&study, NPU_MACS) : 0;
     for (size_t i = 0; i < runs; i++)
         WN_TRY(
             study_run(&study, subject->sets.items[i * subject->sets.count / runs], i < npu_runs));

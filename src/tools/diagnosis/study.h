@@ -3,7 +3,7 @@
 #ifndef WN_TOOLS_DIAGNOSIS_STUDY_H
 #define WN_TOOLS_DIAGNOSIS_STUDY_H
 
-#include "session/gate.h"
+#include "session/judge.h"
 #include "tools/layers.h"
 
 /* What a value was like over all runs. */
@@ -22,7 +22,7 @@ typedef struct {
 
     wn_comparison total; /* against the float graph */
     wn_comparison own;   /* the same, where it gets the float graph's inputs */
-    wn_comparison *harm; /* of each output of the float graph, where this alone is quantised */
+    wn_errors **harm;    /* of each output of the float graph, where this alone is quantised */
     double *channel_signal, *channel_noise; /* of `own`, along axis 1 */
     wn_spread spread;
 
@@ -31,6 +31,7 @@ typedef struct {
     const char *refusal;     /* the driver's words, if it does not take the layer alone */
     wn_comparison npu_own;   /* against the oracle, where it gets the oracle's inputs */
     wn_comparison npu_total; /* where it gets what the NPU computed */
+    wn_finding npu_miss;     /* the worst of the findings behind `npu_own` */
     wn_spread npu_spread;
 } wn_layer;
 
@@ -45,6 +46,7 @@ typedef struct {
     const wn_graph *graph;  /* the program's */
     const wn_graph *origin; /* the float one */
     const wn_value **twins; /* by id: the origin's value of the same name and shape, or NULL */
+    wn_channels *channels;  /* of each of the origin's outputs */
     wn_layer *layers;
     size_t layer_count;
     wn_output_findings *outputs;

@@ -3,11 +3,8 @@
 
 #include "compiler/npu/report.h"
 #include "compiler/passes/scales.h"
-#include "compiler/quantise/quantise.h"
+#include "session/blame.h"
 #include "tools/diagnosis/study.h"
-
-/* FP16 rounding alone can miss the element-wise gate, but leaves a layer far above this ratio. */
-#define FLOAT_FAULT_DB 40.0
 
 #define SATURATED_SHARE 0.01
 
@@ -27,36 +24,29 @@ static double inherited_ratio(const wn_layer *layer) {
 
 static double harm_of(const wn_study *study, const wn_layer *layer) {
     double worst = INFINITY;
-    for (size_t i = 0; layer->harm && i < study->origin->output_count; i++)
-        worst = fmin(worst, wn_comparison_snr(&layer->harm[i]));
+    for (size_t i = 0; layer->harm && i < study->origin->output_count; i++) {
+        wn_groups groups = wn_errors_groups(layer->harm[i]);
+        for (const wn_group *group = groups.items; group < groups.items + groups.count; group++)
+            worst = fmin(worst, group->ruined ? fmin(group->ruined_snr, wn_group_snr(group))
+                                              : wn_group_snr(group));
+    }
     return worst;
 }
 
 static bool npu_is_wrong(const wn_layer *layer) {
-    return layer->npu_own.misses &&
-           (layer->result->quant.count || !(ratio_of(&layer->npu_own) >= FLOAT_FAULT_DB));
+    return layer->npu_miss.outcome == WN_WRONG;
 }
 
-/* The first layer that is a step off, if such steps have grown into a miss further on. */
-static const wn_layer *first_drift(const wn_study *study) {
-    const wn_layer *first = NULL;
-    for (const wn_layer *layer = study->layers; layer < study->layers + study->layer_count;
-         layer++) {
-        if (npu_is_wrong(layer))
-            return NULL;
-        if (!first && layer->result->quant.count && layer->npu_own.exact < layer->npu_own.count)
-            first = layer;
-    }
-    for (size_t i = 0; i < study->layer_count; i++)
-        if (study->layers[i].result->quant.count && study->layers[i].npu_total.misses)
-            return first;
-    return NULL;
+static bool is_lost_in_half(const wn_layer *layer) {
+    return layer->npu_miss.outcome == WN_RUINED_BY_ROUNDING;
 }
 
 static const char *blame_of(const wn_study *study, const wn_layer *layer) {
-    if (npu_is_wrong(layer) || layer == first_drift(study))
+    if (npu_is_wrong(layer))
         return "npu";
-    return harm_of(study, layer) < WN_DEFAULT_BUDGET_DB ? "quantisation" : NULL;
+    if (is_lost_in_half(layer))
+        return "rounding";
+    return harm_of(study, layer) < WN_COSTLY_LAYER_DB ? "quantisation" : NULL;
 }
 
 static bool is_uneven(const wn_layer *layer) {
@@ -139,53 +129,56 @@ static bool is_worth_a_line(const wn_layer *layer) {
     return false;
 }
 
-/* The first layer that the NPU gets wrong; else the one whose rounding costs most; else NULL. */
+/* The first layer that the NPU gets wrong; else the first that FP16 cannot hold; else the one whose
+ * rounding costs most; else NULL. */
 static const wn_layer *find_culprit(const wn_study *study) {
-    const wn_layer *costliest = NULL, *drifting = first_drift(study);
+    const wn_layer *costliest = NULL, *lost = NULL;
     for (size_t i = 0; i < study->layer_count; i++) {
         const wn_layer *layer = &study->layers[i];
-        if (npu_is_wrong(layer) || layer == drifting)
+        if (npu_is_wrong(layer))
             return layer;
+        if (!lost && is_lost_in_half(layer))
+            lost = layer;
         if (harm_of(study, layer) < (costliest ? harm_of(study, costliest) : INFINITY))
             costliest = layer;
     }
-    return costliest;
+    return lost ? lost : costliest;
 }
 
 static const char *remedy_for(const wn_layer *layer) {
-    if (is_uneven(layer))
-        return "its channels differ too much for one scale; try `--equalise activations` or "
-               "`--precision mixed`";
     if ((double)layer->spread.saturated > SATURATED_SHARE * (double)layer->spread.count)
         return "it saturates; calibrate on inputs more like these, or try `--ranges minmax`";
-    return "try `--precision mixed`, which keeps such layers float";
+    if (is_uneven(layer))
+        return "its channels differ too much for one scale; " WN_WIDER_CURE
+               ", or try `--equalise activations`";
+    return "its steps are too coarse; " WN_WIDER_CURE;
+}
+
+static const char *npu_acquittal(const wn_study *study) {
+    for (size_t i = 0; i < study->layer_count; i++)
+        if (study->layers[i].refusal)
+            return "the NPU computes right each layer that it takes alone; ";
+    return study->subject->device ? "the NPU computes each layer right; " : "";
 }
 
 static const char *sentence_for(const wn_study *study, const wn_layer *culprit) {
-    size_t unseen = 0;
-    for (size_t i = 0; i < study->layer_count; i++)
-        unseen += study->layers[i].refusal != NULL;
-    const char *npu = unseen ? "the NPU computes right each layer that it takes alone"
-                             : "the NPU computes each layer right";
+    const char *npu = npu_acquittal(study);
     if (!culprit)
-        return wn_arena_printf(study->arena, "%s, and no layer loses to quantisation", npu);
+        return wn_arena_printf(study->arena, "%sno layer loses to quantisation", npu);
     wn_source source = source_of(study, culprit);
     if (npu_is_wrong(culprit))
         return wn_arena_printf(
             study->arena,
             "the NPU is wrong first in '%s' (%s): given the right inputs, %zu of "
-            "its %zu results miss the oracle's",
-            source.name, source.op, culprit->npu_own.misses, culprit->npu_own.count);
-    if (culprit == first_drift(study))
-        return wn_arena_printf(
-            study->arena,
-            "the NPU rounds %zu of the %zu results of '%s' (%s) one step away "
-            "from the oracle's, and later layers enlarge that; `--min-snr DB` judges by the whole",
-            culprit->npu_own.count - culprit->npu_own.exact, culprit->npu_own.count, source.name,
-            source.op);
+            "its %zu results miss the oracle's, and its worst group has %.1f dB",
+            source.name, source.op, culprit->npu_own.misses, culprit->npu_own.count,
+            culprit->npu_miss.snr);
+    if (is_lost_in_half(culprit))
+        return wn_arena_printf(study->arena, "%s'%s' (%s) %s", npu, source.name, source.op,
+                               wn_half_fault_text(culprit->npu_miss.peak));
     bool blamed = blame_of(study, culprit);
     return wn_arena_printf(study->arena,
-                           "%s; quantisation costs most in '%s' (%s), which alone leaves the "
+                           "%squantisation costs most in '%s' (%s), which alone leaves the "
                            "outputs %.1f dB%s%s",
                            npu, source.name, source.op, harm_of(study, culprit), blamed ? ": " : "",
                            blamed ? remedy_for(culprit) : "");
