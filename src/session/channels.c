@@ -201,6 +201,20 @@ static wn_status kind_of(search *self, const wn_node *node, int depth, wn_channe
     return WN_OK;
 }
 
+static bool is_gated(const wn_node *node, bool was_gated) {
+    switch (node->op) {
+    case WN_OP_Mul: return was_gated || (!node->inputs[0]->data && !node->inputs[1]->data);
+    case WN_OP_Div: return was_gated;
+    case WN_OP_LeakyRelu:
+    case WN_OP_PRelu:
+    case WN_OP_HardSwish:
+    case WN_OP_Gelu:
+    case WN_OP_Mish:
+    case WN_OP_Swish: return true;
+    default: return false;
+    }
+}
+
 static wn_status follow_arithmetic(search *self, const wn_value *value, int depth,
                                    wn_channels *out_channels) {
     const wn_node *node = value->producer;
@@ -218,6 +232,7 @@ static wn_status follow_arithmetic(search *self, const wn_value *value, int dept
     for (size_t i = 0; i < out_channels->count; i++) {
         items[i] = out_channels->items[i];
         items[i].kind = kind;
+        items[i].is_gated = is_gated(node, items[i].is_gated);
     }
     out_channels->items = items;
     return WN_OK;

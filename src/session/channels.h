@@ -13,6 +13,7 @@ typedef enum {
 
 typedef struct {
     wn_channel_kind kind;
+    bool is_gated;     /* by a function that keeps little of what is negative, such as SiLU */
     size_t part;       /* channels that took the same way here share it, and are neighbours */
     const char *layer; /* the source node that made it; NULL if none did */
     size_t index;      /* among that node's channels */

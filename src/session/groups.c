@@ -289,15 +289,17 @@ static void add_group(wn_errors *errors, ranked *items, size_t count) {
     find_ruin(errors, &members, group);
 }
 
-/* Sets each key to the channel's variance. One that has none to speak of, being constant, mostly
- * zero or switched off, goes with its part's loudest; and one with few values with its whole part.
- */
+/* Sets each key to the channel's variance. One that has none to speak of, being constant, switched
+ * off or mostly shut by its activation, goes with its part's loudest; and one with few values with
+ * its whole part. */
 static void rank_part(wn_errors *errors, ranked *items, size_t count) {
     band part = band_of(errors, items, count);
     double loudest = 0;
     for (size_t i = 0; i < count; i++) {
         const sums *own = &errors->of[items[i].channel];
-        bool has_range = own->count >= WN_LEAST_SAMPLES && 4 * own->nonzero >= own->count;
+        bool is_shut = errors->channels.items[items[i].channel].is_gated && own->sum < 0;
+        bool has_range =
+            own->count >= WN_LEAST_SAMPLES && 4 * own->nonzero >= own->count && !is_shut;
         items[i].key = has_range ? variation(own) / own->count : 0;
         loudest = fmax(loudest, items[i].key);
         errors->part_sizes[items[i].channel] = count;

@@ -150,6 +150,15 @@ static void scores_that_rightly_stay_near_zero_stop_nothing(void **state) {
     assert_true(judge(s, 4, fire_one_score).ruined);
 }
 
+static void nor_do_channels_that_their_activation_shuts(void **state) {
+    sample *s = *state;
+    float biases[HEAD] = {-9, -10, -8};
+    wn_value *y = plus(s, layer(s, SIDE, HEAD, 0, 1), WN_SHAPE(HEAD, 1, 1), biases);
+    finish(s, WN_EMIT(s->graph, WN_OP_Mul, WN_IN(y, WN_EMIT(s->graph, WN_OP_Sigmoid, WN_IN(y)))));
+    s->step = 0.02;
+    assert_true(judge(s, 2, NULL).passed);
+}
+
 static void kill_channel(float *answer, size_t count) {
     memset(answer + count / 2, 0, PLANE * sizeof *answer);
 }
@@ -258,6 +267,7 @@ int main(void) {
         TEST(a_mask_is_no_signal_and_need_only_stay_low),
         TEST(an_offset_is_no_signal),
         TEST(scores_that_rightly_stay_near_zero_stop_nothing),
+        TEST(nor_do_channels_that_their_activation_shuts),
         TEST(one_dead_channel_of_many_fails),
         TEST(a_task_forgives_noise_but_no_ruin),
         TEST(no_ruin_passes_with_or_without_a_task),
