@@ -60,7 +60,7 @@ static void print_task_gate(cli_call *call, const json_t *gate) {
     if (json_is_null(json_object_get(gate, "snr_db")))
         cli_print(call, "exactly the source model's outputs\n");
     else if (strcmp(wn_field(gate, "metric"), "snr_db") == 0)
-        cli_print(call, "SNR %.1f dB against the source model (at least %g)\n", value, minimum);
+        cli_print(call, "SNR %.1f dB against the source model (at least %.3g)\n", value, minimum);
     else
         cli_print(call, "%s: %.2f%% as the source model's (at least %g%%), SNR %.1f dB\n",
                   wn_field(gate, "metric"), 100 * value, 100 * minimum, wn_number(gate, "snr_db"));

@@ -135,29 +135,45 @@ static wn_status judge_npu(job *work) {
     return WN_OK;
 }
 
-/* A source that came quantised is one rounding among many. */
-static wn_status allow_for_rounding(const wn_trial *trial, size_t set, wn_task_gate *gate) {
+static bool is_held_out(const wn_trial *trial, size_t set) {
+    return !trial->calibrated || !trial->calibrated[set];
+}
+
+static wn_status add_rounding(const wn_trial *trial, size_t set, size_t draw, wn_task_gate *gate) {
     WN_SCRATCH(scratch);
     const wn_partition whole = {.graph = (wn_graph *)trial->unquantised.graph};
     wn_tensors inputs = trial->sets.items[set], values;
-    WN_TRY(wn_rounded_run(&scratch, &whole, 1, inputs, WN_AS_HOST, set, &values));
+    WN_TRY(wn_rounded_run(&scratch, &whole, 1, inputs, WN_AS_HOST, set * WN_DRAWS + draw, &values));
     wn_task_gate_allow(gate, (wn_tensors){values.items + inputs.count, values.count - inputs.count},
                        trial->originals[set]);
     return WN_OK;
 }
 
-/* Judges the NPU's outputs, or the oracle's. */
-static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
+static wn_status add_runs(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
     wn_task_gate_clear(gate);
-    for (size_t i = 0; i < trial->sets.count; i++) {
-        if (trial->calibrated && trial->calibrated[i])
-            continue;
-        WN_TRY(wn_task_gate_add(
-            gate, of_npu ? work->batch.frames[i].outputs : trial->references[i].outputs,
-            trial->originals[i]));
-        if (wn_graph_is_quantised(trial->unquantised.graph))
-            WN_TRY(allow_for_rounding(trial, i, gate));
+    for (size_t i = 0; i < trial->sets.count; i++)
+        if (is_held_out(trial, i))
+            WN_TRY(wn_task_gate_add(
+                gate, of_npu ? work->batch.frames[i].outputs : trial->references[i].outputs,
+                trial->originals[i]));
+    return WN_OK;
+}
+
+/* Judges the NPU's outputs, or the oracle's. A source that came quantised is one rounding among
+ * many, so a ratio that is missed, short of ruin, is held against others. */
+static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
+    const wn_trial *trial = &work->trial;
+    WN_TRY(add_runs(work, of_npu, gate));
+    wn_task_figures figures = wn_task_gate_figures(gate);
+    if (!wn_graph_is_quantised(trial->unquantised.graph) || work->options->min_task_snr ||
+        figures.tally.answers || figures.ruined)
+        return WN_OK;
+    for (size_t draw = 0; draw < WN_DRAWS && !wn_task_gate_figures(gate).passed; draw++) {
+        WN_TRY(add_runs(work, of_npu, gate));
+        for (size_t i = 0; i < trial->sets.count; i++)
+            if (is_held_out(trial, i))
+                WN_TRY(add_rounding(trial, i, draw, gate));
     }
     return WN_OK;
 }
