@@ -201,7 +201,7 @@ static wn_status suggest_cure(job *work) {
     }
     json_t *diagnosis = NULL;
     if (macs * layers <= QUICK_DIAGNOSIS_MACS)
-        WN_TRY(diagnose(work, false, &diagnosis));
+        WN_TRY(wn_dismiss(diagnose(work, false, &diagnosis)));
     bool has_culprit = *wn_field(diagnosis, "layer");
     if (diagnosis)
         work->verdict = wn_hint(work->verdict, "%s", wn_field(diagnosis, "verdict"));
