@@ -84,8 +84,9 @@ static wn_status run_program(wn_arena *arena, const wn_program *program) {
     for (size_t i = 0; i < program->partition_count; i++) {
         const wn_partition *partition = &program->partitions[i];
         WN_TRY(fuzz_inputs(arena, partition->graph, &inputs));
-        WN_TRY(partition->on_npu ? wn_run_in_half(arena, partition, inputs, &outputs)
-                                 : fuzz_run(arena, partition->graph));
+        WN_TRY(partition->on_npu
+                   ? wn_rounded_run(arena, partition, 1, inputs, WN_AS_NPU, 0, &outputs)
+                   : fuzz_run(arena, partition->graph));
     }
     WN_TRY(fuzz_inputs(arena, program->source, &inputs));
     return wn_reference_create(arena, program->source, program, inputs, &reference);

@@ -252,7 +252,7 @@ wn_status wn_rounded_trace(wn_arena *arena, const wn_partition *partition, wn_te
         wn_tensor *input = &self.values[graph->inputs[i]->id];
         const wn_tensor *given = wn_tensors_find(inputs, input->name);
         if (!given || given->type != input->type || !wn_shape_equal(&given->shape, &input->shape))
-            return wn_fail(WAVENN_INTERNAL, "no partition computes '%s'", input->name);
+            return wn_fail(WAVENN_INVALID, "a partition lacks its input '%s'", input->name);
         input->data = given->data;
         if (as_npu && wn_type_is_float(partition->inputs[i].type))
             WN_TRY(rounded_copy(&self, arena, input));

@@ -193,6 +193,19 @@ def test_a_mask_stops_nothing(qualify, level, tail):
     assert min(check["group_snr_db"] for check in qualify(net)["checks"]) > 50
 
 
+def test_a_mask_may_be_an_input(wavenn, run, tmp_path):
+    net, mask = Sketch((1, 12, 16)), np.triu(np.full((1, 12, 12), -1e9, np.float32), 1)
+    y = net.node("MatMul", "x", 0.4 * net.random.standard_normal((16, 12)))
+    net.node("Softmax", net.node("Add", y, "mask"), name="y")
+    constants = {item.name: numpy_helper.to_array(item) for item in net.constants}
+    ports = {"x": net.shape, "mask": mask.shape}, {"y": None}
+    model = samples.save(tmp_path / "m.onnx", net.nodes, *ports, constants)
+    inputs = samples.npz(tmp_path / "x.npz", x=models.sample(net.shape, 1), mask=mask)
+    wavenn("compile", model, "-o", tmp_path / "p", "--qualify", inputs)
+    shares = run(tmp_path / "p", "--mode", "strict", inputs=inputs).outputs["y"]
+    assert np.array_equal(shares == 0, mask < 0)
+
+
 def test_a_tie_that_onnx_runtime_breaks_otherwise_stops_nothing(qualify):
     net = Sketch((1, 2, 4, 40))
     sizes = net.constant([1, 2, 4, 24], np.int64)
