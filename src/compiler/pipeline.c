@@ -70,6 +70,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},
         {&wn_rewrite_explicit_pad, ALWAYS, ANY_CHIP, chip->max_implicit_pad},
         {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
+        {&wn_rewrite_match_widths, ALWAYS, ANY_CHIP, chip->mixes_widths},
         {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
         {&wn_rewrite_subsample, TUNED, ANY_CHIP},
         {&wn_rewrite_polyphase, TUNED, ANY_CHIP},

@@ -14,8 +14,9 @@ typedef struct {
     const char *simulator; /* its VSIMULATOR_CONFIG */
     bool has_shaders;      /* whether the device has a shader compiler, libCLC */
 
-    /* What its NN cores multiply, besides 8-bit integers with one scale for each tensor. */
-    bool has_float16, has_int16, has_channel_scales;
+    /* What its NN cores multiply, besides int16 and 8 bits with one scale for each tensor. */
+    bool has_float16, has_channel_scales;
+    bool mixes_widths; /* whether a convolution can read 8 bits and write 16, or the reverse */
 
     int max_implicit_pad;    /* the most zeros that a convolution makes on one side of its input */
     int max_kernel;          /* the most taps along a side of a two-dimensional kernel */

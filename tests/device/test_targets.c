@@ -7,13 +7,14 @@
 #include "device/target.h"
 #include "support/testing.h"
 
-enum { NAME, RULE, DEVICE, ID, TYPES, SCALES, SHADERS, PAD, KERNEL, BITS, ROWS };
+enum { NAME, RULE, DEVICE, ID, TYPES, WIDTHS, SCALES, SHADERS, PAD, KERNEL, BITS, ROWS };
 
 static const char *const headings[ROWS] = {"| `--target` |",
                                            "|---|",
                                            "| Device |",
                                            "| Target id in the NBG |",
                                            "| NN types |",
+                                           "| A convolution from one width to the other |",
                                            "| A scale for each weight channel |",
                                            "| Shader compiler |",
                                            "| Padding that a convolution makes, each side |",
@@ -26,9 +27,8 @@ static int print_cell(FILE *table, int row, const wn_target *chip) {
     case RULE: return fprintf(table, "---|");
     case DEVICE: return fprintf(table, " %s |", chip->device);
     case ID: return fprintf(table, " %#x |", chip->product_id);
-    case TYPES:
-        return fprintf(table, " %s%s8 bits |", chip->has_float16 ? "FP16, " : "",
-                       chip->has_int16 ? "int16, " : "");
+    case TYPES: return fprintf(table, " %sint16, 8 bits |", chip->has_float16 ? "FP16, " : "");
+    case WIDTHS: return fprintf(table, " %s |", chip->mixes_widths ? "yes" : "no");
     case SCALES: return fprintf(table, " %s |", chip->has_channel_scales ? "yes" : "no");
     case SHADERS: return fprintf(table, " %s |", chip->has_shaders ? "yes" : "no");
     case PAD: return fprintf(table, " %d |", chip->max_implicit_pad);

@@ -172,7 +172,6 @@ def test_a_function_of_one_value_is_rounded_once(quantise, ratio, tmp_path):
         (["--precision", "u8", "--ranges", "kl"], 2, "minmax, percentile or mse"),
         (["--precision", "u8", "--equalise", "yes"], 2, "none, weights or activations"),
         (["--precision", "u8", "--budget", 30], 2, "--precision mixed"),
-        (["--precision", "i16", "--target", "a311d"], 1, "8-bit integers only"),
         ([], 2, "--calibrate goes with"),
     ],
 )

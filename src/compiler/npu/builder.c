@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 
 wn_shape wn_npu_shape(const wn_shape *shape) {
     wn_shape held = WN_SHAPE(1, 1, 1, 1);
@@ -36,13 +37,7 @@ wn_port wn_npu_port(const wn_value *value) {
 }
 
 wn_type wn_npu_bias_type(wn_type input) {
-    return input == WAVENN_F16 ? WAVENN_F32 : input == WAVENN_I16 ? WAVENN_I64 : WAVENN_I32;
-}
-
-bool wn_npu_is_fixed_point(const wn_value *value) {
-    int exponent;
-    return value->quant.count == 1 && !value->quant.zero_points[0] &&
-           frexpf(value->quant.scales[0], &exponent) == 0.5f;
+    return input == WAVENN_F16 ? WAVENN_F32 : wn_bias_type(input);
 }
 
 bool wn_npu_same_storage(const wn_value *a, const wn_value *b) {
@@ -177,8 +172,7 @@ uint32_t wn_builder_assembly(wn_builder *builder, const wn_value *value) {
     return home->assembly;
 }
 
-/* The tensor that says how an alias is stored. */
-static const wn_plan_tensor *owner_of(const wn_builder *builder, uint32_t index) {
+const wn_plan_tensor *wn_builder_owner(const wn_builder *builder, uint32_t index) {
     const wn_plan_tensor *tensor = &builder->plan.tensors[index];
     while (tensor->role == WN_PLAN_VIEW || tensor->role == WN_PLAN_RESHAPE)
         tensor = &builder->plan.tensors[tensor->parent];
@@ -207,39 +201,40 @@ static bool is_fragile_view(const wn_builder *builder, uint32_t index) {
                              &builder->plan.tensors[tensor->parent].shape);
 }
 
+/* The whole number that stands for the weight of a copy. With int16 the older chips only shift to
+ * the right, so the weight does what a shift to the left would. */
+static float weight_count(const wn_plan_tensor *from, const wn_plan_tensor *to, float factor) {
+    if (!from->scale_count)
+        return factor;
+    bool only_shifts = from->type == WAVENN_I16 && to->type == WAVENN_I16;
+    return only_shifts ? fmaxf(1, factor * from->scales[0] / to->scales[0]) : 1;
+}
+
 /* A depthwise convolution on the NN engine copies ten times faster than the TP engine. */
-void wn_builder_copy(wn_builder *builder, uint32_t from, uint32_t to) {
-    static const float one = 1;
+void wn_builder_scale(wn_builder *builder, uint32_t from, uint32_t to, float factor) {
     static const int32_t zero = 0;
-    if (builder->failure)
+    float *steps = wn_builder_alloc(builder, 2, sizeof *steps); /* of the weight and the bias */
+    if (!steps || builder->failure)
         return;
-    wn_plan_tensor source = *owner_of(builder, from);
-    if (!source.scale_count && owner_of(builder, to)->scale_count) {
-        /* The NN engine cannot quantise, and the TP engine activates far faster than it copies. */
-        wn_builder_call(
-            builder,
-            (wn_plan_call){WN_CALL_ACTIVATION, 1, {from}, to, {WN_ACTIVATION_LEAKY_RELU}, {1}});
-        return;
-    }
+    wn_plan_tensor source = *wn_builder_owner(builder, from);
+    float count = weight_count(&source, wn_builder_owner(builder, to), factor);
+    steps[0] = factor / count;
+    steps[1] = source.scale_count ? source.scales[0] * steps[0] : 0;
     int64_t channels = builder->plan.tensors[from].shape.dims[1];
     /* See wn_npu_is_fragile. Two taps would send it to the shader core on some chips. */
     int taps = wn_type_size(source.type) == 1 ? 3 : 1;
-    wn_plan_tensor ones = {WN_PLAN_CONSTANT,
-                           source.type,
-                           WN_SHAPE(1, channels, 1, taps),
-                           source.scale_count,
-                           0,
-                           &one,
-                           &zero};
+    wn_plan_tensor ones = {
+        WN_PLAN_CONSTANT, source.type, WN_SHAPE(1, channels, 1, taps), source.scale_count, 0,
+        &steps[0],        &zero};
     wn_plan_tensor bias = {WN_PLAN_CONSTANT,
                            wn_npu_bias_type(source.type),
                            WN_SHAPE(channels),
                            source.scale_count,
                            0,
-                           source.scales,
+                           &steps[1],
                            &zero};
     wn_plan_call call = {WN_CALL_CONV, 3, {from}, to};
-    call.inputs[1] = add_rows(builder, ones, 1);
+    call.inputs[1] = add_rows(builder, ones, count);
     call.inputs[2] = add_rows(builder, bias, 0);
     call.integers[WN_WINDOW_STRIDE_H] = call.integers[WN_WINDOW_STRIDE_W] = 1;
     call.integers[WN_WINDOW_PAD_RIGHT] = taps - 1;

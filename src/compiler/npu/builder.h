@@ -48,7 +48,6 @@ wn_shape wn_npu_shape(const wn_shape *shape);
 int wn_npu_axis(const wn_shape *shape, int axis); /* of a shape of rank 4 or less */
 wn_port wn_npu_port(const wn_value *value);
 wn_type wn_npu_bias_type(wn_type input);
-bool wn_npu_is_fixed_point(const wn_value *value);
 
 /* Whether only copies may touch that box of a tensor. With 8-bit values the driver flattens the
  * plane of a one-tap convolution, and gets it wrong where the view is not the whole plane. */
@@ -93,7 +92,17 @@ bool wn_builder_can_alias(const wn_builder *builder, const wn_value *value);
 uint32_t wn_builder_target(wn_builder *builder, const wn_value *value, wn_shape shape);
 void wn_builder_written(wn_builder *builder, uint32_t tensor, const wn_value *value);
 
+/* The tensor that says how a tensor, which may be an alias, is stored. */
+const wn_plan_tensor *wn_builder_owner(const wn_builder *builder, uint32_t index);
+
+/* Writes `from` times a power of two, on the NN engine. */
+void wn_builder_scale(wn_builder *builder, uint32_t from, uint32_t to, float factor);
+
+/* The same real numbers, however the two are stored. */
 void wn_builder_copy(wn_builder *builder, uint32_t from, uint32_t to);
+
+/* Writes a function of `from`, on the TP engine. */
+void wn_builder_look_up(wn_builder *builder, uint32_t from, uint32_t to, const wn_table *table);
 
 /* Makes `tensor`, which is stored like `source`, the content of `value`. That takes a copy only if
  * the value already has a place, or is stored in another way. */

@@ -1,6 +1,7 @@
 #include "compiler/npu/lower.h"
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 
 /* NULL if the NPU has none. */
 static const wn_lowering *lowering_of(const wn_node *node) {
@@ -45,10 +46,9 @@ static const char *why_not_held(const wn_target *target, const wn_value *value) 
         return "the NPU's activations have one scale, not one for each channel";
     if (!value->quant.count && !target->has_float16)
         return "this chip's NN cores take quantised values only";
-    if (value->quant.count && wn_type_size(value->type) > 1 &&
-        !(value->type == WAVENN_I16 && target->has_int16))
+    if (value->quant.count && wn_type_size(value->type) > 1 && value->type != WAVENN_I16)
         return "this chip's NN cores do not take integers of that width";
-    if (value->type == WAVENN_I16 && !wn_npu_is_fixed_point(value))
+    if (value->type == WAVENN_I16 && !wn_is_fixed_point(value))
         return "the NPU's int16 has power-of-two scales and no zero point";
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] > UINT16_MAX)
@@ -70,8 +70,6 @@ static const char *why_not_tabled(const wn_target *target, const wn_tables *tabl
     const char *reason = why_not_held(target, tables->roots[value->id]);
     if (reason || !tables->leaves[value->id] || (reason = why_not_held(target, value)))
         return reason;
-    if (tables->roots[value->id]->type == WAVENN_I16 || value->type == WAVENN_I16)
-        return "the NPU's tables are not exact to one step of int16";
     return tables->contents[value->id]->faithful
                ? NULL
                : "the NPU's table of 1,024 points cannot follow this function";

@@ -1,6 +1,7 @@
 /* Activations and sums. */
 #include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 
 static void activate(wn_builder *builder, const wn_node *node, wn_activation function, float a) {
     uint32_t x = wn_builder_tensor(builder, node->inputs[0]);
@@ -8,8 +9,18 @@ static void activate(wn_builder *builder, const wn_node *node, wn_activation fun
     wn_builder_call(builder, (wn_plan_call){WN_CALL_ACTIVATION, 1, {x}, y, {function}, {a}});
 }
 
+/* The TP engine cannot rectify a fine int16, so one that would fall to it gets a copy to join. */
 static void lower_relu(wn_builder *builder, const wn_node *node) {
-    activate(builder, node, WN_ACTIVATION_RELU, 0);
+    const wn_value *x = node->inputs[0], *y = node->outputs[0];
+    if (x->type != WAVENN_I16 || (wn_sole_producer(x, WN_OP_Conv) && wn_same_storage(x, y))) {
+        activate(builder, node, WN_ACTIVATION_RELU, 0);
+        return;
+    }
+    uint32_t copy = wn_builder_duplicate(builder, y, wn_builder_tensor(builder, x));
+    wn_builder_call(
+        builder,
+        (wn_plan_call){
+            WN_CALL_ACTIVATION, 1, {copy}, wn_builder_tensor(builder, y), {WN_ACTIVATION_RELU}});
 }
 
 const wn_lowering wn_lower_relu = {NULL, lower_relu};
@@ -21,6 +32,8 @@ static const char *why_not_add(const wn_target *target, const wn_node *node) {
         return "the NN engine adds tensors of one shape only";
     if (wn_npu_port(a).type != wn_npu_port(b).type || a->quant.count != b->quant.count)
         return "its inputs are of different types";
+    if (wn_widths_differ(a, node->outputs[0]))
+        return "the NN engine's own sum keeps the width of its inputs";
     return NULL;
 }
 
@@ -52,41 +65,29 @@ static void lower_add(wn_builder *builder, const wn_node *node) {
 
 const wn_lowering wn_lower_add = {why_not_add, lower_add};
 
-static uint32_t add_column(wn_builder *builder, const float *column) {
-    return wn_builder_add(
-        builder,
-        (wn_plan_tensor){WN_PLAN_CONSTANT, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES),
-                         .data = {(const uint8_t *)column, WN_TABLE_ENTRIES * sizeof(float)}});
-}
-
-static void look_up(wn_builder *builder, const wn_value *root, const wn_value *value) {
-    const wn_table *table = builder->tables.contents[value->id];
-    wn_plan_call call = {WN_CALL_TABLE, 3, {wn_builder_tensor(builder, root)}};
-    call.inputs[1] = add_column(builder, table->points);
-    call.inputs[2] = add_column(builder, table->values);
-    call.output = wn_builder_tensor(builder, value);
-    wn_builder_call(builder, call);
-}
-
 static bool is_relu6(const wn_node *node) {
     const wn_value *low = wn_node_input(node, 1), *high = wn_node_input(node, 2);
     return node->op == WN_OP_Clip && low && low->data && wn_real_at(low, 0) == 0 && high &&
            high->data && wn_real_at(high, 0) == 6;
 }
 
+/* The driver's own activations are wrong for many scales of int16. */
 static void lower_table(wn_builder *builder, const wn_node *node) {
     const wn_value *value = node->outputs[0], *root = builder->tables.roots[value->id];
-    bool alone = node->inputs[0] == root;
+    bool alone = node->inputs[0] == root && root->type != WAVENN_I16 && value->type != WAVENN_I16;
     if (!builder->tables.leaves[value->id])
         return;
-    if (alone && node->op == WN_OP_Relu)
+    if (alone && node->op == WN_OP_Relu) {
         lower_relu(builder, node);
-    else if (alone && is_relu6(node))
+    } else if (alone && is_relu6(node)) {
         activate(builder, node, WN_ACTIVATION_RELU6, 6);
-    else if (alone && node->op == WN_OP_LeakyRelu)
+    } else if (alone && node->op == WN_OP_LeakyRelu && !root->quant.count) {
         activate(builder, node, WN_ACTIVATION_LEAKY_RELU, wn_node_float(node, "alpha", 0.01f));
-    else
-        look_up(builder, root, value);
+    } else {
+        uint32_t x = wn_builder_tensor(builder, root);
+        wn_builder_look_up(builder, x, wn_builder_tensor(builder, value),
+                           builder->tables.contents[value->id]);
+    }
 }
 
 const wn_lowering wn_lower_table = {NULL, lower_table};

@@ -4,6 +4,7 @@
 
 #include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
 
 static wn_plan_call window_call(wn_builder *builder, wn_call_kind kind, const wn_node *node,
@@ -56,8 +57,12 @@ static const char *why_not_weights(const wn_target *target, const wn_node *node,
     if (weights->quant.count > 1 &&
         (!target->has_channel_scales || weights->quant.axis != output_axis))
         return "this chip cannot give each channel of these weights its own scale";
-    if (weights->type == WAVENN_I16 && !wn_npu_is_fixed_point(weights))
+    if (weights->type == WAVENN_I16 && !wn_is_fixed_point(weights))
         return "the NPU's int16 weights have one power-of-two scale and no zero point";
+    const wn_value *y = node->outputs[0];
+    if (!target->mixes_widths && weights->type == WAVENN_I16 && y->quant.count &&
+        x->quant.scales[0] * weights->quant.scales[0] > y->quant.scales[0])
+        return "this chip cannot give an int16 result a finer scale than its products have";
     return exceeds_half(weights) ? "a weight is outside the range of FP16" : NULL;
 }
 

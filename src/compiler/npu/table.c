@@ -1,17 +1,13 @@
 #include "compiler/npu/table.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/half.h"
+#include "compiler/npu/table_fit.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 #include "oracle/oracle.h"
 
-#define LARGEST_HALF 65504.0
-/* Half of the qualification gate, both absolute and relative. */
-#define TABLE_TOLERANCE 0.01
-
-enum { SAMPLES = 2 * WN_TABLE_ENTRIES }; /* each point, and the middle of the span after it */
+enum { SAMPLES = WN_TABLE_SAMPLES };
 
 /* The one value that all of a pointwise node's variable inputs derive from, if there is one. */
 static const wn_value *common_root(const wn_tables *tables, const wn_node *node) {
@@ -33,7 +29,8 @@ static const wn_value *common_root(const wn_tables *tables, const wn_node *node)
 static bool is_better_alone(const wn_node *node, const wn_value *root) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
     if (!wn_is_cast(node))
-        return node->op == WN_OP_Relu && x == root && (x->uses == 1 || x->quant.count);
+        return node->op == WN_OP_Relu && x == root && (x->uses == 1 || x->quant.count) &&
+               !wn_widths_differ(x, y);
     if (!x->quant.count)
         return x == root;
     return y->quant.count || !y->consumer || !wn_is_pointwise(y->consumer);
@@ -59,64 +56,16 @@ wn_status wn_tables_find(wn_arena *arena, const wn_graph *graph, wn_tables *out_
     return WN_OK;
 }
 
-/* The hardware indexes a table by the top ten bits of a half. It has no subnormals or infinities.
- */
-static double point_at(int index) {
-    int half = WN_TABLE_ENTRIES / 2, magnitude = index < half ? half - 1 - index : index - half;
-    int exponent = magnitude >> 4;
-    double point = exponent == 0 ? 0 : wn_half_to_float((uint16_t)(magnitude << 6));
-    if (exponent == 31)
-        point = 57344;
-    return index < half ? -point : point;
-}
-
-static int ascending(const void *a, const void *b) {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
-/* Whether the root can hold `real`, and so whether the table matters there. */
-static bool is_reachable(const wn_value *root, double real) {
-    double low, high;
-    wn_real_range(root, &low, &high);
-    return real >= low && real <= high;
-}
-
-static bool follows(const wn_value *root, const wn_value *value, const double *samples,
-                    const double *results) {
-    double step = value->quant.count ? value->quant.scales[0] : 0;
-    for (int i = 1; i + 1 < SAMPLES; i += 2) {
-        if (!is_reachable(root, samples[i]) || !(fabs(results[i]) <= LARGEST_HALF))
-            continue;
-        double error = fabs((results[i - 1] + results[i + 1]) / 2 - results[i]);
-        if (!(error <= 2 * step + TABLE_TOLERANCE * (1 + fabs(results[i]))))
-            return false;
-    }
-    return true;
-}
-
 /* Each node of a table is evaluated once, on what the nodes before it made of the samples. */
 typedef struct {
     wn_arena *scratch;
     const wn_tables *tables;
-    const float *points;
-    double *samples;
+    const wn_value *root; /* that the samples are for */
+    wn_table_samples *samples;
     double **results; /* by id, until the value's last reader has run */
     double **spare;   /* buffers that are free again */
     size_t spare_count;
 } tabulator;
-
-static wn_status place_samples(wn_arena *arena, tabulator *self) {
-    float *points;
-    WN_NEW(arena, points, WN_TABLE_ENTRIES);
-    WN_NEW(self->scratch, self->samples, SAMPLES);
-    for (int i = 0; i < WN_TABLE_ENTRIES; i++)
-        points[i] = (float)point_at(i) + 0.0f; /* which makes -0 into 0 */
-    qsort(points, WN_TABLE_ENTRIES, sizeof *points, ascending);
-    for (int i = 0; i < SAMPLES; i++)
-        self->samples[i] = ((double)points[i / 2] + points[WN_MIN(i + 1, SAMPLES - 1) / 2]) / 2;
-    self->points = points;
-    return WN_OK;
-}
 
 static wn_value sampled(const double *data) {
     return (wn_value){.type = WAVENN_F64, .shape = WN_SHAPE(SAMPLES), .data = data};
@@ -138,8 +87,8 @@ static wn_status evaluate(const tabulator *self, const wn_node *node, double *re
         if (!input)
             continue;
         inputs[i] = &operands[i].value;
-        *inputs[i] =
-            sampled(self->tables->roots[input->id] ? self->results[input->id] : self->samples);
+        *inputs[i] = sampled(self->tables->roots[input->id] ? self->results[input->id]
+                                                            : self->samples->reals);
         if (input->data) {
             operands[i].real = wn_real_at(input, 0);
             *inputs[i] = (wn_value){.type = WAVENN_F64, .data = &operands[i].real};
@@ -165,16 +114,9 @@ static wn_status round_like(const wn_value *value, double *results) {
 }
 
 static wn_status make_table(wn_arena *arena, const tabulator *self, const wn_value *value) {
-    const double *results = self->results[value->id];
     wn_table *table;
     WN_NEW(arena, table, 1);
-    table->points = self->points;
-    for (size_t i = 0; i < WN_TABLE_ENTRIES; i++) {
-        double result = results[2 * i];
-        table->values[i] =
-            isnan(result) ? 0 : (float)fmax(-LARGEST_HALF, fmin(result, LARGEST_HALF));
-    }
-    table->faithful = follows(self->tables->roots[value->id], value, self->samples, results);
+    wn_table_fit(self->samples, self->results[value->id], self->root, value, table);
     self->tables->contents[value->id] = table;
     return WN_OK;
 }
@@ -182,8 +124,12 @@ static wn_status make_table(wn_arena *arena, const tabulator *self, const wn_val
 static wn_status tabulate(wn_arena *arena, tabulator *self, const wn_node *node) {
     const wn_value *value = node->outputs[0];
     double **results = &self->results[value->id];
-    if (!self->points)
-        WN_TRY(place_samples(arena, self));
+    const wn_value *root = self->tables->roots[value->id];
+    if (!self->samples)
+        WN_NEW(self->scratch, self->samples, 1);
+    if (root != self->root)
+        wn_table_sample(root, self->samples);
+    self->root = root;
     if (self->spare_count)
         *results = self->spare[--self->spare_count];
     else

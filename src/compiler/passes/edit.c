@@ -127,7 +127,7 @@ wn_value *wn_bias_for(wn_graph *graph, const wn_value *input, const wn_value *we
             return NULL;
         for (size_t i = 0; i < scale_count; i++)
             scales[i] = input->quant.scales[0] * weights->quant.scales[i];
-        storage = (wn_storage){WAVENN_I32, {scale_count, 0, scales, zero_points}};
+        storage = (wn_storage){wn_bias_type(input->type), {scale_count, 0, scales, zero_points}};
     }
     return wn_constant_of_reals(graph, storage, WN_SHAPE(count), reals);
 }

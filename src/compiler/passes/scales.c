@@ -53,6 +53,24 @@ wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetri
     return (wn_scale){scale, (int32_t)saturated(type, lowest - low / scale)};
 }
 
+wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *bytes) {
+    double zero = bytes->quant.zero_points[0], step = bytes->quant.scales[0];
+    wn_scale pair = wn_scale_for_range(WAVENN_I16, (wn_type_lowest(bytes->type) - zero) * step,
+                                       (wn_type_highest(bytes->type) - zero) * step, true);
+    return wn_storage_create(graph, WAVENN_I16, pair.scale, 0);
+}
+
+bool wn_is_fixed_point(const wn_value *value) {
+    int exponent;
+    return value->type == WAVENN_I16 && value->quant.count == 1 && !value->quant.zero_points[0] &&
+           frexpf(value->quant.scales[0], &exponent) == 0.5f;
+}
+
+bool wn_widths_differ(const wn_value *a, const wn_value *b) {
+    return a->quant.count == 1 && b->quant.count == 1 &&
+           wn_type_size(a->type) != wn_type_size(b->type);
+}
+
 /* How many neighbouring elements share an index of `axis`. */
 static size_t run_of(const wn_shape *shape, int axis) {
     size_t run = 1;
@@ -190,7 +208,7 @@ void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts) {
         return;
     for (size_t c = 0; c < count; c++)
         scales[c] = node->inputs[INPUT]->quant.scales[0] * weights->scales[c % weights->count];
-    wn_storage storage = {WAVENN_I32, {count, 0, scales, zeros}};
+    wn_storage storage = {wn_bias_type(node->inputs[INPUT]->type), {count, 0, scales, zeros}};
     wn_node_set_input(graph, node, BIAS,
                       wn_constant_of_reals(graph, storage, WN_SHAPE(channels),
                                            real_bias(&scratch, node, shifts)));
@@ -200,14 +218,15 @@ typedef struct {
     double low, high;
 } range;
 
-/* Weights that are tiny beside their bias get a coarser scale, so that it fits in 30 bits. */
+/* Weights that are tiny beside their bias get a coarser scale, so that it fits the accumulator. */
 static wn_status widen_for_bias(wn_arena *arena, const wn_node *node, wn_type type,
                                 const double *shifts, range *ranges, size_t count) {
     if (!wn_takes_channel_bias(node))
         return WN_OK;
     const double *bias;
     WN_NEED(bias = real_bias(arena, node, shifts));
-    double unit = wn_type_highest(type) / (node->inputs[INPUT]->quant.scales[0] * 0x1p29);
+    double unit =
+        wn_type_highest(type) / (node->inputs[INPUT]->quant.scales[0] * wn_most_bias_steps(type));
     for (size_t c = 0; c < (size_t)node->outputs[0]->shape.dims[1]; c++) {
         range *r = &ranges[c % count];
         if (fmax(-r->low, r->high) < fabs(bias[c]) * unit)

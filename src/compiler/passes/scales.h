@@ -2,7 +2,7 @@
  *
  * In such a graph a node's activations are all quantised or all float, and each has one scale. An
  * Identity converts between the two, or between scales. Weights have one scale, or one for each
- * output channel. A bias is int32, in steps of the input's scale times the weights'.
+ * output channel. A bias is in steps of the input's scale times the weights'.
  *
  * Functions that build follow graph/graph.h: a failure gives NULL, and is kept for the tidying. */
 #ifndef WN_COMPILER_PASSES_SCALES_H
@@ -34,6 +34,24 @@ typedef struct {
 
 /* The finest scale that covers a range and zero. int16 is fixed point, as the NPUs want it. */
 wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric);
+
+/* The finest int16 that covers the range of an 8-bit value. */
+wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *bytes);
+
+/* int16 with one scale, a power of two, and no zero point. */
+bool wn_is_fixed_point(const wn_value *value);
+
+/* Whether both have one scale, and integers of different sizes. */
+bool wn_widths_differ(const wn_value *a, const wn_value *b);
+
+/* The bias of a layer that multiplies integers of that type, and the most steps that leave its
+ * accumulator, of 48 or 32 bits, room for the products. */
+static inline wn_type wn_bias_type(wn_type factors) {
+    return factors == WAVENN_I16 ? WAVENN_I64 : WAVENN_I32;
+}
+static inline double wn_most_bias_steps(wn_type factors) {
+    return factors == WAVENN_I16 ? 0x1p44 : 0x1p29;
+}
 
 /* The real numbers that `data` stands for, as the elements of `value`. NULL without memory. */
 double *wn_reals(wn_arena *arena, const wn_value *value, const void *data);

@@ -46,6 +46,7 @@ bool wn_quantise_calibrates(const wn_quantise_options *options) {
 
 wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *options,
                             bool has_calibration) {
+    (void)target;
     request asked;
     WN_TRY(read_request(options, &asked));
     if (options->budget != 0 && asked.precision != MIXED)
@@ -62,10 +63,6 @@ wn_status wn_quantise_check(const wn_target *target, const wn_quantise_options *
                        "--precision %s needs --calibrate PATH...: typical inputs, as .npz files, "
                        "recordings or photos, or folders of them",
                        options->precision);
-    if (asked.precision == I16 && !target->has_int16)
-        return wn_fail(WAVENN_UNSUPPORTED,
-                       "the NN cores of %s take 8-bit integers only; use --precision u8 or mixed",
-                       target->name);
     return WN_OK;
 }
 

@@ -36,7 +36,7 @@ static bool read_clamp(const wn_node *node, clamp *out) {
                                        (wn_is_map(out->x) && wn_is_per_channel(bound, out->x)))))
             return false;
     }
-    return y->quant.count == 1 && out->x->quant.count == 1 && out->x->type == y->type &&
+    return y->quant.count == 1 && out->x->quant.count == 1 &&
            wn_shape_equal(&out->x->shape, &y->shape);
 }
 
@@ -102,6 +102,13 @@ static bool follows_arithmetic(const wn_value *x) {
     return false;
 }
 
+/* Then a Relu, which costs nothing, can come last: no upper bound lies below it. */
+static bool starts_at_zero(const clamp *c) {
+    const wn_value *low = c->bounds[LOW], *high = c->bounds[HIGH];
+    return c->from_zero || (wn_is_uniform(low) && wn_real_at(low, 0) == 0 &&
+                            (!high || (wn_is_uniform(high) && wn_real_at(high, 0) >= 0)));
+}
+
 static void rewrite_clamp(wn_graph *graph, wn_node *node, const clamp *c) {
     wn_value *x = c->x, *y = node->outputs[0];
     double *shifts[2] = {find_shifts(graph, c, y, LOW), find_shifts(graph, c, y, HIGH)};
@@ -113,11 +120,16 @@ static void rewrite_clamp(wn_graph *graph, wn_node *node, const clamp *c) {
     /* The NN engine does a Relu for nothing. */
     if (!wn_is_map(x) || follows_arithmetic(x) || (c->from_zero && wn_same_storage(x, y)))
         return;
-    if (!wn_same_storage(x, y))
+    if (wn_widths_differ(x, y))
+        x = wn_emit_conversion(graph, x, wn_storage_of(y));
+    else if (!wn_same_storage(x, y))
         x = wn_stored_like(wn_emit_affine(graph, x, NULL, NULL), y);
-    for (int side = LOW; x && side <= HIGH; side++)
+    bool rectifies = shifts[LOW] && starts_at_zero(c);
+    for (int side = rectifies ? HIGH : LOW; x && side <= HIGH; side++)
         if (shifts[side])
             x = saturate(graph, x, shifts[side]);
+    if (rectifies)
+        x = WN_EMIT(graph, WN_OP_Relu, WN_IN(x));
     if (x)
         x->uses = y->uses;
     wn_graph_replace(graph, y, x);

@@ -57,6 +57,23 @@ static wn_status fit_layer(wn_graph *graph, wn_node *node, int bits) {
     return WN_OK;
 }
 
+/* Between int16 values the multiplier is a shift, which some chips make by 0 to 31 places only. */
+static void fit_shift(wn_graph *graph, wn_node *node) {
+    WN_SCRATCH(scratch);
+    const wn_value *weights = node->inputs[1];
+    float unshifted = node->outputs[0]->quant.scales[0] / node->inputs[0]->quant.scales[0];
+    float scale = fmaxf(fminf(weights->quant.scales[0], unshifted), unshifted * 0x1p-31f);
+    if (scale == weights->quant.scales[0])
+        return;
+    const double *reals = wn_reals(&scratch, weights, weights->data);
+    for (size_t i = 0; reals && i < wn_shape_count(&weights->shape); i++)
+        if (fabs(reals[i]) > INT16_MAX * (double)scale)
+            return;
+    wn_node_set_input(graph, node, 1,
+                      wn_constant_of_reals(graph, wn_storage_create(graph, WAVENN_I16, scale, 0),
+                                           weights->shape, reals));
+}
+
 static bool fits(const wn_node *node, int bits) {
     (void)bits;
     return wn_takes_channel_bias(node) && node->inputs[0]->quant.count == 1 &&
@@ -64,7 +81,14 @@ static bool fits(const wn_node *node, int bits) {
 }
 
 static void apply(wn_graph *graph, wn_node *node, int bits) {
-    wn_graph_note(graph, fit_layer(graph, node, bits));
+    if (!wn_is_fixed_point(node->inputs[1])) {
+        wn_graph_note(graph, fit_layer(graph, node, bits));
+        return;
+    }
+    if (wn_is_fixed_point(node->inputs[0]) && wn_is_fixed_point(node->outputs[0]))
+        fit_shift(graph, node);
+    if (!graph->failure)
+        wn_quantise_bias(graph, node, NULL);
 }
 
 const wn_rewrite wn_rewrite_fit_multipliers = {"fit_multipliers", fits, apply,

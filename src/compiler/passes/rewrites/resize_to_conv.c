@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
 #include "graph/infer.h"
 #include "oracle/oracle.h"
@@ -175,6 +176,9 @@ static wn_status replace(wn_graph *graph, wn_node *node) {
     wn_value *x = node->inputs[0], *y = node->outputs[0];
     wn_value *plane = wn_reshaped(
         graph, x, WN_SHAPE(x->shape.dims[0], x->shape.dims[1], wn_extent(x, 0), wn_extent(x, 1)));
+    /* Means of bytes keep their fractions, where the result has room for them. */
+    if (wn_widths_differ(x, y) && wn_is_fixed_point(y) && !wn_selects(node))
+        plane = wn_emit_conversion(graph, plane, wn_fixed_point_for(graph, x));
     for (int axis = x->shape.rank - 1; axis >= 2; axis--) {
         resampling way;
         WN_TRY(find_matrix(&scratch, node, axis, &way));
@@ -182,7 +186,7 @@ static wn_status replace(wn_graph *graph, wn_node *node) {
         plane = resample(graph, plane, axis + 4 - x->shape.rank, &way);
     }
     plane = wn_reshaped(graph, plane, y->shape);
-    if (!wn_same_storage(x, y))
+    if (plane && !wn_same_storage(plane, y))
         plane = wn_stored_like(WN_EMIT(graph, WN_OP_Identity, WN_IN(plane)), y);
     wn_graph_replace(graph, y, plane);
     return WN_OK;

@@ -24,7 +24,7 @@ typedef struct {
 static weight_pair fit_pair(const double *factors, int most) {
     double largest = fmax(fabs(factors[0]), fabs(factors[1]));
     weight_pair best = {.error = INFINITY};
-    for (int count = 1; count <= most; count++) {
+    for (int count = 1; count <= most && best.error > 0; count++) {
         weight_pair tried = {.step = largest / count};
         for (int i = 0; i < 2; i++) {
             tried.counts[i] = rint(factors[i] / tried.step);
@@ -73,18 +73,36 @@ static wn_value *weights_of(wn_graph *graph, const wn_value *both, bool dense,
     return wn_constant_of_reals(graph, storage, shape, reals);
 }
 
+/* An 8-bit term beside an int16 one becomes int16, with the other's scale if that reaches. */
+static wn_value *widened(wn_graph *graph, wn_value *x, const wn_value *other) {
+    if (x->type == other->type || x->type == WAVENN_I16)
+        return x;
+    wn_storage own = wn_fixed_point_for(graph, x);
+    bool shares = own.quant.count && own.quant.scales[0] <= other->quant.scales[0];
+    return wn_emit_conversion(graph, x, shares ? wn_storage_of(other) : own);
+}
+
+static double levels_of(const wn_value *value) {
+    return wn_type_highest(value->type) - wn_type_lowest(value->type);
+}
+
 /* NULL if the scales are too far apart for two weights to bridge. */
 static wn_value *convolve(wn_graph *graph, const wn_node *node) {
+    wn_value *terms[] = {widened(graph, node->inputs[0], node->inputs[1]),
+                         widened(graph, node->inputs[1], node->inputs[0])};
+    if (!terms[0] || !terms[1] || graph->failure)
+        return NULL;
     /* The value that is read elsewhere too is the one to copy. */
-    bool swap = node->inputs[0]->uses > node->inputs[1]->uses, subtracts = node->op == WN_OP_Sub;
-    wn_value *kept = node->inputs[swap], *copied = node->inputs[!swap];
+    bool swap = terms[0]->uses > terms[1]->uses, subtracts = node->op == WN_OP_Sub;
+    wn_value *kept = terms[swap], *copied = terms[!swap];
     const wn_value *y = node->outputs[0];
     double factors[2] = {1, (double)copied->quant.scales[0] / kept->quant.scales[0]};
     factors[!swap] *= subtracts ? -1 : 1;
-    int32_t zero_point = subtracts && y->type == WAVENN_U8 ? 128 : 0;
-    double highest = wn_type_highest(y->type), levels = highest - wn_type_lowest(y->type);
-    weight_pair pair = fit_pair(factors, (int)highest - zero_point);
-    if (pair.error * levels * kept->quant.scales[0] > MOST_STEPS_OFF * y->quant.scales[0])
+    int32_t zero_point = subtracts && kept->type == WAVENN_U8 ? 128 : 0;
+    weight_pair pair = fit_pair(factors, (int)wn_type_highest(kept->type) - zero_point);
+    /* A wider result is held to the steps that it would have at the width of its terms. */
+    double levels = levels_of(kept), step = y->quant.scales[0] * fmax(1, levels_of(y) / levels);
+    if (pair.error * levels * kept->quant.scales[0] > MOST_STEPS_OFF * step)
         return NULL;
 
     bool dense = wn_is_map(kept) && kept->shape.dims[1] <= MOST_DENSE_CHANNELS;
@@ -112,9 +130,10 @@ static bool is_quantised_sum(const wn_node *node) {
         wn_type_size(y->type) > 2)
         return false;
     for (size_t i = 0; i < 2; i++) {
-        const wn_value *x = node->inputs[i];
-        if (x->data || x->quant.count != 1 || x->type != y->type ||
-            !wn_shape_equal(&x->shape, &y->shape))
+        const wn_value *x = node->inputs[i], *other = node->inputs[!i];
+        bool suits = wn_type_size(x->type) == 1 ? x->type == other->type || wn_is_fixed_point(other)
+                                                : wn_is_fixed_point(x);
+        if (x->data || x->quant.count != 1 || !suits || !wn_shape_equal(&x->shape, &y->shape))
             return false;
     }
     return true;

@@ -55,7 +55,7 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     shield_ports(graph);
     WN_EACH_NODE (node, graph)
         if (wn_weights_axis(node) >= 0 && node->inputs[1]->quant.count > 1 &&
-            node->inputs[0]->quant.count)
+            node->inputs[0]->quant.count && !wn_is_fixed_point(node->inputs[0]))
             wn_quantise_layer(graph, node, WAVENN_U8, false, NULL);
     for (size_t id = 0; id < graph->value_count; id++)
         if (is_signed_byte(graph->values[id]) && !is_port(graph, graph->values[id]))
