@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "plan/messages.h"
+#include "shortage.h"
 
 /* The driver has all its operations for int16, and its int64 biases, only as fixed point. */
 static bool is_fixed_point(const wn_plan_tensor *tensor, int *out_position) {
@@ -107,6 +108,65 @@ static wn_bytes export_graph(vx_graph graph) {
     return (wn_bytes){nbg, size};
 }
 
+/* Between convolutions the driver may interleave up to 16 channels, and it overlooks the views that
+ * cut through such a group. It does so only for readers with several taps. */
+static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call) {
+    enum { GROUP = 16 };
+    if (call->kind != WN_CALL_CONV && call->kind != WN_CALL_DECONV && call->kind != WN_CALL_POOL)
+        return false;
+    const wn_plan_tensor *view = &plan->tensors[call->inputs[0]];
+    if (view->role != WN_PLAN_VIEW || plan->tensors[view->parent].role != WN_PLAN_VIRTUAL)
+        return false;
+    const int64_t *kernel = plan->tensors[call->inputs[call->input_count > 1]].shape.dims;
+    int64_t end = view->start[1] + view->shape.dims[1];
+    return (call->kind != WN_CALL_CONV || kernel[2] * kernel[3] > 1) &&
+           (view->start[1] % GROUP ||
+            (end % GROUP && end != plan->tensors[view->parent].shape.dims[1]));
+}
+
+/* Turns off what the driver gets wrong without a word. */
+static void restrain_driver(const wn_plan *plan) {
+    /* It shares packed weights between layers whose bytes are equal, even when their kernels have
+     * different shapes. */
+    setenv("VIV_VX_ENABLE_WB_SHARE", "0", 1);
+    for (size_t i = 0; i < plan->call_count; i++)
+        if (cuts_interleaving(plan, &plan->calls[i]))
+            setenv("VIV_VX_ENABLE_NN_TRANSPOSE", "0", 1);
+}
+
+static double elements_of(const wn_plan_tensor *tensor) {
+    double count = 1;
+    for (int axis = 0; axis < tensor->shape.rank; axis++)
+        count *= (double)tensor->shape.dims[axis];
+    return count;
+}
+
+/* The driver may make a kernel dense and square, and fill its dilation with zeros. A sum is a
+ * convolution to it. */
+static double dense_weights_of(const wn_plan *plan, const wn_plan_call *call) {
+    double side = 3;
+    for (int axis = 0; call->kind == WN_CALL_CONV && call->input_count > 1 && axis < 2; axis++) {
+        double span = (double)plan->tensors[call->inputs[1]].shape.dims[2 + axis] *
+                      call->integers[WN_CONV_RATE_H + axis];
+        side = span > side ? span : side;
+    }
+    side = side > 16 ? 16 : side;
+    return (double)plan->tensors[call->inputs[0]].shape.dims[1] *
+           (double)plan->tensors[call->output].shape.dims[1] * side * side;
+}
+
+/* Several times what the simulator has been seen to take for a plan of that size. */
+static uint64_t most_memory(const wn_plan *plan) {
+    enum { AT_LEAST = 640 << 20, FOR_AN_ELEMENT = 64, FOR_A_WEIGHT = 16, FOR_AN_IMAGE = 2 << 20 };
+    double bytes = AT_LEAST;
+    for (size_t i = 0; i < plan->tensor_count; i++)
+        bytes += elements_of(&plan->tensors[i]) * FOR_AN_ELEMENT;
+    for (const wn_plan_call *call = plan->calls; call < plan->calls + plan->call_count; call++)
+        bytes += dense_weights_of(plan, call) * FOR_A_WEIGHT +
+                 (double)plan->tensors[call->output].shape.dims[0] * FOR_AN_IMAGE;
+    return bytes > 0 && bytes < 0x1p62 ? (uint64_t)bytes : UINT64_MAX;
+}
+
 wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     graph_builder builder = {0};
     outcome_enter(WAVENN_MODEL_READ, WN_STAGE_NONE);
@@ -114,9 +174,8 @@ wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     if (problem)
         outcome_fail("cannot read the plan: %s", problem);
     builder.tensors = allocate(builder.plan.tensor_count, sizeof *builder.tensors);
-    /* The driver shares packed weights between layers whose bytes are equal, even when their
-     * kernels have different shapes, and then computes wrong values. */
-    setenv("VIV_VX_ENABLE_WB_SHARE", "0", 1);
+    restrain_driver(&builder.plan);
+    shortage_allow(most_memory(&builder.plan));
     driver_open(product_id);
     build_graph(&builder);
     outcome_enter(WAVENN_GRAPH_CREATE, WN_STAGE_GRAPH_SETUP);

@@ -47,6 +47,10 @@ void outcome_abandon(const char *text) {
     finish(WAVENN_DRIVER, current_stage, 1, text);
 }
 
+void outcome_break_off(const char *text) {
+    finish(current_code, current_stage, 1, text);
+}
+
 static void on_signal(int number, siginfo_t *cause, void *context) {
     (void)context;
     if (number == SIGXFSZ)

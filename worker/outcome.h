@@ -28,6 +28,9 @@ _Noreturn void outcome_fail(const char *format, ...) __attribute__((format(print
 /* Ends at once for want of what the machine should give, with a code that blames no graph. */
 _Noreturn void outcome_abandon(const char *text);
 
+/* Ends at once, inside the driver, and blames what is being done. */
+_Noreturn void outcome_break_off(const char *text);
+
 /* Zeroed memory, or failure. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 

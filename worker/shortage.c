@@ -5,10 +5,16 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include "outcome.h"
 
@@ -16,9 +22,26 @@
 enum { HEADROOM = 32 << 20 };
 
 static bool is_watching;
+static uint64_t allowance = UINT64_MAX;
+
+static void spare_the_machine(void) {
+    struct sysinfo machine;
+    struct rlimit data;
+    if (sysinfo(&machine) != 0 || getrlimit(RLIMIT_DATA, &data) != 0)
+        return;
+    uint64_t most = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit / 4 * 3;
+    if (most < data.rlim_cur)
+        setrlimit(RLIMIT_DATA, &(struct rlimit){most, data.rlim_max});
+}
 
 void shortage_watch(void) {
     is_watching = getenv("VSIMULATOR_CONFIG") != NULL;
+    if (is_watching)
+        spare_the_machine();
+}
+
+void shortage_allow(uint64_t bytes) {
+    allowance = bytes;
 }
 
 bool shortage_is_near(void) {
@@ -52,9 +75,46 @@ static bool find_allocator(void) {
     return next_realloc != NULL;
 }
 
+/* What counts against RLIMIT_DATA, and the stack; 0 without /proc. It allocates nothing. */
+static uint64_t data_size(void) {
+    char text[160] = "", *rest = text;
+    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    bool is_read = read(file, text, sizeof text - 1) > 0;
+    close(file);
+    uint64_t pages = 0;
+    for (int field = 0; is_read && field < 6; field++)
+        pages = strtoull(rest, &rest, 10);
+    return pages * (uint64_t)getpagesize();
+}
+
+static void check_allowance(uint64_t more) {
+    if (data_size() + more <= allowance)
+        return;
+    char text[128];
+    snprintf(text, sizeof text, "the driver wants over %llu MiB, far more than this graph can need",
+             (unsigned long long)(allowance >> 20));
+    outcome_break_off(text);
+}
+
+/* Most of what is asked for is soon freed, so the kernel is asked now and then what is held. */
+static bool is_time_to_look(size_t size) {
+    enum { BYTES_BETWEEN_LOOKS = 16 << 20 };
+    static _Atomic uint64_t asked;
+    uint64_t before = atomic_fetch_add_explicit(&asked, size, memory_order_relaxed);
+    return before / BYTES_BETWEEN_LOOKS != (before + size) / BYTES_BETWEEN_LOOKS;
+}
+
 static void *checked(void *memory, size_t count, size_t size) {
-    if (!memory && is_watching && count && size && count <= LARGEST_SANE_REQUEST / size)
+    if (!is_watching || !count || !size)
+        return memory;
+    if (memory && allowance != UINT64_MAX && is_time_to_look(count * size))
+        check_allowance(0);
+    if (!memory && count <= LARGEST_SANE_REQUEST / size) {
+        check_allowance(count * size);
         outcome_abandon(SHORTAGE_OF_MEMORY);
+    }
     return memory;
 }
 

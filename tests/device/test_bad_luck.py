@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,6 +148,7 @@ def test_sigterm_does_not_end_a_worker(compile_, unlucky, calm):
         ("null-graph", "graph-create: vxCreateGraph returned null"),
         ("graph-absurd-size", "graph-create: vxCreateGraph returned null"),
         ("graph-abort", "graph-create: the driver aborted"),
+        ("graph-greedy", "graph-create: the driver wants over 6"),
         ("graph-exit", "the worker exited with status 0"),
     ],
 )
@@ -154,6 +157,18 @@ def test_what_the_driver_always_does_is_a_refusal(compile_, unlucky, fault, word
     (build,) = (json.loads(data) for name, data in package.items() if name.endswith("build.json"))
     assert build["recipe"]["cpu_nodes"][0]["reason"].startswith(f"the driver refused it: {words}")
     assert "runs on the CPU" in said
+
+
+def test_a_greedy_driver_under_a_lower_limit_is_bad_luck(compile_, unlucky):
+    _, said = compile_(env=unlucky("graph-greedy", before="ulimit -d 400000"), code=10)
+    assert "out of memory" in said
+
+
+def test_a_worker_cannot_take_all_of_the_machines_memory(compile_, unlucky):
+    _, said = compile_(env=unlucky("graph-tells-limit"))
+    machine = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    memory = (int(machine["MemTotal:"]) + int(machine["SwapTotal:"])) << 10
+    assert int(re.search(r"limit is (\d+)", said)[1]) < memory
 
 
 def test_bad_luck_while_bisecting_is_an_error(compile_, unlucky):

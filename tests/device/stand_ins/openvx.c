@@ -50,6 +50,13 @@ static void use_up_memory(void) {
     setrlimit(RLIMIT_AS, &(struct rlimit){0, 0});
 }
 
+/* It touches nothing, so that the test takes no memory. */
+static void allocate_without_end(void) {
+    for (void *volatile memory = NULL; (memory = malloc(1 << 20));)
+        continue; /* NOLINT(clang-analyzer-unix.Malloc) */
+    abort();
+}
+
 static void write_past_limit(void) {
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
     FILE *file = fopen("dump", "w");
@@ -66,6 +73,13 @@ vx_graph vxCreateGraph(vx_context context) {
         abort();
     if (has_fault("graph-exit"))
         exit(0);
+    if (has_fault("graph-greedy"))
+        allocate_without_end();
+    struct rlimit data;
+    if (has_fault("graph-tells-limit") && getrlimit(RLIMIT_DATA, &data) == 0) {
+        printf("error: the limit is %llu\n", (unsigned long long)data.rlim_cur);
+        return NULL;
+    }
     if (has_fault("graph-hang"))
         hang();
     if (has_fault("graph-killed"))
@@ -78,7 +92,7 @@ vx_graph vxCreateGraph(vx_context context) {
         write_past_limit();
     if (has_fault("graph-no-mapping") || has_fault("graph-no-memory"))
         use_up_memory();
-    if (has_fault("graph-no-memory") && !can_allocate(1 << 30))
+    if (has_fault("graph-no-memory") && !can_allocate(1 << 28))
         abort();
     if (has_fault("graph-absurd-size") && !can_allocate((size_t)1 << 60))
         return NULL;
