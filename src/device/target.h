@@ -18,6 +18,7 @@ typedef struct {
     bool has_float16, has_channel_scales;
     bool mixes_widths; /* whether a convolution can read 8 bits and write 16, or the reverse */
 
+    bool has_depthwise;      /* otherwise the driver fills a dense kernel with zeros */
     int max_implicit_pad;    /* the most zeros that a convolution makes on one side of its input */
     int max_kernel;          /* the most taps along a side of a two-dimensional kernel */
     bool shuffles_on_shader; /* the input of a dense convolution with a stride of 2 */

@@ -40,8 +40,8 @@ static wn_value *per_channel(sketch *net, const wn_value *x, double low, double 
     return constant_for(net, x, shape, low, high);
 }
 
-static wn_value *kernel_for(sketch *net, const wn_value *x, int64_t rows, int64_t columns,
-                            const wn_window *window) {
+wn_value *random_kernel(sketch *net, const wn_value *x, int64_t rows, int64_t columns,
+                        const wn_window *window) {
     wn_shape shape = x->shape.rank == 3
                          ? WN_SHAPE(rows, columns, window->kernel[1])
                          : WN_SHAPE(rows, columns, window->kernel[0], window->kernel[1]);
@@ -52,7 +52,7 @@ static wn_value *kernel_for(sketch *net, const wn_value *x, int64_t rows, int64_
 wn_value *random_conv(sketch *net, wn_value *x, int64_t channels, int64_t groups,
                       wn_window window) {
     require(x);
-    wn_value *weights = kernel_for(net, x, channels, channels_of(x) / groups, &window);
+    wn_value *weights = random_kernel(net, x, channels, channels_of(x) / groups, &window);
     wn_value *bias =
         wn_bias_for(net->graph, x, weights, channels, randoms(net, WN_SHAPE(channels), -0.3, 0.3));
     return wn_emit_window(net->graph, WN_OP_Conv, WN_IN(x, weights, bias), &window,
@@ -101,6 +101,15 @@ wn_value *padded_layer(sketch *net, wn_value *x) {
     return then == 0 ? x : then == 1 ? conv_layer(net, x) : average_pool_layer(net, x);
 }
 
+wn_value *filled_layer(sketch *net, wn_value *x) {
+    int64_t amounts[8] = {0}, rank = x->shape.rank;
+    for (int64_t i = 0; i < 2 * rank; i++)
+        amounts[i] = i % rank ? pick(net, 0, 2) : 0;
+    return WN_EMIT(net->graph, WN_OP_Pad,
+                   WN_IN(x, wn_graph_ints(net->graph, amounts, 2 * (size_t)rank),
+                         number_for(net, x, (double)pick(net, -5, 5) * 0.3 + 0.1)));
+}
+
 wn_value *long_padded_layer(sketch *net, wn_value *x) {
     wn_window window = wn_unit_window();
     window.kernel[1] = pick(net, 9, 29);
@@ -140,9 +149,58 @@ wn_value *transposed_conv_layer(sketch *net, wn_value *x) {
         window.before[axis] = window.after[axis] = pick(net, 0, (kernel - 1) / 2);
     }
     return wn_emit_window(net->graph, WN_OP_ConvTranspose,
-                          WN_IN(x, kernel_for(net, x, channels_of(x), pick(net, 1, 3), &window)),
+                          WN_IN(x, random_kernel(net, x, channels_of(x), pick(net, 1, 3), &window)),
                           &window,
                           WN_ATTRS(WN_INTS("group", pick(net, 0, 1) ? 1 : channels_of(x))));
+}
+
+/* Any strides, dilation and padding, as long as one window fits. */
+static wn_window odd_window(sketch *net, const wn_value *x, int64_t most_rate) {
+    wn_window window = wn_unit_window();
+    for (int axis = first_axis(x); axis < 2; axis++) {
+        window.kernel[axis] = pick(net, 1, 5);
+        window.stride[axis] = pick(net, 0, 2) ? pick(net, 1, 4) : 1;
+        window.rate[axis] = pick(net, 1, most_rate);
+        int64_t reach = wn_window_span(&window, axis) - 1;
+        window.before[axis] = pick(net, 0, reach);
+        window.after[axis] =
+            pick(net, WN_MAX(0, reach + 1 - wn_extent(x, axis) - window.before[axis]), reach);
+    }
+    return window;
+}
+
+wn_value *odd_conv_layer(sketch *net, wn_value *x) {
+    wn_window window = odd_window(net, x, pick(net, 0, 1) ? 4 : 1);
+    if (pick(net, 0, 2))
+        return random_conv(net, x, pick(net, 1, 4), 1, window);
+    return random_conv(net, x, channels_of(x) * pick(net, 1, 2), channels_of(x), window);
+}
+
+wn_value *dilated_layer(sketch *net, wn_value *x) {
+    wn_window window = odd_window(net, x, 4);
+    window.stride[0] = window.stride[1] = 1;
+    return random_conv(net, x, channels_of(x), pick(net, 0, 1) ? 1 : channels_of(x), window);
+}
+
+wn_value *odd_transposed_conv_layer(sketch *net, wn_value *x) {
+    wn_window window = odd_window(net, x, 1);
+    int64_t extra[2], channels = pick(net, 1, 3);
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t last = (wn_extent(x, axis) - 1) * window.stride[axis] + window.kernel[axis] - 1;
+        window.after[axis] = WN_MIN(window.after[axis], last - window.before[axis]);
+        extra[axis] = pick(net, 0, window.stride[axis] - 1);
+    }
+    wn_value *weights = random_kernel(net, x, channels_of(x), channels, &window);
+    wn_value *bias =
+        wn_bias_for(net->graph, x, weights, channels, randoms(net, WN_SHAPE(channels), -0.3, 0.3));
+    return wn_emit_window(
+        net->graph, WN_OP_ConvTranspose, WN_IN(x, weights, bias), &window,
+        WN_ATTRS(WN_INT_ARRAY("output_padding", extra + first_axis(x), (size_t)x->shape.rank - 2)));
+}
+
+wn_value *odd_max_pool_layer(sketch *net, wn_value *x) {
+    wn_window window = odd_window(net, x, 1);
+    return wn_emit_window(net->graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
 }
 
 static wn_value *with_channels(sketch *net, wn_value *x, bool last) {

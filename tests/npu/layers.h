@@ -17,7 +17,8 @@ typedef struct {
 typedef wn_value *layer(sketch *net, wn_value *x);
 
 layer conv_layer, pointwise_layer, grouped_layer, padded_layer, long_padded_layer, strided_layer,
-    halving_layer, transposed_conv_layer, matrix_layer, affine_layer, sum_layer, prelu_layer,
+    halving_layer, odd_conv_layer, dilated_layer, filled_layer, odd_transposed_conv_layer,
+    odd_max_pool_layer, transposed_conv_layer, matrix_layer, affine_layer, sum_layer, prelu_layer,
     add_layer, relu_layer, relu6_layer, table_layer, mean_layer, average_pool_layer, max_pool_layer,
     resize_layer, shuffle_layer, focus_layer, channels_last_layer, concat_layer, slice_layer,
     reshape_layer, transpose_layer;
@@ -31,6 +32,10 @@ sketch start_sketch(wn_arena *arena, uint64_t seed, wn_type type, wn_shape shape
 
 /* Makes an output of each value, gives every node a source, and tidies. */
 wn_graph *finish_sketch(sketch *net, wn_operands outputs);
+
+/* Weights for a convolution of `x`: `rows` times `columns` kernels of that window. */
+wn_value *random_kernel(sketch *net, const wn_value *x, int64_t rows, int64_t columns,
+                        const wn_window *window);
 
 /* A convolution to `channels` with that window, and random weights and bias. */
 wn_value *random_conv(sketch *net, wn_value *x, int64_t channels, int64_t groups, wn_window window);

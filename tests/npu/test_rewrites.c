@@ -66,16 +66,33 @@ static void long_padding_is_made_first(void **state) {
     check_exact(&wn_rewrite_spread_pad, LAYERS(long_padded_layer, padded_layer), WN_OP_Pad);
 }
 
+static void constants_become_borders(void **state) {
+    (void)state;
+    check_exact(&wn_rewrite_pad_to_concat, LAYERS(filled_layer), WN_OP_Pad);
+}
+
 static void strides_are_folded(void **state) {
     (void)state;
     check_exact(&wn_rewrite_fold_stride, LAYERS(strided_layer), WN_OP_COUNT);
-    check_exact(&wn_rewrite_depthwise_stride, LAYERS(halving_layer), WN_OP_COUNT);
+    check_exact(&wn_rewrite_depthwise_stride, LAYERS(halving_layer, conv_layer, odd_conv_layer),
+                WN_OP_COUNT);
+    check_exact(&wn_rewrite_unstride, LAYERS(odd_conv_layer), WN_OP_COUNT);
     check_exact(&wn_rewrite_frame_stride, LAYERS(strided_layer), WN_OP_COUNT);
 }
 
 static void long_kernels_are_stacked(void **state) {
     (void)state;
     check_exact(&wn_rewrite_stack_taps, LAYERS(strided_layer, long_padded_layer), WN_OP_COUNT);
+}
+
+static void wide_dilations_become_long_rows(void **state) {
+    (void)state;
+    check_exact(&wn_rewrite_undilate, LAYERS(dilated_layer), WN_OP_COUNT);
+}
+
+static void transposed_convolutions_become_plain(void **state) {
+    (void)state;
+    check_exact(&wn_rewrite_deconv_to_conv, LAYERS(odd_transposed_conv_layer), WN_OP_COUNT);
 }
 
 static void planes_are_joined_row_by_row(void **state) {
@@ -155,9 +172,30 @@ static void a_quantised_mean_is_the_true_mean(void **state) {
     }
 }
 
+/* Weights are signed whatever the input is, and coarse enough for the shift to fit a bias. */
+static void gains_and_shifts_survive_on_sixteen_bits(void **state) {
+    (void)state;
+    static const double gains[] = {1, -1, 0.37, -1.5}, shifts[] = {0, 0.2, -9, 9};
+    static const float scale = 0x1p-15f;
+    static const int32_t zero_points[] = {0, 32768};
+    for (int is_unsigned = 0; is_unsigned < 2; is_unsigned++) {
+        WN_SCRATCH(arena);
+        sketch net =
+            start_sketch(&arena, 1, is_unsigned ? WAVENN_U16 : WAVENN_I16, WN_SHAPE(1, 4, 1));
+        net.maps[0]->quant = (wn_quant){1, 0, &scale, &zero_points[is_unsigned]};
+        wn_value *y = wn_emit_affine(net.graph, net.maps[0], gains, shifts);
+        require(y);
+        for (size_t i = 0; i < 4; i++) {
+            assert_float_equal(wn_real_at(y->producer->inputs[1], i), gains[i], 1e-3);
+            assert_float_equal(wn_real_at(y->producer->inputs[2], i), shifts[i], 1e-3);
+        }
+    }
+}
+
 static void max_pools_step_plainly(void **state) {
     (void)state;
-    check_exact(&wn_rewrite_plain_max_pool, LAYERS(max_pool_layer), WN_OP_GlobalMaxPool);
+    check_exact(&wn_rewrite_plain_max_pool, LAYERS(max_pool_layer, odd_max_pool_layer),
+                WN_OP_GlobalMaxPool);
 }
 
 static void all_passes_together_keep_the_result(void **state) {
@@ -175,9 +213,12 @@ static void all_passes_together_keep_the_result(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(pads_join_windows),
                                        cmocka_unit_test(long_padding_is_made_first),
+                                       cmocka_unit_test(constants_become_borders),
                                        cmocka_unit_test(strides_are_folded),
                                        cmocka_unit_test(planes_are_joined_row_by_row),
                                        cmocka_unit_test(long_kernels_are_stacked),
+                                       cmocka_unit_test(wide_dilations_become_long_rows),
+                                       cmocka_unit_test(transposed_convolutions_become_plain),
                                        cmocka_unit_test(products_become_convolutions),
                                        cmocka_unit_test(groups_are_undone),
                                        cmocka_unit_test(scales_and_shifts_join_convolutions),
@@ -187,6 +228,7 @@ int main(void) {
                                        cmocka_unit_test(resizes_become_convolutions),
                                        cmocka_unit_test(means_become_convolutions),
                                        cmocka_unit_test(a_quantised_mean_is_the_true_mean),
+                                       cmocka_unit_test(gains_and_shifts_survive_on_sixteen_bits),
                                        cmocka_unit_test(max_pools_step_plainly),
                                        cmocka_unit_test(all_passes_together_keep_the_result)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,8 +103,7 @@ uint32_t wn_builder_bind(wn_builder *builder, const wn_value *value, wn_plan_rol
                   wn_builder_add(builder, stored_like(value, role, wn_npu_shape(&value->shape))));
 }
 
-/* A new virtual tensor that is stored like `model`. */
-static uint32_t temporary(wn_builder *builder, const wn_value *model, wn_shape shape) {
+uint32_t wn_builder_temporary(wn_builder *builder, const wn_value *model, wn_shape shape) {
     return wn_builder_add(builder, stored_like(model, WN_PLAN_VIRTUAL, shape));
 }
 
@@ -167,8 +166,9 @@ uint32_t wn_builder_tensor(wn_builder *builder, const wn_value *value) {
 uint32_t wn_builder_assembly(wn_builder *builder, const wn_value *value) {
     wn_npu_home *home = &builder->homes[value->id];
     if (!home->assembly)
-        home->assembly = home->is_sliced ? temporary(builder, value, wn_npu_shape(&value->shape))
-                                         : wn_builder_tensor(builder, value);
+        home->assembly = home->is_sliced
+                             ? wn_builder_temporary(builder, value, wn_npu_shape(&value->shape))
+                             : wn_builder_tensor(builder, value);
     return home->assembly;
 }
 
@@ -192,6 +192,10 @@ static uint32_t add_rows(wn_builder *builder, wn_plan_tensor tensor, double firs
 bool wn_npu_is_fragile(wn_type type, const wn_shape *part, const wn_shape *whole) {
     return wn_type_size(type) == 1 &&
            (part->dims[2] != whole->dims[2] || part->dims[3] != whole->dims[3]);
+}
+
+bool wn_npu_is_too_deep(const wn_target *target, int64_t channels) {
+    return target->has_depthwise && channels > 512;
 }
 
 static bool is_fragile_view(const wn_builder *builder, uint32_t index) {
@@ -222,7 +226,8 @@ void wn_builder_scale(wn_builder *builder, uint32_t from, uint32_t to, float fac
     steps[1] = source.scale_count ? source.scales[0] * steps[0] : 0;
     int64_t channels = builder->plan.tensors[from].shape.dims[1];
     /* See wn_npu_is_fragile. Two taps would send it to the shader core on some chips. */
-    int taps = wn_type_size(source.type) == 1 ? 3 : 1;
+    int taps =
+        wn_type_size(source.type) == 1 || wn_npu_is_too_deep(builder->target, channels) ? 3 : 1;
     wn_plan_tensor ones = {
         WN_PLAN_CONSTANT, source.type, WN_SHAPE(1, channels, 1, taps), source.scale_count, 0,
         &steps[0],        &zero};
@@ -250,9 +255,30 @@ bool wn_builder_is_whole(const wn_builder *builder, const wn_value *value, uint3
 uint32_t wn_builder_duplicate(wn_builder *builder, const wn_value *value, uint32_t tensor) {
     if (builder->failure)
         return 0;
-    uint32_t copy = temporary(builder, value, builder->plan.tensors[tensor].shape);
+    uint32_t copy = wn_builder_temporary(builder, value, builder->plan.tensors[tensor].shape);
     wn_builder_copy(builder, tensor, copy);
     return copy;
+}
+
+/* Whether it is a view, and more than a range of the channels of one image. */
+static bool is_scattered(const wn_builder *builder, uint32_t index) {
+    if (builder->failure || builder->plan.tensors[index].role != WN_PLAN_VIEW)
+        return false;
+    const wn_plan_tensor *view = &builder->plan.tensors[index];
+    const int64_t *box = view->shape.dims, *all = builder->plan.tensors[view->parent].shape.dims;
+    return all[0] > 1 || box[2] != all[2] || box[3] != all[3];
+}
+
+void wn_builder_call_on_wholes(wn_builder *builder, wn_plan_call call) {
+    const wn_value *x = builder->node->inputs[0], *y = builder->node->outputs[0];
+    uint32_t output = call.output;
+    if (is_scattered(builder, call.inputs[0]))
+        call.inputs[0] = wn_builder_duplicate(builder, x, call.inputs[0]);
+    if (is_scattered(builder, output))
+        call.output = wn_builder_temporary(builder, y, wn_npu_shape(&y->shape));
+    wn_builder_call(builder, call);
+    if (call.output != output)
+        wn_builder_copy(builder, call.output, output);
 }
 
 uint32_t wn_builder_reshape(wn_builder *builder, const wn_value *value, wn_shape shape) {
@@ -271,7 +297,7 @@ bool wn_builder_can_alias(const wn_builder *builder, const wn_value *value) {
 
 uint32_t wn_builder_target(wn_builder *builder, const wn_value *value, wn_shape shape) {
     if (!wn_builder_can_alias(builder, value))
-        return temporary(builder, value, shape);
+        return wn_builder_temporary(builder, value, shape);
     return alias(builder, wn_builder_tensor(builder, value), shape);
 }
 

@@ -53,9 +53,16 @@ wn_type wn_npu_bias_type(wn_type input);
  * plane of a one-tap convolution, and gets it wrong where the view is not the whole plane. */
 bool wn_npu_is_fragile(wn_type type, const wn_shape *part, const wn_shape *whole);
 
+/* Whether a depthwise convolution of so many channels needs a second tap. With one the driver makes
+ * it dense, and its time and the NPU's go with the square of the channels. */
+bool wn_npu_is_too_deep(const wn_target *target, int64_t channels);
+
 void *wn_builder_alloc(wn_builder *builder, size_t count, size_t size);
 uint32_t wn_builder_add(wn_builder *builder, wn_plan_tensor tensor);
 void wn_builder_call(wn_builder *builder, wn_plan_call call);
+
+/* A new virtual tensor that is stored like `model`. */
+uint32_t wn_builder_temporary(wn_builder *builder, const wn_value *model, wn_shape shape);
 
 /* Gives a value a new tensor of that role. */
 uint32_t wn_builder_bind(wn_builder *builder, const wn_value *value, wn_plan_role role);
@@ -79,6 +86,10 @@ bool wn_builder_is_whole(const wn_builder *builder, const wn_value *value, uint3
 
 /* A copy of the tensor of a value, in memory of its own. */
 uint32_t wn_builder_duplicate(wn_builder *builder, const wn_value *value, uint32_t tensor);
+
+/* The current node's call, for one that the driver gets wrong on views with gaps: those are copied.
+ */
+void wn_builder_call_on_wholes(wn_builder *builder, wn_plan_call call);
 
 /* The tensor of a value in another shape, for reading. */
 uint32_t wn_builder_reshape(wn_builder *builder, const wn_value *value, wn_shape shape);

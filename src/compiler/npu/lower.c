@@ -2,6 +2,11 @@
 
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/window.h"
+
+/* A dense copy of so many channels takes the driver a quarter of a GiB, and the NPU a million
+ * cycles. */
+enum { MOST_DENSE_DEPTH = 2048 };
 
 /* NULL if the NPU has none. */
 static const wn_lowering *lowering_of(const wn_node *node) {
@@ -64,6 +69,29 @@ static const char *why_not_any(const wn_target *target, wn_value *const *values,
     return reason;
 }
 
+/* For a value that a convolution reads, which copies and sums are too. */
+static const char *why_not_convolved(const wn_target *target, const wn_value *value,
+                                     bool by_channel) {
+    wn_shape shape = wn_npu_shape(&value->shape);
+    if (shape.dims[1] * shape.dims[2] * shape.dims[3] == 1)
+        return "the NN engine takes no tensor of one element";
+    if (by_channel && !target->has_depthwise && shape.dims[1] > MOST_DENSE_DEPTH)
+        return "on this chip its work would go with the square of thousands of channels";
+    return NULL;
+}
+
+static const char *why_not_convolving(const wn_target *target, const wn_node *node) {
+    if (node->op == WN_OP_Conv)
+        return why_not_convolved(target, node->inputs[0], wn_is_depthwise(node));
+    bool joins = node->op == WN_OP_Concat || node->op == WN_OP_Add;
+    bool cuts = node->op == WN_OP_Slice || node->op == WN_OP_Split || node->op == WN_OP_Pad;
+    size_t count = joins ? node->input_count : cuts ? node->output_count : 0;
+    const char *reason = NULL;
+    for (size_t i = 0; !reason && i < count; i++)
+        reason = why_not_convolved(target, (joins ? node->inputs : node->outputs)[i], true);
+    return reason;
+}
+
 /* The values inside a table never exist on the NPU, so only its ends count. */
 static const char *why_not_tabled(const wn_target *target, const wn_tables *tables,
                                   const wn_value *value) {
@@ -86,7 +114,7 @@ const char *wn_npu_why_not(const wn_target *target, const wn_tables *tables, con
     reason = reason ? reason : why_not_any(target, node->outputs, node->output_count);
     if (!reason && lowering && lowering->why_not)
         reason = lowering->why_not(target, node);
-    return reason;
+    return reason ? reason : why_not_convolving(target, node);
 }
 
 static wn_status bind_ports(wn_builder *builder, wn_value *const *values, size_t count,

@@ -11,6 +11,15 @@ static bool is_alias(const wn_builder *builder, const wn_node *node) {
            wn_npu_same_storage(node->inputs[0], node->outputs[0]);
 }
 
+/* An alias in another shape is copied before it is sliced. */
+static bool is_same_tensor(const wn_builder *builder, const wn_node *node) {
+    if (!is_alias(builder, node))
+        return false;
+    wn_shape before = wn_npu_shape(&node->inputs[0]->shape);
+    wn_shape after = wn_npu_shape(&node->outputs[0]->shape);
+    return wn_shape_equal(&before, &after);
+}
+
 /* Whether `value` is yet to be given memory, and could be given that of `host`. */
 static bool can_move_in(const wn_builder *builder, const wn_value *value, const wn_value *host) {
     const wn_npu_home *home = &builder->homes[value->id];
@@ -84,7 +93,7 @@ void wn_find_homes(wn_builder *builder, const wn_graph *graph) {
     count_reads(builder, graph);
     for (const wn_node *node = graph->last; node; node = node->previous)
         if (node->op == WN_OP_Slice || node->op == WN_OP_Split ||
-            (is_alias(builder, node) && builder->homes[node->outputs[0]->id].is_sliced))
+            (is_same_tensor(builder, node) && builder->homes[node->outputs[0]->id].is_sliced))
             builder->homes[node->inputs[0]->id].is_sliced = true;
     for (const wn_node *node = graph->last; node; node = node->previous) {
         if (node->op == WN_OP_Concat)
@@ -190,10 +199,9 @@ static void lower_slice(wn_builder *builder, const wn_node *node) {
 const wn_lowering wn_lower_slice = {why_not_slice, lower_slice};
 
 static const char *why_not_pad(const wn_target *target, const wn_node *node) {
-    const wn_value *fill = wn_node_input(node, 2);
     const int64_t *amounts = node->inputs[1]->data;
-    if (strcmp(wn_node_text(node, "mode", "constant"), "constant") != 0 || (fill && !fill->data))
-        return "the NPU pads with a constant only";
+    if (wn_pad_constant(node) != 0)
+        return "the NPU pads with a finite constant only";
     for (int i = 0; i < 2 * node->inputs[0]->shape.rank; i++)
         if (amounts[i] < 0)
             return "its padding is negative";
@@ -201,17 +209,25 @@ static const char *why_not_pad(const wn_target *target, const wn_node *node) {
 }
 
 static void lower_pad(wn_builder *builder, const wn_node *node) {
-    const wn_value *x = node->inputs[0], *fill = wn_node_input(node, 2);
+    const wn_value *x = node->inputs[0], *y = node->outputs[0];
     const int64_t *amounts = node->inputs[1]->data;
     wn_plan_call call = {WN_CALL_PAD, 1, {wn_builder_tensor(builder, x)}};
-    call.output = wn_builder_tensor(builder, node->outputs[0]);
+    if (!wn_npu_same_storage(x, y)) /* The driver pads with the input's zero point. */
+        call.inputs[0] = wn_builder_duplicate(builder, y, call.inputs[0]);
     for (int axis = 0; axis < x->shape.rank; axis++) {
         size_t at = 2 * (size_t)wn_npu_axis(&x->shape, axis);
         call.integers[at] = (int32_t)amounts[axis];
         call.integers[at + 1] = (int32_t)amounts[x->shape.rank + axis];
     }
-    call.floats[0] = fill && wn_shape_count(&fill->shape) ? (float)wn_real_at(fill, 0) : 0;
+    /* The driver makes a Pad the padding of the window that reads it, and a pool's is not zero. */
+    const int32_t *plane = call.integers + 4;
+    bool is_copied = plane[0] + plane[1] + plane[2] + plane[3] &&
+                     builder->reads[y->id].by_convolutions < y->uses;
+    call.output = is_copied ? wn_builder_temporary(builder, y, wn_npu_shape(&y->shape))
+                            : wn_builder_tensor(builder, y);
     wn_builder_call(builder, call);
+    if (is_copied)
+        wn_builder_copy(builder, call.output, wn_builder_tensor(builder, y));
 }
 
 const wn_lowering wn_lower_pad = {why_not_pad, lower_pad};

@@ -19,24 +19,6 @@ static wn_plan_call window_call(wn_builder *builder, wn_call_kind kind, const wn
     return call;
 }
 
-/* Unequal strides cost a shuffle, and along an axis with one window any stride will do. */
-static wn_window strided_evenly(const wn_node *node) {
-    wn_window window;
-    wn_window_of(node, &window);
-    bool single[2] = {wn_extent(node->outputs[0], 0) == 1, wn_extent(node->outputs[0], 1) == 1};
-    for (int axis = 0; axis < 2; axis++) {
-        if (!single[axis])
-            continue;
-        window.stride[axis] = single[!axis] ? 1 : window.stride[!axis];
-        window.after[axis] = WN_MAX(0, wn_window_span(&window, axis) - window.before[axis] -
-                                           wn_extent(node->inputs[0], axis));
-        if (wn_extent(node->inputs[0], axis) + window.before[axis] + window.after[axis] >=
-            wn_window_span(&window, axis) + window.stride[axis])
-            wn_window_of(node, &window); /* A second window would fit. */
-    }
-    return window;
-}
-
 static bool exceeds_half(const wn_value *constant) {
     size_t count = constant->quant.count ? 0 : wn_shape_count(&constant->shape);
     for (size_t i = 0; i < count; i++)
@@ -74,12 +56,16 @@ static bool is_too_large(const wn_target *target, const wn_window *window) {
 
 static const char *why_not_conv(const wn_target *target, const wn_node *node) {
     wn_window window;
-    wn_window_of(node, &window);
+    if (!wn_window_of(node, &window))
+        return why_not_weights(target, node, 0);
     if (wn_node_int(node, "group", 1) > 1 && !wn_is_depthwise(node))
         return "the NPU has dense and depthwise convolutions, and no others";
     if (wn_window_most_padding(&window) > target->max_implicit_pad)
         return "its padding is more than the NN engine makes";
-    if (is_too_large(target, &window))
+    wn_window even = wn_window_strided_evenly(node);
+    if (is_too_large(target, &window) ||
+        (target->shuffles_on_shader && wn_dilates_too_far(node, target->max_kernel)) ||
+        wn_window_strides_too_far(&even, target->max_kernel))
         return "its kernel is larger than the NN engine takes";
     return why_not_weights(target, node, 0);
 }
@@ -105,29 +91,48 @@ static uint32_t add_bias(wn_builder *builder, const wn_node *node) {
                                            .data = {data, count * wn_type_size(type)}});
 }
 
-/* The same one-tap kernels, each with a zero after it. */
-static void add_zero_taps(wn_builder *builder, wn_plan_tensor *weights) {
-    size_t count = wn_shape_count(&weights->shape), row = count / (size_t)weights->shape.dims[0];
-    void *wide = wn_builder_alloc(builder, 2, weights->data.size);
-    for (size_t i = 0; wide && i < count; i++) {
+/* The same kernels of one row, each with a row of zeros below it. */
+static void add_zero_row(wn_builder *builder, wn_plan_tensor *weights) {
+    size_t count = wn_shape_count(&weights->shape), each = count / (size_t)weights->shape.dims[0];
+    size_t width = (size_t)weights->shape.dims[3];
+    void *tall = wn_builder_alloc(builder, 2, weights->data.size);
+    for (size_t i = 0; tall && i < count; i++) {
+        size_t place = i + i / width * width;
         double zero =
-            weights->scale_count ? weights->zero_points[i / row % weights->scale_count] : 0;
-        wn_element_store(weights->type, wide, 2 * i,
+            weights->scale_count ? weights->zero_points[i / each % weights->scale_count] : 0;
+        wn_element_store(weights->type, tall, place,
                          wn_element_load(weights->type, weights->data.data, i));
-        wn_element_store(weights->type, wide, 2 * i + 1, zero);
+        wn_element_store(weights->type, tall, place + width, zero);
     }
-    weights->shape.dims[3] = 2;
-    weights->data = (wn_bytes){wide, 2 * weights->data.size};
+    weights->shape.dims[2] = 2;
+    weights->data = (wn_bytes){tall, 2 * weights->data.size};
+}
+
+/* The driver wants a shader for one tap with both axes padded, and on some chips
+ * for a pair of taps. */
+static bool needs_second_row(const wn_target *target, const wn_node *node,
+                             const wn_window *window) {
+    if (window->kernel[0] > 1 || window->kernel[1] > 1)
+        return target->shuffles_on_shader && window->kernel[0] == 1 &&
+               wn_window_span(window, 1) == 2;
+    return (window->before[0] && window->before[1]) ||
+           (wn_is_depthwise(node) && wn_npu_is_too_deep(target, node->inputs[0]->shape.dims[1]));
+}
+
+/* The driver lays a plane of one column out as a row, as if its elements were neighbours. */
+static bool is_one_column(const wn_node *node, const wn_shape *kernel) {
+    return kernel->dims[2] > 1 && kernel->dims[3] == 1 &&
+           WN_MIN(wn_extent(node->inputs[0], 1), wn_extent(node->outputs[0], 1)) == 1;
 }
 
 static void lower_conv(wn_builder *builder, const wn_node *node) {
-    wn_window window = strided_evenly(node);
+    wn_window window = wn_window_strided_evenly(node);
     wn_plan_call call = window_call(builder, WN_CALL_CONV, node, &window);
     wn_plan_tensor weights =
         wn_builder_constant(builder, node->inputs[1], wn_npu_shape(&node->inputs[1]->shape));
-    if (window.kernel[0] * window.kernel[1] == 1 && window.before[0] && window.before[1]) {
-        add_zero_taps(builder, &weights); /* The driver refuses to pad both axes for one tap. */
-        call.integers[WN_WINDOW_PAD_RIGHT]++;
+    if (needs_second_row(builder->target, node, &window)) {
+        add_zero_row(builder, &weights);
+        call.integers[WN_WINDOW_PAD_BOTTOM]++;
     }
     if (wn_is_depthwise(node)) {
         int64_t outputs = weights.shape.dims[0];
@@ -141,7 +146,11 @@ static void lower_conv(wn_builder *builder, const wn_node *node) {
             window.kernel[axis] > 1 ? (int32_t)window.rate[axis] : 1;
     call.inputs[call.input_count++] = wn_builder_add(builder, weights);
     call.inputs[call.input_count++] = add_bias(builder, node);
-    wn_builder_call(builder, call);
+    if (is_one_column(node, &weights.shape) ||
+        wn_dilates_too_far(node, builder->target->max_kernel))
+        wn_builder_call_on_wholes(builder, call);
+    else
+        wn_builder_call(builder, call);
 }
 
 const wn_lowering wn_lower_conv = {why_not_conv, lower_conv};
@@ -195,7 +204,7 @@ const wn_lowering wn_lower_conv_transpose = {why_not_conv_transpose, lower_conv_
 /* The driver is always told to round down, so what ceil_mode adds becomes padding. It has square
  * windows only; one that spans a whole axis is padded to a square. */
 static wn_window pool_window(const wn_node *node) {
-    wn_window window = strided_evenly(node);
+    wn_window window = wn_window_strided_evenly(node);
     for (int axis = 0; axis < 2; axis++) {
         int64_t extent = wn_extent(node->inputs[0], axis),
                 count = wn_extent(node->outputs[0], axis);

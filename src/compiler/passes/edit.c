@@ -85,7 +85,7 @@ double *wn_zero_reals(wn_graph *graph, wn_shape shape) {
 /* The smallest weight, if the others are multiples of it that fit; else the finest scale that does.
  */
 static float weight_scale(const double *reals, size_t count, wn_type type) {
-    double largest = 0, smallest = INFINITY, steps = type == WAVENN_I16 ? INT16_MAX : INT8_MAX;
+    double largest = 0, smallest = INFINITY, steps = wn_type_size(type) > 1 ? INT16_MAX : INT8_MAX;
     for (size_t i = 0; i < count; i++) {
         largest = fmax(largest, fabs(reals[i]));
         smallest = reals[i] != 0 ? fmin(smallest, fabs(reals[i])) : smallest;
@@ -99,19 +99,29 @@ static float weight_scale(const double *reals, size_t count, wn_type type) {
         whole = fabs(remainder(reals[i], smallest)) < 1e-6 * smallest;
     if (whole)
         return (float)smallest;
-    return wn_scale_for_range(type == WAVENN_I16 ? type : WAVENN_I8, 0, largest, true).scale;
+    return wn_scale_for_range(wn_type_size(type) > 1 ? WAVENN_I16 : WAVENN_I8, 0, largest, true)
+        .scale;
+}
+
+/* Integers get the first scale from `finest` on, in doublings of their own. */
+static wn_value *weights_from(wn_graph *graph, const wn_value *input, wn_shape shape,
+                              const double *reals, double finest) {
+    if (!input || !reals)
+        return NULL;
+    wn_storage storage = {input->type};
+    if (input->quant.count) {
+        float scale = weight_scale(reals, wn_shape_count(&shape), input->type);
+        while (scale > 0 && scale < finest)
+            scale *= 2;
+        double middle = (wn_type_lowest(input->type) + wn_type_highest(input->type) + 1) / 2;
+        storage = wn_storage_create(graph, input->type, scale, (int32_t)middle);
+    }
+    return wn_constant_of_reals(graph, storage, shape, reals);
 }
 
 wn_value *wn_weights_for(wn_graph *graph, const wn_value *input, wn_shape shape,
                          const double *reals) {
-    if (!input || !reals)
-        return NULL;
-    wn_storage storage = {input->type};
-    if (input->quant.count)
-        storage = wn_storage_create(graph, input->type,
-                                    weight_scale(reals, wn_shape_count(&shape), input->type),
-                                    input->type == WAVENN_U8 ? 128 : 0);
-    return wn_constant_of_reals(graph, storage, shape, reals);
+    return weights_from(graph, input, shape, reals, 0);
 }
 
 wn_value *wn_bias_for(wn_graph *graph, const wn_value *input, const wn_value *weights,
@@ -160,14 +170,21 @@ wn_value *wn_emit_affine(wn_graph *graph, wn_value *x, const double *scales, con
     double *factors = wn_zero_reals(graph, shape);
     for (int64_t i = 0; factors && i < channels; i++)
         factors[i] = scales ? scales[i] : 1;
-    wn_value *weights = wn_weights_for(graph, x, shape, factors);
+    double finest = 0; /* at which the shifts fit their 32 bits, beside the products */
+    bool is_narrow = shifts && x->quant.count && wn_bias_type(x->type) == WAVENN_I32;
+    for (int64_t i = 0; is_narrow && i < channels; i++)
+        finest = fmax(finest, fabs(shifts[i]) / x->quant.scales[0] * 0x1p-30);
+    wn_value *weights = weights_from(graph, x, shape, factors, finest);
     wn_value *bias = wn_bias_for(graph, x, weights, channels, shifts);
     return WN_EMIT(graph, WN_OP_Conv, WN_IN(x, weights, bias), WN_INTS("group", channels));
 }
 
 wn_value *wn_reshaped(wn_graph *graph, wn_value *value, wn_shape shape) {
-    return !value || wn_shape_equal(&value->shape, &shape) ? value
-                                                           : wn_emit_reshape(graph, value, shape);
+    if (!value || wn_shape_equal(&value->shape, &shape))
+        return value;
+    if (value->data && value->quant.count <= 1)
+        return wn_stored_like(wn_graph_constant(graph, value->type, shape, value->data), value);
+    return wn_emit_reshape(graph, value, shape);
 }
 
 wn_value *wn_transposed(wn_graph *graph, wn_value *value, const int64_t *perm) {
@@ -183,7 +200,7 @@ wn_value *wn_transposed(wn_graph *graph, wn_value *value, const int64_t *perm) {
             last = perm[axis];
         }
     }
-    if (!reorders)
+    if (!reorders || (value->data && value->quant.count <= 1 && wn_is_uniform(value)))
         return wn_reshaped(graph, value, shape);
     return WN_EMIT(graph, WN_OP_Transpose, WN_IN(value),
                    WN_INT_ARRAY("perm", perm, (size_t)shape.rank));

@@ -1,5 +1,6 @@
 #include "compiler/passes/window.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "compiler/passes/edit.h"
@@ -31,6 +32,45 @@ int64_t wn_window_span(const wn_window *window, int axis) {
 int64_t wn_window_most_padding(const wn_window *window) {
     return WN_MAX(WN_MAX(window->before[0], window->after[0]),
                   WN_MAX(window->before[1], window->after[1]));
+}
+
+wn_window wn_window_strided_evenly(const wn_node *node) {
+    wn_window window;
+    wn_window_of(node, &window);
+    bool single[2] = {wn_extent(node->outputs[0], 0) == 1, wn_extent(node->outputs[0], 1) == 1};
+    for (int axis = 0; axis < 2; axis++) {
+        if (!single[axis])
+            continue;
+        window.stride[axis] = single[!axis] ? 1 : window.stride[!axis];
+        window.after[axis] = WN_MAX(0, wn_window_span(&window, axis) - window.before[axis] -
+                                           wn_extent(node->inputs[0], axis));
+        if (wn_extent(node->inputs[0], axis) + window.before[axis] + window.after[axis] >=
+            wn_window_span(&window, axis) + window.stride[axis])
+            wn_window_of(node, &window); /* A second window would fit. */
+    }
+    return window;
+}
+
+bool wn_window_is_dilated(const wn_window *window) {
+    return wn_window_span(window, 0) > window->kernel[0] ||
+           wn_window_span(window, 1) > window->kernel[1];
+}
+
+bool wn_window_strides_too_far(const wn_window *window, int64_t limit) {
+    if (wn_window_is_dilated(window))
+        return window->stride[0] * window->stride[1] > 1 &&
+               WN_MAX(wn_window_span(window, 0), wn_window_span(window, 1)) > limit;
+    return window->stride[1] == 2 && window->kernel[0] == 1 && window->kernel[1] > limit;
+}
+
+bool wn_dilates_too_far(const wn_node *conv, int64_t limit) {
+    wn_window window;
+    bool is_sequence = wn_is_sequence_conv(conv, &window);
+    wn_window_of(conv, &window);
+    for (int axis = 0; !is_sequence && axis < 2; axis++)
+        if (window.rate[axis] > 1 && wn_window_span(&window, axis) > limit)
+            return true;
+    return false;
 }
 
 void wn_window_set(wn_graph *graph, wn_node *node, const wn_window *window) {
@@ -105,6 +145,26 @@ int64_t wn_extent(const wn_value *value, int axis) {
                                                : value->shape.dims[value->shape.rank - 2 + axis];
 }
 
+wn_value *wn_as_plane(wn_graph *graph, wn_value *x) {
+    if (!x)
+        return NULL;
+    const int64_t *dims = x->shape.dims;
+    return wn_reshaped(graph, x, WN_SHAPE(dims[0], dims[1], wn_extent(x, 0), wn_extent(x, 1)));
+}
+
+wn_value *wn_padded_plane(wn_graph *graph, wn_value *x, const int64_t *before,
+                          const int64_t *lengths) {
+    int64_t amounts[8] = {0}, total = 0;
+    x = wn_as_plane(graph, x);
+    for (int axis = 0; x && axis < 2; axis++) {
+        total += amounts[2 + axis] = before[axis];
+        total += amounts[6 + axis] = WN_MAX(0, lengths[axis] - before[axis] - wn_extent(x, axis));
+    }
+    if (total)
+        x = WN_EMIT(graph, WN_OP_Pad, WN_IN(x, wn_graph_ints(graph, amounts, WN_COUNT(amounts))));
+    return wn_part_of(graph, wn_part_of(graph, x, 2, 0, lengths[0]), 3, 0, lengths[1]);
+}
+
 bool wn_is_plain_conv(const wn_node *node) {
     if (!node || node->op != WN_OP_Conv)
         return false;
@@ -117,18 +177,22 @@ bool wn_is_depthwise(const wn_node *node) {
     return node->op == WN_OP_Conv && groups > 1 && groups == node->inputs[0]->shape.dims[1];
 }
 
+double wn_pad_constant(const wn_node *pad) {
+    const wn_value *fill = wn_node_input(pad, 2);
+    if (strcmp(wn_node_text(pad, "mode", "constant"), "constant") != 0 || (fill && !fill->data))
+        return NAN;
+    return fill && wn_shape_count(&fill->shape) ? wn_real_at(fill, 0) : 0;
+}
+
 bool wn_pads_plane_with_zeros(const wn_node *pad) {
     if (!pad || pad->op != WN_OP_Pad || !wn_is_map(pad->inputs[0]))
         return false;
-    const wn_value *fill = wn_node_input(pad, 2);
     const int64_t *amounts = pad->inputs[1]->data;
     int rank = pad->inputs[0]->shape.rank;
     for (int i = 0; i < 2 * rank; i++)
         if (amounts[i] < 0 || (amounts[i] && i % rank < 2))
             return false;
-    return strcmp(wn_node_text(pad, "mode", "constant"), "constant") == 0 &&
-           wn_same_storage(pad->inputs[0], pad->outputs[0]) &&
-           (!fill || !wn_shape_count(&fill->shape) || (fill->data && wn_real_at(fill, 0) == 0));
+    return wn_pad_constant(pad) == 0 && wn_same_storage(pad->inputs[0], pad->outputs[0]);
 }
 
 void wn_window_add_padding(wn_window *window, const wn_node *pad) {

@@ -8,6 +8,10 @@ typedef struct {
     int64_t kernel[2], stride[2], rate[2], before[2], after[2];
 } wn_window;
 
+static inline int64_t wn_ceil_div(int64_t count, int64_t each) {
+    return (count + each - 1) / each;
+}
+
 /* False if the node has no window, or one over more than two axes. */
 bool wn_window_of(const wn_node *node, wn_window *out_window);
 
@@ -15,6 +19,18 @@ bool wn_window_of(const wn_node *node, wn_window *out_window);
 int64_t wn_window_span(const wn_window *window, int axis);
 
 int64_t wn_window_most_padding(const wn_window *window);
+
+/* A node's window for the driver. Unequal strides cost it a shuffle, and along an axis with one
+ * window any stride will do. */
+wn_window wn_window_strided_evenly(const wn_node *node);
+
+bool wn_window_is_dilated(const wn_window *window);
+
+/* Whether a kernel that spans more than `limit` has a stride which the driver then gets wrong. */
+bool wn_window_strides_too_far(const wn_window *window, int64_t limit);
+
+/* Whether a Conv of several rows has a dilated kernel that spans more than `limit`. */
+bool wn_dilates_too_far(const wn_node *conv, int64_t limit);
 
 /* A 1x1 window that steps by one. */
 wn_window wn_unit_window(void);
@@ -39,6 +55,13 @@ unsigned wn_reduced_axes(const wn_node *node, wn_value **x);
 /* The height and width of a value of rank 3 or 4. */
 int64_t wn_extent(const wn_value *value, int axis);
 
+/* A map as [N,C,H,W]. */
+wn_value *wn_as_plane(wn_graph *graph, wn_value *x);
+
+/* The same after `before` zeros along each axis, and then padded or cut to `lengths`. */
+wn_value *wn_padded_plane(wn_graph *graph, wn_value *x, const int64_t *before,
+                          const int64_t *lengths);
+
 /* A Conv of constant weights and bias over one or two axes. */
 bool wn_is_plain_conv(const wn_node *node);
 
@@ -51,6 +74,9 @@ wn_value *wn_wrapped_weights(wn_graph *graph, const wn_value *weights, const wn_
 
 /* A Conv with one group for each of its input's channels, of which there are several. */
 bool wn_is_depthwise(const wn_node *node);
+
+/* The real number that a Pad fills with; NaN if it is not one that is known. */
+double wn_pad_constant(const wn_node *pad);
 
 /* Whether a node, which may be NULL, is a Pad that a window's own padding can stand for. */
 bool wn_pads_plane_with_zeros(const wn_node *pad);

@@ -14,30 +14,56 @@ static wn_value *global_maximum(wn_graph *graph, const wn_node *node) {
     return wn_reshaped(graph, wn_stored_like(maximum, node->outputs[0]), node->outputs[0]->shape);
 }
 
+/* Where the last window ends along an axis of the input. */
+static int64_t reach_of(const wn_node *pool, int axis) {
+    wn_window window;
+    wn_window_of(pool, &window);
+    return (wn_extent(pool->outputs[0], axis) - 1) * window.stride[axis] +
+           wn_window_span(&window, axis) - window.before[axis];
+}
+
+/* With padding before an axis and rows left over after it, the driver allocates without end. */
+static wn_value *emit_pool(wn_graph *graph, const wn_node *node, const wn_window *window) {
+    wn_value *x = node->inputs[0];
+    for (int axis = 4 - x->shape.rank; axis < 2; axis++)
+        if (window->before[axis])
+            x = wn_part_of(graph, x, node->inputs[0]->shape.rank - 2 + axis, 0,
+                           WN_MIN(wn_extent(node->inputs[0], axis), reach_of(node, axis)));
+    return wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), window, NULL);
+}
+
+static bool leaves_rows(const wn_node *node, const wn_window *window, int axis) {
+    return window->before[axis] && reach_of(node, axis) < wn_extent(node->inputs[0], axis);
+}
+
 static wn_value *pool_then_step(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0], *y = node->outputs[0];
     wn_window window, step = wn_unit_window();
     wn_window_of(node, &window);
     int64_t strides[2];
-    for (int axis = 0; axis < 2; axis++)
+    for (int axis = 0; axis < 2; axis++) {
         strides[axis] = window.stride[wn_extent(y, axis) == 1 ? !axis : axis];
-    /* A long window on a sequence is padded to a square, which the driver then cannot stride. */
-    int64_t longest = wn_extent(x, 0) == 1 && window.kernel[1] > 3 ? 1 : 2;
+        window.after[axis] = WN_MAX(0, reach_of(node, axis) - wn_extent(x, axis));
+        if (reach_of(node, axis) < 1)
+            return NULL;
+    }
+    if (window.kernel[0] * window.kernel[1] == 1 && !wn_window_most_padding(&window))
+        return wn_stored_like(wn_emit_depthwise(graph, x, &window, 1), y);
+    /* The driver refuses to stride most larger windows. */
+    int64_t longest = WN_MAX(window.kernel[0], window.kernel[1]) > 3 ? 1 : 2;
     if ((strides[0] == strides[1] && strides[0] <= longest) ||
         wn_extent(y, 0) * wn_extent(y, 1) == 1 ||
         (window.kernel[0] != window.kernel[1] && wn_extent(x, 0) > 1))
-        return NULL;
+        return leaves_rows(node, &window, 0) || leaves_rows(node, &window, 1)
+                   ? wn_stored_like(emit_pool(graph, node, &window), y)
+                   : NULL;
     int64_t own = strides[0] % 2 || strides[1] % 2 ? 1 : longest;
-    for (int axis = 0; axis < 2; axis++) {
-        int64_t reach =
-            (wn_extent(y, axis) - 1) * window.stride[axis] + wn_window_span(&window, axis);
-        window.after[axis] = WN_MAX(0, reach - window.before[axis] - wn_extent(x, axis));
+    for (int axis = 0; axis < 2; axis++)
         if (window.stride[axis] % own == 0) {
             step.stride[axis] = window.stride[axis] / own;
             window.stride[axis] = own;
         }
-    }
-    wn_value *dense = wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
+    wn_value *dense = emit_pool(graph, node, &window);
     for (int axis = 4 - y->shape.rank; axis < 2; axis++)
         dense = wn_part_of(graph, dense, y->shape.rank - 2 + axis, 0,
                            (wn_extent(y, axis) - 1) * step.stride[axis] + 1);

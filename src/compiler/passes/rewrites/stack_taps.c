@@ -8,14 +8,6 @@
 
 enum { MOST_ROWS = 255 };
 
-static wn_value *padded_row(wn_graph *graph, wn_value *x, int64_t before, int64_t after) {
-    int64_t amounts[] = {0, 0, 0, before, 0, 0, 0, after};
-    x = wn_reshaped(graph, x, WN_SHAPE(x->shape.dims[0], x->shape.dims[1], 1, wn_extent(x, 1)));
-    if (!before && !after)
-        return x;
-    return WN_EMIT(graph, WN_OP_Pad, WN_IN(x, wn_graph_ints(graph, amounts, WN_COUNT(amounts))));
-}
-
 /* The taps with zeros between them, in place of a dilation. */
 static const wn_value *spaced(wn_graph *graph, const wn_value *weights, const wn_window *window) {
     size_t taps = (size_t)window->kernel[1], span = (size_t)wn_window_span(window, 1);
@@ -35,7 +27,7 @@ static wn_value *stack(wn_graph *graph, const wn_node *conv, const wn_window *wi
     int64_t length = window->before[1] + wn_extent(x, 1) + after - last;
     if (!weights)
         return NULL;
-    x = padded_row(graph, x, window->before[1], after);
+    x = wn_padded_plane(graph, x, window->before, (const int64_t[]){1, length + last});
     for (int64_t row = 0; row < rows; row++)
         shifted[row] = wn_part_of(graph, x, 3, row * shift, length);
     x = wn_joined(graph, (wn_operands){shifted, (size_t)rows}, 2);
