@@ -76,6 +76,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP},
         {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
         {&wn_rewrite_match_widths, ALWAYS, ANY_CHIP, chip->mixes_widths},
+        {&wn_rewrite_split_depthwise, FAST, !chip->has_int16_depthwise},
         {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
         {&wn_rewrite_subsample, TUNED, ANY_CHIP},
         {&wn_rewrite_polyphase, TUNED, ANY_CHIP},

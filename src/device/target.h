@@ -18,14 +18,16 @@ typedef struct {
     bool has_float16, has_channel_scales;
     bool mixes_widths; /* whether a convolution can read 8 bits and write 16, or the reverse */
 
-    bool has_depthwise;      /* otherwise the driver fills a dense kernel with zeros */
-    int max_implicit_pad;    /* the most zeros that a convolution makes on one side of its input */
-    int max_kernel;          /* the most taps along a side of a two-dimensional kernel */
-    bool shuffles_on_shader; /* the input of a dense convolution with a stride of 2 */
-    bool miswrites_columns;  /* of a view that has several rows and is not the whole width */
+    bool has_depthwise;       /* otherwise the driver fills a dense kernel with zeros */
+    bool has_int16_depthwise; /* the same for int16 */
+    int max_implicit_pad;     /* the most zeros that a convolution makes on one side of its input */
+    int max_kernel;           /* the most taps along a side of a two-dimensional kernel */
+    bool shuffles_on_shader;  /* the input of a dense convolution with a stride of 2 */
+    bool miswrites_columns;   /* of a view that has several rows and is not the whole width */
     bool has_long_rows;  /* whether a kernel of one row may be longer, and stay on the NN engine */
     int multiplier_bits; /* the significant bits that it keeps of a layer's requantising factor */
 
+    float tp_byte_cycles;  /* for each byte that the TP engine reads or writes */
     int call_microseconds; /* what starting one NBG costs */
 } wn_target;
 

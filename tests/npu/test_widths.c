@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/npu/cost.h"
 #include "compiler/passes/scales.h"
 #include "cpu/engine.h"
 #include "npu/layers.h"
@@ -256,6 +257,51 @@ static void int16_is_rescaled_by_any_shift(void **state) {
     }
 }
 
+static void deep_depthwise_convolutions_are_split(void **state) {
+    (void)state;
+    for (int narrows = 0; narrows < 2; narrows++) {
+        WN_SCRATCH(arena);
+        wn_window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+        sketch net = start_sketch(&arena, 1, WAVENN_I16, WN_SHAPE(1, 4, 5, 5));
+        wn_value *x = random_conv(&net, net.maps[0], 130, 1, wn_unit_window());
+        x = random_conv(&net, x, 130, 130, window);
+        x = relu_layer(&net, narrows ? stored_as(&net, x, WAVENN_U8, 0.05f, 90) : x);
+        wn_graph *graph = finish_sketch(&net, WN_IN(pointwise_layer(&net, x)));
+        wn_graph *split = fitted_to(&arena, graph, "imx8mp", true)->graph;
+        size_t blocks = 0;
+        WN_EACH_NODE (node, split)
+            blocks += wn_is_depthwise(node);
+        assert_int_equal(blocks, 3);
+        wn_tensors inputs = random_inputs(&arena, graph, 1), expected, actual;
+        assert_ok(wn_oracle_run(&arena, graph, inputs, &expected));
+        assert_ok(wn_oracle_run(&arena, split, inputs, &actual));
+        assert_close(actual.items, expected.items, 0, 0);
+        assert_true(simulate(graph, "imx8mp", inputs, false) == 0);
+    }
+}
+
+static void the_estimate_of_cycles_is_near_the_simulators(void **state) {
+    (void)state;
+    for (size_t i = 0; i < 2 * WN_COUNT(chips); i++) {
+        WN_SCRATCH(arena);
+        const char *chip = chips[i / 2];
+        wn_type type = i % 2 ? WAVENN_I16 : WAVENN_U8;
+        wn_window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+        sketch net = start_sketch(&arena, i, type, WN_SHAPE(1, 16, 40, 40));
+        wn_value *x = random_conv(&net, net.maps[0], 48, 1, wn_unit_window());
+        x = random_conv(&net, function_of(&net, x, WN_OP_Tanh, false), 48, 48, window);
+        wn_graph *graph = finish_sketch(&net, WN_IN(random_conv(&net, x, 16, 1, window)));
+        wn_fitted *fitted = fitted_to(&arena, graph, chip, true);
+        wn_npu_build build;
+        assert_ok(wn_npu_compile(&arena, simulator_of(&arena, chip), fitted, false, NULL, &build));
+        double estimate = 0;
+        WN_EACH_NODE (node, graph)
+            estimate += wn_npu_cycles(fitted->target, node, wn_type_size(type), wn_type_size(type));
+        double ratio = estimate / json_number_value(json_object_get(build.report, "cycles"));
+        assert_true(ratio > 0.4 && ratio < 2.5);
+    }
+}
+
 static void check_random(const char *name, layer *const *layers) {
     const char *asked = getenv("WAVENN_NPU_SEEDS");
     const wn_target *chip;
@@ -290,6 +336,8 @@ int main(void) {
         cmocka_unit_test(smooth_tables_of_bytes_are_exact),
         cmocka_unit_test(int16_tables_take_any_scale),
         cmocka_unit_test(int16_is_rescaled_by_any_shift),
+        cmocka_unit_test(deep_depthwise_convolutions_are_split),
+        cmocka_unit_test(the_estimate_of_cycles_is_near_the_simulators),
         cmocka_unit_test(random_networks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

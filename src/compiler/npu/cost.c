@@ -1,0 +1,109 @@
+/* The figures are fitted to the simulator's cycles for the layers of MobileNetV3 and YOLOX. */
+#include "compiler/npu/cost.h"
+
+#include "compiler/passes/window.h"
+#include "graph/infer.h"
+#include "graph/traits.h"
+
+#define START_CYCLES 1500.0
+#define DENSE_MAC_CYCLES 0.001 /* of 8 bits; int16 takes four times as long */
+#define DEPTHWISE_MAC_CYCLES 0.014
+#define MEAN_ELEMENT_CYCLES 1.0 /* the NN engine is slow at results of one pixel */
+#define WEIGHT_BYTE_CYCLES 0.21
+#define SRAM_BYTE_CYCLES 0.1
+#define DDR_BYTE_CYCLES 0.55
+#define MOST_BYTES_IN_SRAM (128 * 1024.0)
+
+typedef struct {
+    double count, size; /* of its elements */
+} tensor;
+
+static double bytes_of(tensor held) {
+    return held.count * held.size;
+}
+
+static tensor in_int16(tensor held) {
+    return (tensor){held.count, 2};
+}
+
+static double traffic(tensor held) {
+    return bytes_of(held) *
+           (bytes_of(held) > MOST_BYTES_IN_SRAM ? DDR_BYTE_CYCLES : SRAM_BYTE_CYCLES);
+}
+
+/* The TP engine takes a cycle for each element at least. */
+static double look_up(const wn_target *target, tensor x, tensor y) {
+    return 2 * START_CYCLES + WN_MAX(y.count, (bytes_of(x) + bytes_of(y)) * target->tp_byte_cycles);
+}
+
+/* One operation of the NN engine. `work` is its cycles of arithmetic, were it in 8 bits. */
+static double convolve(const wn_target *target, tensor x, tensor y, double work, double weights) {
+    if (x.size != y.size && !target->mixes_widths) {
+        tensor narrow = x.size < y.size ? x : y;
+        return look_up(target, narrow, in_int16(narrow)) +
+               convolve(target, in_int16(x), in_int16(y), work, weights);
+    }
+    return START_CYCLES + work * x.size * x.size + weights * x.size * WEIGHT_BYTE_CYCLES +
+           traffic(x) + traffic(y);
+}
+
+static double convert(const wn_target *target, tensor x, tensor y) {
+    return x.size != y.size && !target->mixes_widths ? look_up(target, x, y)
+                                                     : convolve(target, x, y, 0, 0);
+}
+
+/* Only an 8-bit depthwise convolution strides without a shuffle of its input. */
+static double layer(const wn_target *target, const wn_node *node, tensor x, tensor y) {
+    bool is_depthwise = wn_is_depthwise(node);
+    double work =
+        (double)wn_node_macs(node) * (is_depthwise ? DEPTHWISE_MAC_CYCLES : DENSE_MAC_CYCLES);
+    double cycles = convolve(target, x, y, work, (double)wn_shape_count(&node->inputs[1]->shape));
+    wn_window window;
+    if (!wn_window_of(node, &window) || window.stride[0] * window.stride[1] == 1)
+        return cycles;
+    if (!target->mixes_widths)
+        x.size = WN_MAX(x.size, y.size);
+    return cycles + (is_depthwise && x.size == 1 ? 0 : look_up(target, x, x));
+}
+
+static bool is_affine(const wn_node *node) {
+    bool has_constant = node->input_count == 2 && (node->inputs[0]->data || node->inputs[1]->data);
+    return node->op == WN_OP_BatchNormalization ||
+           (has_constant && (node->op == WN_OP_Add || node->op == WN_OP_Sub));
+}
+
+double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_bytes,
+                     size_t output_bytes) {
+    if (!wn_node_input(node, 0) || !node->outputs[0])
+        return 0;
+    tensor x = {(double)wn_shape_count(&node->inputs[0]->shape), (double)input_bytes};
+    tensor y = {(double)wn_shape_count(&node->outputs[0]->shape), (double)output_bytes};
+    switch (node->op) {
+    case WN_OP_Conv:
+    case WN_OP_ConvTranspose:
+    case WN_OP_Gemm:
+    case WN_OP_MatMul: return layer(target, node, x, y);
+    case WN_OP_Relu:
+    case WN_OP_Slice:
+    case WN_OP_Split: return 0;
+    case WN_OP_Identity: return convert(target, x, y);
+    case WN_OP_Clip: /* The range of 8 bits is made to end at its bounds, and that of int16 not. */
+        return output_bytes == 1 && input_bytes == 1 ? 0 : convert(target, x, y);
+    case WN_OP_Concat: return traffic(y);
+    case WN_OP_Resize: return 3 * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
+    case WN_OP_MaxPool:
+    case WN_OP_Transpose:
+    case WN_OP_Pad: return look_up(target, x, y);
+    default: break;
+    }
+    if (wn_is_reshape(node))
+        return 0;
+    x.count = WN_MAX(x.count, y.count);
+    if (is_affine(node))
+        return convolve(target, x, y, 0, 0);
+    if (node->op == WN_OP_Add || node->op == WN_OP_Sub) /* One term is copied beside the other. */
+        return convert(target, x, x) + convolve(target, (tensor){2 * x.count, x.size}, y, 0, 0);
+    if (wn_is_pointwise(node))
+        return look_up(target, x, y);
+    return convolve(target, x, y, x.count * MEAN_ELEMENT_CYCLES / x.size, 0);
+}
