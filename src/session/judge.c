@@ -158,6 +158,12 @@ wn_status wn_judge(const wn_expectation *expectation, const wn_tensor *actual,
     return WN_OK;
 }
 
+void wn_finding_excuse_quiet(wn_finding *finding, double sound_error) {
+    double allowed = finding->whole.misses ? sound_error : WN_ROUNDING_OUTLIER * sound_error;
+    if (finding->outcome == WN_RUINED_BY_ROUNDING && finding->whole.worst_error <= allowed)
+        finding->outcome = WN_ROUNDED;
+}
+
 wn_status wn_finding_failure(const wn_finding *finding, wn_grid grid) {
     const wn_comparison *whole = &finding->whole;
     wn_status status = wn_fail(WAVENN_GATE_FAILED, "in %s the signal-to-noise ratio is %.1f dB",

@@ -50,6 +50,10 @@ static inline bool wn_finding_passes(const wn_finding *finding) {
     return finding->outcome == WN_CLOSE || finding->outcome == WN_ROUNDED;
 }
 
+/* A tensor is rightly near zero on a quiet input, and rounding may then be most of it. That passes
+ * if its errors are about as small as `sound_error`, the worst on inputs where it was sound. */
+void wn_finding_excuse_quiet(wn_finding *finding, double sound_error);
+
 /* WAVENN_GATE_FAILED, with the figures. The caller says what was compared, and why it differs. */
 wn_status wn_finding_failure(const wn_finding *finding, wn_grid grid);
 

@@ -1,5 +1,8 @@
 #include "session/reference.h"
 
+#include <string.h>
+
+#include "graph/stream_layout.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 
@@ -42,13 +45,25 @@ static bool has_only_float_outputs(const wn_graph *graph) {
 }
 
 /* What rounding does to an inner value matters only by what it does to the outputs. The task's gate
- * sees those of a quantised package, and later checks the float ones of any other. */
-static void set_floor(const wn_graph *graph, bool quantised, wn_expectation *wanted) {
-    wanted->floors_each = !quantised && wn_is_output(graph, wanted->expected.name);
-    if (quantised)
-        wanted->floor = WN_NOISE_DB;
-    else if (wanted->floors_each || !has_only_float_outputs(graph))
-        wanted->floor = WN_LEAST_HALF_DB;
+ * sees those of a quantised package, and later checks the float ones of any other. A stream's state
+ * is an inner value too, but shows only in later runs. */
+static wn_status set_floors(const wn_graph *graph, wn_reference *reference) {
+    WN_SCRATCH(scratch);
+    wn_stream_layout stream = {0};
+    if (wn_graph_streams(graph))
+        WN_TRY(wn_stream_layout_of(&scratch, graph, (wn_time_axes){0}, &stream));
+    for (size_t i = 0; i < reference->check_count; i++) {
+        wn_expectation *wanted = &reference->checks[i].wanted;
+        wanted->floor = reference->quantised            ? WN_NOISE_DB
+                        : has_only_float_outputs(graph) ? 0
+                                                        : WN_LEAST_HALF_DB;
+        for (size_t k = 0; !reference->quantised && k < graph->output_count; k++)
+            if (strcmp(graph->outputs[k]->name, wanted->expected.name) == 0) {
+                wanted->floor = WN_LEAST_HALF_DB;
+                wanted->floors_each = !stream.outputs || stream.outputs[k].role != WN_PORT_STATE;
+            }
+    }
+    return WN_OK;
 }
 
 static bool has_integers(const wn_graph *graph) {
@@ -110,10 +125,10 @@ wn_status wn_reference_create(wn_arena *arena, const wn_graph *graph, const wn_p
                               wn_tensors inputs, wn_reference *out_reference) {
     *out_reference = (wn_reference){.program = program, .inputs = inputs};
     WN_TRY(list_checks(arena, out_reference));
+    WN_TRY(set_floors(graph, out_reference));
     WN_TRY(run_source(arena, graph, out_reference));
     for (size_t i = 0; i < out_reference->check_count; i++) {
         wn_expectation *wanted = &out_reference->checks[i].wanted;
-        set_floor(graph, out_reference->quantised, wanted);
         WN_TRY(find_channels(arena, graph, program, wanted));
         if (wanted->expected.data)
             continue;

@@ -15,12 +15,33 @@ static bool passes(const wn_check *check, const wn_receipt *receipt) {
     return receipt->min_snr && wn_check_reaches(check, receipt->min_snr);
 }
 
+static bool has_sound_output(const wn_reference *reference) {
+    for (size_t i = 0; i < reference->check_count; i++)
+        if (!reference->checks[i].node && wn_finding_passes(&reference->checks[i].found))
+            return true;
+    return false;
+}
+
+/* Made-up inputs do not show how loud the real ones are, so they excuse no answer that is all
+ * noise.
+ */
+static void excuse_quiet(wn_reference *reference, const wn_receipt *receipt) {
+    const json_t *checks = json_object_get(receipt->document, "checks");
+    const json_t *input = json_array_get(json_object_get(receipt->document, "inputs"), 0);
+    if (!*wn_field(input, "file") && !has_sound_output(reference))
+        return;
+    for (size_t i = 0; i < reference->check_count; i++)
+        wn_finding_excuse_quiet(&reference->checks[i].found,
+                                wn_number(json_array_get(checks, i), "worst_error"));
+}
+
 static wn_status verify_frame(const wavenn_session *session, const wn_frame *frame) {
     WN_SCRATCH(scratch);
     wn_reference reference;
     WN_TRY(wn_reference_create(&scratch, session->graph, session->npu.program, frame->inputs,
                                &reference));
     WN_TRY(wn_reference_compare(&scratch, &reference, frame->values));
+    excuse_quiet(&reference, &session->npu.receipt);
     for (size_t i = 0; i < reference.check_count; i++) {
         const wn_check *check = &reference.checks[i];
         if (passes(check, &session->npu.receipt))

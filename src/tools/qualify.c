@@ -115,8 +115,21 @@ static wn_status explain_miss(job *work, size_t set, const wn_check *check) {
         miss = wn_hint(miss, "`wavenn qualify --layers` finds the layer where that starts");
     if (!is_wrong && !work->trial.sets.paths)
         miss = wn_hint(miss, MADE_UP);
+    else if (check->found.outcome == WN_RUINED_BY_ROUNDING && !check->found.whole.misses)
+        miss = wn_hint(miss, "if it is rightly near zero here, add --inputs that excite it");
     work->verdict = wn_context(miss, "%s", wn_trial_origin(&work->trial, set));
     return wn_json_set(work->receipt, "blame", json_string(is_wrong ? "npu" : "rounding"));
+}
+
+static void excuse_quiet_sets(wn_trial *trial, size_t index) {
+    double sound_error = 0;
+    for (size_t i = 0; i < trial->sets.count; i++) {
+        const wn_finding *found = &trial->references[i].checks[index].found;
+        if (wn_finding_passes(found))
+            sound_error = fmax(sound_error, found->whole.worst_error);
+    }
+    for (size_t i = 0; i < trial->sets.count; i++)
+        wn_finding_excuse_quiet(&trial->references[i].checks[index].found, sound_error);
 }
 
 static wn_status judge_npu(job *work) {
@@ -127,6 +140,8 @@ static wn_status judge_npu(job *work) {
         WN_TRY(
             wn_reference_compare(work->arena, &trial->references[i], work->batch.frames[i].values));
     }
+    for (size_t i = 0; i < trial->references->check_count; i++)
+        excuse_quiet_sets(trial, i);
     WN_TRY(record_checks(work));
     for (size_t i = 0; i < trial->sets.count; i++)
         for (size_t j = 0; j < trial->references[i].check_count; j++)
@@ -161,13 +176,13 @@ static wn_status add_runs(job *work, bool of_npu, wn_task_gate *gate) {
 }
 
 /* Judges the NPU's outputs, or the oracle's. A source that came quantised is one rounding among
- * many, so a ratio that is missed, short of ruin, is held against others. */
+ * many, so a ratio that is missed is held against others. */
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
     WN_TRY(add_runs(work, of_npu, gate));
     wn_task_figures figures = wn_task_gate_figures(gate);
     if (!wn_graph_is_quantised(trial->unquantised.graph) || work->options->min_task_snr ||
-        figures.tally.answers || figures.ruined)
+        (figures.tally.answers && !figures.ruined))
         return WN_OK;
     for (size_t draw = 0; draw < WN_DRAWS && !wn_task_gate_figures(gate).passed; draw++) {
         WN_TRY(add_runs(work, of_npu, gate));

@@ -248,6 +248,31 @@ static void no_ruin_passes_with_or_without_a_task(void **state) {
         }
 }
 
+/* Channel 0 of the source is one step high here and there. */
+static void a_step_of_the_sources_own_is_no_ruin(void **state) {
+    sample *s = *state;
+    finish(s, layer(s, SIDE, 2, 0, 1));
+    float source[2 * PLANE], other[2 * PLANE], answer[2 * PLANE];
+    for (size_t i = 0; i < WN_COUNT(source); i++) {
+        source[i] = (float)(i < PLANE ? i % 2 : i);
+        other[i] = source[i] + (float)(i % 32 == 0);
+        answer[i] = source[i] + (float)(i < PLANE && i % 4 == 0);
+    }
+    wn_tensor runs[3];
+    for (size_t i = 0; i < 3; i++)
+        runs[i] = (wn_tensor){"y", WAVENN_F32, s->graph->outputs[0]->shape,
+                              (float *[]){source, other, answer}[i]};
+    assert_ok(wn_task_gate_create(&s->arena, NULL, s->graph, s->limits, &s->gate));
+    for (int steps = 1; steps <= 2; steps++) {
+        answer[0] = (float)steps;
+        wn_task_gate_clear(s->gate);
+        assert_ok(wn_task_gate_add(s->gate, (wn_tensors){runs + 2, 1}, (wn_tensors){runs, 1}));
+        assert_true(wn_task_gate_figures(s->gate).ruined);
+        wn_task_gate_allow(s->gate, (wn_tensors){runs + 1, 1}, (wn_tensors){runs, 1});
+        assert_true(wn_task_gate_figures(s->gate).passed == (steps == 1));
+    }
+}
+
 static void the_smooth_figure_is_the_power_of_the_noise(void **state) {
     sample *s = *state;
     finish(s, layer(s, SIDE, HEAD, BOXES, 150));
@@ -271,6 +296,7 @@ int main(void) {
         TEST(one_dead_channel_of_many_fails),
         TEST(a_task_forgives_noise_but_no_ruin),
         TEST(no_ruin_passes_with_or_without_a_task),
+        TEST(a_step_of_the_sources_own_is_no_ruin),
         TEST(the_smooth_figure_is_the_power_of_the_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

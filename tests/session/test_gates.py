@@ -169,6 +169,18 @@ def test_a_right_output_qualifies_at_any_size(qualify, gain, gate):
     assert (check["gate"], check["idle"]) == (gate, False) and check["group_snr_db"] > 40
 
 
+def test_a_quiet_input_stops_nothing_once_the_range_is_known(wavenn, run, tmp_path):
+    net, package = two_layers(1, 1), tmp_path / "p"
+    loud = samples.npz(tmp_path / "loud.npz", x=models.sample(net.shape, 1))
+    quiet = samples.npz(tmp_path / "quiet.npz", x=5e-5 * models.sample(net.shape, 2))
+    wavenn("compile", net.save(tmp_path / "m.onnx"), "-o", package)
+    assert "too faint" in wavenn("qualify", package, "--inputs", quiet, code=1).stderr
+    wavenn("qualify", package)
+    assert "too faint" in run(package, "--mode", "strict", inputs=quiet, code=1).stderr
+    wavenn("qualify", package, "--inputs", loud, quiet)
+    assert run(package, "--mode", "strict", inputs=quiet).evidence["verified_runs"] == 1
+
+
 def test_scores_that_never_fire_stop_nothing(wavenn, tmp_path):
     net = Sketch((1, 8, 8, 8))
     boxes = net.conv("x", net.weights(4, 8, 1))

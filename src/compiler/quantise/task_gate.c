@@ -130,18 +130,29 @@ static void keep_tightest(survey *found, finding next) {
         found->tightest = next;
 }
 
+/* A group whose signal is a step or two is lost in any rounding, the source's own too. */
+static bool is_within_steps(const wn_task_gate *gate, const wn_group *group,
+                            const wn_group *rounding) {
+    return rounding && !gate->limits.min_snr && group->loudest &&
+           group->loudest->kind == WN_CHANNEL_PLAIN &&
+           group->worst_error <= 1.001 * rounding->worst_error;
+}
+
 static size_t survey_output(const wn_task_gate *gate, const output *own, survey *found) {
     wn_groups groups = wn_errors_groups(own->errors), rounding = wn_errors_groups(own->rounding);
     for (size_t i = 0; i < groups.count; i++) {
         const wn_group *group = &groups.items[i];
-        finding next = {
-            own->name, group, wn_group_snr(group),
-            least_snr(gate, group, rounding.count == groups.count ? &rounding.items[i] : NULL)};
+        const wn_group *rounded = rounding.count == groups.count ? &rounding.items[i] : NULL;
+        finding next = {own->name, group, wn_group_snr(group), least_snr(gate, group, rounded)};
+        bool is_ruined = group->ruined || next.snr < ruin_level(group);
         found->figures.snr = fmin(found->figures.snr, next.snr);
         found->figures.noise += pow(10, -next.snr / 10);
-        found->figures.ruined |= group->ruined || next.snr < ruin_level(group);
-        if (group->ruined && !found->channel.group)
-            found->channel = next;
+        if (is_ruined && is_within_steps(gate, group, rounded)) {
+            next.minimum = fmin(next.minimum, floor(next.snr));
+        } else if (is_ruined) {
+            found->figures.ruined = true;
+            found->channel = group->ruined && !found->channel.group ? next : found->channel;
+        }
         if (!judges_whole_outputs(gate))
             keep_tightest(found, next);
     }

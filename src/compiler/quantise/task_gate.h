@@ -31,7 +31,7 @@ wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors exp
 
 /* For a source that came quantised, and so is one rounding among many. `rounded` is what it gives
  * with a step's errors put in, for each run that was added. No group need then be much closer than
- * that, short of ruin. */
+ * that, short of ruin; and no error of that size counts as ruin. */
 void wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected);
 
 typedef struct {
