@@ -130,7 +130,7 @@ wn_status wn_blame(const wn_reference *reference, const wn_check *check) {
     if (reference->quantised)
         return wn_hint(describe(check),
                        "the NPU is right, but single steps of rounding grow that much in this "
-                       "model, so the loss is the quantisation's; " WN_WIDER_CURE);
+                       "model, so the loss is the quantisation's; import it with 16 bits");
 
     /* Where no whole tensor loses much at once, it is the layer of the group that was ruined. */
     culprit cause = {found->layer ? "layer" : "value",

@@ -4,8 +4,6 @@
 
 #include "session/reference.h"
 
-#define WN_WIDER_CURE "import with --calibrate and without --precision, so that wavenn mixes widths"
-
 /* WAVENN_GATE_FAILED, for a check whose finding does not pass. */
 wn_status wn_blame(const wn_reference *reference, const wn_check *check);
 

@@ -11,6 +11,7 @@ typedef struct {
     const wn_program *program;
     wn_device *device; /* NULL leaves the NPU out, and its words out of the verdict */
     wn_input_sets sets;
+    const char *wider; /* for the verdict: how this package would get more bits */
     const wavenn_reporter *reporter;
 } wn_diagnosis_subject;
 

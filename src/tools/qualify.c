@@ -193,10 +193,22 @@ static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     return WN_OK;
 }
 
+static const char *wider_cure(const job *work) {
+    const char *precision = work->session->package.manifest.precision;
+    if (strcmp(precision, "i16") == 0)
+        return "calibrate on more inputs like these, and on none that is far louder";
+    return strcmp(precision, "mixed") == 0
+               ? "calibrate on more inputs like these, or import with `--precision i16`"
+               : "import with --calibrate and without --precision, so that wavenn mixes widths";
+}
+
 static wn_status diagnose(job *work, bool on_npu, json_t **out_diagnosis) {
     const wavenn_session *session = work->session;
-    wn_diagnosis_subject subject = {work->trial.unquantised.origin, session->npu.program,
-                                    on_npu ? session->npu.link.device : NULL, work->trial.sets,
+    wn_diagnosis_subject subject = {work->trial.unquantised.origin,
+                                    session->npu.program,
+                                    on_npu ? session->npu.link.device : NULL,
+                                    work->trial.sets,
+                                    wider_cure(work),
                                     session->options.reporter};
     return wn_diagnose_layers(work->arena, &subject, out_diagnosis);
 }
@@ -225,7 +237,7 @@ static wn_status suggest_cure(job *work) {
     if (!work->trial.sets.paths)
         work->verdict = wn_hint(work->verdict, MADE_UP);
     else if (!has_culprit)
-        work->verdict = wn_hint(work->verdict, WN_WIDER_CURE);
+        work->verdict = wn_hint(work->verdict, "%s", wider_cure(work));
     return WN_OK;
 }
 

@@ -66,27 +66,46 @@ static wn_status propagate(wn_arena *arena, const wn_graph *graph, wn_tensors tr
     return WN_OK;
 }
 
-static wn_status add_harm(const wn_study *study, wn_layer *layer, const wn_tensor *own,
-                          wn_tensors floats) {
+/* What becomes of the outputs when the layer gives `reals`. With NULL it gives the float graph's.
+ */
+static wn_status add_harm(const wn_study *study, const wn_layer *layer, const double *reals,
+                          wn_tensors floats, wn_errors ***harm) {
     WN_SCRATCH(scratch);
     const wn_graph *origin = study->origin;
     const wn_value *twin = study->twins[layer->result->id], *stored;
     wn_graph *holder;
     wn_tensor *values;
-    WN_TRY(wn_graph_create(&scratch, &holder));
-    WN_NEED(stored = wn_constant_of_reals(holder, wn_storage_of(twin), twin->shape, own->data));
     WN_NEED(values = wn_arena_copy(&scratch, floats.items, floats.count * sizeof *values));
-    values[twin->id].data = (void *)stored->data;
-    WN_TRY(propagate(&scratch, origin, floats, values));
-    if (!layer->harm)
-        WN_NEW(study->arena, layer->harm, origin->output_count);
+    if (reals) {
+        WN_TRY(wn_graph_create(&scratch, &holder));
+        WN_NEED(stored = wn_constant_of_reals(holder, wn_storage_of(twin), twin->shape, reals));
+        values[twin->id].data = (void *)stored->data;
+        WN_TRY(propagate(&scratch, origin, floats, values));
+    }
+    if (!*harm)
+        WN_NEW(study->arena, *harm, origin->output_count);
     for (size_t i = 0; i < origin->output_count; i++) {
         size_t id = origin->outputs[i]->id;
-        if (!layer->harm[i])
-            WN_TRY(wn_errors_create(study->arena, &study->channels[i], &layer->harm[i]));
-        wn_errors_add(layer->harm[i], &values[id], &floats.items[id]);
+        if (!(*harm)[i])
+            WN_TRY(wn_errors_create(study->arena, &study->channels[i], &(*harm)[i]));
+        wn_errors_add((*harm)[i], &values[id], &floats.items[id]);
     }
     return WN_OK;
+}
+
+/* Keeps the reals within the value's range. Gives NULL if they all were, to a step. */
+static const double *saturate(const wn_value *value, double *reals) {
+    double low, high;
+    bool any = false;
+    if (!value->quant.count)
+        return NULL;
+    wn_real_range(value, &low, &high);
+    for (size_t i = 0, count = wn_shape_count(&value->shape); i < count; i++) {
+        double kept = fmin(fmax(reals[i], low), high);
+        any |= fabs(kept - reals[i]) > value->quant.scales[0];
+        reals[i] = kept;
+    }
+    return any ? reals : NULL;
 }
 
 static wn_status study_layer(const wn_study *study, wn_layer *layer, wn_tensors floats,
@@ -108,7 +127,8 @@ static wn_status study_layer(const wn_study *study, wn_layer *layer, wn_tensors 
     WN_TRY(add_channels(study, layer, &own, &expected));
     if (wn_comparison_snr(&layer->own) > NEGLIGIBLE_DB)
         return WN_OK;
-    return add_harm(study, layer, &own, floats);
+    WN_TRY(add_harm(study, layer, own.data, floats, &layer->harm));
+    return add_harm(study, layer, saturate(result, expected.data), floats, &layer->clipping);
 }
 
 /* A float output has the range of the quantised value that it is converted or moved from. */

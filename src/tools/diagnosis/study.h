@@ -20,9 +20,10 @@ typedef struct {
     const wn_value *result;
     bool on_npu;
 
-    wn_comparison total; /* against the float graph */
-    wn_comparison own;   /* the same, where it gets the float graph's inputs */
-    wn_errors **harm;    /* of each output of the float graph, where this alone is quantised */
+    wn_comparison total;  /* against the float graph */
+    wn_comparison own;    /* the same, where it gets the float graph's inputs */
+    wn_errors **harm;     /* of each output of the float graph, where this alone is quantised */
+    wn_errors **clipping; /* the same, where it only saturates */
     double *channel_signal, *channel_noise; /* of `own`, along axis 1 */
     wn_spread spread;
 

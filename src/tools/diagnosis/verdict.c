@@ -22,15 +22,19 @@ static double inherited_ratio(const wn_layer *layer) {
     return layer->own.count && noise > 0 ? 10 * log10(layer->total.signal / noise) : NAN;
 }
 
-static double harm_of(const wn_study *study, const wn_layer *layer) {
+static double lowest_snr(const wn_study *study, wn_errors *const *outputs) {
     double worst = INFINITY;
-    for (size_t i = 0; layer->harm && i < study->origin->output_count; i++) {
-        wn_groups groups = wn_errors_groups(layer->harm[i]);
+    for (size_t i = 0; outputs && i < study->origin->output_count; i++) {
+        wn_groups groups = wn_errors_groups(outputs[i]);
         for (const wn_group *group = groups.items; group < groups.items + groups.count; group++)
             worst = fmin(worst, group->ruined ? fmin(group->ruined_snr, wn_group_snr(group))
                                               : wn_group_snr(group));
     }
     return worst;
+}
+
+static double harm_of(const wn_study *study, const wn_layer *layer) {
+    return lowest_snr(study, layer->harm);
 }
 
 static bool npu_is_wrong(const wn_layer *layer) {
@@ -145,13 +149,16 @@ static const wn_layer *find_culprit(const wn_study *study) {
     return lost ? lost : costliest;
 }
 
-static const char *remedy_for(const wn_layer *layer) {
-    if ((double)layer->spread.saturated > SATURATED_SHARE * (double)layer->spread.count)
-        return "it saturates; calibrate on inputs more like these, or try `--ranges minmax`";
-    if (is_uneven(layer))
-        return "its channels differ too much for one scale; " WN_WIDER_CURE
-               ", or try `--equalise activations`";
-    return "its steps are too coarse; " WN_WIDER_CURE;
+/* NULL without memory. */
+static const char *remedy_for(const wn_study *study, const wn_layer *layer) {
+    if (lowest_snr(study, layer->clipping) <= harm_of(study, layer) + WN_NOISE_DB)
+        return "it saturates; calibrate on more inputs like these";
+    return wn_arena_printf(
+        study->arena,
+        is_uneven(layer)
+            ? "its channels differ too much for one scale; %s, or try `--equalise activations`"
+            : "its steps are too coarse; %s",
+        study->subject->wider);
 }
 
 static const char *npu_acquittal(const wn_study *study) {
@@ -177,11 +184,14 @@ static const char *sentence_for(const wn_study *study, const wn_layer *culprit) 
         return wn_arena_printf(study->arena, "%s'%s' (%s) %s", npu, source.name, source.op,
                                wn_half_fault_text(culprit->npu_miss.peak));
     bool blamed = blame_of(study, culprit);
+    const char *remedy = remedy_for(study, culprit);
+    if (!remedy)
+        return NULL;
     return wn_arena_printf(study->arena,
                            "%squantisation costs most in '%s' (%s), which alone leaves the "
                            "outputs %.1f dB%s%s",
                            npu, source.name, source.op, harm_of(study, culprit), blamed ? ": " : "",
-                           blamed ? remedy_for(culprit) : "");
+                           blamed ? remedy : "");
 }
 
 wn_status wn_study_report(const wn_study *study, json_t **out_diagnosis) {
