@@ -94,6 +94,21 @@ TRIALS(winograd_convolutions, 20) {
     return convolve(t, WN_OP_Conv, &w);
 }
 
+/* A mask with holes. It is counted, or else weighted and searched for zeros. */
+TRIALS(windows_of_zeros_give_zero, 6) {
+    wn_value *x = trial_input(t, WN_SHAPE(1, 8, 16, 16));
+    float *mask = t->inputs.items[0].data;
+    for (size_t i = 0; i < wn_shape_count(&x->shape); i++)
+        mask[i] = i % 16 < 6 || i / 16 % 16 < 7 ? (float)pick(t, 0, 1) : 0;
+    wn_value *weights = trial_constant(t, WN_SHAPE(8, 8, 3, 3));
+    bool counts = one_in(t, 2);
+    for (size_t i = 0; counts && i < wn_shape_count(&weights->shape); i++)
+        ((float *)weights->data)[i] = 1;
+    wn_value *y = EMIT(Conv, WN_IN(x, weights), WN_INTS("pads", 1, 1, 1, 1));
+    t->tolerance = 0;
+    return counts ? y : EMIT(Greater, WN_IN(EMIT(Abs, WN_IN(y)), trial_number(t, 0)));
+}
+
 TRIALS(transposed_convolutions, 200) {
     int axes = (int)pick(t, 1, 3);
     int64_t inputs = pick(t, 1, 5), outputs = pick(t, 1, 9), groups = pick(t, 1, 3);
@@ -279,6 +294,7 @@ int main(void) {
         cmocka_unit_test(depthwise_convolutions),
         cmocka_unit_test(padded_square_depthwise_convolutions),
         cmocka_unit_test(winograd_convolutions),
+        cmocka_unit_test(windows_of_zeros_give_zero),
         cmocka_unit_test(transposed_convolutions),
         cmocka_unit_test(integer_convolutions),
         cmocka_unit_test(matrix_products),

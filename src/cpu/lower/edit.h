@@ -13,6 +13,9 @@ wn_cpu_pass wn_cpu_lower_integer_operators, wn_cpu_lower_value_types, wn_cpu_low
     wn_cpu_lower_operators, wn_cpu_lower_patterns, wn_cpu_lower_layouts, wn_cpu_lower_moves,
     wn_cpu_lower_fusions;
 
+/* Sets "plain_sums" on each Conv whose result must be exact where its sum of products is. */
+wn_status wn_cpu_mark_plain_sums(wn_graph *graph);
+
 /* Ports keep their types, and meet the floats within through conversions. */
 void wn_cpu_lower_ports(wn_graph *graph);
 

@@ -37,6 +37,7 @@ wn_status wn_cpu_lower(wn_graph *graph) {
                                           wn_cpu_lower_patterns,    wn_cpu_lower_patterns,
                                           wn_cpu_lower_layouts,     wn_cpu_lower_moves,
                                           wn_cpu_lower_fusions,     wn_cpu_lower_fusions};
+    WN_TRY(wn_cpu_mark_plain_sums(graph));
     WN_TRY(apply(graph, wn_cpu_lower_integer_operators));
     wn_cpu_lower_ports(graph);
     WN_TRY(wn_graph_tidy(graph));

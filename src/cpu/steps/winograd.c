@@ -199,7 +199,7 @@ static size_t tiles_along(const wn_conv_axis *axis) {
 bool wn_conv_suits_winograd(const wn_conv *conv, const wn_cpu_step *step) {
     enum { LEAST_CHANNELS = 8, LEAST_TILES = 9 };
     if (conv->rank != 2 || conv->groups > 1 || !conv->weights.data || conv->weights.quant.count ||
-        wn_node_int(step->node, "exact", 0))
+        wn_node_int(step->node, "exact", 0) || wn_node_int(step->node, "plain_sums", 0))
         return false;
     for (const wn_conv_axis *axis = conv->axes; axis < conv->axes + 2; axis++)
         if (axis->taps != 3 || axis->stride != 1 || axis->dilation != 1 || axis->out < OUT)
