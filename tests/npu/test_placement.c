@@ -136,6 +136,15 @@ static void a_function_too_steep_for_a_table_stays_on_the_cpu(void **state) {
     assert_placed(s, power, "CPU", "cannot follow");
 }
 
+/* 16.5 lies midway between two points, where a line misses the corner by a quarter. */
+static void a_corner_between_two_points_stays_on_the_npu(void **state) {
+    scene *s = *state;
+    wn_value *high = wn_graph_constant(s->net.graph, WAVENN_F32, (wn_shape){0}, &(float){16.5f});
+    wn_value *clipped = WN_EMIT(s->net.graph, WN_OP_Clip, WN_IN(conv(s, s->x), NULL, high));
+    place(s, clipped);
+    assert_placed(s, clipped, "NPU", "");
+}
+
 static void squares_under_a_root_stay_on_the_cpu(void **state) {
     scene *s = *state;
     wn_graph *graph = s->net.graph;
@@ -189,6 +198,7 @@ int main(void) {
                                        TEST(transposes_at_the_edges_are_the_cpus),
                                        TEST(a_table_is_one_call),
                                        TEST(a_function_too_steep_for_a_table_stays_on_the_cpu),
+                                       TEST(a_corner_between_two_points_stays_on_the_npu),
                                        TEST(squares_under_a_root_stay_on_the_cpu),
                                        TEST(floats_stay_off_the_8_bit_chips),
                                        TEST(every_output_comes_from_a_partition),

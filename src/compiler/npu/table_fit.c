@@ -1,5 +1,6 @@
-/* The hardware draws straight lines between its points. For a quantised result their values are
- * moved until those lines round as the function does, or come as near to that as they can. */
+/* The hardware draws straight lines between its points. Between integers, their values are moved
+ * until those lines round as the function does, or come as near to that as they can. For floats
+ * they move only where a line would stray too far, as at a corner between two points. */
 #include "compiler/npu/table_fit.h"
 
 #include <math.h>
@@ -77,25 +78,33 @@ typedef struct {
     double step, low, high;
 } grid;
 
-/* What must be added to `got` for it to be stored as `wanted` is, with a margin to spare. */
-static double shortfall(grid result, double wanted, double got, double margin) {
+static double tolerance_at(double wanted) {
+    return TOLERANCE * (1 + fabs(wanted));
+}
+
+/* What must be added to `got` for it to be stored as `wanted` is, or for a float to be near enough.
+ * It aims at twice the margin, since the sweeps only approach their aim. */
+static double shortfall(grid result, double wanted, double got) {
+    if (result.step == 0) {
+        double reach = (1 - 4 * MARGIN) * tolerance_at(wanted);
+        return fabs(wanted) <= result.high ? clamped(got, wanted - reach, wanted + reach) - got : 0;
+    }
     double stored = rint(clamped(wanted, result.low, result.high) / result.step) * result.step;
-    double reach = (0.5 - margin) * result.step;
+    double reach = (0.5 - 2 * MARGIN) * result.step;
     double least = stored < result.low + reach ? -INFINITY : stored - reach;
     double most = stored > result.high - reach ? INFINITY : stored + reach;
     return clamped(got, least, most) - got;
 }
 
-/* Each point moves by the mean of what the samples beside it lack. Returns whether any did. They
- * aim at twice the margin, since they only ever approach their aim. */
+/* Each point moves by the mean of what the samples beside it lack. Returns whether any did. */
 static bool sweep(const wn_table_samples *samples, const double *results, grid result,
                   double *values) {
     double moves[POINTS + 1] = {0}, shares[POINTS + 1] = {0};
     bool any = false;
     for (int i = 0; i < SAMPLES; i++) {
         double got = drawn(samples, i, values);
-        double lack = samples->occurs[i] ? shortfall(result, results[i], got, 2 * MARGIN) : 0;
-        any |= fabs(lack) > MARGIN * result.step;
+        double lack = samples->occurs[i] ? shortfall(result, results[i], got) : 0;
+        any |= fabs(lack) > MARGIN * (result.step > 0 ? result.step : tolerance_at(results[i]));
         for (int side = 0; lack != 0 && side < 2; side++) {
             double share = side ? samples->along[i] : 1 - samples->along[i];
             moves[samples->below[i] + side] += share * lack;
@@ -115,7 +124,7 @@ static bool follows(const wn_table_samples *samples, const double *results, grid
             continue;
         double wanted = clamped(results[i], result.low, result.high);
         double error = clamped(drawn(samples, i, values), result.low, result.high) - wanted;
-        if (!(fabs(error) <= 2 * result.step + TOLERANCE * (1 + fabs(wanted))))
+        if (!(fabs(error) <= 2 * result.step + tolerance_at(wanted)))
             return false;
     }
     return true;
@@ -128,7 +137,9 @@ void wn_table_fit(const wn_table_samples *samples, const double *results, const 
     double values[POINTS], most = WN_LARGEST_HALF * fmax(1, result.step);
     for (int i = 0; i < POINTS; i++)
         values[i] = clamped(results[i], -most, most);
-    for (int i = 0; root->quant.count && value->quant.count && i < MOST_SWEEPS; i++)
+    bool moves = (root->quant.count && value->quant.count) ||
+                 (!value->quant.count && !follows(samples, results, result, values));
+    for (int i = 0; moves && i < MOST_SWEEPS; i++)
         if (!sweep(samples, results, result, values))
             break;
     wn_table_points(scale_of(root), out_table->points);
