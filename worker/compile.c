@@ -155,6 +155,14 @@ static double dense_weights_of(const wn_plan *plan, const wn_plan_call *call) {
            (double)plan->tensors[call->output].shape.dims[1] * side * side;
 }
 
+/* The driver has an operation for each image, and makes an image of each phase of a dilation. */
+static double images_of(const wn_plan *plan, const wn_plan_call *call) {
+    double images = (double)plan->tensors[call->output].shape.dims[0];
+    if (call->kind != WN_CALL_CONV)
+        return images;
+    return images * call->integers[WN_CONV_RATE_H] * call->integers[WN_CONV_RATE_W];
+}
+
 /* Several times what the simulator has been seen to take for a plan of that size. */
 static uint64_t most_memory(const wn_plan *plan) {
     enum { AT_LEAST = 640 << 20, FOR_AN_ELEMENT = 64, FOR_A_WEIGHT = 16, FOR_AN_IMAGE = 2 << 20 };
@@ -162,8 +170,7 @@ static uint64_t most_memory(const wn_plan *plan) {
     for (size_t i = 0; i < plan->tensor_count; i++)
         bytes += elements_of(&plan->tensors[i]) * FOR_AN_ELEMENT;
     for (const wn_plan_call *call = plan->calls; call < plan->calls + plan->call_count; call++)
-        bytes += dense_weights_of(plan, call) * FOR_A_WEIGHT +
-                 (double)plan->tensors[call->output].shape.dims[0] * FOR_AN_IMAGE;
+        bytes += dense_weights_of(plan, call) * FOR_A_WEIGHT + images_of(plan, call) * FOR_AN_IMAGE;
     return bytes > 0 && bytes < 0x1p62 ? (uint64_t)bytes : UINT64_MAX;
 }
 

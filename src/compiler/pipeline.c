@@ -71,6 +71,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_unstride, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_depthwise_stride, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_undilate, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
+        {&wn_rewrite_undilate_uneven, ALWAYS, !chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},
         {&wn_rewrite_explicit_pad, ALWAYS, ANY_CHIP, chip->max_implicit_pad},
         {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP},

@@ -87,7 +87,7 @@ static void long_kernels_are_stacked(void **state) {
 
 static void wide_dilations_become_long_rows(void **state) {
     (void)state;
-    check_exact(&wn_rewrite_undilate, LAYERS(dilated_layer), WN_OP_COUNT);
+    check_exact(&wn_rewrite_undilate, LAYERS(dilated_layer, long_padded_layer), WN_OP_COUNT);
 }
 
 static void transposed_convolutions_become_plain(void **state) {

@@ -91,6 +91,12 @@ static void pairs_of_taps_and_odd_widths(void **state) {
           {conv, WN_SHAPE(1, 3, 6, 9), {{3, 3}, {2, 2}, {1, 1}, {1, 1}, {1, 1}}, 3});
 }
 
+static void wide_dilations(void **state) {
+    (void)state;
+    CHECK({conv, WN_SHAPE(1, 3, 5, 9), {{3, 1}, {1, 1}, {12, 12}, {12, 0}, {12, 0}}, 3},
+          {conv, WN_SHAPE(1, 3, 1, 130), {{1, 7}, {1, 1}, {1, 64}, {0, 192}, {0, 192}}, 3});
+}
+
 static wn_value *of_one_column(sketch *net, wn_value *x, const form *self) {
     return conv(net, wn_part_of(net->graph, x, 3, 1, 1), self);
 }
@@ -204,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(strides_over_wide_padding),
                                        cmocka_unit_test(strides_of_long_or_dilated_kernels),
                                        cmocka_unit_test(pairs_of_taps_and_odd_widths),
+                                       cmocka_unit_test(wide_dilations),
                                        cmocka_unit_test(views_with_gaps),
                                        cmocka_unit_test(halves_of_interleaved_channels),
                                        cmocka_unit_test(transposed_convolutions),

@@ -64,7 +64,8 @@ static const char *why_not_conv(const wn_target *target, const wn_node *node) {
         return "its padding is more than the NN engine makes";
     wn_window even = wn_window_strided_evenly(node);
     if (is_too_large(target, &window) ||
-        (target->shuffles_on_shader && wn_dilates_too_far(node, target->max_kernel)) ||
+        (wn_dilates_too_far(node, target->max_kernel) &&
+         (target->shuffles_on_shader || !wn_dilates_evenly(node))) ||
         wn_window_strides_too_far(&even, target->max_kernel))
         return "its kernel is larger than the NN engine takes";
     return why_not_weights(target, node, 0);

@@ -65,12 +65,26 @@ bool wn_window_strides_too_far(const wn_window *window, int64_t limit) {
 
 bool wn_dilates_too_far(const wn_node *conv, int64_t limit) {
     wn_window window;
-    bool is_sequence = wn_is_sequence_conv(conv, &window);
+    if (wn_is_sequence_conv(conv, &window))
+        limit *= limit; /* The driver wraps one row into a square. */
     wn_window_of(conv, &window);
-    for (int axis = 0; !is_sequence && axis < 2; axis++)
+    for (int axis = 0; axis < 2; axis++)
         if (window.rate[axis] > 1 && wn_window_span(&window, axis) > limit)
             return true;
     return false;
+}
+
+bool wn_dilates_evenly(const wn_node *conv) {
+    enum { HIGHEST_RATE = 18 }; /* The driver takes half a MiB for each pair of phases. */
+    wn_window window;
+    wn_window_of(conv, &window);
+    const wn_value *x = conv->inputs[0];
+    if (window.rate[0] > HIGHEST_RATE || (x->type == WAVENN_I16 && wn_is_depthwise(conv)))
+        return false;
+    int64_t padding = window.before[0];
+    return x->shape.dims[0] == 1 && window.kernel[0] == window.kernel[1] &&
+           window.rate[0] == window.rate[1] && window.before[1] == padding &&
+           window.after[0] == padding && window.after[1] == padding;
 }
 
 void wn_window_set(wn_graph *graph, wn_node *node, const wn_window *window) {

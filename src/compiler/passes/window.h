@@ -29,8 +29,12 @@ bool wn_window_is_dilated(const wn_window *window);
 /* Whether a kernel that spans more than `limit` has a stride which the driver then gets wrong. */
 bool wn_window_strides_too_far(const wn_window *window, int64_t limit);
 
-/* Whether a Conv of several rows has a dilated kernel that spans more than `limit`. */
+/* Whether the driver shuffles a Conv's input for its dilation, where a kernel may span `limit`. */
 bool wn_dilates_too_far(const wn_node *conv, int64_t limit);
+
+/* Whether a Conv is of one image and alike on all sides, as that shuffle needs to be right, and is
+ * one that it takes: no depthwise one in int16, nor a very wide one. */
+bool wn_dilates_evenly(const wn_node *conv);
 
 /* A 1x1 window that steps by one. */
 wn_window wn_unit_window(void);

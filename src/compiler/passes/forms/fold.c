@@ -131,7 +131,10 @@ static void subsample(wn_graph *graph, wn_node *conv, int option) {
     bool rectifies = run.count == 2 && run.nodes[1]->op == WN_OP_Relu;
     wn_value *y = rectifies ? run.output : conv->outputs[0], *x = conv->inputs[0];
     wn_window window;
-    wn_window_of(conv, &window);
+    if (wn_is_sequence_conv(conv, &window))
+        window.stride[0] = 1;
+    else
+        wn_window_of(conv, &window);
     int64_t down = window.stride[0], along = window.stride[1];
     int64_t height = wn_extent(y, 0), width = wn_extent(y, 1);
     for (int axis = 0; axis < 2; axis++) {

@@ -67,8 +67,13 @@ static bool halves(const wn_window *window) {
 static bool fits(const wn_node *node, int limit) {
     (void)limit;
     wn_window window;
-    return wn_is_strided_conv(node, &window) &&
-           !(halves(&window) && wn_is_depthwise(node) && wn_extent(node->inputs[0], 1) % 2 == 0);
+    if (!wn_is_strided_conv(node, &window))
+        return false;
+    const wn_value *x = node->inputs[0];
+    if (!halves(&window))
+        return true;
+    /* In int16 the depthwise convolution would need the shader too. */
+    return wn_type_size(x->type) == 1 && !(wn_is_depthwise(node) && wn_extent(x, 1) % 2 == 0);
 }
 
 static void apply(wn_graph *graph, wn_node *node, int limit) {

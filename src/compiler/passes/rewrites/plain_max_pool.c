@@ -22,18 +22,19 @@ static int64_t reach_of(const wn_node *pool, int axis) {
            wn_window_span(&window, axis) - window.before[axis];
 }
 
-/* With padding before an axis and rows left over after it, the driver allocates without end. */
-static wn_value *emit_pool(wn_graph *graph, const wn_node *node, const wn_window *window) {
-    wn_value *x = node->inputs[0];
-    for (int axis = 4 - x->shape.rank; axis < 2; axis++)
-        if (window->before[axis])
-            x = wn_part_of(graph, x, node->inputs[0]->shape.rank - 2 + axis, 0,
-                           WN_MIN(wn_extent(node->inputs[0], axis), reach_of(node, axis)));
-    return wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), window, NULL);
+/* Whether rows after the last window must go. With padding before them the driver allocates without
+ * end, and after a single window they keep its stride from being one that the driver takes. */
+static bool leaves_rows(const wn_node *pool, const wn_window *window, int axis) {
+    return (window->before[axis] || wn_extent(pool->outputs[0], axis) == 1) &&
+           reach_of(pool, axis) < wn_extent(pool->inputs[0], axis);
 }
 
-static bool leaves_rows(const wn_node *node, const wn_window *window, int axis) {
-    return window->before[axis] && reach_of(node, axis) < wn_extent(node->inputs[0], axis);
+static wn_value *emit_pool(wn_graph *graph, const wn_node *node, const wn_window *window) {
+    wn_value *x = node->inputs[0];
+    for (int rank = x->shape.rank, axis = 4 - rank; axis < 2; axis++)
+        if (leaves_rows(node, window, axis))
+            x = wn_part_of(graph, x, rank - 2 + axis, 0, reach_of(node, axis));
+    return wn_emit_window(graph, WN_OP_MaxPool, WN_IN(x), window, NULL);
 }
 
 static wn_value *pool_then_step(wn_graph *graph, const wn_node *node) {

@@ -4,6 +4,10 @@
 
 enum { MOST_CHANNELS = 512 };
 
+static int64_t rows_of(const wn_value *value) {
+    return value->shape.dims[0] * value->shape.dims[1];
+}
+
 static bool fits(const wn_node *node, int option) {
     (void)option;
     const wn_value *y = node->outputs[0];
@@ -14,14 +18,12 @@ static bool fits(const wn_node *node, int option) {
         if (!wn_shape_equal(&node->inputs[i]->shape, &y->shape) || node->inputs[i]->quant.count > 1)
             return false;
     size_t count = wn_shape_count(&y->shape);
-    return count && count / (size_t)(y->shape.dims[0] * y->shape.dims[1]) <= UINT16_MAX;
+    return count && rows_of(y) <= UINT16_MAX && count / (size_t)rows_of(y) <= UINT16_MAX;
 }
 
 static wn_value *as_rows(wn_graph *graph, wn_value *x) {
-    const int64_t *dims = x->shape.dims;
-    wn_shape shape =
-        WN_SHAPE(dims[0], 1, dims[1], (int64_t)wn_shape_count(&x->shape) / dims[0] / dims[1]);
-    return wn_reshaped(graph, x, shape);
+    int64_t rows = rows_of(x);
+    return wn_reshaped(graph, x, WN_SHAPE(1, 1, rows, (int64_t)wn_shape_count(&x->shape) / rows));
 }
 
 static void apply(wn_graph *graph, wn_node *node, int option) {
