@@ -4,11 +4,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-OPSET = 20
-
 
 class Builder:
     """Grows a graph of [N,C,H,W] or [N,C,T] values. Each layer takes a name and gives a name."""
+
+    opset = 20
 
     def __init__(self, seed, largest):
         self.random = np.random.default_rng(seed)
@@ -217,6 +217,17 @@ class Builder:
         ]  # fmt: skip
         return self.pick(*common, *rare)(x)
 
+    def save(self, path, outputs):
+        """As a model of the input "x"."""
+
+        def port(name):
+            return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, self.shapes[name])
+
+        ports = [port(name) for name in dict.fromkeys(outputs)]
+        graph = helper.make_graph(self.nodes, "random", [port("x")], ports, self.constants)
+        opsets = [helper.make_opsetid("", self.opset)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
+
 
 def random_model(seed, path, layers, largest):
     """Saves a model whose sizes stay near or below `largest`, and returns inputs for it."""
@@ -228,11 +239,5 @@ def random_model(seed, path, layers, largest):
     for _ in range(layers - 1):
         chain.append(builder.layer(chain[-1]))
 
-    def port(name):
-        return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, builder.shapes[name])
-
-    outputs = [port(name) for name in dict.fromkeys([chain[-1], builder.pick(*chain)])]
-    graph = helper.make_graph(builder.nodes, "random", [port("x")], outputs, builder.constants)
-    opsets = [helper.make_opsetid("", OPSET)]
-    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
+    builder.save(path, [chain[-1], builder.pick(*chain)])
     return {"x": builder.random.normal(0, 1, shape).astype(np.float32)}

@@ -5,10 +5,16 @@ import subprocess
 
 import numpy as np
 import onnxruntime
+import pytest
 
 
 class Refused(Exception):
     """wavenn declined the model, and said why."""
+
+
+def seeds(quick, slow):
+    """Parameters of which the first are tried in every run, and the rest by `make test-slow`."""
+    return [*range(quick), *(pytest.param(n, marks=pytest.mark.slow) for n in range(quick, slow))]
 
 
 def run(wavenn, model, inputs, mode, folder, *flags):

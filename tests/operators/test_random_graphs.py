@@ -3,11 +3,7 @@
 import pytest
 
 from operators.random_graphs import random_model
-from operators.running import assert_within_range, run, run_peer
-
-
-def seeds(quick, slow):
-    return [*range(quick), *(pytest.param(n, marks=pytest.mark.slow) for n in range(quick, slow))]
+from operators.running import assert_within_range, run, run_peer, seeds
 
 
 @pytest.mark.parametrize("seed", seeds(120, 1500))
