@@ -55,12 +55,13 @@ static wn_status run(cli_call *call) {
     WN_TRY(cli_parse(call, flags));
     WN_TRY(cli_dump_begin(&import));
     WN_TRY(resolve(call, &import, &options));
-    if (cli_gates_given(&gates) && !inputs.count)
+    if (cli_gates_need_qualifying(&gates, options.model_path != NULL) && !inputs.count)
         return wn_fail(WAVENN_USAGE, "the options of qualification go with --qualify");
-    WN_TRY(cli_gates_check(&gates));
+    WN_TRY(cli_gates_check(&gates, inputs.count > 0));
     WN_TRY(check_present(inputs));
     WN_TRY(cli_execution_check(call, &execution));
     options.import = import.options;
+    options.import.quantise.limits = cli_task_limits(&gates);
     options.execution = execution.options;
     options.force = call->force;
 

@@ -1,10 +1,15 @@
 /* wavenn import: a model into a package, with no SDK. */
 #include "model.h"
+#include "qualification.h"
 #include "summary.h"
 
 static wn_status run(cli_call *call) {
     cli_import_flags import = {0};
-    WN_TRY(cli_parse(call, (cli_flag[]){cli_import_group(&import), {0}}));
+    cli_gates gates = {0};
+    WN_TRY(
+        cli_parse(call, (cli_flag[]){cli_import_group(&import), cli_task_gate_flags(&gates), {0}}));
+    WN_TRY(cli_gates_check(&gates, false));
+    import.options.quantise.limits = cli_task_limits(&gates);
     if (!import.output)
         return wn_fail(WAVENN_USAGE, "import needs -o PKG");
     WN_TRY(cli_dump_begin(&import));

@@ -13,7 +13,7 @@ static wn_status run(cli_call *call) {
                               {0}};
     WN_TRY(cli_parse(call, flags));
     const char *package = call->operands.items[0];
-    WN_TRY(cli_gates_check(&gates));
+    WN_TRY(cli_gates_check(&gates, true));
     WN_TRY(cli_execution_check(call, &execution));
     return cli_qualification_run(call, &execution, &gates, package, inputs);
 }

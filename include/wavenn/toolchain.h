@@ -23,7 +23,9 @@ typedef struct wavenn_compile_options {
     const wavenn_tensor *shapes;
     size_t shape_count;
 
-    const char *precision;          /* "fp16" (NULL), "u8", "i8", "i16" or "mixed" */
+    /* "fp16", "u8", "i8", "i16" or "mixed". NULL is the model's own, or "mixed" where a chip that
+     * takes no floats is given calibration. */
+    const char *precision;
     const char *const *calibration; /* .npz files or folders of them, for the integer ones */
     size_t calibration_count;
 
@@ -33,6 +35,10 @@ typedef struct wavenn_compile_options {
     const char *task; /* "vad" or "denoise" makes a package for those streams; NULL is none */
     bool tune;        /* search the simulator for a cheaper form */
     bool no_optimize; /* the plain lowering, as a baseline */
+
+    /* As for wavenn_qualify. A quantisation that misses them on the calibration inputs that it has
+     * held back is WAVENN_GATE_FAILED, and makes no package. */
+    double min_agreement, min_task_snr_db;
 } wavenn_compile_options;
 
 /* Imports a model into a new package folder and compiles it for the device. With a NULL
@@ -52,9 +58,8 @@ typedef struct wavenn_qualify_options {
     double min_snr_db; /* above 0: gate on this signal-to-noise ratio, not the usual way */
     const wavenn_reporter *reporter;
 
-    /* What a quantised package must keep of its source model: the share of a task's answers (0 is
-     * 0.95), or else the signal-to-noise ratio of each output (0 is 20 dB, or 12 dB for a model
-     * that came quantised). */
+    /* What a quantised package must keep of its source model: the share of a task's answers, or
+     * else the signal-to-noise ratio of each group of channels. 0 is the default. */
     double min_agreement, min_task_snr_db;
 } wavenn_qualify_options;
 

@@ -30,6 +30,8 @@ class CompileOptions(Options):
         ("task", c.c_char_p),
         ("tune", c.c_bool),
         ("no_optimize", c.c_bool),
+        ("min_agreement", c.c_double),
+        ("min_task_snr_db", c.c_double),
     ]
 
 
@@ -72,12 +74,15 @@ def compile(
     tune: bool = False,
     optimize: bool = True,
     force: bool = False,
+    min_agreement: float = 0,
+    min_task_snr: float = 0,
 ) -> None:
     """Imports a model into a new package folder and compiles it for the device.
 
     With no model the package exists, and gains a build for this device. `shapes` fixes the inputs
     that the model leaves open, and `values` those whose elements decide a shape or a branch.
-    A package for a stream needs its `task`.
+    A package for a stream needs its `task`. A quantisation that loses the task raises, unless
+    `min_agreement` or `min_task_snr`, which are as for `qualify`, lower that gate.
     """
     fixed = [shaped(name, sizes) for name, sizes in (shapes or {}).items()]
     fixed += [to_tensor(name, np.asarray(array)) for name, array in (values or {}).items()]
@@ -96,6 +101,8 @@ def compile(
             task=encoded(task),
             tune=tune,
             no_optimize=not optimize,
+            min_agreement=min_agreement,
+            min_task_snr_db=min_task_snr,
             reporter=caller.reporter,
         )
         caller("compile", encoded(model), encoded(package), c.byref(options))

@@ -65,6 +65,7 @@ typedef struct {
     const char *model_path;
     const wn_import_options *options;
     const wn_target *target;
+    wn_quantise_options quantise; /* as settled for the target */
     json_t *manifest;
     wn_model model;
     wn_unquantised unquantised; /* zeroed if nothing quantises the model */
@@ -78,8 +79,9 @@ static wn_status quantise(job *work, json_t *section) {
     WN_SCRATCH(scratch);
     const wn_import_options *options = work->options;
     wn_graph *graph = work->model.graph;
-    wn_quantise_options wanted = options->quantise;
+    wn_quantise_options wanted = work->quantise;
     wanted.reporter = options->reporter;
+    wanted.task = &options->task;
     for (size_t i = 0; i < options->calibration_count; i++)
         WN_TRY(wn_task_inputs(&scratch, &options->task, graph, options->calibration[i],
                               WINDOWS_PER_RECORDING, &wanted.calibration));
@@ -112,9 +114,9 @@ static wn_status prepare(job *work) {
     if (!target->has_float16 && !integers)
         return wn_fail(WAVENN_UNSUPPORTED,
                        "the NN cores of %s take no floats; quantise the model with `wavenn compile "
-                       "%s -o PKG --target %s --precision u8 --calibrate FOLDER`",
+                       "%s -o PKG --target %s --calibrate FOLDER`",
                        target->name, work->model_path, target->name);
-    const char *asked = options->quantise.precision;
+    const char *asked = work->quantise.precision;
     return wn_json_set(manifest, "precision",
                        json_string(asked      ? asked
                                    : integers ? "as-quantised"
@@ -160,10 +162,10 @@ static wn_status store(const job *work, const source *given, const char *folder)
 static wn_status import_into(const char *model_path, const wn_import_options *options,
                              const wn_draft *draft) {
     WN_SCRATCH(scratch);
-    job work = {&scratch, model_path, options};
+    job work = {&scratch, model_path, options, .quantise = options->quantise};
     source given = {0};
     WN_TRY(wn_target_find(options->target ? options->target : WN_DEFAULT_TARGET, &work.target));
-    WN_TRY(wn_quantise_check(work.target, &options->quantise, options->calibration_count > 0));
+    WN_TRY(wn_quantise_settle(work.target, options->calibration_count > 0, &work.quantise));
     wn_progress(options->reporter, "importing", -1);
     WN_TRY(read_source(&scratch, model_path, &given));
     WN_NEED(work.manifest =

@@ -7,18 +7,19 @@
 #include "compiler/stream/stream.h"
 #include "graph/print.h"
 
-/* When a pass runs. The first seven belong to `import`, and the others to `compile`. */
+/* When a pass runs. The first eight belong to `import`, and the others to `compile`. */
 enum {
     STREAMED = 1 << 0,    /* the task or --stream-axis asks for a stream */
     QDQ = 1 << 1,         /* the model comes quantised */
     REQUANTISED = 1 << 2, /* and --precision asks for something else */
     CALIBRATING = 1 << 3, /* before calibration, which so sees what the NPU will compute */
     EQUALISED = 1 << 4,   /* calibration has chosen to */
-    CALIBRATED = 1 << 5,
-    SIGNED = 1 << 6, /* the graph may now hold int8 */
-    ALWAYS = 1 << 7,
-    FAST = 1 << 8, /* unless --no-optimize */
-    TUNED = 1 << 9 /* wherever --tune finds that it pays, and first tried in this order */
+    BANDED = 1 << 5,      /* likewise */
+    CALIBRATED = 1 << 6,
+    SIGNED = 1 << 7, /* the graph may now hold int8 */
+    ALWAYS = 1 << 8,
+    FAST = 1 << 9,  /* unless --no-optimize */
+    TUNED = 1 << 10 /* wherever --tune finds that it pays, and first tried in this order */
 };
 
 enum { ANY_CHIP = true, MOST_PASSES = 64 };
@@ -48,7 +49,9 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_ungroup, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_fold_affine, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_expand_arithmetic, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_separate_heads, CALIBRATING, ANY_CHIP},
         {&wn_rewrite_equalise, EQUALISED, ANY_CHIP},
+        {&wn_rewrite_band_channels, BANDED, ANY_CHIP},
         {&wn_rewrite_quantise, CALIBRATED, ANY_CHIP},
         {&wn_rewrite_unsigned_per_tensor, SIGNED, !chip->has_channel_scales},
         /* What the NPU lacks becomes convolutions. */
@@ -189,7 +192,8 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
     if (calibrates) {
         WN_TRY(wn_calibrate(&scratch, work, passes->target, options, costs, &chosen));
         WN_TRY(run(passes, work, chosen.equalisation.count ? EQUALISED : 0, chosen));
-        lossy = chosen.quantisation.type == WAVENN_I8 ? CALIBRATED | SIGNED : CALIBRATED;
+        WN_TRY(run(passes, work, chosen.banding.count ? BANDED : 0, chosen));
+        lossy = CALIBRATED | SIGNED;
     }
     if (costs)
         WN_TRY(wn_graph_clone(arena, work, &origin));
@@ -197,7 +201,7 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
     *out_quantised = (wn_quantised){work, origin};
     if (!costs || options->precision || passes->target->has_channel_scales)
         return WN_OK;
-    return wn_per_tensor_loss(origin, work, passes->target, passes->reporter, costs);
+    return wn_per_tensor_loss(origin, work, passes->target, options, costs);
 }
 
 wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, bool fast,

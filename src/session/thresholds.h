@@ -76,6 +76,21 @@
 /* An agreement this low, like a ratio under WN_RUIN_DB, accepts ruin by name. */
 #define WN_RUIN_AGREEMENT 0.5
 
+/* The quantiser. */
+
+/* Mixed precision aims to pass the task's gate with errors this many times larger, either way. So
+ * a few inputs show what many would, and the package has a margin: 12 dB where a ratio decides. */
+#define WN_AMPLE_GAIN 4.0
+
+/* It settles for this gain if that keeps its estimated cycles within so many times those of plain
+ * 8 bits, as the last decibels cost the most. */
+#define WN_LEAST_GAIN 2.0
+#define WN_FAIR_PRICE 1.75
+
+/* The inputs that `import` holds back are few. It refuses if their answers miss the agreement by
+ * this many deviations of chance: for 0.95, by three of 16 or by nine of 90. */
+#define WN_CHANCE_DEVIATIONS 2.0
+
 /* The gates of the NPU and of the host's engines. */
 
 /* A float is close when it is finite and |error| <= ABSOLUTE + RELATIVE * |reference|. The NPU's

@@ -26,19 +26,21 @@ wavenn_error *wavenn_compile(const char *model_path, const char *package_path,
                         given.calibration_count || given.task))
         return wn_fail(WAVENN_USAGE,
                        "a package keeps the target, shapes, precision and task of its import");
-    wn_compile_options full = {.model_path = model_path,
-                               .import = {.target = given.target,
-                                          .shapes = {(wn_tensor *)given.shapes, given.shape_count},
-                                          .quantise.precision = given.precision,
-                                          .calibration = given.calibration,
-                                          .calibration_count = given.calibration_count,
-                                          .reporter = given.reporter},
-                               .execution = {.size = sizeof full.execution,
-                                             .device = given.device,
-                                             .reporter = given.reporter},
-                               .tune = given.tune,
-                               .no_optimise = given.no_optimize,
-                               .force = given.force};
+    wn_compile_options full = {
+        .model_path = model_path,
+        .import = {.target = given.target,
+                   .shapes = {(wn_tensor *)given.shapes, given.shape_count},
+                   .quantise = {.precision = given.precision,
+                                .limits = {given.min_agreement, given.min_task_snr_db}},
+                   .calibration = given.calibration,
+                   .calibration_count = given.calibration_count,
+                   .reporter = given.reporter},
+        .execution = {.size = sizeof full.execution,
+                      .device = given.device,
+                      .reporter = given.reporter},
+        .tune = given.tune,
+        .no_optimise = given.no_optimize,
+        .force = given.force};
     WN_SCRATCH(scratch);
     const wn_task_kind *kind = NULL;
     if (given.task)

@@ -1,6 +1,5 @@
 #include "tools/qualify.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -311,18 +310,11 @@ static wn_status store_receipt(job *work) {
     return wn_receipt_write(&session->npu.build, work->receipt, &session->npu.receipt);
 }
 
-static bool within(double limit, double most) {
-    return limit >= 0 && limit <= most;
-}
-
 wn_status wn_qualify(wn_arena *arena, const char *package_path, const wn_qualify_options *options,
                      wn_qualification *out_result) {
     *out_result = (wn_qualification){0};
-    if (!within(options->min_snr, DBL_MAX) || !within(options->min_task_snr, DBL_MAX))
-        return wn_fail(WAVENN_USAGE, "a signal-to-noise ratio is a number of decibels above 0");
-    if (!within(options->min_agreement, 1))
-        return wn_fail(WAVENN_USAGE,
-                       "the agreement is a share above 0 and at most 1, such as 0.98");
+    WN_TRY(wn_task_limits_check((wn_task_limits){.min_snr = options->min_snr}));
+    WN_TRY(wn_task_limits_check((wn_task_limits){options->min_agreement, options->min_task_snr}));
     WN_TRY(wn_mode_needs_npu(options->execution.mode, "qualify"));
     job work = {.arena = arena, .options = options};
     WN_NEED(work.receipt = wn_json_own(arena, json_pack("{s{} s{} s[] s[] sn sn sn}", "engines",

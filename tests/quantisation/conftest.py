@@ -21,7 +21,19 @@ def quantise(wavenn, tmp_path):
         number = next(numbers)
         seen = models.samples(tmp_path / f"seen{number}", shape, range(100, 108))
         package = tmp_path / f"package{number}"
-        wavenn(command, model, "-o", package, "--precision", precision, "--calibrate", seen, *flags)
+        flags = [*flags, "--precision", precision] if precision else flags
+        wavenn(command, model, "-o", package, "--calibrate", seen, *flags)
         return package
 
     return call
+
+
+@pytest.fixture
+def ratio(answer):
+    """A package's signal-to-noise ratio against ONNX Runtime, on an input that it has not seen."""
+
+    def measure(package, model, shape=(1, 8, 12, 12)):
+        x = models.sample(shape, 1)
+        return models.snr(answer(package, x), models.peer_answer(model, x))
+
+    return measure

@@ -106,6 +106,17 @@ def uneven_depthwise(path, activation=("Relu",)):
     return net.save(path), net.shape
 
 
+def small_differences(path):
+    """Its third layer gives large numbers whose small differences are the signal."""
+    net = Sketch((1, 8, 12, 12))
+    y = net.node("Relu", net.conv("x", net.weights(8, 8, 1), name="first"))
+    y = net.node("Relu", net.conv(y, net.weights(8, 8, 3), name="second"))
+    y = net.conv(y, net.weights(8, 8, 1), np.full(8, 300), name="raise")
+    y = net.node("Relu", net.conv(y, np.eye(8)[:, :, None, None], np.full(8, -300), name="lower"))
+    net.conv(y, net.weights(8, 8, 3), name="last")
+    return net.save(path)
+
+
 def sample(shape, seed):
     return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Post-training quantisation: ranges, equalisation, bias correction and mixed precision."""
+"""Post-training quantisation: precisions, ranges, equalisation and options."""
 
 import numpy as np
 import pytest
@@ -8,17 +8,7 @@ from quantisation.models import Sketch
 from session.samples import files
 
 SHAPE = (1, 8, 12, 12)
-
-
-@pytest.fixture
-def ratio(answer):
-    """A package's signal-to-noise ratio against ONNX Runtime, on an input that it has not seen."""
-
-    def measure(package, model, shape=SHAPE):
-        x = models.sample(shape, 1)
-        return models.snr(answer(package, x), models.peer_answer(model, x))
-
-    return measure
+ANY_LOSS = ["--min-task-snr", 0.1]
 
 
 @pytest.fixture
@@ -61,10 +51,10 @@ def test_the_same_inputs_give_the_same_package(quantise, network):
 
 def test_the_best_choice_is_kept(quantise, network):
     record = models.quantisation_of(quantise(network, SHAPE))["record"]
-    assert {item["ranges"] for item in record["tried"]} == {"minmax", "percentile", "mse"}
+    assert record["ranges"] == "each"
     assert {item["equalise"] for item in record["tried"]} == {"none", "weights", "activations"}
     best = max(record["tried"], key=lambda item: item["snr_db"])
-    assert best == {name: record[name] for name in best}
+    assert best["equalise"] == record["equalise"]
 
 
 def test_range_methods_treat_an_outlier_as_they_should(wavenn, tmp_path):
@@ -78,7 +68,7 @@ def test_range_methods_treat_an_outlier_as_they_should(wavenn, tmp_path):
 
     def span(method):
         flags = ["--precision", "u8", "--calibrate", tmp_path / "seen.npz", "--ranges", method]
-        wavenn("import", model, "-o", tmp_path / method, *flags)
+        wavenn("import", model, "-o", tmp_path / method, *flags, *ANY_LOSS)
         scales = models.parameters_of(tmp_path / method, "quantise")["scales"]
         return 255 * next(item["scale"] for item in scales if item["name"] == "x")
 
@@ -95,62 +85,9 @@ def test_range_methods_treat_an_outlier_as_they_should(wavenn, tmp_path):
 @pytest.mark.parametrize("activation", [("Relu",), ("Clip", 0, 6)], ids=["relu", "relu6"])
 def test_equalisation_saves_a_depthwise_layer(quantise, ratio, tmp_path, activation):
     model, shape = models.uneven_depthwise(tmp_path / "m.onnx", activation)
-    assert ratio(quantise(model, shape, "--equalise", "none"), model, shape) < 12
+    assert ratio(quantise(model, shape, "--equalise", "none", *ANY_LOSS), model, shape) < 12
     for kind in ("weights", "activations"):
         assert ratio(quantise(model, shape, "--equalise", kind), model, shape) > 25
-
-
-def test_bias_correction_restores_the_mean(wavenn, answer, tmp_path):
-    """Small weights beside a large one all round to zero, which would lose the whole mean."""
-    net = Sketch(SHAPE)
-    weights = np.full((2, 8, 3, 3), 0.001)
-    weights[0] = 0
-    weights[0, 0, 0, 0] = 1
-    net.node("Conv", "x", weights)
-    model = net.save(tmp_path / "m.onnx")
-    seen, unseen = (4 + 0.1 * models.sample(SHAPE, seed) for seed in (0, 1))
-    np.savez(tmp_path / "seen.npz", x=seen)
-    flags = ["--precision", "u8", "--calibrate", tmp_path / "seen.npz"]
-    wavenn("import", model, "-o", tmp_path / "p", *flags)
-    assert answer(tmp_path / "p", unseen)[0, 1].mean() == pytest.approx(0.288, abs=0.02)
-
-
-@pytest.fixture
-def sensitive(tmp_path):
-    """Its third layer gives large numbers whose small differences are the signal."""
-    net = Sketch(SHAPE)
-    y = net.node("Relu", net.conv("x", net.weights(8, 8, 1), name="first"))
-    y = net.node("Relu", net.conv(y, net.weights(8, 8, 3), name="second"))
-    y = net.conv(y, net.weights(8, 8, 1), np.full(8, 300), name="raise")
-    y = net.node("Relu", net.conv(y, np.eye(8)[:, :, None, None], np.full(8, -300), name="lower"))
-    net.conv(y, net.weights(8, 8, 3), name="last")
-    return net.save(tmp_path / "sensitive.onnx")
-
-
-def wide_layers(package):
-    return models.quantisation_of(package)["record"]["wide_layers"]
-
-
-def test_mixed_precision_keeps_only_the_sensitive_layers_wide(quantise, sensitive, ratio):
-    assert ratio(quantise(sensitive, SHAPE, precision="i8"), sensitive) < 20
-    package = quantise(sensitive, SHAPE, precision="mixed")
-    assert wide_layers(package) == ["raise", "lower"]
-    assert ratio(package, sensitive) > 25
-    assert wide_layers(quantise(sensitive, SHAPE, "--budget", 3, precision="mixed")) == []
-    assert len(wide_layers(quantise(sensitive, SHAPE, "--budget", 90, precision="mixed"))) == 5
-
-
-@pytest.mark.parametrize("target", ["wave", "imx8mp"])
-def test_a_mixed_package_qualifies(wavenn, sdk, quantise, tmp_path, target):
-    model, shape = models.uneven_depthwise(tmp_path / "m.onnx")
-    flags = ["--target", target, "--equalise", "none"]
-    package = quantise(model, shape, *flags, precision="mixed", command="compile")
-    assert wide_layers(package) == ["depthwise", "last"]
-    wavenn("qualify", package, "--inputs", models.samples(tmp_path / "unseen", shape, [1]))
-    result = wavenn.json("inspect", package)
-    engines = {node["name"]: node["engine"] for node in result["nodes"]}
-    assert engines["first"] == "NN" and engines["last"] == ("NN" if target == "wave" else "CPU")
-    assert result["engines"]["SH"] == 0
 
 
 def test_a_function_of_one_value_is_rounded_once(quantise, ratio, tmp_path):
@@ -172,6 +109,7 @@ def test_a_function_of_one_value_is_rounded_once(quantise, ratio, tmp_path):
         (["--precision", "u8", "--ranges", "kl"], 2, "minmax, percentile or mse"),
         (["--precision", "u8", "--equalise", "yes"], 2, "none, weights or activations"),
         (["--precision", "u8", "--budget", 30], 2, "--precision mixed"),
+        (["--precision", "u8", "--min-agreement", 2], 2, "at most 1"),
         ([], 2, "--calibrate goes with"),
     ],
 )

@@ -1,12 +1,13 @@
 /* The rewrites of quantised graphs, against the oracle on seeded random networks. */
 #include "compiler/passes/regions.h"
 #include "compiler/passes/scales.h"
-#include "compiler/quantise/bias_correction.h"
+#include "compiler/passes/strands.h"
 #include "compiler/quantise/quantise.h"
 #include "graph/verify.h"
 #include "npu/layers.h"
 #include "npu/simulate.h"
 #include "oracle/oracle.h"
+#include "session/gate.h"
 
 enum { SEEDS = 60 };
 
@@ -163,6 +164,41 @@ static void any_factors_leave_a_region_as_it_was(void **state) {
     assert_in_range(found, SEEDS / 2, 10 * SEEDS);
 }
 
+static void any_bands_leave_a_strand_as_it_was(void **state) {
+    (void)state;
+    size_t found = 0;
+    for (uint64_t seed = 0; seed < 4 * (uint64_t)SEEDS; seed++) {
+        WN_SCRATCH(arena);
+        wn_random random = {seed};
+        wn_graph *graph = random_network(&arena, seed, WAVENN_F32,
+                                         LAYERS(conv_layer, conv_layer, table_layer, relu_layer,
+                                                grouped_layer, max_pool_layer, concat_layer),
+                                         6);
+        wn_strand_bands chosen[16];
+        size_t count = 0;
+        WN_EACH_NODE (node, graph) {
+            wn_strand strand;
+            assert_ok(wn_strand_from(&arena, node, &strand));
+            if (strand.channels < 2)
+                continue;
+            size_t *order = wn_arena_alloc(&arena, strand.channels, sizeof *order);
+            require(order && count < WN_COUNT(chosen));
+            for (size_t c = 0; c < strand.channels; c++) {
+                size_t other = (size_t)wn_random_int(&random, 0, (int64_t)c);
+                order[c] = order[other];
+                order[other] = c;
+            }
+            size_t cut = (size_t)wn_random_int(&random, 1, (int64_t)strand.channels - 1);
+            chosen[count++] = (wn_strand_bands){
+                node->outputs[0]->id, order, {{cut, 4}, {strand.channels - cut, 1}}, 2};
+        }
+        found += count;
+        assert_kept(&arena, graph, &wn_rewrite_band_channels,
+                    (wn_parameters){.banding = {chosen, count}}, 1e-4);
+    }
+    assert_in_range(found, SEEDS / 2, 20 * SEEDS);
+}
+
 /* On the input that calibrated it, nothing saturates, so all that is lost is rounding. */
 static void every_kind_of_layer_can_be_quantised(void **state) {
     (void)state;
@@ -178,7 +214,11 @@ static void every_kind_of_layer_can_be_quantised(void **state) {
                                      wn_json_own(&arena, json_object()), &made));
         wn_tensors expected = outputs_of(&arena, graph, 1);
         wn_tensors actual = outputs_of(&arena, made.graph, 1);
-        double snr = wn_worst_snr(&actual, &expected, 1);
+        double snr = INFINITY;
+        for (size_t i = 0; i < expected.count; i++) {
+            wn_comparison found = wn_compare(&actual.items[i], &expected.items[i], (wn_grid){0});
+            snr = fmin(snr, wn_comparison_snr(&found));
+        }
         if (!(snr > (seed % 2 ? 50 : 25)))
             fail_msg("seed %d keeps only %.1f dB", (int)seed, snr);
     }
@@ -192,6 +232,7 @@ int main(void) {
         cmocka_unit_test(multipliers_fit_their_bits),
         cmocka_unit_test(int8_becomes_uint8_exactly),
         cmocka_unit_test(any_factors_leave_a_region_as_it_was),
+        cmocka_unit_test(any_bands_leave_a_strand_as_it_was),
         cmocka_unit_test(every_kind_of_layer_can_be_quantised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -160,6 +160,17 @@ void wn_copy_element(wn_value *to, size_t to_index, const wn_value *from, size_t
                size);
 }
 
+wn_value *wn_rows_of(wn_graph *graph, const wn_value *constant, const size_t *rows, size_t count) {
+    wn_shape shape = constant->shape;
+    size_t size = wn_shape_count(&shape) / (size_t)shape.dims[0] * wn_type_size(constant->type);
+    shape.dims[0] = (int64_t)count;
+    wn_value *result = wn_graph_constant(graph, constant->type, shape, NULL);
+    for (size_t i = 0; result && i < count; i++)
+        memcpy((char *)result->data + i * size, (const char *)constant->data + rows[i] * size,
+               size);
+    return result;
+}
+
 wn_value *wn_emit_affine(wn_graph *graph, wn_value *x, const double *scales, const double *shifts) {
     if (!x)
         return NULL;

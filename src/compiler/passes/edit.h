@@ -50,6 +50,9 @@ wn_value *wn_bias_for(wn_graph *graph, const wn_value *input, const wn_value *we
 wn_value *wn_zeros_like(wn_graph *graph, const wn_value *model, wn_shape shape, int axis);
 void wn_copy_element(wn_value *to, size_t to_index, const wn_value *from, size_t from_index);
 
+/* Those indices of the first axis of a float constant. */
+wn_value *wn_rows_of(wn_graph *graph, const wn_value *constant, const size_t *rows, size_t count);
+
 /* x * scales + shifts along axis 1, as a depthwise convolution. Either list may be NULL. */
 wn_value *wn_emit_affine(wn_graph *graph, wn_value *x, const double *scales, const double *shifts);
 

@@ -4,8 +4,9 @@
 
 #include "compiler/passes/scales.h"
 #include "compiler/passes/union_find.h"
+#include "compiler/passes/window.h"
 
-static bool is_plain_conv(const wn_node *node) {
+static bool is_float_conv(const wn_node *node) {
     return node->op == WN_OP_Conv && wn_takes_channel_bias(node) &&
            wn_type_is_float(node->inputs[1]->type);
 }
@@ -16,14 +17,35 @@ static bool is_clip_from_zero(const wn_node *node) {
            (!high || high->data);
 }
 
-/* Whether each channel of the result comes from the same one of its activations, in proportion. */
-static bool passes_factors(const wn_node *node) {
-    const wn_value *x = node->inputs[0], *y = node->outputs[0];
-    if (!wn_is_activation(x) || !y || x->shape.rank < 3 || y->shape.rank != x->shape.rank ||
-        y->shape.dims[1] != x->shape.dims[1])
+static bool keeps_channels(const wn_node *node, const wn_value *x) {
+    const wn_value *y = node->outputs[0];
+    return wn_is_activation(x) && y && x->shape.rank > 1 && y->shape.rank > 1 &&
+           y->shape.dims[0] == x->shape.dims[0] && y->shape.dims[1] == x->shape.dims[1];
+}
+
+static bool is_mean_of_plane(const wn_node *node) {
+    wn_value *x = node->inputs[0];
+    return node->op == WN_OP_ReduceMean && !(wn_reduced_axes(node, &x) & 3) && x == node->inputs[0];
+}
+
+bool wn_is_gate(const wn_node *node, size_t input) {
+    return node->op == WN_OP_Mul &&
+           wn_shape_count(&node->inputs[input]->shape) < wn_shape_count(&node->outputs[0]->shape);
+}
+
+bool wn_passes_factors(const wn_node *node) {
+    if (node->op == WN_OP_Mul) {
+        const wn_value *x = node->inputs[wn_is_gate(node, 0)];
+        return wn_is_gate(node, 0) != wn_is_gate(node, 1) && keeps_channels(node, x) &&
+               x->shape.rank == node->outputs[0]->shape.rank;
+    }
+    if (!node->input_count || !keeps_channels(node, node->inputs[0]))
         return false;
-    return node->op == WN_OP_Clip ? is_clip_from_zero(node)
-                                  : wn_node_has(node, WN_TRAIT_HOMOGENEOUS);
+    if (wn_is_reshape(node) || is_mean_of_plane(node))
+        return true;
+    return node->inputs[0]->shape.rank == node->outputs[0]->shape.rank &&
+           (node->op == WN_OP_Clip ? is_clip_from_zero(node)
+                                   : wn_node_has(node, WN_TRAIT_HOMOGENEOUS));
 }
 
 typedef struct {
@@ -47,15 +69,17 @@ static void fix(census all, wn_value *const *values, size_t count) {
 }
 
 static wn_status enrol(wn_arena *arena, census all, wn_node *node) {
-    if (is_plain_conv(node)) {
+    if (is_float_conv(node)) {
         wn_region *read = &leader_of(all, node->inputs[0])->region;
         wn_region *written = &leader_of(all, node->outputs[0])->region;
         WN_APPEND(arena, read->readers, read->reader_count, node);
         WN_APPEND(arena, written->writers, written->writer_count, node);
-    } else if (!passes_factors(node)) {
+    } else if (!wn_passes_factors(node)) {
         fix(all, node->inputs, node->input_count);
         fix(all, node->outputs, node->output_count);
         return WN_OK;
+    } else if (node->op == WN_OP_Mul) {
+        fix(all, &node->inputs[wn_is_gate(node, 1)], 1);
     }
     wn_region *region = &leader_of(all, node->outputs[0])->region;
     WN_APPEND(arena, region->values, region->value_count, node->outputs[0]);
@@ -68,8 +92,8 @@ wn_status wn_regions_find(wn_arena *arena, const wn_graph *graph, wn_regions *ou
     WN_NEW(arena, all.links, graph->value_count);
     WN_NEW(arena, all.members, graph->value_count);
     WN_EACH_NODE (node, graph)
-        for (size_t i = 0; i < node->input_count && passes_factors(node); i++)
-            if (wn_is_activation(node->inputs[i]))
+        for (size_t i = 0; i < node->input_count && wn_passes_factors(node); i++)
+            if (wn_is_activation(node->inputs[i]) && !wn_is_gate(node, i))
                 wn_set_union(all.links, node->inputs[i]->id, node->outputs[0]->id);
     fix(all, graph->inputs, graph->input_count);
     fix(all, graph->outputs, graph->output_count);

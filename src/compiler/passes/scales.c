@@ -1,6 +1,7 @@
 #include "compiler/passes/scales.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { INPUT, WEIGHTS, BIAS };
 
@@ -92,6 +93,19 @@ double *wn_reals(wn_arena *arena, const wn_value *value, const void *data) {
     return reals;
 }
 
+static void store_reals(wn_storage storage, const wn_shape *shape, const double *reals,
+                        void *data) {
+    const wn_quant *quant = &storage.quant;
+    size_t count = wn_shape_count(shape), run = run_of(shape, quant->axis);
+    for (size_t i = 0; i < count; i++) {
+        size_t channel = quant->count > 1 ? i / run % quant->count : 0;
+        double stored = reals[i];
+        if (quant->count)
+            stored = rint(stored / quant->scales[channel]) + quant->zero_points[channel];
+        wn_element_store(storage.type, data, i, stored);
+    }
+}
+
 wn_value *wn_constant_of_reals(wn_graph *graph, wn_storage storage, wn_shape shape,
                                const double *reals) {
     if (!wn_graph_note(graph, reals ? WN_OK : wn_no_memory()) || !reals)
@@ -99,16 +113,8 @@ wn_value *wn_constant_of_reals(wn_graph *graph, wn_storage storage, wn_shape sha
     wn_value *value = wn_graph_constant(graph, storage.type, shape, NULL);
     if (!value)
         return NULL;
-    const wn_quant *quant = &storage.quant;
-    value->quant = *quant;
-    size_t count = wn_shape_count(&shape), run = run_of(&shape, quant->axis);
-    for (size_t i = 0; i < count; i++) {
-        size_t channel = quant->count > 1 ? i / run % quant->count : 0;
-        double stored = reals[i];
-        if (quant->count)
-            stored = rint(stored / quant->scales[channel]) + quant->zero_points[channel];
-        wn_element_store(storage.type, (void *)value->data, i, stored);
-    }
+    value->quant = storage.quant;
+    store_reals(storage, &shape, reals, (void *)value->data);
     return value;
 }
 
@@ -171,6 +177,11 @@ int wn_weights_axis(const wn_node *node) {
     }
 }
 
+bool wn_is_layer(const wn_node *node) {
+    return wn_weights_axis(node) >= 0 && wn_is_activation(node->inputs[0]) &&
+           !node->inputs[0]->quant.count && wn_shape_count(&node->outputs[0]->shape);
+}
+
 bool wn_takes_channel_bias(const wn_node *node) {
     const wn_value *bias = wn_node_input(node, BIAS);
     if (wn_weights_axis(node) < 0 || node->op == WN_OP_MatMul || (bias && !bias->data))
@@ -214,64 +225,96 @@ void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts) {
                                            real_bias(&scratch, node, shifts)));
 }
 
-typedef struct {
-    double low, high;
-} range;
+wn_status wn_finite_reals(wn_arena *arena, const wn_value *weights, const double **out_reals) {
+    const double *reals;
+    WN_NEED(*out_reals = reals = wn_reals(arena, weights, weights->data));
+    for (size_t i = 0, count = wn_shape_count(&weights->shape); i < count; i++)
+        if (!isfinite(reals[i]))
+            return wn_fail(WAVENN_INVALID, "the weights '%s' hold %g", weights->name, reals[i]);
+    return WN_OK;
+}
 
 /* Weights that are tiny beside their bias get a coarser scale, so that it fits the accumulator. */
-static wn_status widen_for_bias(wn_arena *arena, const wn_node *node, wn_type type,
-                                const double *shifts, range *ranges, size_t count) {
+static wn_status widen_for_bias(const wn_node *node, wn_type type, double input_step,
+                                const double *shifts, wn_range *ranges, size_t count) {
+    WN_SCRATCH(scratch);
     if (!wn_takes_channel_bias(node))
         return WN_OK;
     const double *bias;
-    WN_NEED(bias = real_bias(arena, node, shifts));
-    double unit =
-        wn_type_highest(type) / (node->inputs[INPUT]->quant.scales[0] * wn_most_bias_steps(type));
+    WN_NEED(bias = real_bias(&scratch, node, shifts));
+    double unit = wn_type_highest(type) / (input_step * wn_most_bias_steps(type));
     for (size_t c = 0; c < (size_t)node->outputs[0]->shape.dims[1]; c++) {
-        range *r = &ranges[c % count];
+        wn_range *r = &ranges[c % count];
         if (fmax(-r->low, r->high) < fabs(bias[c]) * unit)
             r->high = fabs(bias[c]) * unit;
     }
     return WN_OK;
 }
 
-static wn_status quantise_weights(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
-                                  const double *shifts) {
-    WN_SCRATCH(scratch);
-    const wn_value *weights = node->inputs[WEIGHTS];
-    int axis = wn_weights_axis(node);
-    size_t count = per_channel ? (size_t)weights->shape.dims[axis] : 1;
-    size_t run = run_of(&weights->shape, axis);
-    const double *reals;
-    range *ranges;
+wn_status wn_weights_storage(wn_arena *arena, const wn_node *node, wn_type type, double input_step,
+                             const double *shifts, wn_range *ranges, size_t count,
+                             wn_storage *out_storage) {
     float *scales;
     int32_t *zeros;
-    WN_NEED(reals = wn_reals(&scratch, weights, weights->data));
-    WN_NEW(&scratch, ranges, count);
-    WN_NEW(&graph->arena, scales, count);
-    WN_NEW(&graph->arena, zeros, count);
-    for (size_t i = 0, end = wn_shape_count(&weights->shape); i < end; i++) {
-        if (!isfinite(reals[i]))
-            return wn_fail(WAVENN_INVALID, "the weights '%s' hold %g", weights->name, reals[i]);
-        range *r = &ranges[i / run % count];
-        *r = (range){fmin(r->low, reals[i]), fmax(r->high, reals[i])};
-    }
-    WN_TRY(widen_for_bias(&scratch, node, type, shifts, ranges, count));
+    WN_NEW(arena, scales, count);
+    WN_NEW(arena, zeros, count);
+    WN_TRY(widen_for_bias(node, type, input_step, shifts, ranges, count));
     for (size_t c = 0; c < count; c++) {
         wn_scale pair = wn_scale_for_range(type, ranges[c].low, ranges[c].high, type != WAVENN_U8);
         scales[c] = pair.scale;
         zeros[c] = pair.zero_point;
     }
-    wn_storage storage = {type, {count, count > 1 ? axis : 0, scales, zeros}};
-    wn_value *rounded;
-    WN_NEED(rounded = wn_constant_of_reals(graph, storage, weights->shape, reals));
-    wn_node_set_input(graph, node, WEIGHTS, rounded);
+    *out_storage =
+        (wn_storage){type, {count, count > 1 ? wn_weights_axis(node) : 0, scales, zeros}};
     return WN_OK;
+}
+
+wn_status wn_round_to_nearest(wn_arena *arena, const wn_node *node, wn_type type, bool per_channel,
+                              double input_step, const double *shifts,
+                              wn_rounded_weights *out_weights) {
+    WN_SCRATCH(scratch);
+    const wn_value *weights = node->inputs[WEIGHTS];
+    int axis = wn_weights_axis(node);
+    size_t count = per_channel ? (size_t)weights->shape.dims[axis] : 1;
+    size_t run = run_of(&weights->shape, axis), total = wn_shape_count(&weights->shape);
+    const double *reals;
+    wn_range *ranges;
+    WN_TRY(wn_finite_reals(&scratch, weights, &reals));
+    WN_NEW(&scratch, ranges, count);
+    for (size_t first = 0; first < total; first += run) {
+        wn_range *range = &ranges[first / run % count];
+        for (size_t i = first; i < first + run; i++)
+            wn_range_widen(range, (wn_range){reals[i], reals[i]});
+    }
+    WN_TRY(wn_weights_storage(arena, node, type, input_step, shifts, ranges, count,
+                              &out_weights->storage));
+    WN_NEED(out_weights->data = wn_arena_alloc(arena, total, wn_type_size(type)));
+    store_reals(out_weights->storage, &weights->shape, reals, out_weights->data);
+    return WN_OK;
+}
+
+void wn_set_weights(wn_graph *graph, wn_node *node, const wn_rounded_weights *weights,
+                    const double *shifts) {
+    wn_quant quant = weights->storage.quant;
+    wn_value *value = wn_graph_constant(graph, weights->storage.type, node->inputs[WEIGHTS]->shape,
+                                        weights->data);
+    float *scales = wn_graph_alloc(graph, quant.count, sizeof *scales);
+    int32_t *zeros = wn_graph_alloc(graph, quant.count, sizeof *zeros);
+    if (!value || !scales || !zeros)
+        return;
+    quant.scales = memcpy(scales, quant.scales, quant.count * sizeof *scales);
+    quant.zero_points = memcpy(zeros, quant.zero_points, quant.count * sizeof *zeros);
+    value->quant = quant;
+    wn_node_set_input(graph, node, WEIGHTS, value);
+    wn_quantise_bias(graph, node, shifts);
 }
 
 void wn_quantise_layer(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
                        const double *shifts) {
-    wn_status status = quantise_weights(graph, node, type, per_channel, shifts);
+    WN_SCRATCH(scratch);
+    wn_rounded_weights weights = {0};
+    wn_status status = wn_round_to_nearest(&scratch, node, type, per_channel,
+                                           node->inputs[INPUT]->quant.scales[0], shifts, &weights);
     if (wn_graph_note(graph, wn_at_node(status, node)))
-        wn_quantise_bias(graph, node, shifts);
+        wn_set_weights(graph, node, &weights, shifts);
 }

@@ -32,6 +32,14 @@ typedef struct {
     int32_t zero_point;
 } wn_scale;
 
+typedef struct {
+    double low, high;
+} wn_range;
+
+static inline void wn_range_widen(wn_range *range, wn_range more) {
+    *range = (wn_range){WN_MIN(range->low, more.low), WN_MAX(range->high, more.high)};
+}
+
 /* The finest scale that covers a range and zero. int16 is fixed point, as the NPUs want it. */
 wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric);
 
@@ -76,8 +84,33 @@ bool wn_commutes_with_rounding(const wn_node *node);
  * Otherwise -1. */
 int wn_weights_axis(const wn_node *node);
 
-/* Rounds a layer's weights to `type`, and its bias to suit them and its quantised input. Unless it
- * is NULL, `shifts` is added to each channel's bias first. */
+/* Whether it is a convolution or matrix product of a float activation by constant weights. */
+bool wn_is_layer(const wn_node *node);
+
+/* A layer's weights as integers. */
+typedef struct {
+    wn_storage storage;
+    void *data;
+} wn_rounded_weights;
+
+/* wn_reals of a constant, which is refused unless they are all finite. */
+wn_status wn_finite_reals(wn_arena *arena, const wn_value *weights, const double **out_reals);
+
+/* How to store a layer's weights, given one range or one for each output channel. Here and below
+ * `shifts`, unless it is NULL, is what each channel's bias will gain. */
+wn_status wn_weights_storage(wn_arena *arena, const wn_node *node, wn_type type, double input_step,
+                             const double *shifts, wn_range *ranges, size_t count,
+                             wn_storage *out_storage);
+
+wn_status wn_round_to_nearest(wn_arena *arena, const wn_node *node, wn_type type, bool per_channel,
+                              double input_step, const double *shifts,
+                              wn_rounded_weights *out_weights);
+
+/* Gives a layer with a quantised input a copy of these weights, and a bias that suits them. */
+void wn_set_weights(wn_graph *graph, wn_node *node, const wn_rounded_weights *weights,
+                    const double *shifts);
+
+/* The two together. */
 void wn_quantise_layer(wn_graph *graph, wn_node *node, wn_type type, bool per_channel,
                        const double *shifts);
 

@@ -186,6 +186,11 @@ bool wn_is_plain_conv(const wn_node *node) {
     return node->inputs[0]->shape.rank <= 4 && node->inputs[1]->data && (!bias || bias->data);
 }
 
+bool wn_is_dense_conv(const wn_node *node) {
+    return wn_is_plain_conv(node) && wn_node_int(node, "group", 1) == 1 &&
+           wn_type_is_float(node->inputs[1]->type) && wn_shape_count(&node->inputs[1]->shape);
+}
+
 bool wn_is_depthwise(const wn_node *node) {
     int64_t groups = wn_node_int(node, "group", 1);
     return node->op == WN_OP_Conv && groups > 1 && groups == node->inputs[0]->shape.dims[1];

@@ -69,6 +69,9 @@ wn_value *wn_padded_plane(wn_graph *graph, wn_value *x, const int64_t *before,
 /* A Conv of constant weights and bias over one or two axes. */
 bool wn_is_plain_conv(const wn_node *node);
 
+/* A plain Conv of float weights in one group. */
+bool wn_is_dense_conv(const wn_node *node);
+
 /* A plain Conv of a single row. */
 bool wn_is_sequence_conv(const wn_node *node, wn_window *out_window);
 

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "compiler/quantise/bias_correction.h"
-#include "compiler/quantise/scores.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 #include "session/seeded.h"
@@ -61,37 +59,45 @@ static wn_status list_layers(const wn_graph *before, const wn_graph *after, json
     return WN_OK;
 }
 
-static wn_status outputs_snr(const wn_graph *graph, const wn_graph *rounded, double *out_snr) {
-    WN_SCRATCH(scratch);
-    wn_graph *before, *after;
-    WN_TRY(wn_graph_clone(&scratch, rounded, &after));
-    WN_TRY(wn_graph_clone(&scratch, graph, &before));
-    wn_skip_final_softmax(before);
-    wn_skip_final_softmax(after);
-    wn_tensors ports, inputs, expected[SEEDED_RUNS], actual[SEEDED_RUNS];
-    WN_TRY(wn_input_ports(&scratch, before, &ports));
+static wn_status judge_seeded(wn_arena *arena, const wn_graph *before, const wn_graph *after,
+                              wn_task_limits limits, wn_task_gate **out_gate) {
+    wn_tensors ports, inputs, expected, actual;
+    WN_TRY(wn_task_gate_create(arena, NULL, before, limits, out_gate));
+    WN_TRY(wn_input_ports(arena, before, &ports));
     for (int run = 0; run < SEEDED_RUNS; run++) {
-        WN_TRY(wn_seeded_inputs(&scratch, ports, (wn_tensors){0}, run, (uint64_t)run, &inputs));
-        WN_TRY(wn_oracle_run(&scratch, before, inputs, &expected[run]));
-        WN_TRY(wn_oracle_run(&scratch, after, inputs, &actual[run]));
+        WN_TRY(wn_seeded_inputs(arena, ports, (wn_tensors){0}, run, (uint64_t)run, &inputs));
+        WN_TRY(wn_oracle_run(arena, before, inputs, &expected));
+        WN_TRY(wn_oracle_run(arena, after, inputs, &actual));
+        WN_TRY(wn_task_gate_add(*out_gate, actual, expected));
     }
-    *out_snr = wn_worst_snr(actual, expected, SEEDED_RUNS);
     return WN_OK;
 }
 
 wn_status wn_per_tensor_loss(const wn_graph *before, const wn_graph *after, const wn_target *target,
-                             const wavenn_reporter *reporter, json_t *record) {
+                             const wn_quantise_options *options, json_t *record) {
+    WN_SCRATCH(scratch);
     json_auto_t *layers = json_array();
     WN_TRY(list_layers(before, after, layers));
     if (!json_array_size(layers))
         return WN_OK;
-    double snr;
-    WN_TRY(outputs_snr(before, after, &snr));
-    wn_notice(reporter,
-              "%s has no scale for each channel, so the weights of %zu layers were rounded again; "
-              "on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. `--precision "
-              "u8 --calibrate FOLDER` equalises the channels first",
-              target->name, json_array_size(layers), snr);
-    return wn_json_set(record, "per_tensor",
-                       json_pack("{so sO}", "snr_db", wn_json_number(snr), "layers", layers));
+    wn_task_gate *gate;
+    const char *cause;
+    WN_TRY(judge_seeded(&scratch, before, after, options->limits, &gate));
+    WN_NEED(cause =
+                wn_arena_printf(&scratch,
+                                "%s has no scale for each channel, so the weights of %zu layers "
+                                "were rounded again",
+                                target->name, json_array_size(layers)));
+    wn_task_figures figures = wn_task_gate_figures(gate);
+    if (figures.ruined && !figures.passed)
+        return wn_hint(wn_context(wn_task_gate_verdict(gate), "%s, and on seeded inputs", cause),
+                       "the loss is the quantisation's; with `--calibrate FOLDER` wavenn quantises "
+                       "the model afresh");
+    wn_notice(options->reporter,
+              "%s; on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. With "
+              "`--calibrate FOLDER` wavenn quantises the model afresh",
+              cause, figures.snr);
+    return wn_json_set(
+        record, "per_tensor",
+        json_pack("{so sO}", "snr_db", wn_json_number(figures.snr), "layers", layers));
 }

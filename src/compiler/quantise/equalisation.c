@@ -16,7 +16,7 @@ enum { SWEEPS = 4 };
 
 typedef struct {
     const wn_region *region;
-    const wn_statistics *statistics;
+    const wn_observation *seen;
     double *totals; /* the factors so far */
 } progress;
 
@@ -46,8 +46,7 @@ static wn_status merge_activation_shares(wn_arena *arena, const progress *p, dou
     double *peaks;
     WN_NEW(arena, peaks, p->region->channels);
     for (size_t i = 0; i < p->region->reader_count; i++) {
-        const double *seen =
-            p->statistics->values[p->region->readers[i]->inputs[0]->id].channel_peaks;
+        const double *seen = p->seen[p->region->readers[i]->inputs[0]->id].channel_peaks;
         for (size_t c = 0; c < p->region->channels; c++)
             peaks[c] = seen[c] / p->totals[c];
         merge_shares(peaks, p->region->channels, shares);
@@ -64,7 +63,7 @@ static double allowed_factor(const progress *p, size_t channel, double factor) {
         if (value->producer->op != WN_OP_Clip || !high)
             continue;
         double bound = CLIP_SHARE * wn_element_load(high->type, high->data, 0);
-        double peak = p->statistics->values[value->id].channel_peaks[channel];
+        double peak = p->seen[value->id].channel_peaks[channel];
         if (peak >= bound)
             return 1;
         factor = fmax(factor, peak / bound);
@@ -96,9 +95,8 @@ static wn_status equalise_region(wn_graph *graph, const progress *p, wn_equalise
     return WN_OK;
 }
 
-wn_status wn_equalisation_choose(wn_arena *arena, const wn_graph *graph,
-                                 const wn_statistics *statistics, wn_equalise_method method,
-                                 wn_equalisation *out_equalisation) {
+wn_status wn_equalisation_choose(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
+                                 wn_equalise_method method, wn_equalisation *out_equalisation) {
     WN_SCRATCH(scratch);
     wn_graph *copy;
     wn_regions regions;
@@ -110,7 +108,7 @@ wn_status wn_equalisation_choose(wn_arena *arena, const wn_graph *graph,
         return WN_OK;
     WN_NEW(&scratch, all, regions.count);
     for (size_t i = 0; i < regions.count; i++) {
-        all[i] = (progress){&regions.items[i], statistics};
+        all[i] = (progress){&regions.items[i], seen};
         WN_NEW(arena, all[i].totals, regions.items[i].channels);
         for (size_t c = 0; c < regions.items[i].channels; c++)
             all[i].totals[c] = 1;

@@ -1,10 +1,63 @@
 #include "compiler/quantise/held_out.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hash.h"
 
-enum { MARK_LENGTH = 16 };
+enum { MARK_LENGTH = 16, ONE_HELD_IN = 4 };
+
+typedef struct {
+    size_t index;
+    double peak, energy;
+} strength;
+
+static strength strength_of(wn_tensors set, size_t index) {
+    strength found = {index};
+    for (const wn_tensor *input = set.items; input < set.items + set.count; input++)
+        for (size_t i = 0, count = wn_shape_count(&input->shape); i < count; i++) {
+            double size = fabs(wn_element_load(input->type, input->data, i));
+            size = isfinite(size) ? size : 0;
+            found.peak = WN_MAX(found.peak, size);
+            found.energy += size * size;
+        }
+    return found;
+}
+
+static int strongest_first(const void *left, const void *right) {
+    const strength *a = left, *b = right;
+    if (a->peak != b->peak)
+        return a->peak > b->peak ? -1 : 1;
+    if (a->energy != b->energy)
+        return a->energy > b->energy ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+wn_status wn_hold_back(wn_arena *arena, wn_input_sets sets, wn_input_sets *out_studied,
+                       wn_input_sets *out_held_back) {
+    WN_SCRATCH(scratch);
+    strength *order;
+    wn_input_sets parts[2] = {0};
+    WN_NEW(&scratch, order, sets.count);
+    for (size_t i = 0; i < sets.count; i++)
+        order[i] = strength_of(sets.items[i], i);
+    qsort(order, sets.count, sizeof *order, strongest_first);
+    for (size_t i = 0; i < WN_COUNT(parts); i++) {
+        WN_NEW(arena, parts[i].items, sets.count);
+        if (sets.paths)
+            WN_NEW(arena, parts[i].paths, sets.count);
+    }
+    for (size_t rank = 0; rank < sets.count; rank++) {
+        wn_input_sets *part = &parts[rank % ONE_HELD_IN == 2 && rank + 1 < sets.count];
+        if (sets.paths)
+            part->paths[part->count] = sets.paths[order[rank].index];
+        part->items[part->count++] = sets.items[order[rank].index];
+    }
+    *out_studied = parts[0];
+    *out_held_back = parts[1];
+    return WN_OK;
+}
 
 static wn_status add_mark(json_t *marks, wn_digest digest) {
     return wn_json_append(marks, json_stringn(digest.hex, MARK_LENGTH));

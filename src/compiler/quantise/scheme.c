@@ -1,219 +1,156 @@
-/* Layers with weights are quantised. So are the light operators between and after them that the NPU
- * can do, and the linear ones that lead to the first layers. */
 #include "compiler/quantise/scheme.h"
 
-#include <string.h>
+#include "compiler/passes/edit.h"
+#include "compiler/quantise/ranges.h"
+#include "compiler/quantise/weights.h"
 
-#include "compiler/npu/table.h"
-#include "compiler/passes/union_find.h"
+/* A result must not saturate on inputs a little stronger than any that calibration saw. Sixteen
+ * bits can spare one for every value. */
+static const double headroom[WN_WIDTHS] = {1.25, 2};
 
-/* A result must not saturate on inputs a little stronger than any that calibration saw. */
-#define RESULT_HEADROOM 1.25
-#define FIXED_POINT_HEADROOM 2.0
+/* Where a function levels off, this share of its range is far below a step. */
+static const double fineness[WN_WIDTHS] = {0x1p-12, 0x1p-16};
 
+/* All that a group's values were, and what their readers ask. */
 typedef struct {
-    bool after_layer, before_layer; /* whether it derives from one, and whether it leads to one */
-    bool narrow;                    /* a quantised node computes it */
-    bool read_narrow, read_wide;
-} fact;
+    wn_histogram histogram;
+    wn_demand demand;
+    bool is_result;
+} pool;
 
-typedef struct {
-    const wn_scheme *scheme;
-    wn_tables tables;
-    fact *facts;        /* by id */
-    wn_set_link *links; /* of the values that share a scale */
-} chooser;
-
-bool wn_is_layer(const wn_node *node) {
-    return wn_weights_axis(node) >= 0 && wn_is_activation(node->inputs[0]) &&
-           !node->inputs[0]->quant.count && wn_shape_count(&node->outputs[0]->shape);
-}
-
-static size_t activation_count(const wn_node *node) {
-    size_t count = 0;
-    for (size_t i = 0; i < node->input_count; i++)
-        count += wn_is_activation(node->inputs[i]);
-    return count;
-}
-
-/* In all of its activations together. */
-static bool is_linear(const wn_node *node) {
-    if (!wn_node_has(node, WN_TRAIT_AFFINE))
-        return wn_selects(node);
-    switch (node->op) {
-    case WN_OP_Mul: return activation_count(node) == 1;
-    case WN_OP_Div:
-    case WN_OP_BatchNormalization: return activation_count(node) == 1 && !node->inputs[0]->data;
-    default: return true;
-    }
-}
-
-static bool is_light(const chooser *p, const wn_node *node) {
-    const wn_value *result = node->outputs[0];
-    /* A port that is quantised already keeps its conversion. */
-    if (!wn_is_activation(result) || !activation_count(node) || result->quant.count ||
-        (node->inputs[0] && node->inputs[0]->quant.count))
-        return false;
-    /* Results that are only joined at the end, such as boxes and scores, keep their own scales. */
-    if (node->op == WN_OP_Concat && !p->facts[result->id].before_layer)
-        return false;
-    if (node->op == WN_OP_Min || node->op == WN_OP_Max)
-        return activation_count(node) == 1 || p->tables.roots[result->id];
-    return is_linear(node) || p->tables.roots[result->id] || node->op == WN_OP_Relu ||
-           (node->op == WN_OP_PRelu && node->inputs[1]->data);
-}
-
-static void mark_outputs(const chooser *p, const wn_node *node) {
-    for (size_t i = 0; i < node->output_count; i++)
-        if (wn_is_activation(node->outputs[i]))
-            p->facts[node->outputs[i]->id].narrow = true;
-}
-
-static void locate_layers(const chooser *p) {
-    const wn_graph *graph = p->scheme->graph;
-    for (const wn_node *node = graph->first; node; node = node->next) {
-        bool after = wn_is_layer(node);
-        for (size_t i = 0; i < node->input_count; i++)
-            after |= node->inputs[i] && p->facts[node->inputs[i]->id].after_layer;
-        for (size_t i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                p->facts[node->outputs[i]->id].after_layer = after;
-    }
-    for (const wn_node *node = graph->last; node; node = node->previous) {
-        bool before = wn_is_layer(node);
-        for (size_t i = 0; i < node->output_count; i++)
-            before |= node->outputs[i] && p->facts[node->outputs[i]->id].before_layer;
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i])
-                p->facts[node->inputs[i]->id].before_layer |= before;
-    }
-}
-
-/* A light node follows its inputs, of which those that no layer has touched can go either way. */
-static bool follows_narrow(const chooser *p, const wn_node *node) {
-    bool any = false;
-    for (size_t i = 0; i < node->input_count; i++) {
-        if (!wn_is_activation(node->inputs[i]))
-            continue;
-        const fact *input = &p->facts[node->inputs[i]->id];
-        if (input->after_layer && !input->narrow)
-            return false;
-        any |= input->narrow;
-    }
-    return any;
-}
-
-static bool leads_to_narrow(const chooser *p, const wn_node *node) {
-    for (size_t i = 0; i < node->output_count; i++) {
-        const fact *output = node->outputs[i] ? &p->facts[node->outputs[i]->id] : NULL;
-        if (!output || output->after_layer || output->read_wide)
-            return false;
-    }
-    return is_light(p, node) && is_linear(node);
-}
-
-static bool is_narrow(const chooser *p, const wn_node *node) {
-    return node->outputs[0] && p->facts[node->outputs[0]->id].narrow;
-}
-
-static void place(const chooser *p) {
-    const wn_graph *graph = p->scheme->graph;
-    const bool *wide = p->scheme->wide;
-    for (const wn_node *node = graph->first; node; node = node->next)
-        if (wn_is_layer(node) ? !wide || !wide[node->outputs[0]->id]
-                              : is_light(p, node) && follows_narrow(p, node))
-            mark_outputs(p, node);
-    for (size_t i = 0; i < graph->output_count; i++)
-        p->facts[graph->outputs[i]->id].read_wide = true;
-    for (const wn_node *node = graph->last; node; node = node->previous) {
-        if (leads_to_narrow(p, node))
-            mark_outputs(p, node);
-        for (size_t i = 0; i < node->input_count; i++)
-            if (wn_is_activation(node->inputs[i])) {
-                fact *input = &p->facts[node->inputs[i]->id];
-                *(is_narrow(p, node) ? &input->read_narrow : &input->read_wide) = true;
-            }
-    }
-}
-
-/* The values inside a table are never stored. */
-static bool has_scale(const chooser *p, const wn_value *value) {
-    const fact *f = &p->facts[value->id];
-    bool inside_table = p->tables.roots[value->id] && !p->tables.leaves[value->id];
-    return f->narrow ? !inside_table || f->read_wide : f->read_narrow;
-}
-
-/* Whether only the range that is left after its one reader matters, as before a Relu. */
-static bool is_shadowed(const chooser *p, const wn_value *value) {
-    const wn_node *reader = value->consumer;
-    return value->uses == 1 && reader && is_narrow(p, reader) &&
-           wn_commutes_with_rounding(reader) && has_scale(p, reader->outputs[0]);
-}
-
-static void share_scales(const chooser *p, const wn_node *node) {
-    for (size_t i = 0; i < node->input_count; i++) {
-        const wn_value *input = node->inputs[i];
-        if (!wn_is_activation(input) || !has_scale(p, input) ||
-            !(wn_selects(node) || node->op == WN_OP_Concat || is_shadowed(p, input)))
-            continue;
-        for (size_t k = 0; k < node->output_count; k++)
-            if (node->outputs[k] && has_scale(p, node->outputs[k]))
-                wn_set_union(p->links, input->id, node->outputs[k]->id);
-    }
-}
-
-/* `pooled` is room for a histogram. */
-static wn_scale choose_scale(const chooser *p, size_t leader, wn_histogram *pooled) {
-    const wn_scheme *scheme = p->scheme;
-    bool is_result = false;
-    *pooled = (wn_histogram){.bins = pooled->bins};
-    memset(pooled->bins, 0, WN_HISTOGRAM_BINS * sizeof *pooled->bins);
+static void fill_pool(const wn_scheme *scheme, const wn_demand *demands, size_t group, pool *all) {
+    const wn_integer_placement *placement = &scheme->placement;
+    *all = (pool){{.bins = all->histogram.bins}};
+    memset(all->histogram.bins, 0, WN_HISTOGRAM_BINS * sizeof *all->histogram.bins);
     for (size_t id = 0; id < scheme->graph->value_count; id++)
-        if (wn_set_find(p->links, id) == leader && !is_shadowed(p, scheme->graph->values[id])) {
-            wn_histogram_merge(pooled, &scheme->statistics->values[id].histogram);
-            is_result |= !p->facts[id].before_layer;
+        if (placement->groups[id] == group && !placement->is_shadowed[id]) {
+            wn_histogram_merge(&all->histogram, &scheme->seen[id].histogram, demands[id].heeded);
+            wn_range_widen(&all->demand.heeded, demands[id].heeded);
+            wn_range_widen(&all->demand.needed, demands[id].needed);
+            all->is_result |= placement->is_result[id];
         }
-    if (!is_result && scheme->type != WAVENN_I16)
-        return wn_histogram_scale(pooled, scheme->type, scheme->ranges);
-    double headroom = scheme->type == WAVENN_I16 ? FIXED_POINT_HEADROOM : RESULT_HEADROOM;
-    return wn_scale_for_range(scheme->type, headroom * pooled->low, headroom * pooled->high, false);
 }
 
-static wn_status choose_scales(const chooser *p, wn_value_rounding *values) {
+static wn_status choose_scale(const wn_scheme *scheme, const pool *all, int width,
+                              wn_range_method method, wn_scale *out) {
+    wn_range range = all->histogram.range, heeded = all->demand.heeded;
+    double room = scheme->expects_more ? wn_histogram_room(&all->histogram) : 1;
+    if (width == WN_WIDE)
+        room *= headroom[width];
+    else if (all->is_result)
+        room = fmax(room, headroom[width]);
+    else
+        WN_TRY(wn_histogram_range(&all->histogram, method, &range));
+    range = (wn_range){fmax(room * range.low, heeded.low), fmin(room * range.high, heeded.high)};
+    wn_range_widen(&range, all->demand.needed);
+    *out = wn_scale_for_range(wn_scheme_type(scheme, width), range.low, range.high, false);
+    return WN_OK;
+}
+
+static wn_status choose_scales(const wn_scheme *scheme, int width) {
     WN_SCRATCH(scratch);
-    const wn_graph *graph = p->scheme->graph;
-    wn_histogram pooled = {0};
-    wn_scale *chosen;
-    WN_NEW(&scratch, pooled.bins, WN_HISTOGRAM_BINS);
-    WN_NEW(&scratch, chosen, graph->value_count);
-    for (size_t id = 0; id < graph->value_count; id++) {
-        if (!has_scale(p, graph->values[id]))
-            continue;
-        wn_scale *pair = &chosen[wn_set_find(p->links, id)];
-        if (pair->scale == 0)
-            *pair = choose_scale(p, wn_set_find(p->links, id), &pooled);
-        values[id].scale = *pair;
+    const wn_integer_placement *placement = &scheme->placement;
+    wn_demand *demands;
+    pool all;
+    WN_NEW(&scratch, all.histogram.bins, WN_HISTOGRAM_BINS);
+    WN_TRY(wn_demands_find(&scratch, scheme->graph, &placement->tables, scheme->seen,
+                           placement->is_result, fineness[width], &demands));
+    for (size_t group = 0; group < placement->group_count; group++) {
+        fill_pool(scheme, demands, group, &all);
+        WN_TRY(choose_scale(scheme, &all, width, scheme->ranges, &scheme->scales[group][width]));
+        for (wn_range_method method = 0; width == WN_NARROW && method < WN_RANGE_METHODS; method++)
+            WN_TRY(choose_scale(scheme, &all, width, method, &scheme->choices[group][method]));
     }
     return WN_OK;
 }
 
-wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme,
-                               wn_quantisation *out_quantisation) {
-    WN_SCRATCH(scratch);
-    const wn_graph *graph = scheme->graph;
-    chooser p = {scheme};
-    WN_TRY(wn_tables_find(&scratch, graph, &p.tables));
-    WN_NEW(&scratch, p.facts, graph->value_count);
-    WN_NEW(&scratch, p.links, graph->value_count);
-    locate_layers(&p);
-    place(&p);
-    *out_quantisation = (wn_quantisation){scheme->type, scheme->channel_scales};
-    WN_NEW(arena, out_quantisation->values, graph->value_count);
-    for (const wn_node *node = graph->first; node; node = node->next) {
-        if (!is_narrow(&p, node))
-            continue;
-        share_scales(&p, node);
-        out_quantisation->values[node->outputs[0]->id].is_layer = true;
+static const wn_scale *scales_of(const wn_scheme *scheme, const wn_value *value) {
+    return scheme->scales[scheme->placement.groups[value->id]];
+}
+
+/* The most that either width can hold. */
+static double reach_of(const wn_scheme *scheme, const wn_value *value) {
+    return 0x1p15 * scales_of(scheme, value)[WN_WIDE].scale +
+           0x1p8 * scales_of(scheme, value)[WN_NARROW].scale;
+}
+
+/* A bias that saturates its channel whatever the input, as a mask does, need be no larger than
+ * that. A larger one would coarsen the weights of all channels, to fit in 32 bits. */
+static void tame_bias(const wn_scheme *scheme, const wn_node *conv, double *shifts) {
+    const wn_value *weights = conv->inputs[1], *bias = wn_node_input(conv, 2);
+    size_t filters = (size_t)weights->shape.dims[0];
+    size_t taps = wn_shape_count(&weights->shape) / filters;
+    for (size_t filter = 0; bias && filter < filters; filter++) {
+        double given = wn_real_at(bias, filter), enough = reach_of(scheme, conv->outputs[0]);
+        for (size_t tap = 0; tap < taps && fabs(given) > enough; tap++)
+            enough +=
+                fabs(wn_real_at(weights, filter * taps + tap)) * reach_of(scheme, conv->inputs[0]);
+        if (fabs(given) > enough)
+            shifts[filter] = copysign(enough, given) - given;
     }
-    return choose_scales(&p, out_quantisation->values);
+}
+
+static wn_status round_layer(wn_arena *arena, const wn_scheme *scheme, const wn_node *node,
+                             int width) {
+    size_t id = node->outputs[0]->id;
+    const wn_moments *moments = scheme->seen[id].moments;
+    wn_layer_rounding *layer = &scheme->layers[id];
+    bool per_channel =
+        width == WN_NARROW && scheme->channel_scales && node->op != WN_OP_ConvTranspose;
+    double step = scales_of(scheme, node->inputs[0])[width].scale;
+    if (moments) {
+        WN_NEW(arena, layer->bias_shifts[width], (size_t)node->outputs[0]->shape.dims[1]);
+        tame_bias(scheme, node, layer->bias_shifts[width]);
+    }
+    if (moments)
+        return wn_round_weights(arena, moments, wn_scheme_type(scheme, width), per_channel, step,
+                                layer->bias_shifts[width], &layer->weights[width]);
+    return wn_round_to_nearest(arena, node, wn_scheme_type(scheme, width), per_channel, step,
+                               layer->bias_shifts[width], &layer->weights[width]);
+}
+
+wn_status wn_scheme_round_layers(wn_arena *arena, wn_scheme *scheme) {
+    WN_NEW(arena, scheme->layers, scheme->graph->value_count);
+    for (const wn_node *node = scheme->graph->first; node; node = node->next)
+        for (int width = 0; width < WN_WIDTHS && wn_is_layer(node); width++)
+            WN_TRY(wn_at_node(round_layer(arena, scheme, node, width), node));
+    return WN_OK;
+}
+
+wn_status wn_scheme_complete(wn_arena *arena, wn_scheme *scheme) {
+    WN_TRY(wn_place_integers(arena, scheme->graph, scheme->seen, &scheme->placement));
+    WN_NEW(arena, scheme->scales, scheme->placement.group_count);
+    WN_NEW(arena, scheme->choices, scheme->placement.group_count);
+    for (int width = 0; width < WN_WIDTHS; width++)
+        WN_TRY(choose_scales(scheme, width));
+    return wn_scheme_round_layers(arena, scheme);
+}
+
+wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, const bool *wide,
+                               wn_quantisation *out_quantisation) {
+    const size_t *groups = scheme->placement.groups;
+    WN_NEW(arena, out_quantisation->values, scheme->graph->value_count);
+    for (size_t id = 0; id < scheme->graph->value_count; id++) {
+        wn_value_rounding *rounding = &out_quantisation->values[id];
+        const wn_node *node = scheme->graph->values[id]->producer;
+        rounding->in_integers = scheme->placement.in_integers[id];
+        if (groups[id] != WN_NO_GROUP) {
+            rounding->type = wn_scheme_type(scheme, wide[groups[id]]);
+            rounding->scale = scheme->scales[groups[id]][wide[groups[id]]];
+        }
+        if (node && wn_is_layer(node)) {
+            int width = wide[groups[node->inputs[0]->id]];
+            rounding->weights = &scheme->layers[id].weights[width];
+            rounding->bias_shifts = scheme->layers[id].bias_shifts[width];
+        }
+    }
+    return WN_OK;
+}
+
+wn_status wn_scheme_apply(wn_arena *arena, const wn_scheme *scheme, const bool *wide,
+                          wn_graph **out_graph) {
+    wn_parameters parameters = {0};
+    WN_TRY(wn_scheme_parameters(arena, scheme, wide, &parameters.quantisation));
+    WN_TRY(wn_graph_clone(arena, scheme->graph, out_graph));
+    return wn_apply_rewrite(*out_graph, &wn_rewrite_quantise, &parameters);
 }

@@ -1,101 +1,7 @@
 #include "compiler/quantise/statistics.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "compiler/quantise/scores.h"
-#include "graph/infer.h"
-#include "oracle/oracle.h"
-
-enum { NEGATIVE = WN_HISTOGRAM_BINS / 2, DROPPED_BITS = 17 };
-
-/* The share of values that each end of a percentile range leaves out. */
-#define TAIL 1e-4
-
-/* The sample is as large as about a second of the oracle's work allows, within these bounds. */
-#define SAMPLE_WORK 2e9
-enum { LEAST_SAMPLE = 8, MOST_SAMPLE = 256, MACS_PER_ELEMENT = 30 };
-
-static size_t bin_of(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits >> DROPPED_BITS;
-}
-
-static double centre_of(size_t bin) {
-    uint32_t bits = (uint32_t)(2 * bin + 1) << (DROPPED_BITS - 1);
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* The bin at a place in ascending order. */
-static size_t ascending(size_t place) {
-    return place < NEGATIVE ? WN_HISTOGRAM_BINS - 1 - place : place - NEGATIVE;
-}
-
-void wn_histogram_merge(wn_histogram *total, const wn_histogram *part) {
-    total->low = fmin(total->low, part->low);
-    total->high = fmax(total->high, part->high);
-    for (size_t bin = 0; bin < WN_HISTOGRAM_BINS; bin++)
-        total->bins[bin] += part->bins[bin];
-}
-
-static double tail_edge(const wn_histogram *histogram, bool upper) {
-    double count = 0, passed = 0;
-    for (size_t bin = 0; bin < WN_HISTOGRAM_BINS; bin++)
-        count += (double)histogram->bins[bin];
-    for (size_t place = 0; place < WN_HISTOGRAM_BINS; place++) {
-        size_t bin = ascending(upper ? WN_HISTOGRAM_BINS - 1 - place : place);
-        passed += (double)histogram->bins[bin];
-        if (passed > TAIL * count)
-            return fmin(fmax(centre_of(bin) * (1 + 1.0 / 128), histogram->low), histogram->high);
-    }
-    return 0;
-}
-
-/* What clipping and rounding add to the squared error. A number below half a step is lost whole. */
-static double squared_error(const wn_histogram *histogram, double low, double high, double levels) {
-    double step = (high - low) / levels, error = 0;
-    for (size_t bin = 0; bin < WN_HISTOGRAM_BINS; bin++) {
-        if (!histogram->bins[bin])
-            continue;
-        double x = centre_of(bin), beyond = fmax(fmax(low - x, x - high), 0);
-        double rounding = fabs(x) < step / 2 ? x * x : step * step / 12;
-        error += (double)histogram->bins[bin] * (rounding + beyond * beyond);
-    }
-    return error;
-}
-
-/* Draws in each end in turn, by steps of 4%. */
-static void least_error_range(const wn_histogram *histogram, double levels, double *ends) {
-    enum { ROUNDS = 3, STEPS = 80 };
-    const double full[2] = {histogram->low, histogram->high};
-    double best = squared_error(histogram, ends[0], ends[1], levels);
-    for (int round = 0; round < ROUNDS; round++) {
-        int side = round % 2 == 0;
-        double tried[2] = {ends[0], ends[1]};
-        for (int step = 0; step < STEPS && full[side] != 0; step++) {
-            tried[side] = full[side] * pow(0.96, step);
-            double error = squared_error(histogram, tried[0], tried[1], levels);
-            if (error < best) {
-                best = error;
-                ends[side] = tried[side];
-            }
-        }
-    }
-}
-
-wn_scale wn_histogram_scale(const wn_histogram *histogram, wn_type type, wn_range_method method) {
-    double ends[2] = {histogram->low, histogram->high};
-    if (method == WN_RANGE_PERCENTILE) {
-        ends[0] = tail_edge(histogram, false);
-        ends[1] = tail_edge(histogram, true);
-    } else if (method == WN_RANGE_MSE) {
-        least_error_range(histogram, wn_type_highest(type) - wn_type_lowest(type), ends);
-    }
-    return wn_scale_for_range(type, ends[0], ends[1], false);
-}
+#include "compiler/passes/scales.h"
+#include "compiler/quantise/evaluation.h"
 
 static size_t run_after(const wn_shape *shape, int axis) {
     size_t run = 1;
@@ -104,120 +10,123 @@ static size_t run_after(const wn_shape *shape, int axis) {
     return run;
 }
 
-static float float_at(const wn_tensor *tensor, size_t index) {
-    if (tensor->type == WAVENN_F32)
-        return ((const float *)tensor->data)[index];
-    return (float)wn_element_load(tensor->type, tensor->data, index);
-}
-
-void wn_add_channel_means(const wn_tensor *tensor, int axis, double weight, double *means) {
-    size_t count = wn_shape_count(&tensor->shape), run = run_after(&tensor->shape, axis);
-    size_t channels = (size_t)tensor->shape.dims[axis];
-    for (size_t row = 0, first = 0; first < count; row++, first += run) {
-        double sum = 0;
-        for (size_t i = first; i < first + run; i++)
-            sum += float_at(tensor, i);
-        means[row % channels] += sum * weight * (double)channels / (double)count;
-    }
-}
-
 /* What is not finite, such as a mask of -infinity, has no part in a range. */
-static void observe(const wn_tensor *tensor, wn_observation *seen) {
+static void observe(const wn_shape *shape, const float *numbers, wn_observation *seen) {
     wn_histogram *histogram = &seen->histogram;
-    size_t count = wn_shape_count(&tensor->shape), run = run_after(&tensor->shape, 1);
+    size_t count = wn_shape_count(shape), run = run_after(shape, 1);
     for (size_t row = 0, first = 0; first < count; row++, first += run) {
         float low = 0, high = 0;
+        double sum = 0, squares = 0;
         for (size_t i = first; i < first + run; i++) {
-            float x = float_at(tensor, i);
-            if (!isfinite(x))
-                continue;
-            histogram->bins[bin_of(x)] += x != 0;
+            float x = isfinite(numbers[i]) ? numbers[i] : 0;
+            histogram->bins[wn_histogram_bin(x)] += x != 0;
             low = WN_MIN(low, x);
             high = WN_MAX(high, x);
+            sum += x;
+            squares += (double)x * x;
         }
-        histogram->low = fmin(histogram->low, low);
-        histogram->high = fmax(histogram->high, high);
-        if (seen->channel_peaks) {
-            double *peak = &seen->channel_peaks[row % (size_t)tensor->shape.dims[1]];
-            *peak = fmax(*peak, fmaxf(-low, high));
-        }
+        histogram->range.low = WN_MIN(histogram->range.low, low);
+        histogram->range.high = WN_MAX(histogram->range.high, high);
+        if (!seen->channel_peaks)
+            continue;
+        size_t c = row % (size_t)shape->dims[1];
+        seen->channel_peaks[c] = WN_MAX(seen->channel_peaks[c], WN_MAX(-low, high));
+        seen->channel_sums[c] += sum;
+        seen->channel_squares[c] += squares;
+        seen->count += c ? 0 : (double)run;
     }
 }
 
-static wn_status prepare_observations(wn_arena *arena, const wn_graph *graph,
-                                      wn_statistics *statistics) {
-    WN_NEW(arena, statistics->values, graph->value_count);
-    for (size_t id = 0; id < graph->value_count; id++) {
-        const wn_value *value = graph->values[id];
-        wn_observation *seen = &statistics->values[id];
-        if (!wn_is_activation(value))
+double wn_channel_variance(const wn_observation *seen, size_t channel) {
+    double mean = seen->channel_sums[channel] / seen->count;
+    return fmax(seen->channel_squares[channel] / seen->count - mean * mean, 0);
+}
+
+static void observe_rows(const wn_node *softmax, const float *numbers, wn_observation *seen) {
+    const wn_shape *shape = &softmax->inputs[0]->shape;
+    int axis = (int)wn_node_int(softmax, "axis", shape->rank - 1);
+    size_t length = (size_t)shape->dims[axis], run = run_after(shape, axis);
+    for (size_t row = 0; length && row < wn_shape_count(shape) / length; row++) {
+        const float *first = numbers + row / run * run * length + row % run;
+        float top = -INFINITY;
+        for (size_t i = 0; i < length; i++)
+            top = WN_MAX(top, first[i * run]);
+        seen->lowest_top = fmin(seen->lowest_top, top);
+    }
+}
+
+/* A copy of the graph that gives every activation, in float32, after its own outputs. */
+typedef struct {
+    const wn_graph *graph;
+    wn_graph *tapped;
+    size_t *taps; /* by id: the number of that output, or 0 */
+    wn_observation *seen;
+} observer;
+
+static wn_status add_taps(wn_arena *arena, observer *self) {
+    WN_TRY(wn_graph_clone(arena, self->graph, &self->tapped));
+    WN_NEW(arena, self->taps, self->graph->value_count);
+    wn_graph *tapped = self->tapped;
+    wn_graph_edit_at(tapped, NULL);
+    for (size_t id = 0; id < self->graph->value_count; id++)
+        if (wn_is_activation(tapped->values[id])) {
+            self->taps[id] = tapped->output_count;
+            wn_graph_output(tapped, WN_EMIT(tapped, WN_OP_Cast, WN_IN(tapped->values[id]),
+                                            WN_INTS("to", WAVENN_F32)));
+        }
+    return wn_graph_tidy(tapped);
+}
+
+static wn_status prepare_observations(wn_arena *arena, observer *self) {
+    WN_NEW(arena, self->seen, self->graph->value_count);
+    for (size_t id = 0; id < self->graph->value_count; id++) {
+        const wn_value *value = self->graph->values[id];
+        const wn_node *node = value->producer;
+        wn_observation *seen = &self->seen[id];
+        if (!self->taps[id])
             continue;
         WN_NEW(arena, seen->histogram.bins, WN_HISTOGRAM_BINS);
-        if (value->shape.rank > 2)
+        if (value->shape.rank > 1) {
             WN_NEW(arena, seen->channel_peaks, (size_t)value->shape.dims[1]);
-        if (value->producer && wn_takes_channel_bias(value->producer))
-            WN_NEW(arena, seen->channel_means, (size_t)value->shape.dims[1]);
-    }
-    return WN_OK;
-}
-
-static size_t sample_size(const wn_graph *graph, size_t available) {
-    double work = 1;
-    for (const wn_node *node = graph->first; node; node = node->next) {
-        work += (double)wn_node_macs(node);
-        if (node->outputs[0])
-            work += MACS_PER_ELEMENT * (double)wn_shape_count(&node->outputs[0]->shape);
-    }
-    return WN_MIN(available, (size_t)fmin(fmax(SAMPLE_WORK / work, LEAST_SAMPLE), MOST_SAMPLE));
-}
-
-static wn_status keep_in_sample(wn_arena *arena, const wn_graph *graph, wn_tensors values,
-                                double weight, wn_statistics *statistics) {
-    wn_tensors *answers = &statistics->answers[statistics->sample.count++];
-    answers->count = graph->output_count;
-    WN_NEW(arena, answers->items, answers->count);
-    for (size_t i = 0; i < answers->count; i++)
-        WN_TRY(wn_tensor_copy(arena, &values.items[graph->outputs[i]->id], &answers->items[i]));
-    for (size_t id = 0; id < graph->value_count; id++)
-        if (statistics->values[id].channel_means)
-            wn_add_channel_means(&values.items[id], 1, weight,
-                                 statistics->values[id].channel_means);
-    return WN_OK;
-}
-
-static wn_status check_outputs(const wn_graph *graph, wn_tensors values) {
-    for (size_t i = 0; i < graph->output_count; i++)
-        if (wn_tensor_first_non_finite(&values.items[graph->outputs[i]->id]) >= 0)
-            return wn_fail(WAVENN_INVALID, "the float model's output '%s' is not finite",
-                           graph->outputs[i]->name);
-    return WN_OK;
-}
-
-wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
-                               const wavenn_reporter *reporter, wn_statistics *out_statistics) {
-    wn_graph *graph;
-    WN_TRY(wn_graph_clone(arena, model, &graph));
-    wn_skip_final_softmax(graph);
-    size_t wanted = sample_size(graph, sets.count);
-    *out_statistics = (wn_statistics){0};
-    WN_TRY(prepare_observations(arena, graph, out_statistics));
-    WN_NEW(arena, out_statistics->sample.items, wanted);
-    WN_NEW(arena, out_statistics->answers, wanted);
-    for (size_t i = 0; i < sets.count; i++) {
-        WN_SCRATCH(scratch);
-        wn_tensors values;
-        wn_progress(reporter, "calibrating", (double)i / (double)sets.count);
-        wn_status status = wn_oracle_trace(&scratch, graph, sets.items[i], &values);
-        WN_TRY(wn_context(status ? status : check_outputs(graph, values), "calibrating on %s",
-                          sets.paths ? sets.paths[i] : "an input"));
-        for (size_t id = 0; id < graph->value_count; id++)
-            if (out_statistics->values[id].histogram.bins)
-                observe(&values.items[id], &out_statistics->values[id]);
-        /* The sample is spread evenly over the inputs. */
-        if ((i + 1) * wanted / sets.count > out_statistics->sample.count) {
-            out_statistics->sample.items[out_statistics->sample.count] = sets.items[i];
-            WN_TRY(keep_in_sample(arena, graph, values, 1 / (double)wanted, out_statistics));
+            WN_NEW(arena, seen->channel_sums, (size_t)value->shape.dims[1]);
+            WN_NEW(arena, seen->channel_squares, (size_t)value->shape.dims[1]);
         }
+        if (node && wn_is_plain_conv(node) && wn_is_layer(node))
+            WN_TRY(wn_moments_create(arena, node, &seen->moments));
     }
+    return WN_OK;
+}
+
+static wn_status observe_all(const observer *self, const wn_tensor *results, size_t runs) {
+    for (size_t id = 0; id < self->graph->value_count; id++) {
+        const wn_value *value = self->graph->values[id];
+        const wn_node *node = value->producer;
+        wn_observation *seen = &self->seen[id];
+        if (!self->taps[id])
+            continue;
+        observe(&value->shape, results[self->taps[id]].data, seen);
+        if (seen->moments)
+            WN_TRY(
+                wn_moments_add(seen->moments, results[self->taps[node->inputs[0]->id]].data, runs));
+        if (node && node->op == WN_OP_Softmax && self->taps[node->inputs[0]->id])
+            observe_rows(node, results[self->taps[node->inputs[0]->id]].data, seen);
+    }
+    return WN_OK;
+}
+
+wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *graph, wn_input_sets sets,
+                               const wavenn_reporter *reporter, wn_observation **out_seen) {
+    WN_SCRATCH(scratch);
+    observer self = {graph};
+    wn_cpu *engine;
+    WN_TRY(add_taps(&scratch, &self));
+    WN_TRY(prepare_observations(arena, &self));
+    WN_TRY(wn_cpu_create(&scratch, self.tapped, (wn_cpu_options){0}, &engine));
+    for (size_t i = 0; i < sets.count; i++) {
+        wn_progress(reporter, "calibrating", (double)i / (double)sets.count);
+        WN_TRY(wn_run_set(engine, graph, sets, i));
+        WN_TRY(observe_all(&self, wn_cpu_outputs(engine).items, sets.count));
+    }
+    *out_seen = self.seen;
     return WN_OK;
 }

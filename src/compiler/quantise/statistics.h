@@ -1,47 +1,27 @@
-/* Calibration statistics: what a float graph's values are like, and the ranges that follow. */
+/* Calibration statistics: what a float graph's values are like on typical inputs. */
 #ifndef WN_COMPILER_QUANTISE_STATISTICS_H
 #define WN_COMPILER_QUANTISE_STATISTICS_H
 
-#include "compiler/passes/parameters.h"
+#include "compiler/quantise/histogram.h"
+#include "compiler/quantise/moments.h"
 #include "tasks/task.h"
-
-/* A bin holds the numbers that share a sign, an exponent and the six leading bits of a float32. So
- * one pass is enough, whatever the range turns out to be. Zeros, which any scale keeps, are left
- * out. */
-enum { WN_HISTOGRAM_BINS = 1 << 15 };
-
-typedef struct {
-    double low, high;
-    uint64_t *bins;
-} wn_histogram;
 
 typedef struct {
     wn_histogram histogram; /* with no bins unless it is a float activation */
-    double
-        *channel_peaks; /* the largest magnitude for each index of axis 1, if it has three axes */
-    double *channel_means; /* of a layer with weights, over the sample */
+
+    /* For each index of axis 1, if it has that. */
+    double *channel_peaks; /* the largest magnitude */
+    double *channel_sums, *channel_squares;
+    double count; /* of the numbers in each */
+
+    wn_moments *moments; /* of the convolution that computes it, if that is a plain one */
+    double lowest_top;   /* of the rows that go into the softmax that computes it */
 } wn_observation;
 
-typedef struct {
-    wn_observation *values; /* by id */
-    wn_input_sets sample;   /* the few inputs that choices are tried on */
-    wn_tensors *answers;    /* the outputs for each of those, before any final softmax */
-} wn_statistics;
+double wn_channel_variance(const wn_observation *seen, size_t channel);
 
-wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *model, wn_input_sets sets,
-                               const wavenn_reporter *reporter, wn_statistics *out_statistics);
-
-/* Adds each channel's mean, times `weight`. */
-void wn_add_channel_means(const wn_tensor *tensor, int axis, double weight, double *means);
-
-typedef enum {
-    WN_RANGE_MINMAX,
-    WN_RANGE_PERCENTILE,
-    WN_RANGE_MSE,
-    WN_RANGE_METHODS
-} wn_range_method;
-
-void wn_histogram_merge(wn_histogram *total, const wn_histogram *part);
-wn_scale wn_histogram_scale(const wn_histogram *histogram, wn_type type, wn_range_method method);
+/* One observation for each value, by id. */
+wn_status wn_statistics_gather(wn_arena *arena, const wn_graph *graph, wn_input_sets sets,
+                               const wavenn_reporter *reporter, wn_observation **out_seen);
 
 #endif

@@ -1,7 +1,5 @@
 #include "compiler/quantise/task_gate.h"
 
-#include <math.h>
-
 #include "session/gate.h"
 #include "session/groups.h"
 #include "tasks/vad/contract.h"
@@ -19,6 +17,15 @@ struct wn_task_gate {
     size_t output_count, runs;
     wn_tally tally;
 };
+
+wn_status wn_task_limits_check(wn_task_limits limits) {
+    if (!(limits.min_snr >= 0 && isfinite(limits.min_snr)))
+        return wn_fail(WAVENN_USAGE, "a signal-to-noise ratio is a number of decibels above 0");
+    if (!(limits.min_agreement >= 0 && limits.min_agreement <= 1))
+        return wn_fail(WAVENN_USAGE,
+                       "the agreement is a share above 0 and at most 1, such as 0.98");
+    return WN_OK;
+}
 
 static wn_status recognise(const wn_graph *graph, wn_task *task) {
     const wn_shape *scores = &graph->outputs[0]->shape;
@@ -176,6 +183,7 @@ static survey survey_of(const wn_task_gate *gate) {
     size_t groups = 0;
     for (size_t i = 0; i < gate->output_count; i++)
         groups += survey_output(gate, &gate->outputs[i], &found);
+    found.figures.least_agreement = counts_answers(gate) ? least_agreement(gate) : 0;
     found.figures.noise /= (double)WN_MAX(groups, 1);
     found.figures.passed = keeps_answers(gate) && keeps_ratios(gate, &found) &&
                            (!found.channel.group || accepts_ruin(gate));
@@ -221,10 +229,10 @@ wn_status wn_task_gate_verdict(const wn_task_gate *gate) {
 json_t *wn_task_gate_json(const wn_task_gate *gate) {
     survey found = survey_of(gate);
     bool counts = counts_answers(gate);
-    return json_pack("{ss so sf so sb sI sb}", "metric",
+    return json_pack("{ss so so so sb sI sb}", "metric",
                      counts ? gate->task.kind->metric : "snr_db", "value",
                      wn_json_number(counts ? agreement(gate) : found.tightest.snr), "minimum",
-                     counts ? least_agreement(gate) : found.tightest.minimum, "snr_db",
-                     wn_json_number(found.figures.snr), "ruined", found.figures.ruined, "inputs",
-                     (json_int_t)gate->runs, "passed", found.figures.passed);
+                     wn_json_number(counts ? least_agreement(gate) : found.tightest.minimum),
+                     "snr_db", wn_json_number(found.figures.snr), "ruined", found.figures.ruined,
+                     "inputs", (json_int_t)gate->runs, "passed", found.figures.passed);
 }

@@ -6,6 +6,8 @@
 #ifndef WN_COMPILER_QUANTISE_TASK_GATE_H
 #define WN_COMPILER_QUANTISE_TASK_GATE_H
 
+#include <math.h>
+
 #include "tasks/task.h"
 
 /* The user's --min-agreement and --min-task-snr; 0 is the default. A ratio chooses that measure,
@@ -14,6 +16,11 @@
 typedef struct {
     double min_agreement, min_snr;
 } wn_task_limits;
+
+/* What `import` alone takes, to make a package whatever it loses. */
+#define WN_NO_TASK_LIMITS ((wn_task_limits){.min_snr = -INFINITY})
+
+wn_status wn_task_limits_check(wn_task_limits limits);
 
 typedef struct wn_task_gate wn_task_gate;
 
@@ -36,10 +43,11 @@ void wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expec
 
 typedef struct {
     bool passed;
-    bool ruined;    /* a group or a channel is, whatever the task's answers are */
-    wn_tally tally; /* no answers without a task's measure */
-    double snr;     /* of the worst group, in decibels */
-    double noise;   /* the power of noise over signal, as the mean of all groups: to rank by */
+    bool ruined;            /* a group or a channel is, whatever the task's answers are */
+    wn_tally tally;         /* no answers without a task's measure */
+    double least_agreement; /* that is asked of those; 0 where a ratio decides */
+    double snr;             /* of the worst group, in decibels */
+    double noise; /* the power of noise over signal, as the mean of all groups: to rank by */
 } wn_task_figures;
 
 wn_task_figures wn_task_gate_figures(const wn_task_gate *gate);

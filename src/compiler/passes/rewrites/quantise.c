@@ -1,7 +1,5 @@
-/* Rounds a float graph to integers, with scales that calibration chose.
- *
- * A layer is the node that computes a value. It gets quantised weights, and reads and writes in
- * integers every value that has a scale. Other nodes stay float, and conversions go between. */
+/* Rounds a float graph to integers, with the scales and weights that calibration chose. Nodes that
+ * do not work in integers stay float, and conversions go between. */
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/scales.h"
 
@@ -12,7 +10,6 @@ typedef struct {
 
 typedef struct {
     wn_graph *graph;
-    const wn_quantisation *chosen;
     entry *entries; /* by the id of a float value */
 } quantiser;
 
@@ -29,12 +26,10 @@ static void read_quantised(const quantiser *q, wn_node *node) {
     }
 }
 
-static void quantise_node(const quantiser *q, wn_node *node, const double *shifts) {
+static void quantise_node(const quantiser *q, wn_node *node, const wn_value_rounding *result) {
     read_quantised(q, node);
-    if (wn_weights_axis(node) >= 0 && node->inputs[0]->quant.count) {
-        bool per_channel = q->chosen->channel_scales && node->op != WN_OP_ConvTranspose;
-        wn_quantise_layer(q->graph, node, q->chosen->type, per_channel, shifts);
-    }
+    if (result->weights && !q->graph->failure)
+        wn_set_weights(q->graph, node, result->weights, result->bias_shifts);
     for (size_t i = 0; i < node->output_count; i++) {
         entry *output = node->outputs[i] ? &q->entries[node->outputs[i]->id] : NULL;
         if (output && output->storage.quant.count)
@@ -45,19 +40,19 @@ static void quantise_node(const quantiser *q, wn_node *node, const double *shift
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     WN_SCRATCH(scratch);
     const wn_quantisation *chosen = &parameters->quantisation;
-    quantiser q = {graph, chosen};
+    quantiser q = {graph};
     WN_NEW(&scratch, q.entries, graph->value_count);
     for (size_t id = 0; id < graph->value_count; id++) {
         wn_scale pair = chosen->values[id].scale;
         if (pair.scale != 0)
             q.entries[id].storage =
-                wn_storage_create(graph, chosen->type, pair.scale, pair.zero_point);
+                wn_storage_create(graph, chosen->values[id].type, pair.scale, pair.zero_point);
     }
     WN_EACH_NODE (node, graph) {
         const wn_value_rounding *result =
             node->outputs[0] ? &chosen->values[node->outputs[0]->id] : NULL;
-        if (result && result->is_layer && !graph->failure)
-            quantise_node(&q, node, result->bias_shifts);
+        if (result && result->in_integers && !graph->failure)
+            quantise_node(&q, node, result);
     }
     return WN_OK;
 }
@@ -67,10 +62,11 @@ static wn_status record_value(const wn_value *value, const wn_value_rounding *ro
     json_t *item;
     if (rounding->scale.scale != 0) {
         WN_TRY(wn_record_value(scales, value, &item));
+        WN_TRY(wn_json_set(item, "type", json_string(wn_type_name(rounding->type))));
         WN_TRY(wn_json_set(item, "scale", json_real(rounding->scale.scale)));
         WN_TRY(wn_json_set(item, "zero_point", json_integer(rounding->scale.zero_point)));
     }
-    if (!rounding->is_layer)
+    if (!rounding->in_integers)
         return WN_OK;
     WN_TRY(wn_record_value(layers, value, &item));
     return rounding->bias_shifts ? wn_record_numbers(item, "bias_shifts", rounding->bias_shifts,
@@ -84,9 +80,7 @@ static wn_status record(const wn_graph *graph, const wn_parameters *parameters, 
     for (size_t id = 0; id < graph->value_count; id++)
         WN_TRY(record_value(graph->values[id], &chosen->values[id], scales, layers));
     WN_NEED(json_object_update_new(object,
-                                   json_pack("{ss sb sO sO}", "type", wn_type_name(chosen->type),
-                                             "channel_scales", chosen->channel_scales, "scales",
-                                             scales, "layers", layers)) == 0);
+                                   json_pack("{sO sO}", "scales", scales, "layers", layers)) == 0);
     return WN_OK;
 }
 

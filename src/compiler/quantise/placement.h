@@ -1,0 +1,23 @@
+/* Which nodes of a float graph work in integers, and which of its values share a scale. */
+#ifndef WN_COMPILER_QUANTISE_PLACEMENT_H
+#define WN_COMPILER_QUANTISE_PLACEMENT_H
+
+#include "compiler/npu/table.h"
+#include "compiler/quantise/statistics.h"
+
+#define WN_NO_GROUP SIZE_MAX
+
+/* A group is the values that share a scale, and so a width. The arrays go by a value's id. */
+typedef struct {
+    wn_tables tables;
+    bool *in_integers; /* of the node that computes it */
+    bool *is_result;   /* no layer with weights comes after it */
+    bool *is_shadowed; /* only the range that is left after its one reader matters */
+    size_t *groups;    /* WN_NO_GROUP if it stays float, or is never stored */
+    size_t group_count;
+} wn_integer_placement;
+
+wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
+                            wn_integer_placement *out_placement);
+
+#endif

@@ -1,0 +1,84 @@
+"""The mix of 8 and 16 bits, and import's verdict on what it has made."""
+
+import numpy as np
+import pytest
+
+from quantisation import models
+from quantisation.models import Sketch
+
+SHAPE = (1, 8, 12, 12)
+
+
+@pytest.fixture
+def sensitive(tmp_path):
+    return models.small_differences(tmp_path / "sensitive.onnx")
+
+
+def record_of(package):
+    return models.quantisation_of(package)["record"]
+
+
+def test_only_the_sensitive_layer_gets_sixteen_bits(quantise, sensitive, ratio):
+    package = quantise(sensitive, SHAPE, "--budget", 26, precision="mixed")
+    assert record_of(package)["wide_layers"] == ["lower"]
+    assert ratio(package, sensitive) > 25
+    package = quantise(sensitive, SHAPE, "--budget", 90, precision="mixed")
+    assert len(record_of(package)["wide_layers"]) == 5
+
+
+def test_a_budget_does_not_lower_the_gate(quantise, sensitive):
+    low = ["--budget", 3]
+    assert record_of(quantise(sensitive, SHAPE, *low, precision="mixed"))["wide_layers"]
+    lossy = quantise(sensitive, SHAPE, *low, "--min-task-snr", 3, precision="mixed")
+    assert not record_of(lossy)["wide_layers"]
+
+
+@pytest.mark.parametrize("target", models.CHIPS)
+def test_a_mix_runs_whole_on_the_npu(wavenn, sdk, quantise, sensitive, ratio, tmp_path, target):
+    precision = "mixed" if target == "wave" else None
+    package = quantise(sensitive, SHAPE, "--target", target, precision=precision, command="compile")
+    assert "lower" in record_of(package)["wide_layers"]
+    assert ratio(package, sensitive) > 28
+    wavenn("qualify", package, "--inputs", models.samples(tmp_path / "unseen", SHAPE, [1]))
+    result = wavenn.json("inspect", package)
+    assert result["precision"] == "mixed" and result["partitions"] == 1
+    assert {node["engine"] for node in result["nodes"] if node["op"] == "Conv"} == {"NN"}
+    assert result["engines"]["SH"] == 0
+
+
+def test_a_robust_model_stays_in_eight_bits(quantise, tmp_path):
+    net = Sketch(SHAPE)
+    net.conv(net.node("Relu", net.conv("x", net.weights(8, 8, 3))), net.weights(8, 8, 1))
+    package = quantise(net.save(tmp_path / "m.onnx"), SHAPE, "--target", "imx8mp", precision=None)
+    scales = models.parameters_of(package, "quantise")["scales"]
+    assert {item["type"] for item in scales} == {"uint8"}
+
+
+@pytest.mark.parametrize("command", ["import", "compile"])
+def test_a_lost_task_makes_no_package(wavenn, sdk, sensitive, tmp_path, command):
+    seen = models.samples(tmp_path / "seen", SHAPE, range(8))
+    flags = ["-o", tmp_path / "p", "--target", "imx8mp", "--precision", "u8", "--calibrate", seen]
+    refusal = wavenn(command, sensitive, *flags, code=1).stderr
+    assert "arises in 'raise' into 'lower'" in refusal and "leave out --precision" in refusal
+    assert "'second'" not in refusal and not (tmp_path / "p").exists()
+    wavenn(command, sensitive, *flags, "--min-task-snr", 5)
+    record = record_of(tmp_path / "p")
+    assert (record["calibration_inputs"], record["held_back"]) == (8, 2)
+    assert record["task_gate"]["minimum"] == 5 and 5 < record["snr_db"] < 20
+
+
+def test_the_verdict_is_on_inputs_that_set_no_range(wavenn, tmp_path):
+    """Of four inputs the third strongest is held back. It alone excites the second filter."""
+    net = Sketch(SHAPE)
+    y = net.node("Conv", "x", np.float32([1, 0, 0, 0, 0, 0, 0, 0, 0] + [40] + [0] * 6).reshape(2, 8, 1, 1))
+    net.node("Conv", net.node("Relu", y), np.ones((1, 2, 1, 1)))
+    model = net.save(tmp_path / "m.onnx")
+    for name, channel, peak in [("a", 0, 4), ("b", 0, 3), ("c", 1, 2), ("d", 0, 1)]:
+        x = np.zeros(SHAPE, np.float32)
+        x[0, channel] = np.linspace(0, peak, 144).reshape(12, 12)
+        np.savez(tmp_path / f"{name}.npz", x=x)
+    flags = ["-o", tmp_path / "p", "--target", "imx8mp", "--calibrate"]
+    inputs = sorted(tmp_path.glob("*.npz"))
+    assert "calibrate on more inputs" in wavenn("import", model, *flags, *inputs, code=1).stderr
+    wavenn("import", model, *flags, *inputs[:3])
+    assert record_of(tmp_path / "p")["held_back"] == 0
