@@ -82,10 +82,10 @@
  * a few inputs show what many would, and the package has a margin: 12 dB where a ratio decides. */
 #define WN_AMPLE_GAIN 4.0
 
-/* It settles for this gain if that keeps its estimated cycles within so many times those of plain
- * 8 bits, as the last decibels cost the most. */
+/* The last decibels cost the most. So past so many times the estimated cycles of plain 8 bits, it
+ * settles for this gain; but not for a mask, whose overlap hides what a small one loses. */
 #define WN_LEAST_GAIN 2.0
-#define WN_FAIR_PRICE 1.75
+#define WN_FAIR_PRICE 1.6
 
 /* The inputs that `import` holds back are few. It refuses if their answers miss the agreement by
  * this many deviations of chance: for 0.95, by three of 16 or by nine of 90. */

@@ -67,6 +67,7 @@ struct wn_task_kind {
                        wn_tally *tally);
     const char *metric, *answers; /* what a receipt calls that measure, and a message its answers */
     double min_agreement;         /* the share of them that must agree, by default */
+    bool pools_answers;           /* so that an input with many hides the loss of one with few */
 };
 
 #define WN_TASK(name) extern const wn_task_kind wn_task_##name;

@@ -17,6 +17,7 @@ from PIL import Image
 
 pytestmark = pytest.mark.slow
 OPTIONS = shlex.split(os.environ.get("WAVENN_VISION_OPTIONS", ""))
+PLAIN = ["--precision", "u8", "--equalise", "none", "--ranges", "minmax", "--min-task-snr", 0]
 PHOTOS = int(os.environ.get("WAVENN_VISION_PHOTOS", "0")) or None
 
 
@@ -68,27 +69,36 @@ def labels(data):
 
 
 @pytest.fixture
-def outputs(wavenn, data, labels, tmp_path):
-    """Imports a model. Yields the package's first output and the source's, for each photo."""
+def quantised(wavenn, data, tmp_path):
+    """Imports a model into the folder of that name. Gives ONNX Runtime's session of its source."""
 
-    def run(model):
-        file, package = data(f"models/{model.file}"), tmp_path / "package"
+    def run(model, name, options):
+        file = data(f"models/{model.file}")
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1
         # Its fused kernels for a QDQ model saturate on some processors.
         settings.add_session_config_entry("session.disable_quant_qdq", "1")
         source = onnxruntime.InferenceSession(file, settings)
+        port, plane = source.get_inputs()[0], f"{model.side}x{model.side}"
+        shape = f"1x{plane}x3" if port.shape[3] == 3 else f"1x3x{plane}"
+        flags = ["--target", "imx8mp", "--shape", f"{port.name}={shape}", *model.flags()]
+        flags += ["--calibrate", data("photos/calibration"), *options]
+        start = time.monotonic()
+        done = wavenn("import", file, "-o", tmp_path / name, *flags)
+        print(f"\n{done.stderr}{done.stdout}import took {time.monotonic() - start:.0f} s")
+        return source
+
+    return run
+
+
+@pytest.fixture
+def outputs(wavenn, quantised, labels, tmp_path):
+    """Imports a model. Yields the package's first output and the source's, for each photo."""
+
+    def run(model):
+        source, package = quantised(model, "package", OPTIONS), tmp_path / "package"
         port, result = source.get_inputs()[0], source.get_outputs()[0].name
         channels_last, is_float = port.shape[3] == 3, port.type == "tensor(float)"
-        shape = (
-            f"1x{model.side}x{model.side}x3" if channels_last else f"1x3x{model.side}x{model.side}"
-        )
-        flags = ["--target", "imx8mp", "--shape", f"{port.name}={shape}", *model.flags()]
-        flags += ["--calibrate", data("photos/calibration"), *OPTIONS]
-        start = time.monotonic()
-        done = wavenn("import", file, "-o", package, *flags)
-        print(f"\n{done.stderr}{done.stdout}import took {time.monotonic() - start:.0f} s")
-
         given, got = tmp_path / "given.npz", tmp_path / "got.npz"
         for photo in labels:
             pixels = model.pixels(photo)[None].astype(np.float32 if is_float else np.uint8)
@@ -102,12 +112,19 @@ def outputs(wavenn, data, labels, tmp_path):
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)
-def test_a_classifier_keeps_its_accuracy(outputs, labels, name):
+def test_a_classifier_keeps_its_accuracy_at_under_twice_the_cycles(
+    wavenn, sdk, quantised, outputs, labels, tmp_path, name
+):
     ours, theirs = np.array([(a.argmax(), b.argmax()) for a, b in outputs(CLASSIFIERS[name])]).T
     kept, had = (100 * np.mean(top == list(labels.values())) for top in (ours, theirs))
     print(f"{name}: top-1 {kept:.1f}%, from {had:.1f}%; {np.mean(ours == theirs):.1%} the same")
     assert had > 40, "the photos are prepared wrongly"
     assert kept >= had - 1.5
+
+    quantised(CLASSIFIERS[name], "plain", PLAIN)
+    mixed, plain = (wavenn.json("compile", tmp_path / p)["cycles"] for p in ("package", "plain"))
+    print(f"{name}: {mixed:,} cycles, {mixed / plain:.2f} times those of plain u8")
+    assert mixed < 2 * plain
 
 
 def overlap(a, b):

@@ -70,7 +70,9 @@ def test_a_lost_task_makes_no_package(wavenn, sdk, sensitive, tmp_path, command)
 def test_the_verdict_is_on_inputs_that_set_no_range(wavenn, tmp_path):
     """Of four inputs the third strongest is held back. It alone excites the second filter."""
     net = Sketch(SHAPE)
-    y = net.node("Conv", "x", np.float32([1, 0, 0, 0, 0, 0, 0, 0, 0] + [40] + [0] * 6).reshape(2, 8, 1, 1))
+    y = net.node(
+        "Conv", "x", np.float32([1, 0, 0, 0, 0, 0, 0, 0, 0] + [40] + [0] * 6).reshape(2, 8, 1, 1)
+    )
     net.node("Conv", net.node("Relu", y), np.ones((1, 2, 1, 1)))
     model = net.save(tmp_path / "m.onnx")
     for name, channel, peak in [("a", 0, 4), ("b", 0, 3), ("c", 1, 2), ("d", 0, 1)]:

@@ -1,17 +1,21 @@
-/* The figures are fitted to the simulator's cycles for the layers of MobileNetV3 and YOLOX. */
+/* The figures are fitted to the simulator's cycles for the layers of five image models. */
 #include "compiler/npu/cost.h"
 
+#include <math.h>
+
+#include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 #include "graph/infer.h"
 #include "graph/traits.h"
 
 #define START_CYCLES 1500.0
-#define DENSE_MAC_CYCLES 0.001 /* of 8 bits; int16 takes four times as long */
+#define DENSE_MAC_CYCLES 0.003 /* of a 1x1 kernel in 8 bits; int16 takes four times as long */
 #define DEPTHWISE_MAC_CYCLES 0.014
 #define MEAN_ELEMENT_CYCLES 1.0 /* the NN engine is slow at results of one pixel */
 #define WEIGHT_BYTE_CYCLES 0.21
 #define SRAM_BYTE_CYCLES 0.1
 #define DDR_BYTE_CYCLES 0.55
+#define RESIZE_PASSES 7.0
 #define MOST_BYTES_IN_SRAM (128 * 1024.0)
 
 typedef struct {
@@ -55,15 +59,30 @@ static double convert(const wn_target *target, tensor x, tensor y) {
 /* Only an 8-bit depthwise convolution strides without a shuffle of its input. */
 static double layer(const wn_target *target, const wn_node *node, tensor x, tensor y) {
     bool is_depthwise = wn_is_depthwise(node);
-    double work =
-        (double)wn_node_macs(node) * (is_depthwise ? DEPTHWISE_MAC_CYCLES : DENSE_MAC_CYCLES);
-    double cycles = convolve(target, x, y, work, (double)wn_shape_count(&node->inputs[1]->shape));
+    const wn_shape *weights = &node->inputs[1]->shape;
+    double side = weights->rank > 2 ? (double)weights->dims[2] : 1;
+    double work = (double)wn_node_macs(node) *
+                  (is_depthwise ? DEPTHWISE_MAC_CYCLES : DENSE_MAC_CYCLES / fmin(side, 3));
+    double cycles = convolve(target, x, y, work, (double)wn_shape_count(weights));
     wn_window window;
     if (!wn_window_of(node, &window) || window.stride[0] * window.stride[1] == 1)
         return cycles;
     if (!target->mixes_widths)
         x.size = WN_MAX(x.size, y.size);
     return cycles + (is_depthwise && x.size == 1 ? 0 : look_up(target, x, x));
+}
+
+/* As the rewrite clamp_by_saturation does it: a pass for each bound that is not free, and one to
+ * shift back. A range of 8 bits is made to end at a bound that all channels share. */
+static double clamp(const wn_target *target, const wn_node *node, tensor x, tensor y) {
+    double passes = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_value *bound = node->inputs[i];
+        if (bound && bound->data)
+            passes += !wn_is_uniform(bound) || (y.size > 1 && wn_real_at(bound, 0) != 0);
+    }
+    double cycles = x.size == y.size ? 0 : convert(target, x, y);
+    return cycles + (passes ? passes + 1 : 0) * convolve(target, y, y, 0, 0);
 }
 
 static bool is_affine(const wn_node *node) {
@@ -87,10 +106,11 @@ double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_
     case WN_OP_Slice:
     case WN_OP_Split: return 0;
     case WN_OP_Identity: return convert(target, x, y);
-    case WN_OP_Clip: /* The range of 8 bits is made to end at its bounds, and that of int16 not. */
-        return output_bytes == 1 && input_bytes == 1 ? 0 : convert(target, x, y);
+    case WN_OP_Clip:
+    case WN_OP_Min:
+    case WN_OP_Max: return clamp(target, node, x, y);
     case WN_OP_Concat: return traffic(y);
-    case WN_OP_Resize: return 3 * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
+    case WN_OP_Resize: return RESIZE_PASSES * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
     case WN_OP_MaxPool:
     case WN_OP_Transpose:
     case WN_OP_Pad: return look_up(target, x, y);
@@ -101,8 +121,10 @@ double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_
     x.count = WN_MAX(x.count, y.count);
     if (is_affine(node))
         return convolve(target, x, y, 0, 0);
-    if (node->op == WN_OP_Add || node->op == WN_OP_Sub) /* One term is copied beside the other. */
-        return convert(target, x, x) + convolve(target, (tensor){2 * x.count, x.size}, y, 0, 0);
+    /* One term is copied beside the other, and in int16 both are. */
+    if (node->op == WN_OP_Add || node->op == WN_OP_Sub)
+        return x.size * convert(target, x, x) +
+               convolve(target, (tensor){2 * x.count, x.size}, y, 0, 0);
     if (wn_is_pointwise(node))
         return look_up(target, x, y);
     return convolve(target, x, y, x.count * MEAN_ELEMENT_CYCLES / x.size, 0);

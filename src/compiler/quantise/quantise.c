@@ -127,14 +127,19 @@ static wn_status judge(search *s) {
     return evaluate(s->arena, &s->best.scheme, s->wide, &s->held_back, 1, &s->final);
 }
 
-static wn_status meets_aim(const search *s, bool *out_met) {
+/* The full aim is the budget, or else the task's gate at the ample gain. */
+typedef enum { FULL_AIM, LEAST_AIM } aim;
+
+static wn_status meets(const search *s, aim wanted, bool *out_met) {
     WN_SCRATCH(scratch);
     double budget = s->options->budget;
+    double gain = wanted == LEAST_AIM ? WN_LEAST_GAIN : budget ? 1 : WN_AMPLE_GAIN;
     wn_task_gate *gate;
-    WN_TRY(evaluate(&scratch, &s->best.scheme, s->wide, &s->examples, budget ? 1 : WN_AMPLE_GAIN,
-                    &gate));
+    WN_TRY(evaluate(&scratch, &s->best.scheme, s->wide, &s->examples, gain, &gate));
     wn_task_figures figures = wn_task_gate_figures(gate);
-    *out_met = budget ? figures.snr >= budget : figures.passed;
+    *out_met = wanted == LEAST_AIM ? wn_keeps_task(gate)
+               : budget            ? figures.snr >= budget
+                                   : figures.passed;
     return WN_OK;
 }
 
@@ -143,42 +148,42 @@ static void widen_to(const search *s, const wn_widening *widening, size_t step) 
         s->wide[group] = widening->steps[group] <= step;
 }
 
-/* Lowers `*most` to the last step of a fair price, if that leaves margin enough. */
-static wn_status cap_price(const search *s, const wn_widening *widening, size_t *most) {
-    WN_SCRATCH(scratch);
-    size_t step = 0;
-    while (step < *most && widening->cycles[step + 1] <= WN_FAIR_PRICE * s->least_cycles)
-        step++;
-    wn_task_gate *gate;
-    widen_to(s, widening, step);
-    WN_TRY(evaluate(&scratch, &s->best.scheme, s->wide, &s->examples, WN_LEAST_GAIN, &gate));
-    *most = wn_keeps_task(gate) ? step : *most;
-    return WN_OK;
-}
-
-/* The fewest steps that meet the aim, by bisection, given that none do not. */
-static wn_status find_steps(const search *s, const wn_widening *widening, size_t *out_steps) {
-    size_t too_few = 0, enough = widening->count;
-    if (!s->options->budget)
-        WN_TRY(cap_price(s, widening, &enough));
-    for (size_t all = enough; too_few + 1 < enough;) {
+/* The fewest steps above `too_few` that meet the aim, and at most `enough`. */
+static wn_status bisect(const search *s, const wn_widening *widening, aim wanted, size_t too_few,
+                        size_t enough, size_t *out_steps) {
+    for (size_t all = enough - too_few; too_few + 1 < enough;) {
         size_t tried = (too_few + enough) / 2;
         bool met;
         wn_progress(s->options->reporter, "choosing widths",
                     1 - log2((double)(enough - too_few)) / log2((double)all));
         widen_to(s, widening, tried);
-        WN_TRY(meets_aim(s, &met));
+        WN_TRY(meets(s, wanted, &met));
         *(met ? &enough : &too_few) = tried;
     }
     *out_steps = enough;
     return WN_OK;
 }
 
+/* Given that eight bits miss the full aim. Past a fair price, only the least aim is paid for. */
+static wn_status find_steps(const search *s, const wn_widening *widening, size_t *out_steps) {
+    const wn_task *task = s->options->task;
+    if (s->options->budget || (task && task->kind && task->kind->pools_answers))
+        return bisect(s, widening, FULL_AIM, 0, widening->count, out_steps);
+    size_t fair = 0;
+    while (fair < widening->count && widening->cycles[fair + 1] <= WN_FAIR_PRICE * s->least_cycles)
+        fair++;
+    bool met;
+    widen_to(s, widening, fair);
+    WN_TRY(meets(s, LEAST_AIM, &met));
+    return met ? bisect(s, widening, FULL_AIM, 0, fair, out_steps)
+               : bisect(s, widening, LEAST_AIM, fair, widening->count, out_steps);
+}
+
 /* Goes beyond the aim for as long as the inputs that were held back want it. */
 static wn_status choose_widths(search *s) {
     WN_SCRATCH(scratch);
     bool met;
-    WN_TRY(meets_aim(s, &met));
+    WN_TRY(meets(s, FULL_AIM, &met));
     WN_TRY(judge(s));
     if (met && wn_keeps_task(s->final))
         return WN_OK;

@@ -31,4 +31,5 @@ const wn_task_kind wn_task_segment = {.name = "segment",
                                       .agree = agree,
                                       .metric = "mask-overlap",
                                       .answers = "pixels of the masks",
-                                      .min_agreement = WN_DEFAULT_MIN_MASK_OVERLAP};
+                                      .min_agreement = WN_DEFAULT_MIN_MASK_OVERLAP,
+                                      .pools_answers = true};

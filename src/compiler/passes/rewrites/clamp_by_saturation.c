@@ -74,7 +74,10 @@ static wn_value *saturate(wn_graph *graph, wn_value *x, double *shifts) {
     }
     for (int64_t c = 0; c < x->shape.dims[1]; c++)
         shifts[c] = -shifts[c];
-    return wn_emit_affine(graph, shifted, NULL, shifts);
+    wn_value *back = wn_emit_affine(graph, shifted, NULL, shifts);
+    if (back)
+        back->uses = 1;
+    return back;
 }
 
 /* The producer writes the node's result, which so keeps its name. */
