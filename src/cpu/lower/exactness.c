@@ -1,7 +1,5 @@
 /* Winograd's convolution leaves small errors where the plain sum has none: in a whole number, or in
  * the zero that a window of zeros gives. This finds the convolutions where that would show. */
-#include <math.h>
-
 #include "cpu/lower/edit.h"
 #include "graph/traits.h"
 
@@ -18,28 +16,14 @@ static bool magnifies(const wn_node *node, size_t input) {
     case WN_OP_ThresholdedRelu: return true;
     case WN_OP_Div: return input == 1;
     default: /* comparisons, and casts to integers */
-        return wn_is_pointwise(node) && !wn_type_is_float(node->outputs[0]->type) &&
-               !node->outputs[0]->quant.count;
+        return wn_is_pointwise(node) && node->outputs[0] &&
+               !wn_type_is_float(node->outputs[0]->type) && !node->outputs[0]->quant.count;
     }
 }
 
 static bool passes_errors_on(const wn_node *node) {
     return wn_is_pointwise(node) || wn_selects(node) || !wn_does_arithmetic(node) ||
            node->op == WN_OP_ReduceMax || node->op == WN_OP_ReduceSum;
-}
-
-/* Such weights were written, not learnt: they count, average or take differences. */
-static bool is_hand_made(const wn_value *weights) {
-    bool whole = true, positive = true;
-    if (!weights->data || !wn_type_is_float(weights->type))
-        return false;
-    for (size_t i = 0, count = wn_shape_count(&weights->shape); i < count && (whole || positive);
-         i++) {
-        double weight = wn_element_load(weights->type, weights->data, i);
-        whole &= weight == rint(weight);
-        positive &= weight >= 0;
-    }
-    return whole || positive;
 }
 
 wn_status wn_cpu_mark_plain_sums(wn_graph *graph) {
@@ -50,7 +34,7 @@ wn_status wn_cpu_mark_plain_sums(wn_graph *graph) {
         bool is_delicate = false;
         for (size_t i = 0; i < node->output_count; i++)
             is_delicate |= node->outputs[i] && delicate[node->outputs[i]->id];
-        if (node->op == WN_OP_Conv && (is_delicate || is_hand_made(node->inputs[1])))
+        if (node->op == WN_OP_Conv && is_delicate)
             wn_node_set(graph, node, WN_INTS("plain_sums", 1));
         for (size_t i = 0; i < node->input_count; i++)
             if (node->inputs[i] && (magnifies(node, i) || (is_delicate && passes_errors_on(node))))

@@ -196,6 +196,19 @@ static size_t tiles_along(const wn_conv_axis *axis) {
     return wn_divide_up((size_t)axis->out, OUT);
 }
 
+/* Such weights were written, not learnt: they count, average or take differences, and so must give
+ * plain sums. They are looked at only here, as packing then gives their pages back. */
+static bool is_hand_made(const wn_value *weights) {
+    bool whole = true, positive = true;
+    for (size_t i = 0, count = wn_shape_count(&weights->shape); i < count && (whole || positive);
+         i++) {
+        double weight = wn_element_load(weights->type, weights->data, i);
+        whole &= weight == rint(weight);
+        positive &= weight >= 0;
+    }
+    return whole || positive;
+}
+
 bool wn_conv_suits_winograd(const wn_conv *conv, const wn_cpu_step *step) {
     enum { LEAST_CHANNELS = 8, LEAST_TILES = 9 };
     if (conv->rank != 2 || conv->groups > 1 || !conv->weights.data || conv->weights.quant.count ||
@@ -205,7 +218,8 @@ bool wn_conv_suits_winograd(const wn_conv *conv, const wn_cpu_step *step) {
         if (axis->taps != 3 || axis->stride != 1 || axis->dilation != 1 || axis->out < OUT)
             return false;
     return WN_MIN(conv->weights.channels, conv->columns) >= LEAST_CHANNELS &&
-           conv->batch * tiles_along(&conv->axes[0]) * tiles_along(&conv->axes[1]) >= LEAST_TILES;
+           conv->batch * tiles_along(&conv->axes[0]) * tiles_along(&conv->axes[1]) >= LEAST_TILES &&
+           !is_hand_made(step->node->inputs[1]);
 }
 
 wn_status wn_conv_prepare_winograd(wn_arena *arena, const wn_conv *conv, wn_cpu_step *step) {
