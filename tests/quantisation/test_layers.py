@@ -81,7 +81,7 @@ def test_a_fault_in_a_float_layer_is_found_too(wavenn, diagnose, miswired, tmp_p
 
 def test_an_uneven_layer_is_blamed_on_quantisation_and_mended(quantise, diagnose, tmp_path):
     model, shape = models.uneven_depthwise(tmp_path / "m.onnx")
-    plain = quantise(model, shape, "--equalise", "none", command="compile")
+    plain = quantise(model, shape, "--equalise", "none", "--min-task-snr", 0, command="compile")
     found, layers = diagnose(plain, shape, code=1)
     assert (found["blame"], found["layer"]) == ("quantisation", "depthwise")
     assert "uneven channels" in layers["depthwise"]["flags"] and "--equalise" in found["verdict"]
@@ -133,6 +133,17 @@ def test_single_steps_that_grow_are_nobodys_fault(quantise, diagnose, tmp_path):
     found, layers = diagnose(package, shape)
     assert found["blame"] is None
     assert max(layer["npu_worst_error"] or 0 for layer in layers.values()) <= 1
+
+
+def test_tables_whose_nodes_alternate_are_each_one_layer(quantise, diagnose, tmp_path):
+    net = Sketch(SHAPE)
+    roots = [net.conv("x", net.weights(8, 8, 1)) for _ in range(2)]
+    gates = [net.node("Sigmoid", roots[i], name=f"gate{i}") for i in range(2)]
+    terms = [net.node("Mul", roots[i], gates[i]) for i in range(2)]
+    net.conv(net.node("Add", *terms), net.weights(8, 8, 1))
+    package = quantise(net.save(tmp_path / "m.onnx"), SHAPE, command="compile")
+    _, layers = diagnose(package)
+    assert all(layers[f"gate{i}"]["npu_worst_error"] <= 1 for i in range(2))
 
 
 def test_a_constant_output_is_flagged(quantise, diagnose, tmp_path):

@@ -1,6 +1,7 @@
 #include "tools/diagnosis/study.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "compiler/npu/report.h"
 #include "compiler/npu/table.h"
@@ -69,18 +70,33 @@ static const wn_value *first_output(const wn_node *node) {
 }
 
 /* Whether the layer goes on past this node, to the next one. */
-static bool continues(const wn_study *study, const wn_tables *tables, const wn_node *node) {
-    const wn_value *value = first_output(node);
-    if (tables->roots[value->id] && !tables->leaves[value->id])
+static bool continues(const wn_study *study, const wn_tables *tables, const wn_node *node,
+                      const wn_node *next) {
+    const wn_value *value = first_output(node), *root = tables->roots[value->id];
+    if (root && root == tables->roots[first_output(next)->id])
         return true;
-    if (value->uses != 1 || value->consumer != node->next)
+    if (value->uses != 1 || value->consumer != next)
         return false;
-    if (node->next->op == WN_OP_Relu || node->next->op == WN_OP_Clip)
+    if (next->op == WN_OP_Relu || next->op == WN_OP_Clip)
         return true;
     /* A step that a rewrite added has no twin. */
-    return !study->twins[value->id] && (study->twins[first_output(node->next)->id] ||
-                                        wn_node_source(study->graph, node).name ==
-                                            wn_node_source(study->graph, node->next).name);
+    return !study->twins[value->id] &&
+           (study->twins[first_output(next)->id] ||
+            wn_node_source(study->graph, node).name == wn_node_source(study->graph, next).name);
+}
+
+/* Moves each table's nodes up to its first. They read nothing but its root and each other. */
+static void gather_tables(const wn_tables *tables, wn_placement *places, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const wn_value *root = tables->roots[first_output(places[i].node)->id];
+        for (size_t k = i + 1; root && k < count && places[k].partition == places[i].partition; k++)
+            if (tables->roots[first_output(places[k].node)->id] == root) {
+                wn_placement moved = places[k];
+                i++;
+                memmove(places + i + 1, places + i, (k - i) * sizeof *places);
+                places[i] = moved;
+            }
+    }
 }
 
 /* Finds the twins and the layers. */
@@ -90,11 +106,15 @@ static wn_status divide(wn_study *study) {
     wn_layer layer = {0};
     WN_TRY(find_twins(study));
     WN_TRY(wn_tables_find(study->arena, study->graph, &tables));
+    wn_placement *places;
+    WN_NEED(places = wn_arena_copy(study->arena, program->placements,
+                                   program->placement_count * sizeof *places));
+    gather_tables(&tables, places, program->placement_count);
     for (size_t i = 0; i < program->placement_count; i++) {
-        const wn_placement *place = &program->placements[i];
+        const wn_placement *place = &places[i];
         WN_APPEND(study->arena, layer.nodes, layer.node_count, place->node);
         if (i + 1 < program->placement_count && place[1].partition == place->partition &&
-            continues(study, &tables, place->node))
+            continues(study, &tables, place->node, place[1].node))
             continue;
         layer.result = first_output(place->node);
         layer.on_npu = !place->reason;
