@@ -145,7 +145,7 @@ def test_a_quantised_model_can_be_quantised_afresh(quantise, answer, tmp_path, d
     net.rounded(net.quantised_conv(y, 0.02, net.weights(8, 8, 3), dtype), 0.05, 128, dtype)
     model, x = net.save(tmp_path / "m.onnx"), models.sample(SHAPE, 1)
     package = quantise(model, SHAPE, "--target", "a311d")
-    assert models.parameters_of(package, "quantise")["type"] == "uint8"
+    assert models.quantisation_of(package)["record"]["type"] == "uint8"
     assert models.snr(answer(package, x), models.peer_answer(model, x)) > 28
 
 

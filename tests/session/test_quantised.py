@@ -72,7 +72,9 @@ def test_a_detector_is_judged_by_its_decisions(wavenn, run, tmp_path):
     weights = {"w": samples.sample(2, (1, 80, 1)) + 0.02 * samples.sample(3, (2, 80, 1))}
     model = samples.save(tmp_path / "m.onnx", nodes, {"x": shape}, {"y": (1, 64, 2)}, weights)
     flags = ["--precision", "u8", "--calibrate", calibration(tmp_path / "seen", shape)]
-    wavenn("compile", model, "-o", tmp_path / "p", *flags)
+    command = ["compile", model, "-o", tmp_path / "p", *flags]
+    assert "decisions equal" in wavenn(*command, code=1).stderr
+    wavenn(*command, "--min-agreement", 0.5)
     inputs = samples.npz(tmp_path / "x.npz", x=samples.sample(shape=shape))
     qualify = ["qualify", tmp_path / "p", "--inputs", inputs]
     assert "decisions equal" in wavenn(*qualify, code=1).stderr
@@ -98,14 +100,13 @@ def test_a_classifier_is_judged_by_its_top_class(wavenn, tmp_path):
 @pytest.mark.parametrize("target", ["a311d", "imx8mp", "stm32mp25"])
 def test_an_eight_bit_chip_asks_for_calibration(wavenn, original, inputs, tmp_path, target):
     command = ["compile", original / "m.onnx", "-o", tmp_path / "p", "--target", target]
-    assert f"--target {target} --precision u8 --calibrate" in wavenn(*command, code=1).stderr
-    flags = ["--precision", "u8", "--calibrate", original / "seen", "--qualify", inputs]
+    assert f"--target {target} --calibrate" in wavenn(*command, code=1).stderr
+    flags = ["--calibrate", original / "seen", "--qualify", inputs]
     result = wavenn.json(*command, *flags)
     assert (result["target"], result["qualified"], result["engines"]["SH"]) == (target, True, 0)
 
 
-def test_float_layers_among_integers_are_judged_in_fp16(wavenn, original, inputs, tmp_path):
-    """Against float32 layers, a right NPU would be several steps off by the end of this chain."""
+def test_a_chain_of_both_widths_qualifies(wavenn, original, inputs, tmp_path):
     nodes, values = [], ["x", *(f"r{i}" for i in range(7)), "y"]
     for i in range(8):
         nodes.append(helper.make_node("Conv", [values[i], f"w{i}"], [f"c{i}"], pads=[0, 1, 0, 1]))

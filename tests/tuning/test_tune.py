@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from operators.random_graphs import OPSET, Builder
+from operators.random_graphs import Builder
 
 IMAGE_MODELS = {
     "squeezenet1.1_fp32": [],
@@ -30,7 +30,7 @@ def model(tmp_path_factory):
     y = builder.add("Relu", [builder.add("Conv", ["x", weights], [1, 8, 6, 6], strides=[3, 3])])
     ports = [helper.make_tensor_value_info(name, 1, builder.shapes[name]) for name in ("x", y)]
     graph = helper.make_graph(builder.nodes, "strided", ports[:1], ports[1:], builder.constants)
-    opsets = [helper.make_opsetid("", OPSET)]
+    opsets = [helper.make_opsetid("", Builder.opset)]
     onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), folder / "model.onnx")
     np.savez(folder / "in.npz", x=builder.random.normal(0, 1, (1, 4, 18, 18)).astype(np.float32))
     return folder / "model.onnx"

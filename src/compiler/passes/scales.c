@@ -302,8 +302,12 @@ void wn_set_weights(wn_graph *graph, wn_node *node, const wn_rounded_weights *we
     int32_t *zeros = wn_graph_alloc(graph, quant.count, sizeof *zeros);
     if (!value || !scales || !zeros)
         return;
-    quant.scales = memcpy(scales, quant.scales, quant.count * sizeof *scales);
-    quant.zero_points = memcpy(zeros, quant.zero_points, quant.count * sizeof *zeros);
+    for (size_t i = 0; i < quant.count; i++) {
+        scales[i] = quant.scales[i];
+        zeros[i] = quant.zero_points[i];
+    }
+    quant.scales = scales;
+    quant.zero_points = zeros;
     value->quant = quant;
     wn_node_set_input(graph, node, WEIGHTS, value);
     wn_quantise_bias(graph, node, shifts);

@@ -99,7 +99,7 @@ static void pass_function(const model *self, const wn_value *from, const wn_valu
 }
 
 static void pass_depthwise(const model *self, const wn_value *weights, double *gains) {
-    size_t taps = wn_shape_count(&weights->shape) / self->strand->channels;
+    size_t taps = wn_shape_count(&weights->shape) / (size_t)weights->shape.dims[0];
     for (size_t c = 0; c < self->strand->channels; c++) {
         double power = 0;
         for (size_t tap = 0; tap < taps; tap++)

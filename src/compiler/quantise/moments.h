@@ -21,11 +21,11 @@ typedef struct {
 wn_status wn_moments_create(wn_arena *arena, const wn_node *conv, wn_moments **out_moments);
 
 /* Adds patches of the convolution's input: its share of those that `runs` inputs should give. */
-wn_status wn_moments_add(wn_moments *moments, const float *input, size_t runs);
+wn_status wn_moments_add(wn_moments *self, const float *input, size_t runs);
 
-double wn_moments_mean(const wn_moments *moments, size_t group, size_t tap);
+double wn_moments_mean(const wn_moments *self, size_t group, size_t tap);
 
 /* Of two taps in one block. */
-double wn_moments_covariance(const wn_moments *moments, size_t group, size_t a, size_t b);
+double wn_moments_covariance(const wn_moments *self, size_t group, size_t a, size_t b);
 
 #endif

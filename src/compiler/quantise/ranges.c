@@ -69,7 +69,7 @@ static wn_range heeded_by_softmax(const inquiry *self, const wn_node *node) {
 }
 
 static wn_demand demand_of(const inquiry *self, const wn_node *node) {
-    if (node->op == WN_OP_Softmax)
+    if (node->op == WN_OP_Softmax && node->outputs[0])
         return (wn_demand){heeded_by_softmax(self, node)};
     if (node->op != WN_OP_Concat && !wn_selects(node))
         return (wn_demand){everything};
@@ -96,6 +96,10 @@ wn_status wn_demands_find(wn_arena *arena, const wn_graph *graph, const wn_table
         if (result && tables->roots[result->id]) {
             if (tables->leaves[result->id])
                 ask_of_root(&self, result);
+            /* A table may yet be cut, between integers and floats. */
+            for (size_t i = 0; i < node->input_count; i++)
+                if (node->inputs[i] && node->inputs[i] != tables->roots[result->id])
+                    self.demands[node->inputs[i]->id].heeded = everything;
             continue;
         }
         wn_demand demand = demand_of(&self, node);

@@ -36,7 +36,7 @@ typedef struct {
     int precision, ranges, equalise;
 } wn_quantise_request;
 
-wn_status wn_quantise_read(const wn_quantise_options *options, wn_quantise_request *out_request);
+wn_status wn_quantise_read(const wn_quantise_options *options, wn_quantise_request *asked);
 
 extern const char *const wn_range_names[WN_RANGE_METHODS];
 extern const char *const wn_equalise_names[WN_EQUALISE_KINDS];

@@ -186,9 +186,11 @@ static void part_by_size(wn_graph *graph, const wn_node *conv) {
     int64_t filters = weights->shape.dims[0], starts[MOST_RUNS + 1] = {0};
     size_t taps = wn_shape_count(&weights->shape) / (size_t)filters, runs = 1;
     double *sizes = wn_zero_reals(graph, WN_SHAPE(2, filters));
-    for (size_t i = 0; sizes && i < (size_t)filters * taps; i++)
+    if (!sizes)
+        return;
+    for (size_t i = 0; i < (size_t)filters * taps; i++)
         sizes[i / taps + (size_t)filters] = sizes[i / taps] += fabs(wn_real_at(weights, i));
-    double border = sizes ? border_between(sizes + filters, (size_t)filters) : 0;
+    double border = border_between(sizes + filters, (size_t)filters);
     for (int64_t i = 1; border > 0 && i < filters && runs <= MOST_RUNS; i++)
         if ((sizes[i] < border) != (sizes[i - 1] < border))
             starts[runs++] = i;
