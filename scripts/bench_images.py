@@ -28,24 +28,30 @@ class Model:
     name: str
     file: str
     options: str
+    task: str = "classify"
     photos: tuple[int, ...] = (1,)  # of those in images/expected.json
 
 
 SQUEEZENETS = [
-    Model(f"SqueezeNet 1.1, {kind.upper()} file", f"squeezenet1.1_{kind}.onnx", CAFFE, (0, 1, 2, 3))
+    Model(
+        f"SqueezeNet 1.1, {kind.upper()} file",
+        f"squeezenet1.1_{kind}.onnx",
+        CAFFE,
+        photos=(0, 1, 2, 3),
+    )
     for kind in ("fp32", "fp16")
 ]
 ZOO = [
     Model("MNIST", "zoo/mnist.onnx", UNIT),
-    Model("YuNet", "zoo/yunet_n_320.onnx", "--bgr"),
+    Model("YuNet", "zoo/yunet_n_320.onnx", "--bgr", "detect"),
     Model(
         "PP-OCR angle",
         "zoo/ppocr_mobile_v2_cls.onnx",
         f"--shape x=1x3x48x192 --mean 127.5 --scale {1 / 127.5}",
     ),
-    Model("Selfie segmentation", "zoo/selfie_segmentation.onnx", UNIT),
-    Model("FastestDet", "zoo/fastestdet.onnx", f"--bgr {UNIT}"),
-    Model("YOLOX nano", "zoo/yolox_nano.onnx", "--bgr"),
+    Model("Selfie segmentation", "zoo/selfie_segmentation.onnx", UNIT, "segment"),
+    Model("FastestDet", "zoo/fastestdet.onnx", f"--bgr {UNIT}", "detect"),
+    Model("YOLOX nano", "zoo/yolox_nano.onnx", "--bgr", "detect"),
 ]
 
 
@@ -74,7 +80,7 @@ def cpu_side_ms(package: str, ports: list[Any]) -> float:
 def measure(model: Model, photos: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         package, file = f"{folder}/package", str(DATA / "models" / model.file)
-        wavenn("compile", file, "-o", package, "--task=classify", *model.options.split())
+        wavenn("compile", file, "-o", package, "--task", model.task, *model.options.split())
         gate = qualify(package, [photos[i] for i in model.photos])
         report = wavenn("inspect", package)
         cpu_side = (

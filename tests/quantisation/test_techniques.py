@@ -184,3 +184,21 @@ def test_a_mask_takes_nothing_from_the_other_scores(calibrate, answer, level, ro
     model, package = calibrate(net, noise(net.shape, 48))
     x = models.sample(net.shape, 1)
     assert np.abs(answer(package, x) - models.peer_answer(model, x)).max() < 0.05
+
+
+def test_a_range_that_few_numbers_show_gets_room(calibrate):
+    net = Sketch((1, 4, 1, 1))
+    net.conv("x", net.weights(4, 4, 1))
+    _, package = calibrate(net, [np.reshape([-1, 1, 0.5, -0.3], net.shape)])
+    (x,) = (s for s in models.parameters_of(package, "quantise")["scales"] if s["name"] == "x")
+    assert 255 * x["scale"] == pytest.approx(4, rel=0.02)
+
+
+def test_a_gate_that_the_host_reads_is_not_rounded(calibrate):
+    net = Sketch(SHAPE)
+    y = net.conv("x", net.weights(8, 8, 1))
+    gate = net.node("Sigmoid", net.conv("x", net.weights(8, 8, 1), name="logits"), name="gate")
+    net.conv(net.node("Mul", y, gate), net.weights(8, 8, 1))
+    _, package = calibrate(net, noise())
+    rounded = {scale["name"] for scale in models.parameters_of(package, "quantise")["scales"]}
+    assert "logits" in rounded and "gate" not in rounded

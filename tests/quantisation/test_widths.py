@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import wavenn as library
 from quantisation import models
 from quantisation.models import Sketch
 
@@ -65,6 +66,25 @@ def test_a_lost_task_makes_no_package(wavenn, sdk, sensitive, tmp_path, command)
     record = record_of(tmp_path / "p")
     assert (record["calibration_inputs"], record["held_back"]) == (8, 2)
     assert record["task_gate"]["minimum"] == 5 and 5 < record["snr_db"] < 20
+
+
+def test_only_a_command_that_writes_no_receipt_turns_the_gate_off(wavenn, sdk, sensitive, tmp_path):
+    seen, package = models.samples(tmp_path / "seen", SHAPE, range(8)), tmp_path / "p"
+    flags = ["--precision", "u8", "--calibrate", seen, "--min-agreement", 0]
+    wavenn("compile", sensitive, "-o", package, *flags)
+    unseen = ["--inputs", models.samples(tmp_path / "unseen", SHAPE, [9])]
+    assert "--min-task-snr" in wavenn("qualify", package, *unseen, code=1).stderr
+    wavenn("qualify", package, *unseen, "--min-agreement", 0, code=2)
+
+
+def test_python_has_the_same_gate(sdk, sensitive, tmp_path, build, monkeypatch):
+    monkeypatch.setenv("WAVENN_BUILD", str(build))
+    options = {"target": "imx8mp", "calibration": [models.samples(tmp_path / "s", SHAPE, range(8))]}
+    with pytest.raises(library.WavennError, match="leave out --precision"):
+        library.compile(sensitive, tmp_path / "p", precision="u8", **options)
+    library.compile(sensitive, tmp_path / "lossy", precision="u8", min_task_snr=5, **options)
+    library.compile(sensitive, tmp_path / "mixed", **options)
+    assert record_of(tmp_path / "lossy")["snr_db"] < 20 < record_of(tmp_path / "mixed")["snr_db"]
 
 
 def test_the_verdict_is_on_inputs_that_set_no_range(wavenn, tmp_path):

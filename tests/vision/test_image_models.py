@@ -71,7 +71,7 @@ def test_squeezenet_on_the_wave(wavenn, data, photos, squeezenet, expected, tmp_
 @pytest.mark.parametrize("model", ZOO, ids=lambda model: model.name)
 def test_the_zoo_qualifies_on_the_wave(wavenn, data, photos, tmp_path, model):
     file, package = data(f"models/{model.file}"), tmp_path / "package"
-    wavenn("compile", file, "-o", package, "--task", "classify", *model.options.split())
+    wavenn("compile", file, "-o", package, "--task", model.task, *model.options.split())
     wavenn("qualify", package)
     wavenn("qualify", package, "--inputs", *(photos[i] for i in model.photos))
     report = wavenn.json("inspect", package)
