@@ -114,8 +114,21 @@ static void lower_reshape(wn_builder *builder, const wn_node *node) {
 
 const wn_lowering wn_lower_reshape = {NULL, lower_reshape};
 
+/* See wn_npu_axis. */
+static bool mixes_rows_and_matrices(const wn_node *node) {
+    int rank = node->inputs[0]->shape.rank;
+    size_t inputs = node->op == WN_OP_Concat ? node->input_count : 1;
+    for (size_t i = 0; rank == 2 && i < inputs; i++)
+        for (size_t k = 0; k < node->output_count; k++)
+            if (wn_npu_axis(&node->inputs[i]->shape, 1) != wn_npu_axis(&node->outputs[k]->shape, 1))
+                return true;
+    return false;
+}
+
 static const char *why_not_box(const wn_target *target, const wn_node *node) {
     (void)target;
+    if (mixes_rows_and_matrices(node))
+        return "the NPU holds a single row as channels, and a matrix as a plane";
     return node->inputs[0]->shape.rank > 4 ? "the NPU's tensors have at most four axes" : NULL;
 }
 
