@@ -158,9 +158,9 @@ static wn_status add_rounding(const wn_trial *trial, size_t set, size_t draw, wn
     const wn_partition whole = {.graph = (wn_graph *)trial->unquantised.graph};
     wn_tensors inputs = trial->sets.items[set], values;
     WN_TRY(wn_rounded_run(&scratch, &whole, 1, inputs, WN_AS_HOST, set * WN_DRAWS + draw, &values));
-    wn_task_gate_allow(gate, (wn_tensors){values.items + inputs.count, values.count - inputs.count},
-                       trial->originals[set]);
-    return WN_OK;
+    return wn_task_gate_allow(
+        gate, (wn_tensors){values.items + inputs.count, values.count - inputs.count},
+        trial->originals[set]);
 }
 
 static wn_status add_runs(job *work, bool of_npu, wn_task_gate *gate) {

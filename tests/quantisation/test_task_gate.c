@@ -268,7 +268,7 @@ static void a_step_of_the_sources_own_is_no_ruin(void **state) {
         wn_task_gate_clear(s->gate);
         assert_ok(wn_task_gate_add(s->gate, (wn_tensors){runs + 2, 1}, (wn_tensors){runs, 1}));
         assert_true(wn_task_gate_figures(s->gate).ruined);
-        wn_task_gate_allow(s->gate, (wn_tensors){runs + 1, 1}, (wn_tensors){runs, 1});
+        assert_ok(wn_task_gate_allow(s->gate, (wn_tensors){runs + 1, 1}, (wn_tensors){runs, 1}));
         assert_true(wn_task_gate_figures(s->gate).passed == (steps == 1));
     }
 }

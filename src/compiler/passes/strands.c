@@ -76,6 +76,9 @@ static wn_status enter(tail *self, const wn_value *value, size_t offset, int dep
 
 static wn_status enter_reader(tail *self, wn_node *node, size_t input, size_t offset, int depth) {
     wn_strand *strand = self->strand;
+    /* A MaxPool's places count the channels in their order. */
+    for (size_t i = 1; i < node->output_count; i++)
+        self->is_sound &= !node->outputs[i] || !node->outputs[i]->uses;
     if (wn_is_dense_conv(node)) {
         WN_APPEND(self->arena, strand->readers, strand->reader_count,
                   ((wn_strand_reader){node, offset}));

@@ -1,5 +1,6 @@
 #include "compiler/quantise/task_gate.h"
 
+#include "compiler/quantise/labels.h"
 #include "session/gate.h"
 #include "session/groups.h"
 #include "tasks/vad/contract.h"
@@ -8,6 +9,8 @@ typedef struct {
     const char *name;
     wn_errors *errors, *rounding;
     wn_comparison whole; /* only where ruin is accepted */
+    wn_labelling labels; /* these are counted, unless the user asks for a ratio */
+    wn_tally tally, rounded_tally;
 } output;
 
 struct wn_task_gate {
@@ -48,6 +51,8 @@ wn_status wn_task_gate_create(wn_arena *arena, const wn_task *task, const wn_gra
     for (size_t i = 0; i < source->output_count; i++) {
         wn_channels channels;
         gate->outputs[i].name = source->outputs[i]->name;
+        gate->outputs[i].labels =
+            limits.min_snr ? WN_NO_LABELS : wn_labelling_of(source->outputs[i]);
         WN_TRY(wn_channels_find(arena, source, source->outputs[i], &channels));
         WN_TRY(wn_errors_create(arena, &channels, &gate->outputs[i].errors));
         WN_TRY(wn_errors_create(arena, &channels, &gate->outputs[i].rounding));
@@ -61,6 +66,7 @@ void wn_task_gate_clear(wn_task_gate *gate) {
         wn_errors_clear(gate->outputs[i].errors);
         wn_errors_clear(gate->outputs[i].rounding);
         gate->outputs[i].whole = (wn_comparison){0};
+        gate->outputs[i].tally = gate->outputs[i].rounded_tally = (wn_tally){0};
     }
     gate->runs = 0;
     gate->tally = (wn_tally){0};
@@ -73,27 +79,38 @@ static bool judges_whole_outputs(const wn_task_gate *gate) {
 wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
     gate->runs++;
     for (size_t i = 0; i < gate->output_count; i++) {
-        wn_errors_add(gate->outputs[i].errors, &actual.items[i], &expected.items[i]);
+        output *own = &gate->outputs[i];
+        if (own->labels)
+            WN_TRY(wn_tally_labels(own->labels, &actual.items[i], &expected.items[i], &own->tally));
+        else
+            wn_errors_add(own->errors, &actual.items[i], &expected.items[i]);
         if (!judges_whole_outputs(gate))
             continue;
         wn_comparison found = wn_compare(&actual.items[i], &expected.items[i], (wn_grid){0});
-        wn_comparison_merge(&gate->outputs[i].whole, &found);
+        wn_comparison_merge(&own->whole, &found);
     }
     const wn_task_kind *kind = gate->task.kind;
     return kind && kind->agree ? kind->agree(&gate->task, actual, expected, &gate->tally) : WN_OK;
 }
 
-void wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected) {
-    for (size_t i = 0; i < gate->output_count; i++)
-        wn_errors_add(gate->outputs[i].rounding, &rounded.items[i], &expected.items[i]);
+wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected) {
+    for (size_t i = 0; i < gate->output_count; i++) {
+        output *own = &gate->outputs[i];
+        if (own->labels)
+            WN_TRY(wn_tally_labels(own->labels, &rounded.items[i], &expected.items[i],
+                                   &own->rounded_tally));
+        else
+            wn_errors_add(own->rounding, &rounded.items[i], &expected.items[i]);
+    }
+    return WN_OK;
 }
 
 static bool counts_answers(const wn_task_gate *gate) {
     return gate->tally.answers && !gate->limits.min_snr;
 }
 
-static double agreement(const wn_task_gate *gate) {
-    return (double)gate->tally.agreed / (double)gate->tally.answers;
+static double agreement(wn_tally tally) {
+    return tally.answers ? (double)tally.agreed / (double)tally.answers : 1;
 }
 
 static double least_agreement(const wn_task_gate *gate) {
@@ -127,8 +144,9 @@ typedef struct {
 
 typedef struct {
     wn_task_figures figures;
-    finding tightest; /* with the least to spare */
-    finding channel;  /* the first group that has a ruined channel */
+    finding tightest;     /* with the least to spare */
+    finding channel;      /* the first group that has a ruined channel */
+    const output *labels; /* those with the least to spare, where the task has no answers */
 } survey;
 
 static void keep_tightest(survey *found, finding next) {
@@ -169,8 +187,29 @@ static size_t survey_output(const wn_task_gate *gate, const output *own, survey 
     return groups.count;
 }
 
+static double least_of_labels(const wn_task_gate *gate, const output *own) {
+    if (gate->limits.min_agreement)
+        return gate->limits.min_agreement;
+    double allowed = own->rounded_tally.answers ? 1 - 2 * (1 - agreement(own->rounded_tally)) : 1;
+    return fmax(fmin(WN_DEFAULT_MIN_AGREEMENT, allowed), WN_RUIN_AGREEMENT);
+}
+
+static double spare_labels(const wn_task_gate *gate, const output *own) {
+    return own ? agreement(own->tally) - least_of_labels(gate, own) : INFINITY;
+}
+
+/* The share that differs stands for their noise. */
+static size_t survey_labels(const wn_task_gate *gate, const output *own, survey *found) {
+    double noise = 1 - agreement(own->tally);
+    found->figures.noise += noise;
+    found->figures.snr = fmin(found->figures.snr, noise > 0 ? -10 * log10(noise) : INFINITY);
+    if (!counts_answers(gate) && spare_labels(gate, own) < spare_labels(gate, found->labels))
+        found->labels = own;
+    return 1;
+}
+
 static bool keeps_answers(const wn_task_gate *gate) {
-    return !counts_answers(gate) || agreement(gate) >= least_agreement(gate);
+    return !counts_answers(gate) || agreement(gate->tally) >= least_agreement(gate);
 }
 
 static bool keeps_ratios(const wn_task_gate *gate, const survey *found) {
@@ -182,11 +221,21 @@ static survey survey_of(const wn_task_gate *gate) {
     survey found = {.figures = {.tally = gate->tally, .snr = INFINITY}};
     size_t groups = 0;
     for (size_t i = 0; i < gate->output_count; i++)
-        groups += survey_output(gate, &gate->outputs[i], &found);
+        groups += (gate->outputs[i].labels ? survey_labels : survey_output)(gate, &gate->outputs[i],
+                                                                            &found);
     found.figures.least_agreement = counts_answers(gate) ? least_agreement(gate) : 0;
     found.figures.noise /= (double)WN_MAX(groups, 1);
     found.figures.passed = keeps_answers(gate) && keeps_ratios(gate, &found) &&
                            (!found.channel.group || accepts_ruin(gate));
+    /* Labels are the measure if they alone miss, or if nothing else is measured. */
+    bool misses = spare_labels(gate, found.labels) < 0;
+    if (!found.figures.passed || (found.tightest.output && !misses))
+        found.labels = NULL;
+    if (found.labels) {
+        found.figures.passed = !misses;
+        found.figures.tally = found.labels->tally;
+        found.figures.least_agreement = least_of_labels(gate, found.labels);
+    }
     return found;
 }
 
@@ -211,6 +260,12 @@ wn_status wn_task_gate_verdict(const wn_task_gate *gate) {
     survey found = survey_of(gate);
     if (found.figures.passed)
         return WN_OK;
+    if (found.labels)
+        return wn_fail(WAVENN_GATE_FAILED,
+                       "%zu of %zu labels in output '%s' equal the source model's, and "
+                       "--min-agreement asks for %.3g%%",
+                       found.figures.tally.agreed, found.figures.tally.answers, found.labels->name,
+                       100 * found.figures.least_agreement);
     if (!keeps_answers(gate))
         return wn_fail(WAVENN_GATE_FAILED,
                        "%zu of %zu %s equal the source model's, and --min-agreement asks for "
@@ -228,11 +283,14 @@ wn_status wn_task_gate_verdict(const wn_task_gate *gate) {
 
 json_t *wn_task_gate_json(const wn_task_gate *gate) {
     survey found = survey_of(gate);
-    bool counts = counts_answers(gate);
-    return json_pack("{ss so so so sb sI sb}", "metric",
-                     counts ? gate->task.kind->metric : "snr_db", "value",
-                     wn_json_number(counts ? agreement(gate) : found.tightest.snr), "minimum",
-                     wn_json_number(counts ? least_agreement(gate) : found.tightest.minimum),
-                     "snr_db", wn_json_number(found.figures.snr), "ruined", found.figures.ruined,
-                     "inputs", (json_int_t)gate->runs, "passed", found.figures.passed);
+    bool counts = counts_answers(gate) || found.labels;
+    return json_pack(
+        "{ss so so so sb sI sb}", "metric",
+        found.labels ? "labels"
+        : counts     ? gate->task.kind->metric
+                     : "snr_db",
+        "value", wn_json_number(counts ? agreement(found.figures.tally) : found.tightest.snr),
+        "minimum", wn_json_number(counts ? found.figures.least_agreement : found.tightest.minimum),
+        "snr_db", wn_json_number(found.figures.snr), "ruined", found.figures.ruined, "inputs",
+        (json_int_t)gate->runs, "passed", found.figures.passed);
 }

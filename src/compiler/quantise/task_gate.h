@@ -2,7 +2,7 @@
  *
  * A task's own measure decides where there is one, but it can be blind on a few inputs, so a ruined
  * group or channel (session/groups.h) fails all the same. With no answers, each group of each
- * output must keep a signal-to-noise ratio. */
+ * output must keep a signal-to-noise ratio, and labels (labels.h) must agree. */
 #ifndef WN_COMPILER_QUANTISE_TASK_GATE_H
 #define WN_COMPILER_QUANTISE_TASK_GATE_H
 
@@ -39,7 +39,7 @@ wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors exp
 /* For a source that came quantised, and so is one rounding among many. `rounded` is what it gives
  * with a step's errors put in, for each run that was added. No group need then be much closer than
  * that, short of ruin; and no error of that size counts as ruin. */
-void wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected);
+wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected);
 
 typedef struct {
     bool passed;
