@@ -87,6 +87,10 @@
 #define WN_LEAST_GAIN 2.0
 #define WN_FAIR_PRICE 1.6
 
+/* A value stays float if 16 bits for it alone leave the outputs less, and the aim is missed: four
+ * such miss the task's gate at the ample gain. Sound values have 50 dB and more. */
+#define WN_LEAST_WIDE_DB 38.0
+
 /* The inputs that `import` holds back are few. It refuses if their answers miss the agreement by
  * this many deviations of chance: for 0.95, by three of 16 or by nine of 90. */
 #define WN_CHANCE_DEVIATIONS 2.0

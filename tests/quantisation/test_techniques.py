@@ -202,3 +202,38 @@ def test_a_gate_that_the_host_reads_is_not_rounded(calibrate):
     _, package = calibrate(net, noise())
     rounded = {scale["name"] for scale in models.parameters_of(package, "quantise")["scales"]}
     assert "logits" in rounded and "gate" not in rounded
+
+
+@pytest.mark.parametrize("count", [8, 32])
+def test_equalisation_brings_no_channel_to_a_relu6s_bound(wavenn, answer, tmp_path, count):
+    """On a few inputs of one pixel, some channels happen to be faint or shut."""
+    net, y = Sketch((1, 32, 1, 1)), "x"
+    gains = np.geomspace(0.02, 3, 32).reshape(32, 1, 1, 1)
+    for _ in range(2):
+        y = net.node("Clip", net.conv(y, gains * net.weights(32, 32, 1)), 0, 6)
+    net.conv(y, net.weights(32, 32, 1))
+    model, seen = (
+        net.save(tmp_path / "m.onnx"),
+        models.samples(tmp_path / "s", net.shape, range(count)),
+    )
+    flags = ["--precision", "i16", "--equalise", "activations", "--calibrate", seen]
+    wavenn("import", model, "-o", tmp_path / "p", *flags)
+    for x in noise(net.shape, 16):
+        assert models.snr(answer(tmp_path / "p", x), models.peer_answer(model, x)) > 50
+
+
+def test_the_boxes_of_many_anchors_are_parted_from_their_scores(calibrate, answer):
+    net, gains = Sketch(SHAPE), np.tile([100, 100, 1, 1], 9)
+    net.conv("x", gains.reshape(-1, 1, 1, 1) * net.weights(36, 8, 1))
+    model, package = calibrate(net, noise())
+    x, scores = models.sample(SHAPE, 1), gains == 1
+    assert models.snr(answer(package, x)[:, scores], models.peer_answer(model, x)[:, scores]) > 30
+
+
+def test_an_output_may_hold_minus_infinity(calibrate, answer):
+    net = Sketch(SHAPE)
+    net.node("Add", net.conv("x", net.weights(4, 8, 1)), np.reshape([0, 0, 0, -np.inf], (4, 1, 1)))
+    model, package = calibrate(net, noise())
+    x = models.sample(SHAPE, 1)
+    ours, theirs = answer(package, x), models.peer_answer(model, x)
+    assert models.snr(ours[:, :3], theirs[:, :3]) > 30 and np.all(ours[:, 3] < -5000)

@@ -23,8 +23,27 @@ def test_only_the_sensitive_layer_gets_sixteen_bits(quantise, sensitive, ratio):
     package = quantise(sensitive, SHAPE, "--budget", 26, precision="mixed")
     assert record_of(package)["wide_layers"] == ["lower"]
     assert ratio(package, sensitive) > 25
-    package = quantise(sensitive, SHAPE, "--budget", 90, precision="mixed")
-    assert len(record_of(package)["wide_layers"]) == 5
+    package = quantise(sensitive, SHAPE, "--budget", 55, precision="mixed")
+    record = record_of(package)
+    assert len(record["wide_layers"] + record["float_layers"]) == 5 and record["snr_db"] > 50
+
+
+def test_a_value_that_sixteen_bits_do_not_hold_stays_float(wavenn, answer, tmp_path):
+    """A barometer beside an accelerometer, which the model itself normalises."""
+    net = Sketch(SHAPE)
+    mean = np.float32([101325] + [0] * 7).reshape(8, 1, 1)
+    y = net.conv(net.node("Sub", "x", mean, name="centre"), net.weights(8, 8, 3), name="first")
+    net.conv(net.node("Relu", y), net.weights(8, 8, 1), name="last")
+    model = net.save(tmp_path / "m.onnx")
+    *seen, unseen = (models.sample(SHAPE, seed) + mean for seed in range(9))
+    for number, x in enumerate(seen):
+        np.savez(tmp_path / f"{number}.npz", x=x)
+    flags = ["-o", tmp_path / "p", "--target", "imx8mp", "--calibrate", *tmp_path.glob("*.npz")]
+    refusal = wavenn("import", model, *flags, "--precision", "i16", code=1).stderr
+    assert "`--precision mixed` leaves them float" in refusal
+    assert "stay float" in wavenn("import", model, *flags).stderr
+    assert record_of(tmp_path / "p")["float_layers"] == ["centre"]
+    assert models.snr(answer(tmp_path / "p", unseen), models.peer_answer(model, unseen)) > 28
 
 
 def test_a_budget_does_not_lower_the_gate(quantise, sensitive):
@@ -104,3 +123,14 @@ def test_the_verdict_is_on_inputs_that_set_no_range(wavenn, tmp_path):
     assert "calibrate on more inputs" in wavenn("import", model, *flags, *inputs, code=1).stderr
     wavenn("import", model, *flags, *inputs[:3])
     assert record_of(tmp_path / "p")["held_back"] == 0
+
+
+def test_copies_count_once_and_constants_are_refused(wavenn, sensitive, tmp_path):
+    def calibrate(x, code):
+        for number in range(8):
+            np.savez(tmp_path / f"{number}.npz", x=x * np.float32(1 if x.any() else (-1) ** number))
+        flags = ["-o", tmp_path / "p", "--target", "imx8mp", "--calibrate", *tmp_path.glob("*.npz")]
+        return wavenn("import", sensitive, *flags, code=code).stderr
+
+    assert "one number throughout" in calibrate(np.zeros(SHAPE, np.float32), 1)
+    assert "none is held back" in calibrate(models.sample(SHAPE, 1), 0)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compiler/passes/regions.h"
+#include "session/thresholds.h"
 
 /* Neighbouring regions share weights, so it takes a few sweeps to settle. */
 enum { SWEEPS = 4 };
@@ -12,7 +13,11 @@ enum { SWEEPS = 4 };
 #define LEAST_SHARE 1e-4
 
 /* A channel is raised to no more than this share of a Clip's bound, for inputs yet unseen. */
-#define CLIP_SHARE 0.8
+#define CLIP_SHARE 0.5
+
+/* Those may reach this many deviations above its mean, and more where few numbers show them. */
+#define DEVIATIONS 4.0
+#define FEW_NUMBERS 16.0
 
 typedef struct {
     const wn_region *region;
@@ -54,6 +59,17 @@ static wn_status merge_activation_shares(wn_arena *arena, const progress *p, dou
     return WN_OK;
 }
 
+/* By what goes into the Clip too, which says something even of a channel that was never open. */
+static double reach_of(const progress *p, const wn_node *clip, size_t channel) {
+    const wn_observation *in = &p->seen[clip->inputs[0]->id];
+    if (in->count < WN_LEAST_SAMPLES)
+        return INFINITY;
+    double spread =
+        DEVIATIONS * sqrt(wn_channel_variance(in, channel) * (1 + FEW_NUMBERS / in->count));
+    return fmax(p->seen[clip->outputs[0]->id].channel_peaks[channel],
+                in->channel_sums[channel] / in->count + spread);
+}
+
 /* A channel that comes near a Clip's bound stays as it is, and no other is raised that far. */
 static double allowed_factor(const progress *p, size_t channel, double factor) {
     factor = fmin(fmax(factor, 1 / LARGEST_FACTOR), LARGEST_FACTOR);
@@ -63,7 +79,7 @@ static double allowed_factor(const progress *p, size_t channel, double factor) {
         if (value->producer->op != WN_OP_Clip || !high)
             continue;
         double bound = CLIP_SHARE * wn_element_load(high->type, high->data, 0);
-        double peak = p->seen[value->id].channel_peaks[channel];
+        double peak = reach_of(p, value->producer, channel);
         if (peak >= bound)
             return 1;
         factor = fmax(factor, peak / bound);

@@ -20,6 +20,16 @@ double wn_work_of(const wn_graph *graph) {
     return work;
 }
 
+/* Minus infinity is a mask. */
+static bool is_sound(const wn_tensor *output) {
+    int64_t first = wn_tensor_first_non_finite(output);
+    for (size_t i = (size_t)first, count = wn_shape_count(&output->shape); first >= 0 && i < count;
+         i++)
+        if (!(wn_element_load(output->type, output->data, i) < INFINITY))
+            return false;
+    return true;
+}
+
 static wn_status run_checked(wn_cpu *engine, const wn_graph *graph, wn_tensors set) {
     wn_tensors inputs = wn_cpu_inputs(engine);
     for (wn_tensor *input = inputs.items; input < inputs.items + inputs.count; input++)
@@ -27,7 +37,7 @@ static wn_status run_checked(wn_cpu *engine, const wn_graph *graph, wn_tensors s
             memcpy(input->data, wn_tensors_find(set, input->name)->data, wn_tensor_bytes(input));
     WN_TRY(wn_cpu_run(engine));
     for (size_t i = 0; graph && i < graph->output_count; i++)
-        if (wn_tensor_first_non_finite(&wn_cpu_outputs(engine).items[i]) >= 0)
+        if (!is_sound(&wn_cpu_outputs(engine).items[i]))
             return wn_fail(WAVENN_INVALID, "the float model's output '%s' is not finite",
                            graph->outputs[i]->name);
     return WN_OK;
@@ -87,7 +97,8 @@ static void enlarge_errors(wn_tensors actual, wn_tensors expected, double gain, 
         for (size_t k = 0; k < count; k++) {
             double right = wn_element_load(type, expected.items[i].data, k);
             double error = wn_element_load(type, actual.items[i].data, k) - right;
-            wn_element_store(type, result.items[i].data, k, right + gain * error);
+            if (isfinite(right))
+                wn_element_store(type, result.items[i].data, k, right + gain * error);
         }
     }
 }

@@ -34,6 +34,39 @@ static int strongest_first(const void *left, const void *right) {
     return a->index < b->index ? -1 : 1;
 }
 
+static bool are_same(wn_tensors a, wn_tensors b) {
+    for (const wn_tensor *one = a.items; one < a.items + a.count; one++) {
+        const wn_tensor *other = wn_tensors_find(b, one->name);
+        for (size_t i = 0, count = wn_shape_count(&one->shape); i < count; i++)
+            if (wn_element_load(one->type, one->data, i) !=
+                wn_element_load(other->type, other->data, i))
+                return false;
+    }
+    return true;
+}
+
+/* Keeps the first of each kind, in their order. Copies have the same strength. */
+static size_t drop_copies(wn_input_sets sets, strength *order) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sets.count; i++) {
+        bool is_copy = false;
+        for (size_t k = kept; !is_copy && k-- > 0 && order[k].energy == order[i].energy;)
+            is_copy = are_same(sets.items[order[k].index], sets.items[order[i].index]);
+        if (!is_copy)
+            order[kept++] = order[i];
+    }
+    return kept;
+}
+
+static bool is_constant(wn_tensors set) {
+    for (const wn_tensor *input = set.items; input < set.items + set.count; input++)
+        for (size_t i = 1, count = wn_shape_count(&input->shape); i < count; i++)
+            if (wn_element_load(input->type, input->data, i) !=
+                wn_element_load(input->type, input->data, 0))
+                return false;
+    return true;
+}
+
 wn_status wn_hold_back(wn_arena *arena, wn_input_sets sets, wn_input_sets *out_studied,
                        wn_input_sets *out_held_back) {
     WN_SCRATCH(scratch);
@@ -43,13 +76,17 @@ wn_status wn_hold_back(wn_arena *arena, wn_input_sets sets, wn_input_sets *out_s
     for (size_t i = 0; i < sets.count; i++)
         order[i] = strength_of(sets.items[i], i);
     qsort(order, sets.count, sizeof *order, strongest_first);
+    size_t count = drop_copies(sets, order);
+    if (count == 1 && is_constant(sets.items[0]))
+        return wn_fail(WAVENN_INVALID, "the calibration inputs are one number throughout, which "
+                                       "shows no range; calibrate on real inputs");
     for (size_t i = 0; i < WN_COUNT(parts); i++) {
         WN_NEW(arena, parts[i].items, sets.count);
         if (sets.paths)
             WN_NEW(arena, parts[i].paths, sets.count);
     }
-    for (size_t rank = 0; rank < sets.count; rank++) {
-        wn_input_sets *part = &parts[rank % ONE_HELD_IN == 2 && rank + 1 < sets.count];
+    for (size_t rank = 0; rank < count; rank++) {
+        wn_input_sets *part = &parts[rank % ONE_HELD_IN == 2 && rank + 1 < count];
         if (sets.paths)
             part->paths[part->count] = sets.paths[order[rank].index];
         part->items[part->count++] = sets.items[order[rank].index];

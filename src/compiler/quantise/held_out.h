@@ -5,7 +5,8 @@
 #include "tasks/task.h"
 
 /* Parts calibration inputs into those to study and, if there are four or more, a quarter to judge
- * the result by. Both parts span the inputs' strengths, and the strongest is studied. */
+ * the result by. Both parts span the inputs' strengths, and the strongest is studied. Copies count
+ * once. */
 wn_status wn_hold_back(wn_arena *arena, wn_input_sets sets, wn_input_sets *out_studied,
                        wn_input_sets *out_held_back);
 

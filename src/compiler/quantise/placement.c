@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const wn_graph *graph;
     const wn_observation *seen;
+    const bool *floats;
     wn_tables tables;
     fact *facts;        /* by id */
     wn_set_link *links; /* of the values that share a scale */
@@ -55,12 +56,21 @@ static bool adds_mask(const chooser *p, const wn_node *node) {
     return false;
 }
 
+static bool stays_float(const chooser *p, const wn_node *node) {
+    bool any = false;
+    for (size_t i = 0; p->floats && i < node->input_count; i++)
+        any |= node->inputs[i] && p->floats[node->inputs[i]->id];
+    for (size_t i = 0; p->floats && i < node->output_count; i++)
+        any |= node->outputs[i] && p->floats[node->outputs[i]->id];
+    return any;
+}
+
 static bool is_light(const chooser *p, const wn_node *node) {
     const wn_value *result = node->outputs[0];
     /* A port that is quantised already keeps its conversion. */
     if (!wn_is_activation(result) || !activation_count(node) || result->quant.count ||
         (node->inputs[0] && node->inputs[0]->quant.count) || adds_mask(p, node) ||
-        p->facts[result->id].for_host)
+        p->facts[result->id].for_host || stays_float(p, node))
         return false;
     /* Results that are only joined at the end, such as boxes and scores, keep their own scales. */
     if (node->op == WN_OP_Concat && !p->facts[result->id].before_layer)
@@ -127,7 +137,8 @@ static bool in_integers(const chooser *p, const wn_node *node) {
 static void place(const chooser *p) {
     const wn_graph *graph = p->graph;
     for (const wn_node *node = graph->first; node; node = node->next)
-        if (wn_is_layer(node) || (is_light(p, node) && follows_integers(p, node)))
+        if (wn_is_layer(node) ? !stays_float(p, node)
+                              : is_light(p, node) && follows_integers(p, node))
             mark_outputs(p, node);
     for (size_t i = 0; i < graph->output_count; i++)
         p->facts[graph->outputs[i]->id].read_as_float = true;
@@ -206,9 +217,9 @@ static void number_groups(const chooser *p, wn_integer_placement *placement) {
 }
 
 wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
-                            wn_integer_placement *out_placement) {
+                            const bool *floats, wn_integer_placement *out_placement) {
     WN_SCRATCH(scratch);
-    chooser p = {graph, seen};
+    chooser p = {graph, seen, floats};
     WN_TRY(wn_tables_find(arena, graph, &p.tables));
     WN_TRY(wn_tables_fill(arena, graph, &p.tables));
     WN_NEW(&scratch, p.facts, graph->value_count);
@@ -227,4 +238,10 @@ wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_obs
             share_scales(&p, node);
     number_groups(&p, out_placement);
     return WN_OK;
+}
+
+size_t wn_layer_group(const wn_integer_placement *placement, const wn_node *node) {
+    return wn_is_layer(node) && placement->in_integers[node->outputs[0]->id]
+               ? placement->groups[node->inputs[0]->id]
+               : WN_NO_GROUP;
 }

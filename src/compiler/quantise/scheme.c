@@ -112,13 +112,15 @@ static wn_status round_layer(wn_arena *arena, const wn_scheme *scheme, const wn_
 wn_status wn_scheme_round_layers(wn_arena *arena, wn_scheme *scheme) {
     WN_NEW(arena, scheme->layers, scheme->graph->value_count);
     for (const wn_node *node = scheme->graph->first; node; node = node->next)
-        for (int width = 0; width < WN_WIDTHS && wn_is_layer(node); width++)
-            WN_TRY(wn_at_node(round_layer(arena, scheme, node, width), node));
+        if (wn_layer_group(&scheme->placement, node) != WN_NO_GROUP)
+            for (int width = 0; width < WN_WIDTHS; width++)
+                WN_TRY(wn_at_node(round_layer(arena, scheme, node, width), node));
     return WN_OK;
 }
 
 wn_status wn_scheme_complete(wn_arena *arena, wn_scheme *scheme) {
-    WN_TRY(wn_place_integers(arena, scheme->graph, scheme->seen, &scheme->placement));
+    WN_TRY(
+        wn_place_integers(arena, scheme->graph, scheme->seen, scheme->floats, &scheme->placement));
     WN_NEW(arena, scheme->scales, scheme->placement.group_count);
     WN_NEW(arena, scheme->choices, scheme->placement.group_count);
     for (int width = 0; width < WN_WIDTHS; width++)
@@ -138,8 +140,9 @@ wn_status wn_scheme_parameters(wn_arena *arena, const wn_scheme *scheme, const b
             rounding->type = wn_scheme_type(scheme, wide[groups[id]]);
             rounding->scale = scheme->scales[groups[id]][wide[groups[id]]];
         }
-        if (node && wn_is_layer(node)) {
-            int width = wide[groups[node->inputs[0]->id]];
+        size_t read = node ? wn_layer_group(&scheme->placement, node) : WN_NO_GROUP;
+        if (read != WN_NO_GROUP) {
+            int width = wide[read];
             rounding->weights = &scheme->layers[id].weights[width];
             rounding->bias_shifts = scheme->layers[id].bias_shifts[width];
         }

@@ -19,7 +19,8 @@ typedef struct {
     wn_type narrow_type; /* the wide one is int16 */
     bool channel_scales; /* for narrow weights */
     wn_range_method ranges;
-    bool expects_more; /* whether a range that few numbers show gets room for those to come */
+    const bool *floats; /* by id: the values that stay so; NULL for none */
+    bool expects_more;  /* whether a range that few numbers show gets room for those to come */
 
     /* wn_scheme_complete finds these. */
     wn_integer_placement placement;

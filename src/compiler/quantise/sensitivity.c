@@ -49,7 +49,7 @@ static wn_status round_group(wn_arena *arena, const wn_scheme *scheme, size_t gr
     wn_storage storage =
         wn_storage_create(graph, wn_scheme_type(scheme, width), pair.scale, pair.zero_point);
     WN_EACH_NODE (node, graph)
-        if (wn_is_layer(node) && placement->groups[node->inputs[0]->id] == group)
+        if (wn_layer_group(placement, node) == group)
             round_weights(graph, node, &scheme->layers[node->outputs[0]->id], width);
     for (size_t id = 0; id < scheme->graph->value_count && !graph->failure; id++)
         if (placement->groups[id] == group && !placement->is_shadowed[id])
@@ -126,7 +126,7 @@ const char *wn_group_place(wn_arena *arena, const wn_scheme *scheme, size_t grou
         const char *name = wn_node_source(scheme->graph, node).name;
         if (!writer && node->outputs[0] && placement->groups[node->outputs[0]->id] == group)
             writer = name;
-        if (!reader && wn_is_layer(node) && placement->groups[node->inputs[0]->id] == group)
+        if (!reader && wn_layer_group(placement, node) == group)
             reader = name;
     }
     if (writer && reader)

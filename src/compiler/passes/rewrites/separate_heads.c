@@ -10,7 +10,7 @@
 /* Filters differ in kind if no filter's size lies in a gap of this ratio. */
 #define GAP 4.0
 
-enum { MOST_RUNS = 8, DEEPEST = 16 };
+enum { MOST_RUNS = 24 /* two for each of a dozen anchors */, DEEPEST = 16 };
 
 /* `count` indices of one axis of a value. */
 typedef struct {
