@@ -68,13 +68,14 @@ static bool only_copies(const wn_node *node) {
            node->op == WN_OP_Clip;
 }
 
-/* Whether the NPU may give other integers than the oracle for it. */
+/* Whether the NPU may give other integers than the oracle for it. An Add that is left to the
+ * driver, such as that of a whole constant tensor, rounds its terms first. */
 static bool is_off_by_steps(const wn_partition *partition, const wn_node *node) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
     if (!y->quant.count)
         return false;
     bool wide = x->type == WAVENN_I16 || y->type == WAVENN_I16;
-    return partition->tabled[y->id] ||
+    return partition->tabled[y->id] || node->op == WN_OP_Add ||
            (wide && x->quant.count && (x->type != y->type || !only_copies(node)));
 }
 

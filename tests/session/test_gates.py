@@ -241,6 +241,19 @@ def test_a_deep_eight_bit_silu_network_qualifies(wavenn, run, tmp_path):
     assert run(tmp_path / "p", "--mode", "strict", inputs=unseen).evidence["verified_runs"] == 1
 
 
+def test_the_drivers_own_add_may_be_a_step_off(wavenn, tmp_path):
+    """A convolution enlarges that step, as it would any other rounding."""
+    net = Sketch((1, 4, 8, 8))
+    steps = net.constant(net.random.integers(0, 256, net.shape), np.uint8)
+    places = net.node("DequantizeLinear", steps, 0.0212, net.constant(115, np.uint8))
+    y = net.node("Add", net.rounded("x", 0.0156, 127, np.uint8), places)
+    y = net.rounded(y, 0.0339, 119, np.uint8)
+    net.rounded(net.quantised_conv(y, 0.0339, net.weights(4, 4, 3), np.uint8), 0.01, 0, np.uint8)
+    wavenn("compile", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p")
+    (check,) = wavenn.json("qualify", tmp_path / "p")["receipt"]["checks"]
+    assert check["gate"] == "rounding"
+
+
 def test_the_manual_has_every_threshold():
     root = Path(__file__).parents[2]
     header, manual = (root / name for name in ("src/session/thresholds.h", "docs/gates.md"))
