@@ -26,7 +26,7 @@ def test_the_simulator(wavenn, sdk, tmp_path, seed):
     if not wavenn.json("inspect", package)["partitions"]:
         return
     qualify = ("qualify", package, "--inputs", tmp_path / "in.npz", "--device", "sim")
-    if not all(output.any() for output in expected.values()):  # as x - x is
+    if not any(output.any() for output in expected.values()):  # as x - x is
         assert "all-zero" in wavenn(*qualify, code=1).stderr
     else:
         wavenn(*qualify)
