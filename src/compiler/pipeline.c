@@ -55,6 +55,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_quantise, CALIBRATED, ANY_CHIP},
         {&wn_rewrite_unsigned_per_tensor, SIGNED, !chip->has_channel_scales},
         /* What the NPU lacks becomes convolutions. */
+        {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP},
         {&wn_rewrite_sum_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_clamp_by_saturation, ALWAYS, ANY_CHIP},
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
@@ -77,7 +78,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_undilate_uneven, ALWAYS, !chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},
         {&wn_rewrite_explicit_pad, ALWAYS, ANY_CHIP, chip->max_implicit_pad},
-        {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP}, /* again, as sinking undoes it for an Add */
         {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
         {&wn_rewrite_match_widths, ALWAYS, ANY_CHIP, chip->mixes_widths},
         {&wn_rewrite_split_depthwise, FAST, !chip->has_int16_depthwise},

@@ -66,6 +66,25 @@ def test_a_mix_runs_whole_on_the_npu(wavenn, sdk, quantise, sensitive, ratio, tm
     assert result["engines"]["SH"] == 0
 
 
+@pytest.mark.parametrize("target", models.CHIPS)
+@pytest.mark.parametrize("precision", ["u8", "i16"])
+def test_a_deep_sum_costs_by_its_elements(wavenn, sdk, tmp_path, target, precision):
+    """The same elements as 1,024 channels and as 256, in a ResNet's block."""
+    cycles = {}
+    for channels, side in [(256, 8), (1024, 4)]:
+        shape = (1, 16, side, side)
+        net = Sketch(shape)
+        skip = net.node("Relu", net.conv("x", net.weights(channels, 16, 1)))
+        y = net.conv(net.conv(skip, net.weights(16, channels, 1)), net.weights(channels, 16, 1))
+        net.conv(net.node("Relu", net.node("Add", y, skip)), net.weights(16, channels, 1))
+        model, package = net.save(tmp_path / "m.onnx"), tmp_path / f"p{channels}"
+        seen = models.samples(tmp_path / f"seen{channels}", shape, range(8))
+        flags = ["--target", target, "--precision", precision, "--calibrate", seen]
+        cycles[channels] = wavenn.json("compile", model, "-o", package, *flags)["cycles"]
+    wavenn("qualify", package, "--inputs", models.samples(tmp_path / "unseen", shape, [9]))
+    assert cycles[1024] < 2 * cycles[256]  # with four times the weights to fetch
+
+
 def test_a_robust_model_stays_in_eight_bits(quantise, tmp_path):
     net = Sketch(SHAPE)
     net.conv(net.node("Relu", net.conv("x", net.weights(8, 8, 3))), net.weights(8, 8, 1))

@@ -194,8 +194,12 @@ bool wn_npu_is_fragile(wn_type type, const wn_shape *part, const wn_shape *whole
            (part->dims[2] != whole->dims[2] || part->dims[3] != whole->dims[3]);
 }
 
-bool wn_npu_is_too_deep(const wn_target *target, int64_t channels) {
-    return target->has_depthwise && channels > 512;
+bool wn_npu_has_depthwise(const wn_target *target, wn_type type) {
+    return type == WAVENN_I16 ? target->has_int16_depthwise : target->has_depthwise;
+}
+
+bool wn_npu_is_too_deep(const wn_target *target, wn_type type, int64_t channels) {
+    return wn_npu_has_depthwise(target, type) && channels > 512;
 }
 
 static bool is_fragile_view(const wn_builder *builder, uint32_t index) {
@@ -226,8 +230,8 @@ void wn_builder_scale(wn_builder *builder, uint32_t from, uint32_t to, float fac
     steps[1] = source.scale_count ? source.scales[0] * steps[0] : 0;
     int64_t channels = builder->plan.tensors[from].shape.dims[1];
     /* See wn_npu_is_fragile. Two taps would send it to the shader core on some chips. */
-    int taps =
-        wn_type_size(source.type) == 1 || wn_npu_is_too_deep(builder->target, channels) ? 3 : 1;
+    bool is_too_deep = wn_npu_is_too_deep(builder->target, source.type, channels);
+    int taps = wn_type_size(source.type) == 1 || is_too_deep ? 3 : 1;
     wn_plan_tensor ones = {
         WN_PLAN_CONSTANT, source.type, WN_SHAPE(1, channels, 1, taps), source.scale_count, 0,
         &steps[0],        &zero};

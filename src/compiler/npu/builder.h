@@ -53,9 +53,12 @@ wn_type wn_npu_bias_type(wn_type input);
  * plane of a one-tap convolution, and gets it wrong where the view is not the whole plane. */
 bool wn_npu_is_fragile(wn_type type, const wn_shape *part, const wn_shape *whole);
 
+/* Whether the chip has depthwise kernels for that type. Otherwise the driver makes dense ones. */
+bool wn_npu_has_depthwise(const wn_target *target, wn_type type);
+
 /* Whether a depthwise convolution of so many channels needs a second tap. With one the driver makes
  * it dense, and its time and the NPU's go with the square of the channels. */
-bool wn_npu_is_too_deep(const wn_target *target, int64_t channels);
+bool wn_npu_is_too_deep(const wn_target *target, wn_type type, int64_t channels);
 
 void *wn_builder_alloc(wn_builder *builder, size_t count, size_t size);
 uint32_t wn_builder_add(wn_builder *builder, wn_plan_tensor tensor);

@@ -75,7 +75,8 @@ static const char *why_not_convolved(const wn_target *target, const wn_value *va
     wn_shape shape = wn_npu_shape(&value->shape);
     if (shape.dims[1] * shape.dims[2] * shape.dims[3] == 1)
         return "the NN engine takes no tensor of one element";
-    if (by_channel && !target->has_depthwise && shape.dims[1] > MOST_DENSE_DEPTH)
+    if (by_channel && !wn_npu_has_depthwise(target, value->type) &&
+        shape.dims[1] > MOST_DENSE_DEPTH)
         return "on this chip its work would go with the square of thousands of channels";
     return NULL;
 }

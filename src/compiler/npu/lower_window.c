@@ -116,8 +116,9 @@ static bool needs_second_row(const wn_target *target, const wn_node *node,
     if (window->kernel[0] > 1 || window->kernel[1] > 1)
         return target->shuffles_on_shader && window->kernel[0] == 1 &&
                wn_window_span(window, 1) == 2;
+    const wn_value *x = node->inputs[0];
     return (window->before[0] && window->before[1]) ||
-           (wn_is_depthwise(node) && wn_npu_is_too_deep(target, node->inputs[0]->shape.dims[1]));
+           (wn_is_depthwise(node) && wn_npu_is_too_deep(target, x->type, x->shape.dims[1]));
 }
 
 /* The driver lays a plane of one column out as a row, as if its elements were neighbours. */
