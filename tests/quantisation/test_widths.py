@@ -68,7 +68,7 @@ def test_a_mix_runs_whole_on_the_npu(wavenn, sdk, quantise, sensitive, ratio, tm
 
 @pytest.mark.parametrize("target", models.CHIPS)
 @pytest.mark.parametrize("precision", ["u8", "i16"])
-def test_a_deep_sum_costs_by_its_elements(wavenn, sdk, tmp_path, target, precision):
+def test_a_deep_sum_costs_by_its_elements(wavenn, sdk, quantise, tmp_path, target, precision):
     """The same elements as 1,024 channels and as 256, in a ResNet's block."""
     cycles = {}
     for channels, side in [(256, 8), (1024, 4)]:
@@ -77,10 +77,9 @@ def test_a_deep_sum_costs_by_its_elements(wavenn, sdk, tmp_path, target, precisi
         skip = net.node("Relu", net.conv("x", net.weights(channels, 16, 1)))
         y = net.conv(net.conv(skip, net.weights(16, channels, 1)), net.weights(channels, 16, 1))
         net.conv(net.node("Relu", net.node("Add", y, skip)), net.weights(16, channels, 1))
-        model, package = net.save(tmp_path / "m.onnx"), tmp_path / f"p{channels}"
-        seen = models.samples(tmp_path / f"seen{channels}", shape, range(8))
-        flags = ["--target", target, "--precision", precision, "--calibrate", seen]
-        cycles[channels] = wavenn.json("compile", model, "-o", package, *flags)["cycles"]
+        model = net.save(tmp_path / "m.onnx")
+        package = quantise(model, shape, "--target", target, precision=precision, command="compile")
+        cycles[channels] = wavenn.json("inspect", package)["cycles"]
     wavenn("qualify", package, "--inputs", models.samples(tmp_path / "unseen", shape, [9]))
     assert cycles[1024] < 2 * cycles[256]  # with four times the weights to fetch
 
