@@ -22,7 +22,7 @@ enum {
     TUNED = 1 << 10 /* wherever --tune finds that it pays, and first tried in this order */
 };
 
-enum { ANY_CHIP = true, MOST_PASSES = 64 };
+enum { ANY_CHIP = true, MOST_PASSES = 96 };
 
 typedef struct {
     const wn_rewrite *rewrite;
@@ -61,6 +61,8 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
         {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_expand_to_conv, ALWAYS, ANY_CHIP,
+         WN_MIN(chip->max_kernel, chip->max_implicit_pad + 1)},
         {&wn_rewrite_sink_transposes, ALWAYS, ANY_CHIP},
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},

@@ -27,7 +27,8 @@ typedef enum {
     WN_FAMILY_RECURRENT,
     WN_FAMILY_CONTROL,
     WN_FAMILY_QUANTISED,
-    WN_FAMILY_COMPOSITE /* inference writes it out in other operators, so no engine meets it */
+    WN_FAMILY_COMPOSITE, /* inference writes it out in other operators, so no engine meets it */
+    WN_FAMILY_INTERNAL   /* rewrites make it, and no model may have it */
 } wn_family;
 
 /* What passes may assume of an operator, so that they need not know it by name. A trait that is

@@ -18,6 +18,7 @@ wn_status wn_oracle_unary(const wn_evaluation *call);
 wn_status wn_oracle_cast(const wn_evaluation *call);
 wn_status wn_oracle_broadcast(const wn_evaluation *call);
 wn_status wn_oracle_clip(const wn_evaluation *call);
+wn_status wn_oracle_lookup(const wn_evaluation *call);
 wn_status wn_oracle_reduction(const wn_evaluation *call);
 wn_status wn_oracle_shape(const wn_evaluation *call);
 wn_status wn_oracle_indexing(const wn_evaluation *call);

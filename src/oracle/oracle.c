@@ -32,6 +32,7 @@ static wn_status evaluate(const wn_evaluation *call) {
     case WN_OP_Cast:
     case WN_OP_CastLike: return wn_oracle_cast(call);
     case WN_OP_Clip: return wn_oracle_clip(call);
+    case WN_OP_Lookup: return wn_oracle_lookup(call);
     case WN_OP_PRelu: return wn_oracle_broadcast(call);
     case WN_OP_Softmax:
     case WN_OP_LogSoftmax:

@@ -47,12 +47,13 @@ static wn_status rounded_copy(run *self, wn_arena *arena, wn_tensor *tensor) {
     return WN_OK;
 }
 
-/* The NPU keeps biases in FP32. A Resize's constants are not data, and those of integer work are
- * quantised with it. */
+/* The NPU keeps biases in FP32. The constants of a Resize or a table are not data, and those of
+ * integer work are quantised with it. */
 static bool stays_wide(const wn_node *node, size_t input) {
     bool has_bias =
         node->op == WN_OP_Conv || node->op == WN_OP_ConvTranspose || node->op == WN_OP_Gemm;
-    return node->op == WN_OP_Resize || node->outputs[0]->quant.count || (has_bias && input == 2);
+    return node->op == WN_OP_Resize || node->op == WN_OP_Lookup || node->outputs[0]->quant.count ||
+           (has_bias && input == 2);
 }
 
 /* A float that crosses an integer port is converted on the host, and never is FP16. */

@@ -15,7 +15,8 @@ static const wn_lowering *lowering_of(const wn_node *node) {
         [WN_OP_MaxPool] = &wn_lower_max_pool, [WN_OP_Relu] = &wn_lower_relu,
         [WN_OP_Add] = &wn_lower_add,          [WN_OP_Transpose] = &wn_lower_transpose,
         [WN_OP_Concat] = &wn_lower_concat,    [WN_OP_Split] = &wn_lower_split,
-        [WN_OP_Slice] = &wn_lower_slice,      [WN_OP_Pad] = &wn_lower_pad};
+        [WN_OP_Slice] = &wn_lower_slice,      [WN_OP_Pad] = &wn_lower_pad,
+        [WN_OP_Lookup] = &wn_lower_lookup};
     return wn_is_reshape(node) || wn_is_cast(node) ? &wn_lower_reshape : lowerings[node->op];
 }
 

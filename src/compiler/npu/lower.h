@@ -14,7 +14,7 @@ typedef struct {
 extern const wn_lowering wn_lower_conv, wn_lower_conv_transpose, wn_lower_max_pool;
 extern const wn_lowering wn_lower_reshape, wn_lower_transpose, wn_lower_concat, wn_lower_split,
     wn_lower_slice, wn_lower_pad;
-extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_table;
+extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_table, wn_lower_lookup;
 
 /* Finds the values that can be computed straight into an output or a concatenation. */
 void wn_find_homes(wn_builder *builder, const wn_graph *graph);

@@ -1,4 +1,6 @@
 /* Activations and sums. */
+#include <string.h>
+
 #include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
@@ -91,3 +93,15 @@ static void lower_table(wn_builder *builder, const wn_node *node) {
 }
 
 const wn_lowering wn_lower_table = {NULL, lower_table};
+
+static void lower_lookup(wn_builder *builder, const wn_node *node) {
+    wn_table *table = wn_builder_alloc(builder, 1, sizeof *table);
+    if (!table)
+        return;
+    wn_table_points(1, table->points);
+    memcpy(table->values, node->inputs[1]->data, sizeof table->values);
+    uint32_t x = wn_builder_tensor(builder, node->inputs[0]);
+    wn_builder_look_up(builder, x, wn_builder_tensor(builder, node->outputs[0]), table);
+}
+
+const wn_lowering wn_lower_lookup = {NULL, lower_lookup};

@@ -4,8 +4,7 @@
 #define WN_COMPILER_NPU_TABLE_H
 
 #include "graph/graph.h"
-
-enum { WN_TABLE_ENTRIES = 1024 };
+#include "graph/lookup.h"
 
 /* Ascending points, and the function at each, in real units. The NPU interpolates between them. */
 typedef struct {
@@ -19,9 +18,6 @@ typedef struct {
     bool *leaves;              /* whether anything outside its table reads it */
     const wn_table **contents; /* of each leaf against its root, after wn_tables_fill */
 } wn_tables;
-
-/* The points that the hardware has, for an input with that scale. A float's is 1. */
-void wn_table_points(float scale, float *out_points);
 
 wn_status wn_tables_find(wn_arena *arena, const wn_graph *graph, wn_tables *out_tables);
 wn_status wn_tables_fill(wn_arena *arena, const wn_graph *graph, wn_tables *tables);

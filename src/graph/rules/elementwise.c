@@ -1,4 +1,5 @@
 /* Inference for the operators that work element by element. */
+#include "graph/lookup.h"
 #include "graph/rules/rules.h"
 
 wn_status wn_rule_same(wn_graph *graph, wn_node *node) {
@@ -42,6 +43,14 @@ wn_status wn_rule_clip(wn_graph *graph, wn_node *node) {
 
 wn_status wn_rule_gelu(wn_graph *graph, wn_node *node) {
     WN_TRY(wn_check_choice(node, "approximate", "none, tanh"));
+    return wn_rule_same(graph, node);
+}
+
+wn_status wn_rule_lookup(wn_graph *graph, wn_node *node) {
+    const wn_value *values = node->inputs[1];
+    WN_REQUIRE(values->data && values->type == WAVENN_F32 &&
+                   wn_shape_count(&values->shape) == WN_TABLE_ENTRIES,
+               "its table is not a constant of %d floats", WN_TABLE_ENTRIES);
     return wn_rule_same(graph, node);
 }
 

@@ -176,7 +176,7 @@ wn_status wn_translate_standard(wn_translation *self) {
     wn_op op = wn_op_find(strcmp(self->op, "Scatter") == 0 ? "ScatterElements" : self->op);
     if (strcmp(self->op, "Upsample") == 0 || (op == WN_OP_Resize && self->opset < 11))
         return upsample(self);
-    if (op == WN_OP_COUNT)
+    if (op == WN_OP_COUNT || wn_op_info(op)->family == WN_FAMILY_INTERNAL)
         return wn_fail(WAVENN_UNSUPPORTED, "wavenn lacks this operator");
     if ((op == WN_OP_Softmax || op == WN_OP_LogSoftmax || op == WN_OP_Hardmax) && self->opset < 13)
         return spanning_softmax(self, op);

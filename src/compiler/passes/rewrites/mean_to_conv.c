@@ -3,14 +3,9 @@
  * itself, so no average pool is ever sent to it.
  *
  * kernel: the most taps along a side of a kernel. */
+#include "compiler/passes/axes.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
-
-static int64_t largest_divisor(int64_t number, int64_t limit) {
-    while (number % limit)
-        limit--;
-    return limit;
-}
 
 /* The sum over the plane times `factor`. Order does not matter to a sum, so a large plane is viewed
  * as a few long rows, again and again. Partial results are means, which stay in the input's range.
@@ -25,7 +20,7 @@ static wn_value *reduce_plane(wn_graph *graph, wn_value *x, double factor, int64
             window.kernel[1] = wn_extent(x, 1);
             return wn_emit_depthwise(graph, x, &window, factor);
         }
-        int64_t rows = largest_divisor(count, limit);
+        int64_t rows = wn_largest_divisor(count, limit);
         if (rows == 1)
             window.after[1] = limit - count % limit;
         window.kernel[0] = rows;
