@@ -108,6 +108,6 @@ wn_status fuzz_exercise(wn_arena *arena, const wn_graph *model) {
     wn_fitted fitted;
     wn_program *program;
     WN_TRY(wn_target_find("wave", &target));
-    WN_TRY(wn_passes_fit(&(wn_passes){target}, arena, graph, true, &fitted));
+    WN_TRY(wn_passes_fit(&(wn_passes){target}, arena, graph, (wn_fit){true, true}, &fitted));
     return wn_program_build(arena, &fitted, &program);
 }

@@ -54,8 +54,8 @@ static wn_status lower_and_compile(job *work) {
                         options->import.dump};
     wn_fitted fitted;
     WN_NEED(passes.record = wn_json_own(work->arena, json_array()));
-    WN_TRY(wn_passes_fit(&passes, work->arena, work->package.model.graph, !options->no_optimise,
-                         &fitted));
+    WN_TRY(wn_passes_fit(&passes, work->arena, work->package.model.graph,
+                         (wn_fit){!options->no_optimise, true}, &fitted));
     if (options->tune)
         WN_TRY(wn_passes_tune(&passes, work->arena, device, options->tune_seconds, &fitted));
     WN_TRY(wn_npu_compile(work->arena, device, &fitted, true, passes.reporter, &work->compiled));

@@ -18,8 +18,9 @@ enum {
     CALIBRATED = 1 << 6,
     SIGNED = 1 << 7, /* the graph may now hold int8 */
     ALWAYS = 1 << 8,
-    FAST = 1 << 9,  /* unless --no-optimize */
-    TUNED = 1 << 10 /* wherever --tune finds that it pays, and first tried in this order */
+    FAST = 1 << 9,   /* unless --no-optimize */
+    WHOLE = 1 << 10, /* in the program that has all it can on the NPU, whatever that costs */
+    TUNED = 1 << 11  /* wherever --tune finds that it pays, and first tried in this order */
 };
 
 enum { ANY_CHIP = true, MOST_PASSES = 96 };
@@ -43,11 +44,23 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_adopt_scales, QDQ, ANY_CHIP},
         {&wn_rewrite_absorb_conversions, QDQ, ANY_CHIP},
         {&wn_rewrite_dequantise, REQUANTISED, ANY_CHIP},
+        /* Floats that the NPU has no operation for are spelled with products. */
+        {&wn_rewrite_unroll, WHOLE, chip->has_float16},
+        {&wn_rewrite_einsum_to_matmul, WHOLE, chip->has_float16},
+        {&wn_rewrite_expand_norms, WHOLE, chip->has_float16},
+        {&wn_rewrite_expand_softmax, WHOLE, chip->has_float16},
+        {&wn_rewrite_spell_pointwise, WHOLE, chip->has_float16},
+        {&wn_rewrite_fold_constants, WHOLE, chip->has_float16},
         {&wn_rewrite_matmul_to_conv, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_expand_matmul, WHOLE, chip->has_float16},
+        {&wn_rewrite_fold_constants, WHOLE, chip->has_float16},
         {&wn_rewrite_sink_transposes, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_absorb_pad, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_ungroup, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_wide_squares, WHOLE, chip->has_float16},
         {&wn_rewrite_fold_affine, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_scale_along_axes, WHOLE, chip->has_float16},
+        {&wn_rewrite_multiply, WHOLE, chip->has_float16},
         {&wn_rewrite_expand_arithmetic, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_separate_heads, CALIBRATING, ANY_CHIP},
         {&wn_rewrite_equalise, EQUALISED, ANY_CHIP},
@@ -61,13 +74,16 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
         {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP},
-        {&wn_rewrite_expand_to_conv, ALWAYS, ANY_CHIP,
+        {&wn_rewrite_plain_moves, WHOLE, chip->has_float16},
+        {&wn_rewrite_reduce_axes, WHOLE, chip->has_float16, chip->max_kernel},
+        {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP,
          WN_MIN(chip->max_kernel, chip->max_implicit_pad + 1)},
         {&wn_rewrite_sink_transposes, ALWAYS, ANY_CHIP},
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
         {&wn_rewrite_pad_to_concat, ALWAYS, ANY_CHIP},
         {&wn_rewrite_deconv_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
+        {&wn_rewrite_pair_singles, WHOLE, chip->has_float16},
         /* Convolutions are brought within the chip's limits. */
         {&wn_rewrite_lift_weights, ALWAYS, ANY_CHIP},
         {&wn_rewrite_frame_stride, ALWAYS, ANY_CHIP},
@@ -207,11 +223,12 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
     return wn_per_tensor_loss(origin, work, passes->target, options, costs);
 }
 
-wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, bool fast,
+wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, wn_fit how,
                         wn_fitted *out_fitted) {
     *out_fitted = (wn_fitted){passes->target, graph};
     WN_TRY(wn_graph_clone(arena, graph, &out_fitted->graph));
-    return run(passes, out_fitted->graph, fast ? ALWAYS | FAST : ALWAYS, (wn_parameters){0});
+    return run(passes, out_fitted->graph, ALWAYS | (how.fast ? FAST : 0) | (how.whole ? WHOLE : 0),
+               (wn_parameters){0});
 }
 
 wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,

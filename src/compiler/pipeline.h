@@ -45,8 +45,13 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
                              const wn_quantise_options *options, json_t *costs,
                              wn_quantised *out_quantised);
 
-/* With `fast`, all the passes that pay; without, only those that the chip must have. */
-wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, bool fast,
+/* The passes that run besides those that the chip must have. */
+typedef struct {
+    bool fast;  /* those that pay */
+    bool whole; /* those that bring more of the graph onto the NPU, whether that pays or not */
+} wn_fit;
+
+wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, wn_fit how,
                         wn_fitted *out_fitted);
 
 /* Goes on with the passes that pay only where a search finds them to. */

@@ -51,8 +51,8 @@ static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_t
     json_t *report;
     WN_TRY(wn_passes_quantise(&passes, arena, model->graph, &(wn_quantise_options){0}, NULL,
                               &adopted));
-    WN_TRY(
-        wn_passes_fit(&passes, arena, adopted.graph ? adopted.graph : model->graph, true, &fitted));
+    WN_TRY(wn_passes_fit(&passes, arena, adopted.graph ? adopted.graph : model->graph,
+                         (wn_fit){true, true}, &fitted));
     fitted.source = model->graph;
     WN_TRY(wn_program_place(arena, &fitted, &program));
     WN_TRY(wn_program_report(arena, program, NULL, &report));

@@ -26,7 +26,7 @@ wn_fitted *fitted_to(wn_arena *arena, const wn_graph *graph, const char *target,
     wn_fitted *fitted = wn_arena_alloc(arena, 1, sizeof *fitted);
     require(fitted);
     assert_ok(wn_target_find(target, &passes.target));
-    assert_ok(wn_passes_fit(&passes, arena, graph, fast, fitted));
+    assert_ok(wn_passes_fit(&passes, arena, graph, (wn_fit){fast}, fitted));
     return fitted;
 }
 

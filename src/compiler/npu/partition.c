@@ -6,6 +6,7 @@
 #include "compiler/npu/lower.h"
 #include "compiler/npu/squares.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/standing.h"
 #include "graph/infer.h"
 
 /* Roughly what one Cortex-A55 core does, and what writing an element costs it, in MACs. */
@@ -53,15 +54,10 @@ static bool any_output(const wn_node *node, const bool *marks) {
 }
 
 static wn_status find_arithmetic(const layout *work) {
-    bool *feeds; /* whether any arithmetic depends on a value */
-    WN_NEW(work->scratch, feeds, work->program->graph->value_count);
-    for (size_t i = work->count; i-- > 0;) {
-        const wn_node *node = work->nodes[i].node;
-        bool is_softmax = node->op == WN_OP_Softmax || node->op == WN_OP_LogSoftmax;
-        work->nodes[i].arithmetic = is_softmax ? any_output(node, feeds) : wn_does_arithmetic(node);
-        if (wn_does_arithmetic(node) || any_output(node, feeds))
-            mark_inputs(node, feeds);
-    }
+    wn_standing *standings;
+    WN_TRY(wn_standings_find(work->scratch, work->program->graph, &standings));
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        at->arithmetic = wn_counts_as_arithmetic(at->node, standings);
     return WN_OK;
 }
 

@@ -36,7 +36,8 @@ static wn_status remake(const wn_package *subject) {
     WN_TRY(wn_package_check_whole(subject, "time"));
     WN_TRY(wn_model_read(&arena, subject->source_path, &model));
     WN_TRY(wn_specialise(&arena, model, subject->model.bindings, &graph));
-    WN_TRY(wn_passes_fit(&(wn_passes){subject->manifest.target}, &arena, graph, true, &fitted));
+    WN_TRY(wn_passes_fit(&(wn_passes){subject->manifest.target}, &arena, graph, (wn_fit){true},
+                         &fitted));
     return wn_program_build(&arena, &fitted, &program);
 }
 

@@ -1,0 +1,56 @@
+#include "compiler/passes/curves.h"
+
+#include <math.h>
+
+#include "graph/lookup.h"
+#include "session/gate.h"
+
+/* Neighbouring spans of a smooth function bend alike. At a power of two one is twice as long. */
+#define MOST_UNLIKE 8.0
+
+/* How far the straight line between two points lies above the curve, on average. */
+static double sag(wn_curve *curve, const void *context, double left, double right) {
+    double middle = (curve(left, context) + curve(right, context)) / 2;
+    return (middle - curve((left + right) / 2, context)) * 2 / 3;
+}
+
+/* Lines through the curve's own points all err to one side, which a stream's state would add up.
+ * So each point is moved by the sag beside it, except at a corner or a jump. */
+static double centred(wn_curve *curve, const void *context, const float *points, int index) {
+    double value = curve(points[index], context);
+    if (index == 0 || index + 1 == WN_TABLE_ENTRIES)
+        return value;
+    double before = sag(curve, context, points[index - 1], points[index]);
+    double after = sag(curve, context, points[index], points[index + 1]);
+    bool is_smooth = before / after < MOST_UNLIKE && before / after > 1 / MOST_UNLIKE &&
+                     fabs(after) < fabs(value);
+    return is_smooth ? value - (before + after) / 2 : value;
+}
+
+wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context) {
+    float points[WN_TABLE_ENTRIES], values[WN_TABLE_ENTRIES];
+    wn_table_points(1, points);
+    for (int i = 0; i < WN_TABLE_ENTRIES; i++)
+        values[i] = (float)fmax(-WN_LARGEST_HALF,
+                                fmin(centred(curve, context, points, i), WN_LARGEST_HALF));
+    return WN_EMIT(
+        graph, WN_OP_Lookup,
+        WN_IN(x, wn_graph_constant(graph, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES), values)));
+}
+
+static double scaled_exp(double x, const void *factor) {
+    return *(const double *)factor * exp(x);
+}
+
+wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor) {
+    return wn_emit_curve(graph, x, scaled_exp, &factor);
+}
+
+static double scaled_log(double x, const void *factor) {
+    x *= *(const double *)factor;
+    return x > 0 ? log(x) : WN_LOG_OF_ZERO;
+}
+
+wn_value *wn_emit_log(wn_graph *graph, wn_value *x, double factor) {
+    return wn_emit_curve(graph, x, scaled_log, &factor);
+}

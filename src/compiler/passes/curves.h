@@ -1,0 +1,22 @@
+/* Functions that a rewrite makes up, each as one Lookup. Unlike a model's own functions they never
+ * join a neighbour's table, so each sees the input that it was drawn for. */
+#ifndef WN_COMPILER_PASSES_CURVES_H
+#define WN_COMPILER_PASSES_CURVES_H
+
+#include "graph/build.h"
+
+/* Stands for the logarithm of zero: added to that of any FP16 number, it still gives zero. */
+#define WN_LOG_OF_ZERO (-40.0)
+
+typedef double wn_curve(double x, const void *context);
+
+/* Results past FP16's range become its largest number. */
+wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context);
+
+/* factor * exp(x). */
+wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor);
+
+/* log(factor * x), or that of zero where this is not positive. */
+wn_value *wn_emit_log(wn_graph *graph, wn_value *x, double factor);
+
+#endif

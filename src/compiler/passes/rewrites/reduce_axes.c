@@ -1,0 +1,68 @@
+/* A float mean, sum or maximum over any axes becomes one for each run of them, over the plane or
+ * the channels of a map. mean_to_conv and plain_max_pool take those. */
+#include "compiler/passes/axes.h"
+#include "compiler/passes/edit.h"
+#include "compiler/passes/lanes.h"
+#include "compiler/passes/window.h"
+
+static wn_value *over(wn_graph *graph, wn_op op, wn_value *x, int64_t axis) {
+    return WN_EMIT(graph, op, WN_IN(x, wn_graph_ints(graph, &axis, 1)));
+}
+
+/* A max pool is square, so a long row is folded, and taken in steps. */
+static wn_value *maximum_of_rows(wn_graph *graph, wn_value *x, int64_t rows, int64_t length,
+                                 int64_t side) {
+    while (length > 1) {
+        int64_t width = wn_largest_divisor(length, side);
+        width = width > 1 ? width : length;
+        int64_t height = wn_largest_divisor(length / width, side);
+        length /= width * height;
+        x = wn_reshaped(graph, x, WN_SHAPE(1, rows * length, height, width));
+        x = WN_EMIT(graph, WN_OP_GlobalMaxPool, WN_IN(x));
+    }
+    return x;
+}
+
+/* The result may have any shape. */
+static wn_value *reduce_run(wn_graph *graph, wn_op op, wn_value *x, wn_run_of_axes run,
+                            int64_t side) {
+    if (run.length == 1)
+        return x;
+    bool sums = op != WN_OP_ReduceMax;
+    if (sums && run.inner > 1)
+        return over(graph, op, wn_run_as_channels(graph, x, run), 1);
+    x = wn_reshaped(graph, x, WN_SHAPE(1, run.outer, run.length, run.inner));
+    x = wn_transposed(graph, x, (const int64_t[]){0, 1, 3, 2});
+    int64_t rows = run.outer * run.inner;
+    return sums ? over(graph, op, wn_reshaped(graph, x, WN_SHAPE(1, rows, run.length)), 2)
+                : maximum_of_rows(graph, x, rows, run.length, side);
+}
+
+static bool fits(const wn_node *node, int side) {
+    if ((node->op != WN_OP_ReduceMean && node->op != WN_OP_ReduceSum &&
+         node->op != WN_OP_ReduceMax) ||
+        !wn_is_float_activation(node->inputs[0]) || !wn_is_float_activation(node->outputs[0]))
+        return false;
+    wn_value *x = node->inputs[0];
+    unsigned axes = wn_reduced_axes(node, &x), plane = x->shape.rank == 3 ? 4 : 12;
+    bool is_taken = wn_is_map(x) && x->shape.dims[0] == 1 && node->op != WN_OP_ReduceMax &&
+                    (axes == plane || axes == 2 || axes == 8);
+    return side > 1 &&
+           (!is_taken || wn_shape_count(&x->shape) == wn_shape_count(&node->outputs[0]->shape));
+}
+
+static void apply(wn_graph *graph, wn_node *node, int side) {
+    wn_value *x = node->inputs[0], *y = node->outputs[0];
+    unsigned axes = wn_reduced_axes(node, &x);
+    wn_shape now = x->shape;
+    for (int end = now.rank, first; end > 0; end = WN_MIN(first, end - 1)) {
+        for (first = end; first > 0 && (axes >> (first - 1) & 1 || now.dims[first - 1] == 1);)
+            first--;
+        x = reduce_run(graph, node->op, x, wn_axes_run(&now, first, end), side);
+        for (int axis = first; axis < end; axis++)
+            now.dims[axis] = 1;
+    }
+    wn_graph_replace(graph, y, wn_reshaped(graph, x, y->shape));
+}
+
+const wn_rewrite wn_rewrite_reduce_axes = {"reduce_axes", fits, apply, .option_name = "kernel"};
