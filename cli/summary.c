@@ -81,6 +81,13 @@ void cli_print_placement(cli_call *call, const json_t *summary) {
     if (wn_number(summary, "cycles"))
         cli_print(call, "  %-10s %s (the vendor's estimate, not a measurement)\n", "cycles",
                   grouped(wn_number(summary, "cycles")).text);
+    const json_t *estimate = json_object_get(summary, "estimate");
+    if (json_is_object(estimate))
+        cli_print(call,
+                  "  %-10s %.2f ms by estimate: NPU %.2f, calls %.2f, copies %.2f, CPU %.2f\n",
+                  "a run", wn_number(estimate, "total_us") / 1e3,
+                  wn_number(estimate, "npu_us") / 1e3, wn_number(estimate, "calls_us") / 1e3,
+                  wn_number(estimate, "copies_us") / 1e3, wn_number(estimate, "cpu_us") / 1e3);
     if (json_is_string(json_object_get(summary, "strict_obstacle")))
         cli_print(call, "  %-10s would refuse it, for the nodes on the CPU\n", "strict");
 }

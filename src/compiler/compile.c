@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compiler/choice.h"
 #include "compiler/npu/compile.h"
 #include "session/admission.h"
 #include "session/mode.h"
@@ -54,8 +55,8 @@ static wn_status lower_and_compile(job *work) {
                         options->import.dump};
     wn_fitted fitted;
     WN_NEED(passes.record = wn_json_own(work->arena, json_array()));
-    WN_TRY(wn_passes_fit(&passes, work->arena, work->package.model.graph,
-                         (wn_fit){!options->no_optimise, true}, &fitted));
+    wn_choosing how = {!options->no_optimise, options->execution.mode == WAVENN_STRICT, device};
+    WN_TRY(wn_choose_fit(&passes, work->arena, work->package.model.graph, how, &fitted));
     if (options->tune)
         WN_TRY(wn_passes_tune(&passes, work->arena, device, options->tune_seconds, &fitted));
     WN_TRY(wn_npu_compile(work->arena, device, &fitted, true, passes.reporter, &work->compiled));

@@ -82,6 +82,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
         {&wn_rewrite_pad_to_concat, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_undilate_deconv, WHOLE, ANY_CHIP},
         {&wn_rewrite_deconv_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_pair_singles, WHOLE, chip->has_float16},
         /* Convolutions are brought within the chip's limits. */
@@ -223,12 +224,27 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
     return wn_per_tensor_loss(origin, work, passes->target, options, costs);
 }
 
+static unsigned occasions_of(wn_fit how) {
+    return ALWAYS | (how.fast ? FAST : 0) | (how.whole ? WHOLE : 0);
+}
+
 wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, wn_fit how,
                         wn_fitted *out_fitted) {
     *out_fitted = (wn_fitted){passes->target, graph};
     WN_TRY(wn_graph_clone(arena, graph, &out_fitted->graph));
-    return run(passes, out_fitted->graph, ALWAYS | (how.fast ? FAST : 0) | (how.whole ? WHOLE : 0),
-               (wn_parameters){0});
+    return run(passes, out_fitted->graph, occasions_of(how), (wn_parameters){0});
+}
+
+wn_status wn_passes_recount(const wn_passes *passes, const wn_graph *graph, wn_fit how) {
+    WN_SCRATCH(scratch);
+    if (passes->dump && passes->dump->after)
+        return wn_passes_fit(passes, &scratch, graph, how, &(wn_fitted){0});
+    pass_list list = passes_for(passes->target);
+    for (const pass *row = list.rows; passes->record && row->rewrite; row++)
+        if (runs(row, occasions_of(how)))
+            WN_TRY(record_parameters(passes, row->rewrite, graph,
+                                     &(wn_parameters){.option = row->option}));
+    return WN_OK;
 }
 
 wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,

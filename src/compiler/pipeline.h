@@ -54,6 +54,9 @@ typedef struct {
 wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, wn_fit how,
                         wn_fitted *out_fitted);
 
+/* Gives the record and the dump of a fitting that was made without them. */
+wn_status wn_passes_recount(const wn_passes *passes, const wn_graph *graph, wn_fit how);
+
 /* Goes on with the passes that pay only where a search finds them to. */
 wn_status wn_passes_tune(const wn_passes *passes, wn_arena *arena, wn_device *device,
                          double seconds, wn_fitted *fitted);

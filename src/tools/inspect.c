@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "compiler/choice.h"
 #include "compiler/import.h"
+#include "compiler/npu/estimate.h"
 #include "compiler/npu/report.h"
 #include "compiler/passes/specialise.h"
-#include "compiler/pipeline.h"
 #include "compiler/ports.h"
 #include "device/nbg.h"
 #include "import/model.h"
@@ -41,7 +42,7 @@ static wn_status add_program(const wn_model *model, const wn_program *program, j
     return record_obstacle(summary, "strict_obstacle", wn_program_check_strict(program));
 }
 
-/* Where the compiler would put each node. Nothing has counted cycles yet. */
+/* What the NPU can take. Nothing has counted cycles yet, so nothing is left out for its price. */
 static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_target *target,
                               json_t *summary) {
     const wn_passes passes = {target};
@@ -51,13 +52,13 @@ static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_t
     json_t *report;
     WN_TRY(wn_passes_quantise(&passes, arena, model->graph, &(wn_quantise_options){0}, NULL,
                               &adopted));
-    WN_TRY(wn_passes_fit(&passes, arena, adopted.graph ? adopted.graph : model->graph,
-                         (wn_fit){true, true}, &fitted));
+    WN_TRY(wn_choose_fit(&passes, arena, adopted.graph ? adopted.graph : model->graph,
+                         (wn_choosing){.fast = true, .strict = true}, &fitted));
     fitted.source = model->graph;
     WN_TRY(wn_program_place(arena, &fitted, &program));
     WN_TRY(wn_program_report(arena, program, NULL, &report));
     WN_TRY(add_program(model, program, report, summary));
-    return wn_json_set(summary, "cycles", json_null());
+    return wn_fields_add(summary, json_pack("{sn sn}", "cycles", "estimate"));
 }
 
 static wn_status add_ports(const wn_graph *graph, json_t *summary) {
@@ -92,6 +93,15 @@ static wn_status add_runtime(wn_arena *arena, const wn_package *package, const c
     return wn_first_failure(status, wn_json_append(runtimes, entry));
 }
 
+/* A board's driver counts no cycles. */
+static json_t *estimate_of(const wn_program *program, double cycles) {
+    wn_estimate parts = wn_program_estimate(program, cycles);
+    return cycles > 0 ? json_pack("{sf sf sf sf sf}", "total_us", wn_estimate_total(parts),
+                                  "npu_us", parts.npu, "calls_us", parts.calls, "copies_us",
+                                  parts.copies, "cpu_us", parts.cpu)
+                      : json_null();
+}
+
 static wn_status add_build(wn_arena *arena, const wn_package *package, const candidate *chosen,
                            json_t *summary) {
     const wn_build *build = &chosen->build;
@@ -100,6 +110,7 @@ static wn_status add_build(wn_arena *arena, const wn_package *package, const can
     if (json_array_size(json_object_get(build->report, "nodes")) != program->graph->source_count)
         return wn_fail(WAVENN_INVALID, "the report in %s is not of its program", build->folder);
     WN_TRY(add_program(&package->model, program, build->report, summary));
+    WN_TRY(wn_json_set(summary, "estimate", estimate_of(program, wn_number(summary, "cycles"))));
     json_t *nbgs = json_array();
     WN_TRY(wn_json_set(summary, "nbg", nbgs));
     for (size_t i = 0; i < build->nbg_count; i++)

@@ -3,18 +3,18 @@
  * NPU partitions that the reasons permit. */
 #include "compiler/npu/partition.h"
 
+#include "compiler/npu/estimate.h"
 #include "compiler/npu/lower.h"
 #include "compiler/npu/squares.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/standing.h"
 #include "graph/infer.h"
 
-/* Roughly what one Cortex-A55 core does, and what writing an element costs it, in MACs. */
-enum { CPU_MACS_PER_MICROSECOND = 2000, MACS_PER_ELEMENT = 4 };
-
 static const char at_edge[] =
     "it only moves or converts elements at the NPU's edge, where the CPU copies them anyway";
 static const char does_not_pay[] = "its part of the graph takes the CPU less time than an NPU call";
+static const char is_slower[] =
+    "the whole run is estimated to be faster with it here; `compile --mode strict` moves it";
 
 typedef struct {
     wn_arena *scratch;
@@ -176,25 +176,41 @@ static size_t assign_stages(const layout *work) {
  * partition with the most MACs stays. */
 static wn_status drop_small_partitions(const layout *work) {
     size_t stage_count = assign_stages(work), largest = 0;
-    uint64_t *macs, *elements;
+    uint64_t *macs;
+    double *efforts; /* of the CPU, in microseconds */
     WN_NEW(work->scratch, macs, stage_count);
-    WN_NEW(work->scratch, elements, stage_count);
+    WN_NEW(work->scratch, efforts, stage_count);
     bool is_hybrid = false;
     for (const wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
         is_hybrid |= at->reason && at->arithmetic;
         if (at->reason || !at->arithmetic)
             continue;
         macs[at->partition] += wn_node_macs(at->node);
-        elements[at->partition] += wn_shape_count(&at->node->outputs[0]->shape);
+        efforts[at->partition] += wn_cpu_microseconds(at->node);
         largest = macs[at->partition] > macs[largest] ? at->partition : largest;
     }
-    uint64_t call = (uint64_t)work->program->target->call_microseconds * CPU_MACS_PER_MICROSECOND;
+    double call = work->program->target->call_microseconds;
     for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
-        uint64_t effort = macs[at->partition] + MACS_PER_ELEMENT * elements[at->partition];
+        double effort = efforts[at->partition];
         if (!at->reason && at->partition != largest && (is_hybrid ? effort < call : effort == 0))
             at->reason = does_not_pay;
     }
     return WN_OK;
+}
+
+/* What stops a node in this program may not stop it in the one that was passed over. */
+static void explain_choices(const layout *work, const wn_fitted *fitted) {
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
+        bool was_refused = false;
+        for (size_t i = 0; i < fitted->refusal_count; i++)
+            was_refused |= at->reason == fitted->refusals[i].reason;
+        at->by_choice = at->reason == does_not_pay || at->reason == at_edge;
+        if (!fitted->obstacles || !at->reason || !at->arithmetic || at->by_choice || was_refused ||
+            !at->node->origin_count)
+            continue;
+        const char *obstacle = fitted->obstacles[at->node->origins[0]];
+        at->reason = obstacle ? obstacle : is_slower;
+    }
 }
 
 /* Numbers the stages that have nodes. */
@@ -240,7 +256,6 @@ wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *p
     WN_TRY(drop_small_partitions(&work));
     WN_TRY(peel_heads(&work));
     WN_TRY(peel_tails(&work));
-    for (at = work.nodes; at < work.nodes + work.count; at++)
-        at->by_choice = at->reason == does_not_pay || at->reason == at_edge;
+    explain_choices(&work, fitted);
     return number_partitions(&work, &program->partition_count);
 }

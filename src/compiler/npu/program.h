@@ -16,6 +16,10 @@ typedef struct {
     wn_graph *graph;
     wn_refusal *refusals;
     size_t refusal_count;
+
+    /* If a program with more on the NPU was passed over: for each source node, why that one has it
+     * on the CPU too, or NULL. Otherwise NULL. */
+    const char **obstacles;
 } wn_fitted;
 
 /* The graph becomes the program's, and gains a node for each output that is a constant. */

@@ -73,6 +73,8 @@ static size_t add_logarithms(const multiplier *self, wn_value *x, bool divides, 
         lanes[i] = sigmoid   ? wn_emit_curve(graph, root, log_sigmoid, NULL)
                    : divides ? wn_emit_curve(graph, root, log_reciprocal, &sign)
                              : wn_emit_log(graph, root, sign);
+        if (sigmoid && lanes[i])
+            wn_node_absorb(graph, lanes[i]->producer, sigmoid);
         lanes[i] = is_small ? as_lane(self, lanes[i]) : lanes[i];
     }
     return count;

@@ -157,6 +157,9 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
         wn_bank bank = {0};
         wn_bank_add(&bank, node);
         add_siblings(&bank, node);
+        for (size_t i = 0; i < bank.count; i++)
+            if (bank.members[i].node != node)
+                wn_node_absorb(graph, node, bank.members[i].node);
         wn_graph_edit_at(graph, node);
         unroll(graph, &bank);
         for (size_t i = 0; i < bank.count; i++)

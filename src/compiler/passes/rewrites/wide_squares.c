@@ -92,6 +92,7 @@ static double scaled_square(double x, const void *scale) {
 static wn_value *mean_at(wn_graph *graph, const wn_value *value, double scale) {
     wn_node node = *value->producer;
     double number;
+    wn_node_absorb(graph, graph->cursor, &node);
     if (is_square(&node))
         return wn_emit_curve(graph, node.inputs[0], scaled_square, &scale);
     if (averages(&node)) {
