@@ -174,6 +174,8 @@ static uint64_t most_memory(const wn_plan *plan) {
     return bytes > 0 && bytes < 0x1p62 ? (uint64_t)bytes : UINT64_MAX;
 }
 
+enum { LONG_PLAN = 256 }; /* calls */
+
 wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     graph_builder builder = {0};
     outcome_enter(WAVENN_MODEL_READ, WN_STAGE_NONE);
@@ -183,6 +185,8 @@ wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     builder.tensors = allocate(builder.plan.tensor_count, sizeof *builder.tensors);
     restrain_driver(&builder.plan);
     shortage_allow(most_memory(&builder.plan));
+    if (builder.plan.call_count > LONG_PLAN)
+        shortage_pack_small_blocks();
     driver_open(product_id);
     build_graph(&builder);
     outcome_enter(WAVENN_GRAPH_CREATE, WN_STAGE_GRAPH_SETUP);

@@ -11,11 +11,13 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "cells.h"
 #include "outcome.h"
 
 /* More than any library or stack that the driver maps without the allocator. */
@@ -44,6 +46,11 @@ void shortage_allow(uint64_t bytes) {
     allowance = bytes;
 }
 
+void shortage_pack_small_blocks(void) {
+    if (is_watching)
+        cells_open();
+}
+
 bool shortage_is_near(void) {
     if (!is_watching)
         return false;
@@ -62,6 +69,7 @@ bool shortage_is_near(void) {
 static __typeof__(&malloc) next_malloc;
 static __typeof__(&calloc) next_calloc;
 static __typeof__(&realloc) next_realloc;
+static __typeof__(&free) next_free;
 
 /* It runs before there is a second thread. An older dlsym allocates, and bears a failure. */
 static bool find_allocator(void) {
@@ -70,6 +78,7 @@ static bool find_allocator(void) {
         has_begun = true;
         next_malloc = NEXT(malloc);
         next_calloc = NEXT(calloc);
+        next_free = NEXT(free);
         next_realloc = NEXT(realloc);
     }
     return next_realloc != NULL;
@@ -119,7 +128,15 @@ static void *checked(void *memory, size_t count, size_t size) {
 }
 
 EXPORTED void *malloc(size_t size) {
-    return find_allocator() ? checked(next_malloc(size), 1, size) : NULL;
+    void *cell = cells_take(size);
+    return cell || !find_allocator() ? cell : checked(next_malloc(size), 1, size);
+}
+
+EXPORTED void free(void *ptr) {
+    if (cells_hold(ptr))
+        cells_give_back(ptr);
+    else if (ptr && find_allocator())
+        next_free(ptr);
 }
 
 EXPORTED void *calloc(size_t nmemb, size_t size) {
@@ -127,7 +144,14 @@ EXPORTED void *calloc(size_t nmemb, size_t size) {
 }
 
 EXPORTED void *realloc(void *ptr, size_t size) {
-    return find_allocator() ? checked(next_realloc(ptr, size), 1, size) : NULL;
+    if (!cells_hold(ptr))
+        return find_allocator() ? checked(next_realloc(ptr, size), 1, size) : NULL;
+    void *moved = malloc(size);
+    if (moved) {
+        memcpy(moved, ptr, size < CELL_BYTES ? size : CELL_BYTES);
+        cells_give_back(ptr);
+    }
+    return moved;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routine)(void *),

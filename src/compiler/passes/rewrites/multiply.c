@@ -16,7 +16,7 @@
 #include "compiler/passes/lanes.h"
 #include "session/gate.h"
 
-enum { MOST_LANES = 4 };
+enum { MOST_LANES = 8 }; /* of two products */
 
 /* Makes any dividend overflow but zero. */
 #define LOG_OF_INFINITY 30.0
@@ -27,12 +27,13 @@ typedef struct {
     wn_shape shape, lane; /* of the result */
 } multiplier;
 
-/* Lanes, and the weight of each in the result. */
+/* The products of one result. They share their convolutions and their last table. */
 typedef struct {
-    wn_value *lanes;
-    size_t count;
-    double weights[MOST_LANES];
-} term;
+    wn_value *logarithms[MOST_LANES];
+    size_t pairs[MOST_LANES][2]; /* of logarithms, for each lane of the products */
+    double signs[MOST_LANES];
+    size_t logarithm_count, count;
+} products;
 
 static wn_value *as_lane(const multiplier *self, wn_value *x) {
     return wn_reshaped(self->graph, wn_expanded(self->graph, x, self->shape), self->lane);
@@ -86,21 +87,28 @@ static double headroom(const wn_value *result) {
     return wn_bounds_peak(wn_bounds_of(result)) > WN_LARGEST_HALF ? 2 : 1;
 }
 
-static term product(const multiplier *self, const wn_node *node) {
-    wn_value *logarithms[MOST_LANES];
-    size_t left = add_logarithms(self, node->inputs[0], false, logarithms);
-    size_t right = add_logarithms(self, node->inputs[1], node->op == WN_OP_Div, logarithms + left);
-    double pairs[MOST_LANES * MOST_LANES] = {0}, gain = headroom(node->outputs[0]);
-    term result = {.count = left * right};
-    for (size_t i = 0; i < result.count; i++) {
-        double *row = pairs + i * (left + right);
-        row[i / right] = row[left + i % right] = 1;
-        result.weights[i] = i / right == i % right ? gain : -gain;
+static void add_product(const multiplier *self, const wn_node *node, double sign, products *all) {
+    size_t first = all->logarithm_count;
+    size_t left = add_logarithms(self, node->inputs[0], false, all->logarithms + first);
+    size_t right = add_logarithms(self, node->inputs[1], node->op == WN_OP_Div,
+                                  all->logarithms + first + left);
+    all->logarithm_count += left + right;
+    for (size_t i = 0; i < left * right; i++, all->count++) {
+        all->pairs[all->count][0] = first + i / right;
+        all->pairs[all->count][1] = first + left + i % right;
+        all->signs[all->count] = i / right == i % right ? sign : -sign;
     }
-    wn_value *sums = wn_emit_mix(self->graph, self->lane, (wn_operands){logarithms, left + right},
-                                 result.count, pairs, 0);
-    result.lanes = wn_emit_exp(self->graph, sums, 1 / gain);
-    return result;
+}
+
+/* Their sizes, each divided by `gain`. */
+static wn_value *lanes_of(const multiplier *self, const products *all, double gain) {
+    double ones[MOST_LANES * MOST_LANES] = {0};
+    for (size_t i = 0; i < 2 * all->count; i++)
+        ones[i / 2 * all->logarithm_count + all->pairs[i / 2][i % 2]] = 1;
+    wn_value *sums =
+        wn_emit_mix(self->graph, self->lane, (wn_operands){all->logarithms, all->logarithm_count},
+                    all->count, ones, 0);
+    return wn_emit_exp(self->graph, sums, 1 / gain);
 }
 
 static bool is_product(const multiplier *self, const wn_node *node) {
@@ -128,30 +136,33 @@ static bool needs_lanes(const multiplier *self, const wn_node *sum) {
     return needs;
 }
 
-static wn_value *total(const multiplier *self, const term *terms, size_t count, double second) {
+/* Of one product, or of a sum's two terms. */
+static wn_value *total(const multiplier *self, wn_node *node) {
+    bool sums = is_sum(self, node);
+    products all = {0};
     wn_value *sources[2];
-    double weights[2 * MOST_LANES];
-    size_t lanes = 0;
-    for (size_t i = 0; i < count; i++) {
-        sources[i] = terms[i].lanes;
-        for (size_t k = 0; k < terms[i].count; k++)
-            weights[lanes++] = terms[i].weights[k] * (i ? second : 1);
+    double weights[MOST_LANES], gain = 1;
+    size_t count = 0;
+    for (size_t i = 0; i <= sums; i++) {
+        wn_value *term = sums ? node->inputs[i] : node->outputs[0];
+        double sign = i && node->op == WN_OP_Sub ? -1 : 1;
+        if (sums && !joins_sum(self, term)) {
+            sources[count] = as_lane(self, term);
+            weights[count++] = sign;
+            continue;
+        }
+        if (sums)
+            wn_node_absorb(self->graph, node, term->producer);
+        gain = fmax(gain, headroom(term));
+        add_product(self, term->producer, sign, &all);
     }
-    if (lanes == 1 && weights[0] == 1)
+    for (size_t i = 0; i < all.count; i++)
+        weights[count + i] = gain * all.signs[i];
+    if (all.count)
+        sources[count++] = lanes_of(self, &all, gain);
+    if (count == 1 && all.count == 1 && gain == 1)
         return sources[0];
     return wn_emit_mix(self->graph, self->lane, (wn_operands){sources, count}, 1, weights, 0);
-}
-
-static wn_value *sum(const multiplier *self, wn_node *node) {
-    term terms[2];
-    for (size_t i = 0; i < 2; i++) {
-        wn_value *x = node->inputs[i];
-        bool joins = joins_sum(self, x);
-        wn_graph_edit_at(self->graph, joins ? x->producer : node);
-        terms[i] = joins ? product(self, x->producer) : (term){as_lane(self, x), 1, {1}};
-    }
-    wn_graph_edit_at(self->graph, node);
-    return total(self, terms, 2, node->op == WN_OP_Sub ? -1 : 1);
 }
 
 static double reciprocal(double x, const void *dividend) {
@@ -160,13 +171,13 @@ static double reciprocal(double x, const void *dividend) {
 
 /* Exp and 1/x are too steep for the check of a model's own tables, but are good to a product's
  * precision. */
-static term steep_function(const multiplier *self, const wn_node *node) {
+static wn_value *steep_function(const multiplier *self, const wn_node *node) {
     bool divides = node->op == WN_OP_Div;
     wn_value *x = as_lane(self, node->inputs[divides]);
     double half = 0.5 * (divides ? wn_real_at(node->inputs[0], 0) : 1);
     wn_value *y = node->op == WN_OP_Exp ? wn_emit_exp(self->graph, x, half)
                                         : wn_emit_curve(self->graph, x, reciprocal, &half);
-    return (term){y, 1, {2}};
+    return wn_emit_mix(self->graph, self->lane, WN_IN(y), 1, (const double[]){2}, 0);
 }
 
 static bool is_steep(const multiplier *self, const wn_node *node) {
@@ -177,16 +188,11 @@ static bool is_steep(const multiplier *self, const wn_node *node) {
 }
 
 static void rewrite(multiplier *self, wn_node *node) {
-    wn_value *y = node->outputs[0], *result;
+    wn_value *y = node->outputs[0];
     self->shape = y->shape;
     self->lane = wn_lane_for(&y->shape);
     wn_graph_edit_at(self->graph, node);
-    if (is_sum(self, node)) {
-        result = sum(self, node);
-    } else {
-        term alone = is_steep(self, node) ? steep_function(self, node) : product(self, node);
-        result = total(self, &alone, 1, 0);
-    }
+    wn_value *result = is_steep(self, node) ? steep_function(self, node) : total(self, node);
     wn_graph_replace(self->graph, y, wn_reshaped(self->graph, result, y->shape));
 }
 

@@ -1,0 +1,100 @@
+"""Gates, recurrent layers, norms and attention as one NBG on the Wave, beside ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+from npu.networks import NETWORKS, Net, encoder, magnitude, norm, pair, softmax
+from operators.running import Refused, run, run_peer
+
+
+def decibels(actual, expected):
+    error = np.sum((actual.astype(np.float64) - expected) ** 2)
+    return 10 * np.log10(np.sum(expected.astype(np.float64) ** 2) / max(error, 1e-300))
+
+
+@pytest.fixture
+def whole(wavenn, sdk, tmp_path):
+    """Compiles and qualifies a net, and gives a function from its input to both answers."""
+
+    def make(net, *flags):
+        model, package = net.save(tmp_path / "net.onnx"), tmp_path / "net"
+        np.savez(tmp_path / "typical.npz", x=typical_input(net))
+        qualify = ["--qualify", tmp_path / "typical.npz", "--force"]
+        wavenn("compile", model, "-o", package, "--mode", "strict", *qualify, *flags)
+        report = wavenn.json("inspect", package)
+        assert (report["partitions"], report["engines"]["SH"]) == (1, 0)
+
+        def answers(x):
+            inputs = {"x": np.float32(x)}
+            actual = run(wavenn, package, inputs, "strict", tmp_path, "--no-verify")
+            return actual["y"], run_peer(model, inputs)["y"]
+
+        return answers
+
+    return make
+
+
+def typical_input(net, seed=0):
+    return np.random.default_rng(seed).standard_normal(net.shape, np.float32)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_is_one_nbg(whole, name):
+    net = NETWORKS[name]()
+    assert decibels(*whole(net)(typical_input(net, 1))) >= 50
+
+
+def test_a_transformer_encoder_is_one_nbg(whole):
+    net = encoder(32, 64, 4, 2)
+    assert decibels(*whole(net)(typical_input(net, 1))) >= 45
+
+
+def test_a_product_needs_no_ranges(whole):
+    net = pair("Mul", (200,), (200,))
+    answers = whole(net)
+    for sizes, least in [((1, 1), 60), ((0.002, 3000), 50), ((0.1, 0.1), 50), ((30, 30), 48)]:
+        assert decibels(*answers(typical_input(net, 1) * np.repeat(sizes, 200))) >= least, sizes
+
+
+def test_each_product_is_near_in_all_of_the_range_of_fp16(whole):
+    random = np.random.default_rng(0)
+    x = random.choice([-1, 1], 2000) * np.exp(random.uniform(-4, 5.4, 2000))
+    actual, expected = whole(pair("Mul", (1000,), (1000,)))(x)
+    assert np.abs(actual / expected - 1).max() < 0.03
+
+
+def test_a_product_past_fp16_is_an_error(whole):
+    answers = whole(pair("Mul", (4,), (4,)))
+    with pytest.raises(Refused, match="overflow"):
+        answers([1, 2, 3, 300, 1, 2, 3, -300])
+
+
+def test_a_division_by_what_fp16_takes_for_zero_is_an_error(whole):
+    answers = whole(pair("Div", (4,), (4,)))
+    with pytest.raises(Refused, match="overflow"):
+        answers([1, 2, 3, 4, 1, 2, 3, 1e-6])
+
+
+@pytest.mark.parametrize(
+    "net", [norm("LayerNormalization", (5, 64), 64), norm("LpNormalization", (4, 24)), magnitude()]
+)
+def test_squares_under_a_root_are_right_at_any_size(whole, net):
+    answers = whole(net)
+    for size in (0.01, 0.2, 3, 23, 400):
+        assert decibels(*answers(size * typical_input(net, 1))) >= 45, size
+
+
+def test_a_softmax_takes_any_logits(whole):
+    net = softmax((6, 50), 1)
+    answers = whole(net)
+    for size in (0.01, 4, 500):
+        x = np.float16(size * typical_input(net, 1))
+        assert decibels(*answers(x)) >= 45, size
+
+
+def test_strict_mode_names_what_stops_it(wavenn, sdk, tmp_path):
+    net = Net((1, 8, 16))
+    net.node("Mul", net.node("CumSum", "x", net.constant(2, np.int64), name="running"), "x")
+    model = net.save(tmp_path / "net.onnx")
+    done = wavenn("compile", model, "-o", tmp_path / "net", "--mode", "strict", code=1)
+    assert "'running' (CumSum)" in done.stderr
