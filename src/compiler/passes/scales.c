@@ -54,10 +54,10 @@ wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetri
     return (wn_scale){scale, (int32_t)saturated(type, lowest - low / scale)};
 }
 
-wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *bytes) {
-    double zero = bytes->quant.zero_points[0], step = bytes->quant.scales[0];
-    wn_scale pair = wn_scale_for_range(WAVENN_I16, (wn_type_lowest(bytes->type) - zero) * step,
-                                       (wn_type_highest(bytes->type) - zero) * step, true);
+wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *value) {
+    double zero = value->quant.zero_points[0], step = value->quant.scales[0];
+    wn_scale pair = wn_scale_for_range(WAVENN_I16, (wn_type_lowest(value->type) - zero) * step,
+                                       (wn_type_highest(value->type) - zero) * step, true);
     return wn_storage_create(graph, WAVENN_I16, pair.scale, 0);
 }
 
@@ -164,6 +164,14 @@ bool wn_commutes_with_rounding(const wn_node *node) {
     return true;
 }
 
+bool wn_varies_along(const wn_value *constant, const wn_value *y, int axis) {
+    int own = axis - (y->shape.rank - constant->shape.rank);
+    size_t count = wn_shape_count(&constant->shape);
+    return constant->shape.rank <= y->shape.rank &&
+           (count == 1 || (own >= 0 && constant->shape.dims[own] == y->shape.dims[axis] &&
+                           count == (size_t)y->shape.dims[axis]));
+}
+
 int wn_weights_axis(const wn_node *node) {
     const wn_value *weights = wn_node_input(node, WEIGHTS);
     if (!weights || !weights->data || !wn_shape_count(&weights->shape))
@@ -175,6 +183,16 @@ int wn_weights_axis(const wn_node *node) {
     case WN_OP_MatMul: return weights->shape.rank > 1 ? weights->shape.rank - 1 : -1;
     default: return -1;
     }
+}
+
+size_t wn_weight_channel(const wn_node *node, size_t index) {
+    const wn_shape *shape = &node->inputs[WEIGHTS]->shape;
+    int axis = wn_weights_axis(node);
+    size_t length = (size_t)shape->dims[axis], place = index / run_of(shape, axis);
+    if (node->op != WN_OP_ConvTranspose)
+        return place % length;
+    size_t rows_each = (size_t)(shape->dims[0] / wn_node_int(node, "group", 1));
+    return place / length / rows_each * length + place % length;
 }
 
 bool wn_is_layer(const wn_node *node) {

@@ -43,8 +43,8 @@ static inline void wn_range_widen(wn_range *range, wn_range more) {
 /* The finest scale that covers a range and zero. int16 is fixed point, as the NPUs want it. */
 wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric);
 
-/* The finest int16 that covers the range of an 8-bit value. */
-wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *bytes);
+/* The finest int16 that covers the range of a quantised value. */
+wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *value);
 
 /* int16 with one scale, a power of two, and no zero point. */
 bool wn_is_fixed_point(const wn_value *value);
@@ -55,10 +55,10 @@ bool wn_widths_differ(const wn_value *a, const wn_value *b);
 /* The bias of a layer that multiplies integers of that type, and the most steps that leave its
  * accumulator, of 48 or 32 bits, room for the products. */
 static inline wn_type wn_bias_type(wn_type factors) {
-    return factors == WAVENN_I16 ? WAVENN_I64 : WAVENN_I32;
+    return wn_type_size(factors) == 2 ? WAVENN_I64 : WAVENN_I32;
 }
 static inline double wn_most_bias_steps(wn_type factors) {
-    return factors == WAVENN_I16 ? 0x1p44 : 0x1p29;
+    return wn_type_size(factors) == 2 ? 0x1p44 : 0x1p29;
 }
 
 /* The real numbers that `data` stands for, as the elements of `value`. NULL without memory. */
@@ -80,9 +80,22 @@ bool wn_is_activation(const wn_value *value);
 /* Whether rounding its inputs to the scale of its output leaves the rounded result as it is. */
 bool wn_commutes_with_rounding(const wn_node *node);
 
+/* Whether a constant that is broadcast against `y` is one number, or one for each index of `axis`.
+ */
+bool wn_varies_along(const wn_value *constant, const wn_value *y, int axis);
+
 /* For a convolution or matrix product with constant weights: the axis of their output channels.
  * Otherwise -1. */
 int wn_weights_axis(const wn_node *node);
+
+/* The output channel that an element of such weights belongs to. */
+size_t wn_weight_channel(const wn_node *node, size_t index);
+
+/* The axis of those channels in the result. */
+static inline int wn_channel_axis(const wn_node *node) {
+    bool is_product = node->op == WN_OP_MatMul || node->op == WN_OP_MatMulInteger;
+    return is_product ? node->outputs[0]->shape.rank - 1 : 1;
+}
 
 /* Whether it is a convolution or matrix product of a float activation by constant weights. */
 bool wn_is_layer(const wn_node *node);

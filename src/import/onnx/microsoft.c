@@ -4,6 +4,8 @@
 
 #include "import/onnx/translate.h"
 
+enum { ONNX_FLOAT = 1 }; /* in TensorProto.DataType */
+
 static wn_value *operand(const wn_translation *self, size_t index) {
     return wn_node_input(self->stated, index);
 }
@@ -160,6 +162,66 @@ static wn_status quantised_gemm(wn_translation *self, wn_op op) {
     return requantise(self, op, WN_IN(left, right, bias), 7, operand(self, 0));
 }
 
+static wn_value *as_float(wn_translation *self, wn_value *integers, wn_value *model) {
+    return WN_STEP(self, WN_OP_CastLike, WN_IN(integers, model));
+}
+
+/* The integers, their scale and their zero point. */
+typedef struct {
+    wn_value *integers, *scale, *zero;
+} quantised;
+
+static quantised rounded_dynamically(wn_translation *self, wn_value *real) {
+    wn_node *node = wn_graph_node(self->graph, WN_OP_DynamicQuantizeLinear, &real, 1, 3);
+    return node ? (quantised){node->outputs[0], node->outputs[1], node->outputs[2]}
+                : (quantised){0};
+}
+
+static wn_status scale_product(wn_translation *self, wn_op op, quantised a, quantised b,
+                               wn_value *bias) {
+    wn_value *sums = WN_STEP(self, op, WN_IN(a.integers, b.integers, a.zero, b.zero));
+    wn_value *unit = WN_STEP(self, WN_OP_Mul, WN_IN(a.scale, b.scale));
+    wn_value *y = WN_STEP(self, WN_OP_Cast, WN_IN(sums), WN_INTS("to", ONNX_FLOAT));
+    y = WN_STEP(self, WN_OP_Mul, WN_IN(y, unit));
+    return finish(self, bias ? WN_STEP(self, WN_OP_Add, WN_IN(y, bias)) : y);
+}
+
+static wn_status dynamic_matmul(wn_translation *self, wn_op op) {
+    quantised b = {operand(self, 1), operand(self, 2), operand(self, 3)};
+    return scale_product(self, op, rounded_dynamically(self, operand(self, 0)), b,
+                         operand(self, 4));
+}
+
+static wn_status integer_matmul(wn_translation *self, wn_op op) {
+    quantised a = {operand(self, 0), operand(self, 2), operand(self, 4)};
+    quantised b = {operand(self, 1), operand(self, 3), operand(self, 5)};
+    return scale_product(self, op, a, b, operand(self, 6));
+}
+
+/* They come as [directions, inputs, gates], with a scale for each direction, or each gate of it. */
+static wn_value *recurrent_weights(wn_translation *self, size_t place, size_t scale_at) {
+    wn_value *column = wn_graph_ints(self->graph, (int64_t[]){0, -1, 1}, 3);
+    wn_value *scale = WN_STEP(self, WN_OP_Reshape, WN_IN(operand(self, scale_at), column));
+    wn_value *zero = WN_STEP(self, WN_OP_Reshape, WN_IN(operand(self, scale_at + 1), column));
+    wn_value *steps =
+        WN_STEP(self, WN_OP_Transpose, WN_IN(operand(self, place)), WN_INTS("perm", 0, 2, 1));
+    steps = as_float(self, steps, scale);
+    steps = WN_STEP(self, WN_OP_Sub, WN_IN(steps, as_float(self, zero, scale)));
+    return WN_STEP(self, WN_OP_Mul, WN_IN(steps, scale));
+}
+
+/* ONNX Runtime also rounds the hidden state at each step, which no standard operator can say. */
+static wn_status dynamic_lstm(wn_translation *self, wn_op op) {
+    enum { W = 1, R, W_SCALE = 8, R_SCALE = 10 };
+    quantised x = rounded_dynamically(self, operand(self, 0));
+    wn_value *real = WN_STEP(self, WN_OP_DequantizeLinear, WN_IN(x.integers, x.scale, x.zero));
+    wn_node_set_input(self->graph, self->stated, 0, real);
+    wn_node_set_input(self->graph, self->stated, W, recurrent_weights(self, W, W_SCALE));
+    wn_node_set_input(self->graph, self->stated, R, recurrent_weights(self, R, R_SCALE));
+    self->stated->input_count = WN_MIN(self->stated->input_count, W_SCALE);
+    return wn_translate_as(self, op);
+}
+
 static const struct {
     const char *name;
     wn_status (*translate)(wn_translation *self, wn_op op);
@@ -183,6 +245,9 @@ static const struct {
     {"QLinearGlobalAveragePool", quantised_unary, WN_OP_GlobalAveragePool},
     {"QLinearConcat", quantised_concat, WN_OP_Concat},
     {"QGemm", quantised_gemm, WN_OP_Gemm},
+    {"DynamicQuantizeMatMul", dynamic_matmul, WN_OP_MatMulInteger},
+    {"MatMulIntegerToFloat", integer_matmul, WN_OP_MatMulInteger},
+    {"DynamicQuantizeLSTM", dynamic_lstm, WN_OP_LSTM},
 };
 
 wn_status wn_translate_microsoft(wn_translation *self) {

@@ -1,13 +1,17 @@
 /* Moves the scales of QuantizeLinear and DequantizeLinear onto the integer values, which leaves
  * each of those nodes a plain conversion (compiler/passes/scales.h).
  *
- * Integers that are only moved from value to value form a set. It takes a scale if all who write
- * or read it agree on one; otherwise it stays as the model has it. */
+ * Integers that are only moved, joined or compared on their way from value to value form a set. It
+ * takes a scale if all who write or read it agree on one; otherwise it stays as the model has it.
+ */
 #include <math.h>
+#include <string.h>
 
 #include "compiler/passes/rewrite.h"
 #include "compiler/passes/scales.h"
 #include "compiler/passes/union_find.h"
+
+enum { PAD_CONSTANT = 2 };
 
 typedef struct {
     wn_storage storage;
@@ -53,22 +57,51 @@ static wn_value *integers_of(const wn_node *node) {
     return node->op == WN_OP_DequantizeLinear ? node->inputs[0] : NULL;
 }
 
-/* Padding with the integer 0 is not padding with the real 0. */
-static bool moves_integers(const wn_node *node) {
-    return wn_selects(node) && node->op != WN_OP_Pad && !node->inputs[0]->data;
+/* How many of its first inputs are those among which a node picks its results, whatever real
+ * numbers they stand for. A Pad's constant is one more. */
+static size_t picked_inputs(const wn_node *node) {
+    switch (node->op) {
+    case WN_OP_Concat:
+    case WN_OP_Clip:
+    case WN_OP_Min:
+    case WN_OP_Max: return node->input_count;
+    case WN_OP_Pad: return !wn_node_input(node, PAD_CONSTANT) || node->inputs[PAD_CONSTANT]->data;
+    case WN_OP_Relu:
+    case WN_OP_ReduceMin:
+    case WN_OP_ReduceMax:
+    case WN_OP_GatherElements:
+    case WN_OP_GatherND: return 1;
+    default: return wn_selects(node);
+    }
+}
+
+static bool is_variable(const wn_value *value) {
+    return value && !value->data;
+}
+
+static bool picks_integers(const wn_node *node) {
+    return picked_inputs(node) && node->outputs[0] &&
+           (node->op == WN_OP_Concat || node->op == WN_OP_Min || node->op == WN_OP_Max ||
+            is_variable(node->inputs[0]));
 }
 
 static void join_sets(const wn_graph *graph, census all) {
-    for (const wn_node *node = graph->first; node; node = node->next)
-        for (size_t i = 0; moves_integers(node) && i < node->output_count; i++)
+    for (const wn_node *node = graph->first; node; node = node->next) {
+        if (!picks_integers(node))
+            continue;
+        for (size_t i = 0; i < picked_inputs(node); i++)
+            if (is_variable(node->inputs[i]))
+                wn_set_union(all.links, node->outputs[0]->id, node->inputs[i]->id);
+        for (size_t i = 1; i < node->output_count; i++)
             if (node->outputs[i])
-                wn_set_union(all.links, node->inputs[0]->id, node->outputs[i]->id);
+                wn_set_union(all.links, node->outputs[0]->id, node->outputs[i]->id);
+    }
 }
 
 static void hear_node(wn_graph *graph, const wn_node *node, census all) {
     const wn_value *integers = integers_of(node);
-    bool moves = moves_integers(node), reads = integers && node->op == WN_OP_DequantizeLinear;
-    for (size_t i = moves || reads; i < node->input_count; i++)
+    bool moves = picks_integers(node), reads = integers && node->op == WN_OP_DequantizeLinear;
+    for (size_t i = moves ? picked_inputs(node) : reads; i < node->input_count; i++)
         if (node->inputs[i])
             set_of(all, node->inputs[i])->disputed = true;
     for (size_t i = 0; !moves && i < node->output_count; i++)
@@ -97,6 +130,29 @@ static void adopt_constant(wn_graph *graph, wn_node *node) {
     wn_node_set_input(graph, node, 0, own);
 }
 
+/* A constant among the integers stands for real numbers as they do. NULL is the integer 0. */
+static void adopt_operand(wn_graph *graph, wn_node *node, size_t index) {
+    WN_SCRATCH(scratch);
+    const wn_value *given = wn_node_input(node, index);
+    wn_value own = *node->outputs[0];
+    own.shape = given ? given->shape : (wn_shape){0};
+    const double *reals = wn_reals(&scratch, &own, given ? given->data : &(int64_t){0});
+    wn_storage storage = node->op == WN_OP_Concat ? wn_storage_of(&own) : (wn_storage){WAVENN_F32};
+    wn_node_set_input(graph, node, index, wn_constant_of_reals(graph, storage, own.shape, reals));
+}
+
+static void adopt_operands(wn_graph *graph, wn_node *node) {
+    for (size_t i = 0; i < picked_inputs(node); i++)
+        if (node->inputs[i] && node->inputs[i]->data)
+            adopt_operand(graph, node, i);
+    if (node->op == WN_OP_Pad && strcmp(wn_node_text(node, "mode", "constant"), "constant") == 0)
+        adopt_operand(graph, node, PAD_CONSTANT);
+    if (node->op == WN_OP_Relu && node->outputs[0]->quant.zero_points[0]) {
+        node->op = WN_OP_Clip;
+        adopt_operand(graph, node, 1);
+    }
+}
+
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     WN_SCRATCH(scratch);
@@ -115,6 +171,8 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     WN_EACH_NODE (node, graph) {
         if (node->op == WN_OP_DequantizeLinear && node->inputs[0]->data)
             adopt_constant(graph, node);
+        if (picks_integers(node) && node->outputs[0]->quant.count)
+            adopt_operands(graph, node);
         const wn_value *integers = integers_of(node);
         if (integers && integers->quant.count) {
             node->op = WN_OP_Identity;

@@ -1,8 +1,7 @@
 /* Writes QLinearConv and QLinearMatMul as a float operator between DequantizeLinear and
  * QuantizeLinear, so that adopt_scales meets one form only. */
+#include "compiler/passes/conversions.h"
 #include "compiler/passes/rewrite.h"
-#include "compiler/passes/scales.h"
-#include "graph/build.h"
 
 enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
@@ -50,12 +49,7 @@ static wn_value *convolve(wn_graph *graph, const wn_node *node, wn_value *x) {
         operands[2] =
             WN_EMIT(graph, WN_OP_DequantizeLinear, WN_IN(in[BIAS], steps), WN_INTS("axis", 0));
     }
-    wn_attr *attrs = wn_graph_alloc(graph, node->attr_count + 1, sizeof *attrs);
-    if (!attrs)
-        return NULL;
-    for (size_t i = 0; i < node->attr_count; i++)
-        attrs[i] = node->attrs[i];
-    return wn_emit(graph, WN_OP_Conv, (wn_operands){operands, operands[2] ? 3 : 2}, attrs);
+    return wn_emit_as(graph, WN_OP_Conv, node, (wn_operands){operands, operands[2] ? 3 : 2});
 }
 
 static void apply(wn_graph *graph, wn_node *node, int option) {

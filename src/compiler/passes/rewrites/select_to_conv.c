@@ -3,22 +3,18 @@
  * Slices and SpaceToDepth, however the exporter spelled them. The run is recognised by what it
  * does: each element of its result is traced back to where it came from. */
 #include "compiler/passes/edit.h"
+#include "compiler/passes/tracing.h"
 #include "compiler/passes/window.h"
 
 enum { LONGEST_RUN = 8, LONGEST_STEP = 4, MOST_CHANNELS = 2048 };
-
-typedef struct {
-    const wn_value *value;
-    int64_t at[WAVENN_MAX_RANK];
-} element;
 
 static bool can_trace(const wn_node *node) {
     if (!node ||
         !wn_same_storage(node->inputs[0], node->outputs[0] ? node->outputs[0] : node->inputs[0]))
         return false;
-    return wn_is_reshape(node) || node->op == WN_OP_Transpose || node->op == WN_OP_Slice ||
-           node->op == WN_OP_Concat || (node->op == WN_OP_Gather && node->inputs[1]->data) ||
-           (node->op == WN_OP_SpaceToDepth && !wn_node_attr(node, "mode", WN_ATTR_TEXTS));
+    return wn_can_trace(node) &&
+           (wn_is_reshape(node) || node->op == WN_OP_Transpose || node->op == WN_OP_Slice ||
+            node->op == WN_OP_Concat || node->op == WN_OP_Gather || node->op == WN_OP_SpaceToDepth);
 }
 
 /* Whether the NPU cannot do the node through a view. */
@@ -30,69 +26,12 @@ static bool is_dear(const wn_node *node) {
            node->op == WN_OP_SpaceToDepth;
 }
 
-static int64_t flatten(const int64_t *at, const int64_t *dims, int rank) {
-    int64_t index = 0;
-    for (int axis = 0; axis < rank; axis++)
-        index = index * dims[axis] + at[axis];
-    return index;
-}
-
-static void unflatten(int64_t index, element *place) {
-    for (int axis = place->value->shape.rank - 1; axis >= 0; axis--) {
-        place->at[axis] = index % place->value->shape.dims[axis];
-        index /= place->value->shape.dims[axis];
-    }
-}
-
-static void trace_gather(const wn_node *node, const element *to, element *from) {
-    const wn_value *indices = node->inputs[1];
-    int axis = (int)wn_node_int(node, "axis", 0), rank = indices->shape.rank;
-    for (int i = 0; i < from->value->shape.rank; i++)
-        from->at[i] = i == axis ? 0 : to->at[i < axis ? i : i + rank - 1];
-    size_t which = (size_t)flatten(to->at + axis, indices->shape.dims, rank);
-    int64_t index = (int64_t)wn_element_load(indices->type, indices->data, which);
-    from->at[axis] = index < 0 ? index + from->value->shape.dims[axis] : index;
-}
-
-/* Where the producer of an element's value took it from. */
-static element trace(const element *to) {
-    const wn_node *node = to->value->producer;
-    element from = *to;
-    from.value = node->inputs[0];
-    const wn_shape *shape = &from.value->shape;
-    if (wn_is_reshape(node)) {
-        unflatten(flatten(to->at, to->value->shape.dims, to->value->shape.rank), &from);
-    } else if (node->op == WN_OP_Gather) {
-        trace_gather(node, to, &from);
-    } else if (node->op == WN_OP_Concat) {
-        int64_t axis = wn_node_int(node, "axis", 0);
-        for (size_t i = 1; from.at[axis] >= from.value->shape.dims[axis]; i++) {
-            from.at[axis] -= from.value->shape.dims[axis];
-            from.value = node->inputs[i];
-        }
-    } else if (node->op == WN_OP_SpaceToDepth) {
-        int64_t size = wn_node_int(node, "blocksize", 1), block = to->at[1] / shape->dims[1];
-        from.at[1] = to->at[1] % shape->dims[1];
-        from.at[2] = to->at[2] * size + block / size;
-        from.at[3] = to->at[3] * size + block % size;
-    } else if (node->op == WN_OP_Slice) {
-        const int64_t *starts = node->inputs[1]->data, *steps = node->inputs[4]->data;
-        for (int axis = 0; axis < shape->rank; axis++)
-            from.at[axis] = starts[axis] + to->at[axis] * steps[axis];
-    } else {
-        const int64_t *perm = wn_node_attr(node, "perm", WN_ATTR_INTS)->ints;
-        for (int axis = 0; axis < shape->rank; axis++)
-            from.at[perm[axis]] = to->at[axis];
-    }
-    return from;
-}
-
 /* An element of a map as batch, channel, row and column. */
 typedef struct {
     int64_t batch, channel, pixel[2];
 } place;
 
-static place place_of(const element *e) {
+static place place_of(const wn_element *e) {
     int rank = e->value->shape.rank;
     return (place){e->at[0], e->at[1], {rank == 4 ? e->at[2] : 0, e->at[rank - 1]}};
 }
@@ -100,13 +39,12 @@ static place place_of(const element *e) {
 /* False if element `index` of `y` does not come from `x`. */
 static bool find_source(const wn_value *x, const wn_value *y, int64_t index, place *out_to,
                         place *out_from) {
-    element at = {y};
-    unflatten(index, &at);
+    wn_element at = wn_element_at(y, index);
     *out_to = place_of(&at);
     for (int steps = 0; at.value != x; steps++) {
         if (steps == LONGEST_RUN || !can_trace(at.value->producer))
             return false;
-        at = trace(&at);
+        at = wn_trace(&at);
     }
     *out_from = place_of(&at);
     return out_from->batch == out_to->batch && out_from->channel >= 0 &&
@@ -155,8 +93,9 @@ static wn_value *as_conv(wn_graph *graph, wn_value *x, const wn_value *y) {
         WN_SHAPE(y->shape.dims[1], x->shape.dims[1], window.kernel[0], window.kernel[1]);
     double *ones = wn_zero_reals(graph, shape);
     for (int64_t i = 0; ones && i < shape.dims[0]; i++)
-        ones[flatten((int64_t[]){i, firsts[i].channel, firsts[i].pixel[0], firsts[i].pixel[1]},
-                     shape.dims, 4)] = 1;
+        ones[wn_flat_index(
+            (int64_t[]){i, firsts[i].channel, firsts[i].pixel[0], firsts[i].pixel[1]}, shape.dims,
+            4)] = 1;
     if (x->shape.rank == 3)
         shape = WN_SHAPE(shape.dims[0], shape.dims[1], shape.dims[3]);
     return wn_emit_window(graph, WN_OP_Conv, WN_IN(x, wn_weights_for(graph, x, shape, ones)),
