@@ -1,5 +1,7 @@
 #include "compiler/passes/conversions.h"
 
+#include "session/thresholds.h"
+
 wn_value *wn_emit_as(wn_graph *graph, wn_op op, const wn_node *model, wn_operands inputs) {
     wn_attr *attrs = wn_graph_alloc(graph, model->attr_count + 1, sizeof *attrs);
     if (!attrs)
@@ -42,6 +44,17 @@ wn_node wn_layer_view(const wn_node *node, wn_value *inputs[3]) {
 bool wn_has_layer_scales(const wn_node *view) {
     const wn_quant *quant = &view->inputs[1]->quant;
     return quant->count == 1 || (quant->count && quant->axis == wn_weights_axis(view));
+}
+
+bool wn_scales_are_uneven(const wn_quant *quant) {
+    float largest = 0;
+    for (size_t c = 0; c < quant->count; c++)
+        largest = WN_MAX(largest, quant->scales[c]);
+    for (size_t c = 0; c < quant->count; c++)
+        if (quant->scales[c] * WN_GROUP_SPAN < largest &&
+            quant->scales[c] * WN_SWITCHED_OFF > largest)
+            return true;
+    return false;
 }
 
 /* A storage with no type stands for no reader so far. */

@@ -24,6 +24,9 @@ wn_node wn_layer_view(const wn_node *node, wn_value *inputs[3]);
 /* Whether the weights of such a view have one scale, or one for each output channel. */
 bool wn_has_layer_scales(const wn_node *view);
 
+/* Whether one scale in place of these would cost some channel of 8-bit weights too many bits. */
+bool wn_scales_are_uneven(const wn_quant *quant);
+
 /* For each value, by its id: the one storage that all its readers round it to, at once or after
  * operators that commute with rounding. It has no scales if there is none. */
 wn_status wn_roundings_find(wn_arena *arena, const wn_graph *graph, wn_storage **out_roundings);

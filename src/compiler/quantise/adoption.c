@@ -22,13 +22,15 @@ static size_t dynamic_roundings(const wn_graph *graph) {
     return count;
 }
 
-wn_status wn_report_float_layers(const wn_graph *source, const wn_graph *adopted,
-                                 const wn_target *target, const wavenn_reporter *reporter) {
+wn_status wn_report_widths(const wn_graph *source, const wn_graph *adopted, const wn_target *target,
+                           const wavenn_reporter *reporter) {
     const wn_node *first = NULL;
-    size_t layers = 0, floats = 0;
+    size_t layers = 0, floats = 0, wide = 0;
     for (const wn_node *node = adopted->first; node; node = node->next) {
         layers += wn_weights_axis(node) >= 0;
         floats += wn_is_layer(node);
+        wide += wn_weights_axis(node) >= 0 &&
+                (wn_is_fixed_point(node->inputs[0]) || wn_is_fixed_point(node->outputs[0]));
         first = !first && wn_is_layer(node) ? node : first;
     }
     bool was_dynamic = dynamic_roundings(source) > dynamic_roundings(adopted);
@@ -43,6 +45,11 @@ wn_status wn_report_float_layers(const wn_graph *source, const wn_graph *adopted
                        "the model works out its scales at run time, and the NN cores of %s take "
                        "only fixed ones; with `--calibrate FOLDER` wavenn finds those",
                        target->name);
+    if (wide)
+        wn_notice(reporter,
+                  "%zu of %zu layers work in 16 bits to keep the model's numbers, which takes more "
+                  "cycles. With `--calibrate FOLDER` wavenn quantises the model afresh",
+                  wide, layers);
     if (first && wn_graph_is_quantised(adopted))
         wn_notice(reporter,
                   "%s takes no floats, so %zu of %zu layers stay on the CPU, first '%s': the model "

@@ -7,10 +7,10 @@
 /* Whether the graph has an operator of the quantised family. */
 bool wn_comes_quantised(const wn_graph *graph);
 
-/* Says which layers of such a `source` are floats in `adopted`, where that may surprise. If a chip
- * can do none of a model's layers because its scales are dynamic, it fails. */
-wn_status wn_report_float_layers(const wn_graph *source, const wn_graph *adopted,
-                                 const wn_target *target, const wavenn_reporter *reporter);
+/* Says which layers of such a `source` have floats or 16 bits in `adopted`, where that may
+ * surprise. If a chip can do none of a model's layers because its scales are dynamic, it fails. */
+wn_status wn_report_widths(const wn_graph *source, const wn_graph *adopted, const wn_target *target,
+                           const wavenn_reporter *reporter);
 
 /* Records, and gives as a notice, what the rewrite `unsigned_per_tensor` has cost such a graph.
  * If that is ruin, it fails with WAVENN_GATE_FAILED. */

@@ -5,9 +5,9 @@
 #include "compiler/passes/conversions.h"
 #include "compiler/passes/rewrite.h"
 
-/* Bytes and 16 bits may meet in a node, but not signed and unsigned ones of a width. */
+/* Any integers may meet in a node, but signed and unsigned bytes. */
 static bool can_meet(wn_type a, wn_type b) {
-    return a == b || wn_type_size(a) != wn_type_size(b);
+    return a == b || wn_type_size(a) > 1 || wn_type_size(b) > 1;
 }
 
 /* The storage of the node's first activation, if all are quantised. */

@@ -1,6 +1,8 @@
 /* In a QDQ model, the scales and shifts for each channel that follow a layer join it: batch norms,
  * and Add, Sub, Mul or Div with a constant. Nothing is rounded between them, so they can only work
- * in integers as one. The weights keep their steps, and the factors go into their scales. */
+ * in integers as one. The weights keep their steps, and the factors go into their scales.
+ *
+ * one_scale: the chip has one scale for a layer's weights. Uneven ones then get 16 bits. */
 #include <math.h>
 
 #include "compiler/passes/conversions.h"
@@ -107,7 +109,8 @@ static wn_storage scaled_storage(wn_graph *graph, const wn_node *view, const aff
     return (wn_storage){weights->type, {count, wn_weights_axis(view), scales, zeros}};
 }
 
-static wn_value *scaled_weights(wn_graph *graph, const wn_node *view, const affine *maps) {
+static wn_value *scaled_weights(wn_graph *graph, const wn_node *view, const affine *maps,
+                                bool one_scale) {
     WN_SCRATCH(scratch);
     wn_value *weights = view->inputs[1];
     bool changes = false;
@@ -116,9 +119,16 @@ static wn_value *scaled_weights(wn_graph *graph, const wn_node *view, const affi
     if (!changes)
         return weights;
     double *reals = wn_reals(&scratch, weights, weights->data);
-    for (size_t i = 0, count = wn_shape_count(&weights->shape); reals && i < count; i++)
+    double largest = 0;
+    for (size_t i = 0, count = wn_shape_count(&weights->shape); reals && i < count; i++) {
         reals[i] *= maps[wn_weight_channel(view, i)].gain;
-    return wn_constant_of_reals(graph, scaled_storage(graph, view, maps), weights->shape, reals);
+        largest = fmax(largest, fabs(reals[i]));
+    }
+    wn_storage storage = scaled_storage(graph, view, maps);
+    if (one_scale && wn_scales_are_uneven(&storage.quant))
+        storage = wn_storage_create(graph, WAVENN_I16,
+                                    wn_scale_for_range(WAVENN_I16, 0, largest, true).scale, 0);
+    return wn_constant_of_reals(graph, storage, weights->shape, reals);
 }
 
 /* A MatMul has no bias, so it becomes a Gemm of its rows. */
@@ -142,8 +152,7 @@ static bool fits(const wn_node *node, int option) {
            is_read_by_affine(node->outputs[0], wn_channel_axis(node));
 }
 
-static void apply(wn_graph *graph, wn_node *node, int option) {
-    (void)option;
+static void apply(wn_graph *graph, wn_node *node, int one_scale) {
     wn_value *operands[3];
     wn_node view = wn_layer_view(node, operands);
     wn_shape channels = WN_SHAPE((int64_t)channel_count(node));
@@ -155,7 +164,8 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     for (size_t c = 0; c < channel_count(node); c++)
         shifts[c] = maps[c].shift;
     wn_storage floats = wn_storage_of(last);
-    wn_value *weights = wn_emit_conversion(graph, scaled_weights(graph, &view, maps), floats);
+    wn_value *weights =
+        wn_emit_conversion(graph, scaled_weights(graph, &view, maps, one_scale), floats);
     wn_value *bias = wn_constant_of_reals(graph, floats, channels, shifts);
     wn_value *sum = emit_layer(graph, node, weights, bias);
     for (const wn_value *y = node->outputs[0]; sum && y != last; y = y->consumer->outputs[0])
@@ -165,4 +175,5 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     wn_graph_replace(graph, last, wn_reshaped(graph, sum, last->shape));
 }
 
-const wn_rewrite wn_rewrite_attach_affine = {"attach_affine", fits, apply};
+const wn_rewrite wn_rewrite_attach_affine = {"attach_affine", fits, apply,
+                                             .option_name = "one_scale"};

@@ -4,7 +4,9 @@
  *
  * Their ranges are those that the weights prove, so nothing saturates. Such a range is wide. A
  * value stays float where its steps would be much coarser than the model's own rounding has left
- * it. */
+ * it.
+ *
+ * mixes: whether the chip's convolutions can read one width and write the other. */
 #include <math.h>
 
 #include "compiler/npu/table.h"
@@ -23,6 +25,7 @@ static const estimate unknown = {{-INFINITY, INFINITY}};
 /* The arrays go by the ids of the values that the graph came with. */
 typedef struct {
     wn_graph *graph;
+    bool mixes;
     wn_tables tables;
     wn_storage *roundings;
     estimate *estimates;
@@ -256,8 +259,8 @@ static void round_weights(wn_graph *graph, wn_node *node, const wn_node *view) {
                       wn_emit_conversion(graph, weights, wn_storage_of(node->inputs[1])));
 }
 
-/* A table's result is rounded only for a reader that does. Results that are only joined at the end,
- * such as boxes and scores, keep their own scales. */
+/* The table of a value that the model rounds stays float, unless a reader needs it. Results that
+ * are only joined at the end, such as boxes and scores, keep their own scales. */
 static bool wants_integers(const survey *s, const wn_node *node) {
     const wn_value *y = node->outputs[0];
     if (node->op == WN_OP_Concat && wn_graph_is_output(s->graph, y))
@@ -267,6 +270,11 @@ static bool wants_integers(const survey *s, const wn_node *node) {
             !(s->tables.roots[node->inputs[i]->id] && can_round(s, node->inputs[i])))
             return false;
     return is_known(s->estimates[y->id]) && can_round(s, y);
+}
+
+/* For a layer with an int16 result: they keep what one scale would lose, or cost nothing. */
+static bool wants_wide_weights(const survey *s, const wn_node *view) {
+    return !s->mixes || wn_scales_are_uneven(&view->inputs[1]->quant);
 }
 
 static void visit(const survey *s, wn_node *node) {
@@ -280,15 +288,20 @@ static void visit(const survey *s, wn_node *node) {
                 s->is_rounded[node->outputs[i]->id] = true;
         return;
     }
-    if (s->tables.roots[y->id] || !wants_integers(s, node))
+    const wn_value *root = s->tables.roots[y->id];
+    if (root && !root->quant.count && s->is_rounded[root->id] && s->tables.leaves[y->id] &&
+        can_round(s, y))
+        round_value(s, y);
+    if (root || !wants_integers(s, node))
         return;
     for (size_t i = 0; i < node->input_count; i++)
         if (is_variable(node->inputs[i]) && !s->is_rounded[node->inputs[i]->id])
             round_value(s, node->inputs[i]);
     wn_node view = wn_layer_view(node, operands);
-    if (view.inputs && !wn_has_layer_scales(&view))
+    bool widens = !keeps_scale && !s->roundings[y->id].quant.count;
+    if (view.inputs && (!wn_has_layer_scales(&view) || (widens && wants_wide_weights(s, &view))))
         round_weights(s->graph, node, &view);
-    if (!keeps_scale && !s->roundings[y->id].quant.count)
+    if (widens)
         round_value(s, y);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
@@ -296,9 +309,8 @@ static void visit(const survey *s, wn_node *node) {
 }
 
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
-    (void)parameters;
     WN_SCRATCH(scratch);
-    survey s = {graph};
+    survey s = {graph, parameters->option};
     WN_TRY(wn_tables_find(&scratch, graph, &s.tables));
     WN_TRY(wn_tables_fill(&scratch, graph, &s.tables));
     WN_TRY(wn_roundings_find(&scratch, graph, &s.roundings));
@@ -311,4 +323,5 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_round_the_rest = {"round_the_rest", .apply_to_all = apply};
+const wn_rewrite wn_rewrite_round_the_rest = {"round_the_rest", .option_name = "mixes",
+                                              .apply_to_all = apply};
