@@ -91,6 +91,17 @@ def two_readers(net, x):
     return net.node("Add", net.layer(net.fake(y, 2)), net.layer(net.fake(y, 3), taps=1))
 
 
+def slopes_and_scores(net, x):
+    y = net.node("PRelu", net.norm(net.layer(x)), net.random.uniform(0.1, 0.4, (8, 1, 1)))
+    return net.node("Sigmoid", net.norm(net.layer(net.fake(y))))
+
+
+def uneven_gains(net, x):
+    """The faint channels are the ones that are read."""
+    y = net.fake(net.norm(net.layer(x, axis=None), gains=[80, 1, -1, 1, 0.5, 1, 1, 1]))
+    return net.node("Slice", y, net.ints(1), net.ints(8), net.ints(1))
+
+
 def float_last_layer(net, x):
     return net.conv(net.fake(net.node("Relu", net.norm(net.layer(x)))), net.weights(4, 8, 1))
 
@@ -108,14 +119,15 @@ def float_last_layer(net, x):
         unrounded_silu: "imx8mp",
         two_readers: "stm32mp25",
         float_last_layer: "imx8mp",
+        slopes_and_scores: "stm32mp25",
+        uneven_gains: "imx8mp",
     }
 )
 def test_a_model_from_training_runs_whole(wavenn, sdk, tmp_path, form, target):
     net = Export()
     form(net, net.fake("x"))
     ratio = ratio_on_the_npu(wavenn, net.save(tmp_path / "m.onnx"), X, target)
-    print("RATIO", form.__name__, target, ratio)
-    assert ratio > (35 if target == "wave" else 28)
+    assert ratio > (40 if target == "wave" else 30)
 
 
 def test_a_norm_leaves_the_weights_their_steps(wavenn, answer, tmp_path):
@@ -139,6 +151,19 @@ def test_an_unrounded_result_cannot_saturate(wavenn, answer, tmp_path):
         np.testing.assert_allclose(
             answer(tmp_path / "p", loud), models.peer_answer(model, loud), atol=0.02
         )
+
+
+def test_a_range_ends_where_its_activation_levels_off(wavenn, answer, tmp_path):
+    """The range that the loud channel proves would leave the others a few steps."""
+    net = Export()
+    weights = net.weights(8, 8, 1)
+    weights[0] *= 100
+    y = net.node("Conv", net.fake("x"), net.fake_weights(weights))
+    net.fake(net.node("Mul", y, net.node("Sigmoid", y)))
+    model = net.save(tmp_path / "m.onnx")
+    wavenn("import", model, "-o", tmp_path / "p", "--target", "a311d")
+    steps = np.abs(answer(tmp_path / "p", X) - models.peer_answer(model, X)) * 127 / 4
+    assert steps.max() < 1.01 and np.mean(steps > 0.5) < 0.15
 
 
 def test_layers_that_no_range_serves_stay_float_and_are_named(wavenn, answer, tmp_path):
@@ -229,7 +254,9 @@ def float_network(path):
     x = net.node("Clip", net.conv("x", net.weights(8, 8, 3)), 0, 2)
     y = net.node("Relu", net.conv(x, net.weights(8, 1, 3), group=8))
     y = net.node("Add", x, net.conv(y, net.weights(8, 8, 1)))
-    y = net.node("MaxPool", net.node("Tanh", y), kernel_shape=[2, 2], strides=[2, 2])
+    y = net.node(
+        "MaxPool", net.node("Mul", y, net.node("Sigmoid", y)), kernel_shape=[2, 2], strides=[2, 2]
+    )
     y = net.node("MatMul", net.node("Flatten", y), 0.1 * net.random.standard_normal((128, 32)))
     y = net.node("Relu", net.node("Add", y, net.random.standard_normal(32)))
     net.node("Gemm", y, net.random.standard_normal((24, 32)), np.ones(24), transB=1)
@@ -265,8 +292,7 @@ def test_sixteen_bits_become_fixed_point(wavenn, sdk, tmp_path, form, target):
     )
     # So loud that the ranges clamp.
     ratio = ratio_on_the_npu(wavenn, tmp_path / "m.onnx", 2 * X, target)
-    print("RATIO", form, target, ratio)
-    assert ratio > (50 if "16" in activations else 30)
+    assert ratio > (70 if "16" in activations else 35)
 
 
 def test_ports_of_uint16_keep_their_numbers(wavenn, sdk, tmp_path):
@@ -333,6 +359,16 @@ def test_fused_dynamic_operators_are_read(wavenn, answer, tmp_path, form, per_ch
     assert models.snr(answer(tmp_path / "p", X), models.peer_answer(model, X)) > 35
 
 
+@pytest.mark.parametrize(
+    "op", ["DynamicQuantizeMatMul", "MatMulIntegerToFloat", "DynamicQuantizeLSTM"]
+)
+def test_a_fused_operator_without_its_scales_is_refused(wavenn, tmp_path, op):
+    net = Export()
+    net.node(op, "x", net.constant(np.ones((8, 8)), np.uint8), domain="com.microsoft", name="bare")
+    refusal = wavenn("import", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p", code=1).stderr
+    assert "'bare'" in refusal
+
+
 def test_an_integer_convolution_with_fixed_scales_stays_in_integers(wavenn, sdk, tmp_path):
     net = Export(kind=np.uint8)
     zero = net.constant(120, np.uint8)
@@ -343,7 +379,7 @@ def test_an_integer_convolution_with_fixed_scales_stays_in_integers(wavenn, sdk,
     assert ratio_on_the_npu(wavenn, net.save(tmp_path / "m.onnx"), X, "stm32mp25") > 55
 
 
-# Upsampling. Each form enlarges [1,8,8,8] to [1,8,24,16].
+# Upsampling.
 
 LARGE = (1, 8, 24, 16)
 
@@ -390,6 +426,12 @@ def split_into_rows(net, x):
     return x
 
 
+def through_depth(net, x):
+    x = net.node("DepthToSpace", net.node("Concat", x, x, x, x, axis=1), blocksize=2)
+    x = net.node("Gather", x, net.ints(*np.arange(8).repeat(9)), axis=1)
+    return net.node("DepthToSpace", x, blocksize=3, mode="CRD")
+
+
 UPSAMPLING = {
     stacks: "a311d",
     stacks_with_channels_last: "wave",
@@ -397,6 +439,7 @@ UPSAMPLING = {
     expanded: None,
     tiled_in_turn: None,
     gathered: None,
+    through_depth: None,
     split_into_rows: "stm32mp25",
 }
 
@@ -424,6 +467,20 @@ def test_float_upsampling_becomes_one_resize(wavenn, answer, tmp_path, form):
     model, graph = upsampled(wavenn, tmp_path, form)
     assert graph.count(" = ") == 3 and "= Resize(" in graph
     assert models.snr(answer(tmp_path / "p", X), models.peer_answer(model, X)) > 60
+
+
+def test_upsampling_of_sixteen_bits_stays_in_the_partition(wavenn, sdk, tmp_path):
+    net = Export()
+    y = ones_with_channels_last(net, net.conv("x", net.weights(8, 8, 1)))
+    net.conv(y, net.weights(2, 8, 1))
+    quantization.quantize_static(
+        net.save(tmp_path / "float.onnx"),
+        tmp_path / "m.onnx",
+        Reader(),
+        activation_type=quantization.QuantType.QUInt16,
+        weight_type=quantization.QuantType.QUInt8,
+    )
+    assert ratio_on_the_npu(wavenn, tmp_path / "m.onnx", X, "a311d") > 70
 
 
 def whole_copies(net, x):

@@ -2,9 +2,9 @@
  * or its terms, not what an activation gets, not the last layer's result. A chip that has no floats
  * gets those values as int16, and weights that are not rounded too.
  *
- * Their ranges are those that the weights prove, so nothing saturates. Such a range is wide. A
- * value stays float where its steps would be much coarser than the model's own rounding has left
- * it.
+ * Their ranges are those that the weights prove, so no saturation changes a result. Such a range is
+ * wide. A value stays float where its steps would be much coarser than the model's own rounding has
+ * left it.
  *
  * mixes: whether the chip's convolutions can read one width and write the other. */
 #include <math.h>
@@ -14,6 +14,9 @@
 #include "compiler/passes/edit.h"
 
 enum { MOST_GRAINS_A_STEP = 2, BYTE_STEPS = 255 };
+
+/* What no reader of a float result tells apart. */
+#define FLOAT_STEP 0x1p-20
 
 typedef struct {
     wn_range range;
@@ -194,6 +197,36 @@ static bool reads_known(const survey *s, const wn_node *node) {
     return any;
 }
 
+static double stored_at(const wn_table *table, const wn_value *leaf, int point) {
+    double low, high, step = leaf->quant.count ? leaf->quant.scales[0] : FLOAT_STEP;
+    wn_real_range(leaf, &low, &high);
+    return rint(fmax(low, fmin(table->values[point], high)) / step);
+}
+
+/* The point from which a table gives the same as at that end. */
+static double plateau(const wn_table *table, const wn_value *leaf, int end) {
+    int point = end, inwards = end ? -1 : 1;
+    while (point != WN_TABLE_ENTRIES / 2 &&
+           stored_at(table, leaf, point + inwards) == stored_at(table, leaf, end))
+        point += inwards;
+    return table->points[point];
+}
+
+/* A value that only tables read needs no range where they have all levelled off. */
+static void narrow(const survey *s, const wn_value *root) {
+    wn_range live = {0, 0}, *range = &s->estimates[root->id].range;
+    if (s->tables.leaves[root->id] || !is_known(s->estimates[root->id]))
+        return;
+    for (size_t id = 0; id < s->graph->value_count; id++) {
+        const wn_table *table = s->tables.roots[id] == root ? s->tables.contents[id] : NULL;
+        const wn_value *leaf = s->graph->values[id];
+        if (table)
+            wn_range_widen(&live, (wn_range){plateau(table, leaf, 0),
+                                             plateau(table, leaf, WN_TABLE_ENTRIES - 1)});
+    }
+    *range = (wn_range){fmax(fmin(range->low, 0), live.low), fmin(fmax(range->high, 0), live.high)};
+}
+
 static void estimate_values(const survey *s) {
     const wn_graph *graph = s->graph;
     for (size_t id = 0; id < graph->value_count; id++) {
@@ -210,10 +243,12 @@ static void estimate_values(const survey *s) {
             const wn_value *y = node->outputs[i];
             if (!wn_is_activation(y) || s->is_rounded[y->id])
                 continue;
-            if (s->tables.roots[y->id])
+            if (s->tables.roots[y->id]) {
                 s->estimates[y->id] = of_table(s, y);
-            else if (reads_known(s, node))
+            } else if (reads_known(s, node)) {
                 s->estimates[y->id] = of_result(s, node);
+                narrow(s, y);
+            }
         }
 }
 
