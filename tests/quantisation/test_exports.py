@@ -366,7 +366,7 @@ def test_a_fused_operator_without_its_scales_is_refused(wavenn, tmp_path, op):
     net = Export()
     net.node(op, "x", net.constant(np.ones((8, 8)), np.uint8), domain="com.microsoft", name="bare")
     refusal = wavenn("import", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p", code=1).stderr
-    assert "'bare'" in refusal
+    assert "node 'bare/" in refusal and "input" in refusal
 
 
 def test_an_integer_convolution_with_fixed_scales_stays_in_integers(wavenn, sdk, tmp_path):

@@ -29,8 +29,7 @@ static bool fits(const wn_node *node, int all) {
 static void apply(wn_graph *graph, wn_node *node, int all) {
     (void)all;
     for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i])
-            wn_node_set_input(graph, node, i, wn_constant_form(node->inputs[i]));
+        wn_node_set_input(graph, node, i, wn_constant_form(node->inputs[i]));
     wn_storage storage = wn_storage_of(node->inputs[0]);
     if (storage.quant.count && !node->outputs[0]->quant.count && keeps_scales(node, &storage.quant))
         wn_store_output_as(graph, node, 0, storage);
