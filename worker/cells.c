@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { CELL_COUNT = 1 << 18 };
+enum { CELL_COUNT = 1 << 19 };
 
 typedef union cell {
     union cell *next_free;
@@ -30,7 +30,7 @@ void cells_open(void) {
 }
 
 void *cells_take(size_t size) {
-    if (!cells || size > CELL_BYTES)
+    if (!cells || size != CELL_BYTES)
         return NULL;
     lock();
     cell *taken = first_free;

@@ -15,7 +15,7 @@ void shortage_watch(void);
  * more has failed at this work, as if it had crashed. */
 void shortage_allow(uint64_t bytes);
 
-/* From here on the simulator's smallest allocations are those of cells.h. */
+/* From here on the simulator's allocations use cells.h. */
 void shortage_pack_small_blocks(void);
 
 /* Whether the simulator has so little memory left that a failure may be due to that. Safe inside a

@@ -6,8 +6,8 @@
 #include "compiler/npu/estimate.h"
 #include "compiler/tune/price.h"
 
-/* No operation takes fewer. */
-#define LEAST_CALL_CYCLES 400.0
+/* The vendor's cycles are seldom under this share of the rough ones. */
+#define LEAST_OF_ROUGH 0.5
 
 typedef struct {
     wn_fit how;
@@ -40,26 +40,15 @@ static bool place_alike(const wn_program *a, const wn_program *b) {
     return alike;
 }
 
-static double least_cycles(const wn_program *program) {
-    double cycles = 0;
-    for (size_t i = 0; i < program->placement_count; i++) {
-        const wn_placement *at = &program->placements[i];
-        if (!at->reason && (at->node->op == WN_OP_Conv || at->node->op == WN_OP_Lookup))
-            cycles += LEAST_CALL_CYCLES;
-    }
-    return cycles;
-}
-
-/* Infinite if the driver refuses it. The driver takes long over thousands of operations, so it is
- * not asked where their number alone passes `to_beat`. */
+/* Infinite if the driver refuses it. The driver takes minutes over thousands of operations, so it is
+ * not asked where the rough cycles leave no hope of `to_beat`. */
 static wn_status microseconds_of(wn_device *device, const candidate *self, double to_beat,
                                  double *out_microseconds) {
     WN_SCRATCH(scratch);
     const wn_program *program = self->program;
-    double cycles = least_cycles(program);
-    if (!device || strcmp(wn_device_runtime(device)->kind, "simulator") != 0) {
-        cycles = wn_program_rough_cycles(program);
-    } else if (wn_estimate_total(wn_program_estimate(program, cycles)) < to_beat) {
+    double cycles = wn_program_rough_cycles(program);
+    if (device && strcmp(wn_device_runtime(device)->kind, "simulator") == 0 &&
+        wn_estimate_total(wn_program_estimate(program, LEAST_OF_ROUGH * cycles)) < to_beat) {
         wn_pricer pricer = {device, .arena = &scratch, .fitted = &self->fitted};
         wn_price price;
         WN_TRY(wn_price_graph(&scratch, &pricer, self->fitted.graph, &price));

@@ -5,6 +5,7 @@
 #include "compiler/passes/specialise.h"
 #include "compiler/ports.h"
 #include "compiler/quantise/held_out.h"
+#include "compiler/sizes.h"
 #include "compiler/stream/twin.h"
 #include "compiler/streaming.h"
 #include "graph/traits.h"
@@ -82,10 +83,17 @@ static wn_status quantise(job *work, json_t *section) {
     wn_quantise_options wanted = work->quantise;
     wanted.reporter = options->reporter;
     wanted.task = &options->task;
+    if (options->calibration_count && !wn_quantise_calibrates(&wanted) &&
+        !wn_graph_multiplies(graph))
+        return wn_fail(WAVENN_USAGE, "--calibrate goes with --precision u8, i8, i16 or mixed; in "
+                                     "FP16 it serves only a model that multiplies activations");
     for (size_t i = 0; i < options->calibration_count; i++)
         WN_TRY(wn_task_inputs(&scratch, &options->task, graph, options->calibration[i],
                               WINDOWS_PER_RECORDING, &wanted.calibration));
-    WN_TRY(wn_calibration_mark(wanted.calibration, json_object_get(section, "calibrated_on")));
+    if (wn_quantise_calibrates(&wanted))
+        WN_TRY(wn_calibration_mark(wanted.calibration, json_object_get(section, "calibrated_on")));
+    else if (options->calibration_count)
+        WN_TRY(wn_sizes_attach(graph, wanted.calibration));
     wn_passes passes = passes_of(work, json_object_get(section, "rewrites"));
     wn_quantised made;
     WN_TRY(wn_passes_quantise(&passes, work->arena, graph, &wanted,
@@ -165,7 +173,8 @@ static wn_status import_into(const char *model_path, const wn_import_options *op
     job work = {&scratch, model_path, options, .quantise = options->quantise};
     source given = {0};
     WN_TRY(wn_target_find(options->target ? options->target : WN_DEFAULT_TARGET, &work.target));
-    WN_TRY(wn_quantise_settle(work.target, options->calibration_count > 0, &work.quantise));
+    bool is_fp16 = work.target->has_float16 && !wn_quantise_calibrates(&work.quantise);
+    WN_TRY(wn_quantise_settle(work.target, options->calibration_count && !is_fp16, &work.quantise));
     wn_progress(options->reporter, "importing", -1);
     WN_TRY(read_source(&scratch, model_path, &given));
     WN_NEED(work.manifest =

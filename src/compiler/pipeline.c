@@ -7,20 +7,21 @@
 #include "compiler/stream/stream.h"
 #include "graph/print.h"
 
-/* When a pass runs. The first eight belong to `import`, and the others to `compile`. */
+/* When a pass runs. The first nine belong to `import`, and the others to `compile`. */
 enum {
     STREAMED = 1 << 0,    /* the task or --stream-axis asks for a stream */
     QDQ = 1 << 1,         /* the model comes quantised */
     REQUANTISED = 1 << 2, /* and --precision asks for something else */
-    CALIBRATING = 1 << 3, /* before calibration, which so sees what the NPU will compute */
-    EQUALISED = 1 << 4,   /* calibration has chosen to */
-    BANDED = 1 << 5,      /* likewise */
-    CALIBRATED = 1 << 6,
-    SIGNED = 1 << 7, /* the graph may now hold int8 */
-    ALWAYS = 1 << 8,
-    FAST = 1 << 9,   /* unless --no-optimize */
-    WHOLE = 1 << 10, /* in the program that has all it can on the NPU, whatever that costs */
-    TUNED = 1 << 11  /* wherever --tune finds that it pays, and first tried in this order */
+    KEPT = 1 << 3,        /* or it does not */
+    CALIBRATING = 1 << 4, /* before calibration, which so sees what the NPU will compute */
+    EQUALISED = 1 << 5,   /* calibration has chosen to */
+    BANDED = 1 << 6,      /* likewise */
+    CALIBRATED = 1 << 7,
+    SIGNED = 1 << 8, /* the graph may now hold int8 */
+    ALWAYS = 1 << 9,
+    FAST = 1 << 10,  /* unless --no-optimize */
+    WHOLE = 1 << 11, /* in the program that has all it can on the NPU, whatever that costs */
+    TUNED = 1 << 12  /* wherever --tune finds that it pays, and first tried in this order */
 };
 
 enum { ANY_CHIP = true, MOST_PASSES = 96 };
@@ -40,9 +41,18 @@ static pass_list passes_for(const wn_target *chip) {
     return (pass_list){{
         {&wn_rewrite_stream, STREAMED, ANY_CHIP},
         {&wn_rewrite_expand_qlinear, QDQ, ANY_CHIP},
-        {&wn_rewrite_attach_bias, QDQ, ANY_CHIP},
+        {&wn_rewrite_expand_integer_products, QDQ, ANY_CHIP},
         {&wn_rewrite_adopt_scales, QDQ, ANY_CHIP},
+        {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, false},
+        {&wn_rewrite_attach_affine, KEPT, ANY_CHIP, !chip->has_channel_scales},
+        {&wn_rewrite_attach_affine, REQUANTISED, ANY_CHIP},
+        {&wn_rewrite_repeat_to_resize, KEPT, !chip->has_float16},
+        {&wn_rewrite_expand_arithmetic, KEPT, ANY_CHIP, true},
+        {&wn_rewrite_round_the_rest, KEPT, !chip->has_float16, chip->mixes_widths},
         {&wn_rewrite_absorb_conversions, QDQ, ANY_CHIP},
+        {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, true},
+        {&wn_rewrite_repeat_to_resize, QDQ | CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_fixed_point, KEPT, ANY_CHIP},
         {&wn_rewrite_dequantise, REQUANTISED, ANY_CHIP},
         /* Floats that the NPU has no operation for are spelled with products. */
         {&wn_rewrite_unroll, WHOLE, chip->has_float16},
@@ -61,6 +71,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_fold_affine, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_scale_along_axes, WHOLE, chip->has_float16},
         {&wn_rewrite_multiply, WHOLE, chip->has_float16},
+        {&wn_rewrite_broadcast_terms, WHOLE, chip->has_float16},
         {&wn_rewrite_expand_arithmetic, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_separate_heads, CALIBRATING, ANY_CHIP},
         {&wn_rewrite_equalise, EQUALISED, ANY_CHIP},
@@ -201,7 +212,7 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
     bool calibrates = wn_quantise_calibrates(options);
     unsigned exact = calibrates ? CALIBRATING : 0, lossy = options->precision ? 0 : SIGNED;
     if (wn_comes_quantised(graph))
-        exact |= options->precision ? QDQ | REQUANTISED : QDQ;
+        exact |= options->precision ? QDQ | REQUANTISED : QDQ | KEPT;
     *out_quantised = (wn_quantised){0};
     if (!exact)
         return WN_OK;
@@ -219,9 +230,12 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
         WN_TRY(wn_graph_clone(arena, work, &origin));
     WN_TRY(run(passes, work, lossy, chosen));
     *out_quantised = (wn_quantised){work, origin};
-    if (!costs || options->precision || passes->target->has_channel_scales)
+    if (!costs || options->precision)
         return WN_OK;
-    return wn_per_tensor_loss(origin, work, passes->target, options, costs);
+    WN_TRY(wn_report_widths(graph, work, passes->target, options->reporter));
+    return passes->target->has_channel_scales
+               ? WN_OK
+               : wn_per_tensor_loss(origin, work, passes->target, options, costs);
 }
 
 static unsigned occasions_of(wn_fit how) {

@@ -142,6 +142,13 @@ def spelled_softmax():
     return net
 
 
+def reciprocals():
+    net = Net((3, 10))
+    away = net.node("Add", net.node("Softsign", "x"), np.tile([1.5, -1.5], 5))
+    net.node("Add", net.node("Div", -3, away), net.node("Reciprocal", net.node("Softplus", "x")))
+    return net
+
+
 def norm(op, shape, *parameter_shape, **attributes):
     net = Net(shape)
     parameters = [net.normal(*parameter_shape) for _ in range(2)] if parameter_shape else []
@@ -194,6 +201,7 @@ NETWORKS = {
     "product of two numbers": lambda: pair("Mul", (1,), (1,)),
     "broadcast difference": lambda: pair("Sub", (1, 5, 1, 4), (2, 1, 3, 1)),
     "quotient": quotient,
+    "reciprocals": reciprocals,
     "power": lambda: pair("Pow", (4, 9), (9,)),
     "matrix product": lambda: pair("MatMul", (2, 1, 5, 7), (3, 7, 4)),
     "matrix times vector": lambda: pair("MatMul", (5, 7), (7,)),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from npu.networks import NETWORKS, Net, encoder, magnitude, norm, pair, softmax
-from operators.running import Refused, run, run_peer
+from operators.running import run, run_peer
 
 
 def decibels(actual, expected):
@@ -52,7 +52,7 @@ def test_a_transformer_encoder_is_one_nbg(whole):
 def test_a_product_needs_no_ranges(whole):
     net = pair("Mul", (200,), (200,))
     answers = whole(net)
-    for sizes, least in [((1, 1), 60), ((0.002, 3000), 50), ((0.1, 0.1), 50), ((30, 30), 48)]:
+    for sizes, least in [((1, 1), 60), ((0.002, 3000), 50), ((0.1, 0.1), 50), ((30, 30), 45)]:
         assert decibels(*answers(typical_input(net, 1) * np.repeat(sizes, 200))) >= least, sizes
 
 
@@ -63,16 +63,34 @@ def test_each_product_is_near_in_all_of_the_range_of_fp16(whole):
     assert np.abs(actual / expected - 1).max() < 0.03
 
 
-def test_a_product_past_fp16_is_an_error(whole):
-    answers = whole(pair("Mul", (4,), (4,)))
-    with pytest.raises(Refused, match="overflow"):
-        answers([1, 2, 3, 300, 1, 2, 3, -300])
+def test_calibration_moves_the_best_precision_and_no_limit(whole, tmp_path):
+    net = pair("Mul", (200,), (200,))
+    x = typical_input(net, 1)
+    np.savez(tmp_path / "loud.npz", x=30 * typical_input(net, 2))
+    plain = decibels(*whole(net)(30 * x))
+    calibrated = whole(net, "--calibrate", tmp_path / "loud.npz")
+    assert decibels(*calibrated(30 * x)) >= max(plain + 6, 55)
+    assert decibels(*calibrated(x)) >= 45
 
 
-def test_a_division_by_what_fp16_takes_for_zero_is_an_error(whole):
-    answers = whole(pair("Div", (4,), (4,)))
-    with pytest.raises(Refused, match="overflow"):
-        answers([1, 2, 3, 4, 1, 2, 3, 1e-6])
+def test_calibration_is_refused_where_fp16_has_no_use_for_it(wavenn, tmp_path):
+    net = Net((1, 8))
+    net.dense("x", 8, 8)
+    np.savez(tmp_path / "x.npz", x=typical_input(net))
+    flags = ["-o", tmp_path / "net", "--calibrate", tmp_path / "x.npz"]
+    done = wavenn("import", net.save(tmp_path / "net.onnx"), *flags, code=2)
+    assert "--calibrate goes with --precision" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("op", "operands"), [("Mul", (300, -300)), ("Div", (0.01, 1e-6)), ("Div", (-5, 0))]
+)
+def test_a_result_that_fp16_cannot_reach_is_an_error(whole, wavenn, tmp_path, op, operands):
+    whole(pair(op, (4,), (4,)))
+    np.savez(tmp_path / "far.npz", x=np.float32([1, 2, 3, operands[0], 1, 2, 3, operands[1]]))
+    files = ["--inputs", tmp_path / "far.npz", "--outputs", tmp_path / "y.npz"]
+    done = wavenn("run", tmp_path / "net", "--mode", "strict", "--no-verify", *files, code=19)
+    assert "element 3 of the NPU's 'y' is not finite" in done.stderr
 
 
 @pytest.mark.parametrize(

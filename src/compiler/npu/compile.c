@@ -12,9 +12,12 @@
  */
 enum { MOST_REFUSALS = 64 };
 
+/* The driver's time also goes with the square of a plan's calls, which its limit must allow for. */
+enum { MACS_FOR_TWO_CALLS = 100 };
+
 static wn_status compile_partition(wn_arena *arena, wn_device *device,
                                    const wn_partition *partition, wn_compiled *out_compiled) {
-    uint64_t macs = 0;
+    uint64_t macs = MACS_FOR_TWO_CALLS * partition->call_count * partition->call_count;
     WN_EACH_NODE (node, partition->graph)
         macs += wn_node_macs(node);
     return wn_device_compile(device, arena, partition->plan, macs, out_compiled);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "compiler/passes/axes.h"
+#include "compiler/passes/edit.h"
 #include "graph/lookup.h"
 #include "session/gate.h"
 
@@ -33,9 +35,14 @@ wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const voi
     for (int i = 0; i < WN_TABLE_ENTRIES; i++)
         values[i] = (float)fmax(-WN_LARGEST_HALF,
                                 fmin(centred(curve, context, points, i), WN_LARGEST_HALF));
-    return WN_EMIT(
-        graph, WN_OP_Lookup,
-        WN_IN(x, wn_graph_constant(graph, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES), values)));
+    if (!x)
+        return NULL;
+    /* The driver has an operation for each image of a batch. */
+    wn_shape shape = x->shape;
+    if (shape.rank > 2 && shape.dims[0] > 1)
+        x = wn_reshaped(graph, x, wn_plane_for(1, (int64_t)wn_shape_count(&shape)));
+    wn_value *table = wn_graph_constant(graph, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES), values);
+    return wn_reshaped(graph, WN_EMIT(graph, WN_OP_Lookup, WN_IN(x, table)), shape);
 }
 
 static double scaled_exp(double x, const void *factor) {

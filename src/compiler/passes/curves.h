@@ -5,8 +5,9 @@
 
 #include "graph/build.h"
 
-/* Stands for the logarithm of zero: added to that of any FP16 number, it still gives zero. */
-#define WN_LOG_OF_ZERO (-40.0)
+/* Stands for the logarithm of zero: added to any other that a table gives, it still gives zero. The
+ * driver mixes a table's value at 0 with its two neighbours, a quarter of each. */
+#define WN_LOG_OF_ZERO (-64.0)
 
 typedef double wn_curve(double x, const void *context);
 

@@ -102,7 +102,7 @@ static bool follows_arithmetic(const wn_value *x) {
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && node->inputs[i]->data)
             return true;
-    return false;
+    return node->input_count == 1 && !wn_is_cast(node) && node->op != WN_OP_Relu;
 }
 
 /* Then a Relu, which costs nothing, can come last: no upper bound lies below it. */

@@ -1,6 +1,8 @@
 /* Float arithmetic that the driver would give to a shader is spelled with Add, Relu and depthwise
  * convolutions: PRelu, the difference, sum and mean of activations, and adding a broadcast
- * constant. */
+ * constant.
+ *
+ * only_prelu: the sums stay, for a model that comes quantised. */
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 
@@ -99,15 +101,14 @@ static wn_value *sum(wn_graph *graph, const wn_node *node) {
     return scaled(graph, total, node->op == WN_OP_Mean ? 1.0 / (double)node->input_count : 1);
 }
 
-static bool fits(const wn_node *node, int option) {
-    (void)option;
+static bool fits(const wn_node *node, int only_prelu) {
     bool adds = node->op == WN_OP_Add || node->op == WN_OP_Sub || node->op == WN_OP_Sum ||
                 node->op == WN_OP_Mean;
     const wn_value *y = node->outputs[0];
     if ((!adds && node->op != WN_OP_PRelu) || !wn_type_is_float(y->type) ||
         node->inputs[0]->quant.count || !wn_shape_count(&y->shape))
         return false;
-    return !adds || is_true_sum(node);
+    return !adds || (!only_prelu && is_true_sum(node));
 }
 
 static void apply(wn_graph *graph, wn_node *node, int option) {

@@ -1,11 +1,10 @@
-/* The NN and TP engines cannot multiply two activations, but they can add their logarithms: tables,
- * a convolution, a table. The positive and the negative part of an operand each have a logarithm,
- * so a product has one lane, two or four, and a last convolution sums them with their signs.
+/* The NN and TP engines cannot multiply two floats, but they can add their logarithms: tables, a
+ * convolution, a table. The positive and the negative part of an operand each have a logarithm, so
+ * a product has one lane, two or four, and a last convolution sums them with their signs. That also
+ * does the Add or Sub that reads the product.
  *
- * That is right over all of FP16's range, whatever the operands' sizes. A difference of squares
- * would take fewer tables, but only operands of one size that is known beforehand.
- *
- * The last convolution also does the Add or Sub that reads a product, or that broadcasts. */
+ * It is right over all of FP16's range, and best for results of the typical size. A difference of
+ * squares would take fewer tables, but only operands of one size that is known beforehand. */
 #include <math.h>
 
 #include "compiler/npu/table.h"
@@ -14,12 +13,15 @@
 #include "compiler/passes/curves.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
+#include "compiler/sizes.h"
 #include "session/gate.h"
 
 enum { MOST_LANES = 8 }; /* of two products */
 
-/* Makes any dividend overflow but zero. */
-#define LOG_OF_INFINITY 30.0
+/* For a divisor of zero, which makes any dividend overflow but zero, and for one of the other sign.
+ */
+#define LOG_OF_INFINITY 52.0
+#define LOG_OF_NOTHING (-24.0)
 
 typedef struct {
     wn_graph *graph;
@@ -30,9 +32,10 @@ typedef struct {
 /* The products of one result. They share their convolutions and their last table. */
 typedef struct {
     wn_value *logarithms[MOST_LANES];
-    size_t pairs[MOST_LANES][2]; /* of logarithms, for each lane of the products */
+    unsigned factors[MOST_LANES]; /* for each lane, a bit for each logarithm that it adds */
     double signs[MOST_LANES];
     size_t logarithm_count, count;
+    double coefficient;
 } products;
 
 static wn_value *as_lane(const multiplier *self, wn_value *x) {
@@ -49,7 +52,7 @@ static double log_reciprocal(double x, const void *sign) {
     x *= *(const double *)sign;
     if (x == 0 && *(const double *)sign > 0)
         return LOG_OF_INFINITY;
-    return x > 0 ? -log(x) : WN_LOG_OF_ZERO;
+    return x > 0 ? -log(x) : LOG_OF_NOTHING;
 }
 
 static const wn_node *sigmoid_behind(const wn_value *x) {
@@ -60,12 +63,12 @@ static const wn_node *sigmoid_behind(const wn_value *x) {
     return is_one ? x->producer : NULL;
 }
 
-/* Appends the lanes of an operand, and returns their number. One that is broadcast is looked up
- * while it is small. */
-static size_t add_logarithms(const multiplier *self, wn_value *x, bool divides, wn_value **lanes) {
+/* Sets the lanes of an operand, and returns their number. One that is broadcast is looked up while
+ * it is small. */
+static size_t take_logarithms(const multiplier *self, wn_value *x, bool divides, wn_value **lanes) {
     wn_graph *graph = self->graph;
     const wn_node *sigmoid = divides ? NULL : sigmoid_behind(x);
-    size_t count = wn_bounds_of(x).low >= 0 ? 1 : 2;
+    size_t count = sigmoid || wn_bounds_of(x).low >= 0 ? 1 : 2;
     bool is_small = wn_shape_count(&x->shape) < wn_shape_count(&self->shape);
     wn_value *root =
         wn_reshaped(graph, sigmoid ? sigmoid->inputs[0] : x, is_small ? x->shape : self->lane);
@@ -81,46 +84,74 @@ static size_t add_logarithms(const multiplier *self, wn_value *x, bool divides, 
     return count;
 }
 
-/* A table stops at FP16's largest number, without a word. So where a result may pass that, the
- * table gives half of it, and the convolution that doubles it overflows as any other would. */
-static double headroom(const wn_value *result) {
-    return wn_bounds_peak(wn_bounds_of(result)) > WN_LARGEST_HALF ? 2 : 1;
+/* Each lane from `first` on becomes one for each sign that the factor may have. */
+static void add_factor(const multiplier *self, const wn_node *node, size_t input, size_t first,
+                       products *all) {
+    wn_value *x = node->inputs[input], **lanes = all->logarithms + all->logarithm_count;
+    size_t count = 1, before = all->count;
+    if (x->data) {
+        all->coefficient *= wn_real_at(x, 0);
+        return;
+    }
+    if (node->op == WN_OP_Exp)
+        lanes[0] = as_lane(self, x);
+    else
+        count = take_logarithms(
+            self, x, node->op == WN_OP_Reciprocal || (node->op == WN_OP_Div && input), lanes);
+    for (size_t i = first; i < before; i++) {
+        if (count > 1) {
+            all->factors[all->count] = all->factors[i] | 2u << all->logarithm_count;
+            all->signs[all->count++] = -all->signs[i];
+        }
+        all->factors[i] |= 1u << all->logarithm_count;
+    }
+    all->logarithm_count += count;
 }
 
 static void add_product(const multiplier *self, const wn_node *node, double sign, products *all) {
-    size_t first = all->logarithm_count;
-    size_t left = add_logarithms(self, node->inputs[0], false, all->logarithms + first);
-    size_t right = add_logarithms(self, node->inputs[1], node->op == WN_OP_Div,
-                                  all->logarithms + first + left);
-    all->logarithm_count += left + right;
-    for (size_t i = 0; i < left * right; i++, all->count++) {
-        all->pairs[all->count][0] = first + i / right;
-        all->pairs[all->count][1] = first + left + i % right;
-        all->signs[all->count] = i / right == i % right ? sign : -sign;
-    }
+    size_t first = all->count++;
+    all->signs[first] = sign;
+    for (size_t i = 0; i < node->input_count; i++)
+        add_factor(self, node, i, first, all);
 }
 
-/* Their sizes, each divided by `gain`. */
-static wn_value *lanes_of(const multiplier *self, const products *all, double gain) {
-    double ones[MOST_LANES * MOST_LANES] = {0};
-    for (size_t i = 0; i < 2 * all->count; i++)
-        ones[i / 2 * all->logarithm_count + all->pairs[i / 2][i % 2]] = 1;
+/* The lanes' sizes, each divided by `gain`. A table's points lie closest around 0, so the sums of
+ * logarithms are those of a result's ratio to the typical one. */
+static wn_value *lanes_of(const multiplier *self, const products *all, double typical,
+                          double gain) {
+    double ones[MOST_LANES * MOST_LANES];
+    for (size_t i = 0; i < all->count * all->logarithm_count; i++)
+        ones[i] = all->factors[i / all->logarithm_count] >> i % all->logarithm_count & 1;
     wn_value *sums =
         wn_emit_mix(self->graph, self->lane, (wn_operands){all->logarithms, all->logarithm_count},
-                    all->count, ones, 0);
-    return wn_emit_exp(self->graph, sums, 1 / gain);
+                    all->count, ones, log(fabs(all->coefficient) / typical));
+    return wn_emit_exp(self->graph, sums, typical / gain);
+}
+
+static bool has_float_result(const multiplier *self, const wn_node *node) {
+    return wn_is_float_activation(node->outputs[0]) && !self->tabled[node->outputs[0]->id];
+}
+
+static bool has_two_floats(const multiplier *self, const wn_node *node, wn_op one, wn_op other) {
+    return node && (node->op == one || node->op == other) && has_float_result(self, node) &&
+           wn_is_float_activation(node->inputs[0]) && wn_is_float_activation(node->inputs[1]);
 }
 
 static bool is_product(const multiplier *self, const wn_node *node) {
-    return node && (node->op == WN_OP_Mul || node->op == WN_OP_Div) &&
-           wn_is_float_activation(node->inputs[0]) && wn_is_float_activation(node->inputs[1]) &&
-           wn_is_float_activation(node->outputs[0]) && !self->tabled[node->outputs[0]->id];
+    return has_two_floats(self, node, WN_OP_Mul, WN_OP_Div);
 }
 
 static bool is_sum(const multiplier *self, const wn_node *node) {
-    return node && (node->op == WN_OP_Add || node->op == WN_OP_Sub) &&
-           wn_is_float_activation(node->inputs[0]) && wn_is_float_activation(node->inputs[1]) &&
-           wn_is_float_activation(node->outputs[0]) && !self->tabled[node->outputs[0]->id];
+    return has_two_floats(self, node, WN_OP_Add, WN_OP_Sub);
+}
+
+/* Exp and 1/x are too steep for a table of their own. They are products of one factor. */
+static bool is_steep(const multiplier *self, const wn_node *node) {
+    const wn_value *first = wn_node_input(node, 0);
+    bool divides = node->op == WN_OP_Div && first->data && wn_is_uniform(first) &&
+                   isnormal(wn_real_at(first, 0));
+    return (divides || node->op == WN_OP_Exp || node->op == WN_OP_Reciprocal) &&
+           has_float_result(self, node) && wn_is_float_activation(node->inputs[divides]);
 }
 
 static bool joins_sum(const multiplier *self, const wn_value *value) {
@@ -128,20 +159,18 @@ static bool joins_sum(const multiplier *self, const wn_value *value) {
            wn_shape_equal(&value->shape, &value->consumer->outputs[0]->shape);
 }
 
-static bool needs_lanes(const multiplier *self, const wn_node *sum) {
-    bool needs = false;
-    for (size_t i = 0; i < 2; i++)
-        needs |= joins_sum(self, sum->inputs[i]) ||
-                 !wn_shape_equal(&sum->inputs[i]->shape, &sum->outputs[0]->shape);
-    return needs;
+/* A table stops at FP16's largest number, without a word. So where a result may pass that, the
+ * table gives half of it, and the convolution that doubles it overflows as any other would. */
+static double headroom(const wn_value *result) {
+    return wn_bounds_peak(wn_bounds_of(result)) > WN_LARGEST_HALF ? 2 : 1;
 }
 
 /* Of one product, or of a sum's two terms. */
 static wn_value *total(const multiplier *self, wn_node *node) {
     bool sums = is_sum(self, node);
-    products all = {0};
+    products all = {.coefficient = 1};
     wn_value *sources[2];
-    double weights[MOST_LANES], gain = 1;
+    double weights[MOST_LANES], gain = 1, typical = 0;
     size_t count = 0;
     for (size_t i = 0; i <= sums; i++) {
         wn_value *term = sums ? node->inputs[i] : node->outputs[0];
@@ -151,49 +180,24 @@ static wn_value *total(const multiplier *self, wn_node *node) {
             weights[count++] = sign;
             continue;
         }
+        typical = fmax(typical, wn_typical_size(self->graph, term->producer));
+        gain = fmax(gain, headroom(term));
         if (sums)
             wn_node_absorb(self->graph, node, term->producer);
-        gain = fmax(gain, headroom(term));
         add_product(self, term->producer, sign, &all);
     }
     for (size_t i = 0; i < all.count; i++)
-        weights[count + i] = gain * all.signs[i];
-    if (all.count)
-        sources[count++] = lanes_of(self, &all, gain);
-    if (count == 1 && all.count == 1 && gain == 1)
+        weights[count + i] = copysign(gain, all.coefficient) * all.signs[i];
+    sources[count++] = lanes_of(self, &all, typical, gain);
+    if (count == 1 && all.count == 1 && weights[0] == 1)
         return sources[0];
     return wn_emit_mix(self->graph, self->lane, (wn_operands){sources, count}, 1, weights, 0);
 }
 
-static double reciprocal(double x, const void *dividend) {
-    return *(const double *)dividend / x;
-}
-
-/* Exp and 1/x are too steep for the check of a model's own tables, but are good to a product's
- * precision. */
-static wn_value *steep_function(const multiplier *self, const wn_node *node) {
-    bool divides = node->op == WN_OP_Div;
-    wn_value *x = as_lane(self, node->inputs[divides]);
-    double half = 0.5 * (divides ? wn_real_at(node->inputs[0], 0) : 1);
-    wn_value *y = node->op == WN_OP_Exp ? wn_emit_exp(self->graph, x, half)
-                                        : wn_emit_curve(self->graph, x, reciprocal, &half);
-    return wn_emit_mix(self->graph, self->lane, WN_IN(y), 1, (const double[]){2}, 0);
-}
-
-static bool is_steep(const multiplier *self, const wn_node *node) {
-    bool divides = node->op == WN_OP_Div && node->inputs[0]->data && wn_is_uniform(node->inputs[0]);
-    return (divides || node->op == WN_OP_Exp || node->op == WN_OP_Reciprocal) &&
-           wn_is_float_activation(node->inputs[divides]) &&
-           wn_is_float_activation(node->outputs[0]) && !self->tabled[node->outputs[0]->id];
-}
-
-static void rewrite(multiplier *self, wn_node *node) {
-    wn_value *y = node->outputs[0];
-    self->shape = y->shape;
-    self->lane = wn_lane_for(&y->shape);
-    wn_graph_edit_at(self->graph, node);
-    wn_value *result = is_steep(self, node) ? steep_function(self, node) : total(self, node);
-    wn_graph_replace(self->graph, y, wn_reshaped(self->graph, result, y->shape));
+static bool fits(const multiplier *self, const wn_node *node) {
+    if (is_sum(self, node))
+        return joins_sum(self, node->inputs[0]) || joins_sum(self, node->inputs[1]);
+    return is_product(self, node) ? !joins_sum(self, node->outputs[0]) : is_steep(self, node);
 }
 
 static wn_status find_tabled(wn_arena *arena, const wn_graph *graph, bool **out_tabled) {
@@ -211,18 +215,21 @@ static wn_status find_tabled(wn_arena *arena, const wn_graph *graph, bool **out_
     return WN_OK;
 }
 
+/* Backwards, so that an operand's bounds are read from the model's own nodes. */
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     WN_SCRATCH(scratch);
     multiplier self = {graph};
     WN_TRY(find_tabled(&scratch, graph, &self.tabled));
-    /* Backwards, so that the bounds of an operand are still to be read from its own nodes. */
     for (wn_node *node = graph->last, *previous; node && !graph->failure; node = previous) {
         previous = node->previous;
-        if (is_product(&self, node) ? !joins_sum(&self, node->outputs[0])
-            : is_sum(&self, node)   ? needs_lanes(&self, node)
-                                    : is_steep(&self, node))
-            rewrite(&self, node);
+        if (!fits(&self, node))
+            continue;
+        wn_value *y = node->outputs[0];
+        self.shape = y->shape;
+        self.lane = wn_lane_for(&y->shape);
+        wn_graph_edit_at(graph, node);
+        wn_graph_replace(graph, y, wn_reshaped(graph, total(&self, node), y->shape));
     }
     return WN_OK;
 }

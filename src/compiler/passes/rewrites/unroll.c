@@ -8,7 +8,7 @@
 #include "compiler/passes/recurrence.h"
 
 /* A step is some twenty operations, and the driver's time goes with the square of their number. */
-enum { MOST_STEPS = 64, MOST_WEIGHTS = 1 << 25, FARTHEST_SIBLING = 32 };
+enum { MOST_STEPS = 64, MOST_STEPS_IN_ALL = 128, MOST_WEIGHTS = 1 << 25, FARTHEST_SIBLING = 32 };
 
 static bool is_batch_first(const wn_node *node) {
     return wn_node_int(node, "layout", 0);
@@ -151,9 +151,11 @@ static void unroll(wn_graph *graph, const wn_bank *bank) {
 
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
+    int64_t steps = 0;
     for (wn_node *node = graph->first; node && !graph->failure; node = node->next) {
-        if (!can_unroll(node))
+        if (!can_unroll(node) || steps + steps_of(node) > MOST_STEPS_IN_ALL)
             continue;
+        steps += steps_of(node);
         wn_bank bank = {0};
         wn_bank_add(&bank, node);
         add_siblings(&bank, node);
