@@ -1,12 +1,19 @@
-/* A float mean, sum or maximum over any axes becomes one for each run of them, over the plane or
- * the channels of a map. mean_to_conv and plain_max_pool take those. */
+/* A float mean, sum or maximum over any axes is taken for each run of them in turn: by a 1x1
+ * convolution, or over the plane of a map, which mean_to_conv and plain_max_pool take. */
 #include "compiler/passes/axes.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
 #include "compiler/passes/window.h"
 
-static wn_value *over(wn_graph *graph, wn_op op, wn_value *x, int64_t axis) {
-    return WN_EMIT(graph, op, WN_IN(x, wn_graph_ints(graph, &axis, 1)));
+static wn_value *sum_of_channels(wn_graph *graph, wn_value *map, int64_t count, double weight) {
+    double *weights = wn_zero_reals(graph, WN_SHAPE(count));
+    if (!map || !weights)
+        return NULL;
+    for (int64_t i = 0; i < count; i++)
+        weights[i] = weight;
+    wn_shape lane = map->shape;
+    lane.dims[1] = 1;
+    return wn_emit_mix(graph, lane, WN_IN(map), 1, weights, 0);
 }
 
 /* A max pool is square, so a long row is folded, and taken in steps. */
@@ -30,11 +37,14 @@ static wn_value *reduce_run(wn_graph *graph, wn_op op, wn_value *x, wn_run_of_ax
         return x;
     bool sums = op != WN_OP_ReduceMax;
     if (sums && run.inner > 1)
-        return over(graph, op, wn_run_as_channels(graph, x, run), 1);
+        return sum_of_channels(graph, wn_run_as_channels(graph, x, run), run.length,
+                               op == WN_OP_ReduceSum ? 1 : 1 / (double)run.length);
     x = wn_reshaped(graph, x, WN_SHAPE(1, run.outer, run.length, run.inner));
     x = wn_transposed(graph, x, (const int64_t[]){0, 1, 3, 2});
     int64_t rows = run.outer * run.inner;
-    return sums ? over(graph, op, wn_reshaped(graph, x, WN_SHAPE(1, rows, run.length)), 2)
+    return sums ? WN_EMIT(graph, op,
+                          WN_IN(wn_reshaped(graph, x, WN_SHAPE(1, rows, run.length)),
+                                wn_graph_ints(graph, (const int64_t[]){2}, 1)))
                 : maximum_of_rows(graph, x, rows, run.length, side);
 }
 
