@@ -126,7 +126,7 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
         plan.data,
         plan.size};
     wn_message_batch batch = {&message, 1, limits.deadline_seconds, .wants_estimates = true,
-                              .skips_teardown = kind == WN_REQUEST_ESTIMATE && !device->board};
+                              .skips_teardown = !device->board};
     wn_status status = wn_device_insist(device, arena, &batch);
     *out_compiled = (wn_compiled){.log = batch.log};
     WN_TRY(status);
