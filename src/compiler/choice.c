@@ -6,9 +6,6 @@
 #include "compiler/npu/estimate.h"
 #include "compiler/tune/price.h"
 
-/* The vendor's cycles are seldom under this share of the rough ones. */
-#define LEAST_OF_ROUGH 0.5
-
 typedef struct {
     wn_fit how;
     wn_fitted fitted;
@@ -40,15 +37,15 @@ static bool place_alike(const wn_program *a, const wn_program *b) {
     return alike;
 }
 
-/* Infinite if the driver refuses it. The driver takes minutes over thousands of operations, so it is
- * not asked where the rough cycles leave no hope of `to_beat`. */
+/* Infinite if the driver refuses it. The driver takes minutes over thousands of operations, so it
+ * is not asked where the rough cycles leave no hope of `to_beat`. */
 static wn_status microseconds_of(wn_device *device, const candidate *self, double to_beat,
                                  double *out_microseconds) {
     WN_SCRATCH(scratch);
     const wn_program *program = self->program;
     double cycles = wn_program_rough_cycles(program);
     if (device && strcmp(wn_device_runtime(device)->kind, "simulator") == 0 &&
-        wn_estimate_total(wn_program_estimate(program, LEAST_OF_ROUGH * cycles)) < to_beat) {
+        wn_program_least_microseconds(program) < to_beat) {
         wn_pricer pricer = {device, .arena = &scratch, .fitted = &self->fitted};
         wn_price price;
         WN_TRY(wn_price_graph(&scratch, &pricer, self->fitted.graph, &price));

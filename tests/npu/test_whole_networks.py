@@ -110,6 +110,48 @@ def test_a_softmax_takes_any_logits(whole):
         assert decibels(*answers(x)) >= 45, size
 
 
+def test_a_division_by_bare_squares_stays_on_the_cpu(wavenn, tmp_path):
+    net = Net((4, 16))
+    power = net.node("ReduceMean", net.node("Mul", "x", "x"), axes=[1])
+    net.node("Div", "x", power, name="quotient")
+    report = wavenn.json("inspect", net.save(tmp_path / "net.onnx"))
+    assert "'quotient' (Div)" in report["strict_obstacle"]
+
+
+def gated_layers(channels, side):
+    net, x = Net((1, channels, side, side)), "x"
+    for _ in range(2):
+        x = net.conv(x, net.weights(channels, channels, 3))
+        x = net.node("Mul", x, net.node("Sigmoid", net.node("GlobalAveragePool", x)))
+    return net
+
+
+def wide_recurrence():
+    net = Net((1, 1, 256))
+    weights = [net.normal(1, 768, 256, gain=0.06) for _ in range(2)]
+    x = net.dense("x", 256, 256)
+    net.node("GRU", x, *weights, "", "", "x", hidden_size=256, name="layer")
+    return net
+
+
+@pytest.mark.parametrize(
+    ("net", "pays"), [(gated_layers(16, 12), True), (wide_recurrence(), False)]
+)
+def test_hybrid_mode_takes_the_faster_program(wavenn, sdk, tmp_path, net, pays):
+    model = net.save(tmp_path / "net.onnx")
+    hybrid = wavenn.json("compile", model, "-o", tmp_path / "hybrid")
+    strict = wavenn.json("compile", model, "-o", tmp_path / "strict", "--mode", "strict")
+    parts = hybrid["estimate"]
+    assert parts.pop("total_us") == pytest.approx(sum(parts.values()))
+    assert (parts["cpu_us"] == 0) == pays == (hybrid["strict_obstacle"] is None)
+    if pays:
+        assert hybrid["cycles"] == strict["cycles"]
+    else:
+        assert sum(parts.values()) < strict["estimate"]["total_us"]
+        assert "`compile --mode strict` moves it" in hybrid["strict_obstacle"]
+        assert "by estimate" in wavenn("inspect", tmp_path / "hybrid").stdout
+
+
 def test_strict_mode_names_what_stops_it(wavenn, sdk, tmp_path):
     net = Net((1, 8, 16))
     net.node("Mul", net.node("CumSum", "x", net.constant(2, np.int64), name="running"), "x")

@@ -20,7 +20,14 @@ static inline double wn_estimate_total(wn_estimate parts) {
 /* What the CPU takes for a node. */
 double wn_cpu_microseconds(const wn_node *node);
 
+/* What a value takes to reach the NPU, or to come back. */
+double wn_crossing_microseconds(const wn_value *value);
+
 /* Where there is no simulator to ask: often off by half. */
 double wn_program_rough_cycles(const wn_program *program);
+
+/* What the estimate would seldom be under, were the simulator asked. */
+double wn_npu_least_microseconds(const wn_target *target, const wn_node *node);
+double wn_program_least_microseconds(const wn_program *program);
 
 #endif

@@ -172,29 +172,53 @@ static size_t assign_stages(const layout *work) {
     return count;
 }
 
-/* Where the CPU must compute anyway, it also takes the partitions that are not worth a call. The
- * partition with the most MACs stays. */
+/* Takes from each stage's gain the copies of what it reads from another, or gives to one. */
+static wn_status charge_crossings(const layout *work, double *gains) {
+    size_t *readers; /* by a value's id: one more than the last other stage that has read it */
+    WN_NEW(work->scratch, readers, work->program->graph->value_count);
+    for (const wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        for (size_t i = 0; i < at->node->input_count; i++) {
+            const wn_value *x = at->node->inputs[i];
+            const wn_placement *producer = producer_of(work, x);
+            if (!x || x->data || (producer && producer->partition == at->partition) ||
+                readers[x->id] > at->partition)
+                continue;
+            gains[at->partition] -= wn_crossing_microseconds(x);
+            if (producer && !readers[x->id])
+                gains[producer->partition] -= wn_crossing_microseconds(x);
+            readers[x->id] = at->partition + 1;
+        }
+    return WN_OK;
+}
+
+/* Where the CPU must compute anyway, it also takes the partitions that it is faster at than their
+ * call, their copies and the NPU's work. The partition with the most MACs stays. */
 static wn_status drop_small_partitions(const layout *work) {
+    const wn_target *target = work->program->target;
     size_t stage_count = assign_stages(work), largest = 0;
     uint64_t *macs;
-    double *efforts; /* of the CPU, in microseconds */
+    double *gains; /* in microseconds, but for the call */
+    bool *computes, is_hybrid = false;
     WN_NEW(work->scratch, macs, stage_count);
-    WN_NEW(work->scratch, efforts, stage_count);
-    bool is_hybrid = false;
+    WN_NEW(work->scratch, gains, stage_count);
+    WN_NEW(work->scratch, computes, stage_count);
     for (const wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
         is_hybrid |= at->reason && at->arithmetic;
         if (at->reason || !at->arithmetic)
             continue;
+        computes[at->partition] = true;
         macs[at->partition] += wn_node_macs(at->node);
-        efforts[at->partition] += wn_cpu_microseconds(at->node);
+        gains[at->partition] += wn_cpu_microseconds(at->node);
+        if (!root_of(work, at->node) || work->tables.leaves[at->node->outputs[0]->id])
+            gains[at->partition] -= wn_npu_least_microseconds(target, at->node);
         largest = macs[at->partition] > macs[largest] ? at->partition : largest;
     }
-    double call = work->program->target->call_microseconds;
-    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
-        double effort = efforts[at->partition];
-        if (!at->reason && at->partition != largest && (is_hybrid ? effort < call : effort == 0))
+    WN_TRY(charge_crossings(work, gains));
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+        if (!at->reason && at->partition != largest &&
+            (is_hybrid ? gains[at->partition] < target->call_microseconds
+                       : !computes[at->partition]))
             at->reason = does_not_pay;
-    }
     return WN_OK;
 }
 

@@ -7,6 +7,7 @@
  * squares would take fewer tables, but only operands of one size that is known beforehand. */
 #include <math.h>
 
+#include "compiler/npu/squares.h"
 #include "compiler/npu/table.h"
 #include "compiler/passes/axes.h"
 #include "compiler/passes/bounds.h"
@@ -25,7 +26,7 @@ enum { MOST_LANES = 8 }; /* of two products */
 
 typedef struct {
     wn_graph *graph;
-    bool *tabled; /* by the id of a node's output: it is a function of one value, for a table */
+    bool *spared;         /* by the id of a node's output */
     wn_shape shape, lane; /* of the result */
 } multiplier;
 
@@ -129,7 +130,7 @@ static wn_value *lanes_of(const multiplier *self, const products *all, double ty
 }
 
 static bool has_float_result(const multiplier *self, const wn_node *node) {
-    return wn_is_float_activation(node->outputs[0]) && !self->tabled[node->outputs[0]->id];
+    return wn_is_float_activation(node->outputs[0]) && !self->spared[node->outputs[0]->id];
 }
 
 static bool has_two_floats(const multiplier *self, const wn_node *node, wn_op one, wn_op other) {
@@ -200,18 +201,20 @@ static bool fits(const multiplier *self, const wn_node *node) {
     return is_product(self, node) ? !joins_sum(self, node->outputs[0]) : is_steep(self, node);
 }
 
-static wn_status find_tabled(wn_arena *arena, const wn_graph *graph, bool **out_tabled) {
+/* A function of one value is left to its table. A division by squares that FP16 would lose is left
+ * to the CPU. */
+static wn_status find_spared(wn_arena *arena, const wn_graph *graph, bool **out_spared) {
     wn_tables tables;
     bool *strays; /* by the id of a table's root */
     WN_NEW(arena, strays, graph->value_count);
-    WN_NEW(arena, *out_tabled, graph->value_count);
+    WN_TRY(wn_find_delicate_squares(arena, graph, out_spared));
     WN_TRY(wn_tables_find(arena, graph, &tables));
     WN_TRY(wn_tables_fill(arena, graph, &tables));
     for (size_t id = 0; id < graph->value_count; id++)
         if (tables.contents[id] && !tables.contents[id]->faithful)
             strays[tables.roots[id]->id] = true;
     for (size_t id = 0; id < graph->value_count; id++)
-        (*out_tabled)[id] = tables.roots[id] && !strays[tables.roots[id]->id];
+        (*out_spared)[id] |= tables.roots[id] && !strays[tables.roots[id]->id];
     return WN_OK;
 }
 
@@ -220,7 +223,7 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     (void)parameters;
     WN_SCRATCH(scratch);
     multiplier self = {graph};
-    WN_TRY(find_tabled(&scratch, graph, &self.tabled));
+    WN_TRY(find_spared(&scratch, graph, &self.spared));
     for (wn_node *node = graph->last, *previous; node && !graph->failure; node = previous) {
         previous = node->previous;
         if (!fits(&self, node))
