@@ -152,6 +152,21 @@ def test_hybrid_mode_takes_the_faster_program(wavenn, sdk, tmp_path, net, pays):
         assert "by estimate" in wavenn("inspect", tmp_path / "hybrid").stdout
 
 
+def test_no_gate_is_given_the_logarithms_inside_a_product(wavenn, sdk, tmp_path):
+    """One operand is ready a partition before the other, and has zeros."""
+    net = gated_layers(48, 6)
+    early = net.node("Relu", net.conv(net.nodes[-1].output[0], net.weights(48, 48, 3)))
+    late = net.node("CumSum", early, net.constant(3, np.int64))
+    net.conv(net.node("Mul", early, net.conv(late, net.weights(48, 48, 1))), net.weights(48, 48, 3))
+    np.savez(tmp_path / "x.npz", x=typical_input(net))
+    report = wavenn.json("compile", net.save(tmp_path / "net.onnx"), "-o", tmp_path / "net")
+    assert {node["op"] for node in report["nodes"] if node["engine"] == "CPU"} == {"CumSum"}
+    wavenn("qualify", tmp_path / "net", "--inputs", tmp_path / "x.npz", "--layers")
+    receipt = wavenn.json("inspect", tmp_path / "net")["receipt"]
+    assert {check["gate"] for check in receipt["checks"]} == {"fp16"}
+    assert receipt["diagnosis"]["blame"] is None
+
+
 def test_strict_mode_names_what_stops_it(wavenn, sdk, tmp_path):
     net = Net((1, 8, 16))
     net.node("Mul", net.node("CumSum", "x", net.constant(2, np.int64), name="running"), "x")

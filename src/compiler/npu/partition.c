@@ -4,6 +4,7 @@
 #include "compiler/npu/partition.h"
 
 #include "compiler/npu/estimate.h"
+#include "compiler/npu/logarithms.h"
 #include "compiler/npu/lower.h"
 #include "compiler/npu/squares.h"
 #include "compiler/passes/edit.h"
@@ -23,6 +24,7 @@ typedef struct {
     size_t count;
     wn_tables tables;
     wn_placement **producers; /* by a value's id */
+    bool *logarithms;         /* likewise */
 } layout;
 
 const char *wn_node_key(const wn_node *node) {
@@ -97,6 +99,25 @@ static wn_status unite_tables(const layout *work) {
     return WN_OK;
 }
 
+/* Logarithms are made where they are read. `copy` gives their nodes something of their reader's. */
+static void follow_readers(const layout *work, void (*copy)(wn_placement *, const wn_placement *)) {
+    for (size_t i = work->count; i-- > 0;) {
+        const wn_placement *reader = &work->nodes[i];
+        for (size_t k = 0; k < reader->node->input_count; k++)
+            if (reader->node->inputs[k] && work->logarithms[reader->node->inputs[k]->id])
+                copy(producer_of(work, reader->node->inputs[k]), reader);
+    }
+}
+
+static void copy_reason(wn_placement *to, const wn_placement *from) {
+    to->reason = to->reason ? to->reason : from->reason;
+}
+
+static void copy_stage(wn_placement *to, const wn_placement *from) {
+    if (!to->reason == !from->reason)
+        to->partition = from->partition;
+}
+
 /* How many of a node's variable inputs come from the NPU, or else from elsewhere. */
 static size_t count_inputs(const layout *work, const wn_node *node, bool from_npu) {
     size_t count = 0;
@@ -169,6 +190,7 @@ static size_t assign_stages(const layout *work) {
         at->partition = stage + (stage % 2 == (at->reason != NULL));
         count = WN_MAX(count, at->partition + 1);
     }
+    follow_readers(work, copy_stage);
     return count;
 }
 
@@ -274,6 +296,8 @@ wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *p
     WN_TRY(heed_refusals(&work, fitted));
     WN_TRY(spare_squares(&work));
     WN_TRY(unite_tables(&work));
+    WN_TRY(wn_find_logarithms(&scratch, graph, &work.logarithms));
+    follow_readers(&work, copy_reason);
     WN_TRY(find_arithmetic(&work));
     WN_TRY(peel_heads(&work));
     WN_TRY(peel_tails(&work));

@@ -29,7 +29,8 @@ static double centred(wn_curve *curve, const void *context, const float *points,
     return is_smooth ? value - (before + after) / 2 : value;
 }
 
-wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context) {
+static wn_value *look_up(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context,
+                         bool is_logarithm) {
     float points[WN_TABLE_ENTRIES], values[WN_TABLE_ENTRIES];
     wn_table_points(1, points);
     for (int i = 0; i < WN_TABLE_ENTRIES; i++)
@@ -42,7 +43,17 @@ wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const voi
     if (shape.rank > 2 && shape.dims[0] > 1)
         x = wn_reshaped(graph, x, wn_plane_for(1, (int64_t)wn_shape_count(&shape)));
     wn_value *table = wn_graph_constant(graph, WAVENN_F32, WN_SHAPE(WN_TABLE_ENTRIES), values);
-    return wn_reshaped(graph, WN_EMIT(graph, WN_OP_Lookup, WN_IN(x, table)), shape);
+    return wn_reshaped(
+        graph, WN_EMIT(graph, WN_OP_Lookup, WN_IN(x, table), WN_INTS("logarithm", is_logarithm)),
+        shape);
+}
+
+wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context) {
+    return look_up(graph, x, curve, context, false);
+}
+
+wn_value *wn_emit_logarithm(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context) {
+    return look_up(graph, x, curve, context, true);
 }
 
 static double scaled_exp(double x, const void *factor) {
@@ -53,11 +64,7 @@ wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor) {
     return wn_emit_curve(graph, x, scaled_exp, &factor);
 }
 
-static double scaled_log(double x, const void *factor) {
+double wn_scaled_log(double x, const void *factor) {
     x *= *(const double *)factor;
     return x > 0 ? log(x) : WN_LOG_OF_ZERO;
-}
-
-wn_value *wn_emit_log(wn_graph *graph, wn_value *x, double factor) {
-    return wn_emit_curve(graph, x, scaled_log, &factor);
 }

@@ -17,7 +17,10 @@ wn_value *wn_emit_curve(wn_graph *graph, wn_value *x, wn_curve *curve, const voi
 /* factor * exp(x). */
 wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor);
 
-/* log(factor * x), or that of zero where this is not positive. */
-wn_value *wn_emit_log(wn_graph *graph, wn_value *x, double factor);
+/* A curve whose result is a logarithm, which a later wn_emit_exp makes a number of again. */
+wn_value *wn_emit_logarithm(wn_graph *graph, wn_value *x, wn_curve *curve, const void *context);
+
+/* log(factor * x), or that of zero where this is not positive. The context is a double. */
+wn_curve wn_scaled_log;
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "compiler/npu/logarithms.h"
 #include "compiler/npu/report.h"
 #include "compiler/npu/table.h"
 #include "compiler/passes/edit.h"
@@ -110,11 +111,17 @@ static wn_status divide(wn_study *study) {
     WN_NEED(places = wn_arena_copy(study->arena, program->placements,
                                    program->placement_count * sizeof *places));
     gather_tables(&tables, places, program->placement_count);
+    bool *logarithms;
+    size_t unread = 0; /* of those */
+    WN_TRY(wn_find_logarithms(study->arena, study->graph, &logarithms));
     for (size_t i = 0; i < program->placement_count; i++) {
         const wn_placement *place = &places[i];
         WN_APPEND(study->arena, layer.nodes, layer.node_count, place->node);
+        unread += logarithms[first_output(place->node)->id];
+        for (size_t k = 0; k < place->node->input_count; k++)
+            unread -= place->node->inputs[k] && logarithms[place->node->inputs[k]->id];
         if (i + 1 < program->placement_count && place[1].partition == place->partition &&
-            continues(study, &tables, place->node, place[1].node))
+            (unread || continues(study, &tables, place->node, place[1].node)))
             continue;
         layer.result = first_output(place->node);
         layer.on_npu = !place->reason;

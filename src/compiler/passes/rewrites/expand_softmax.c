@@ -15,8 +15,9 @@ static wn_value *softmax(wn_graph *graph, const wn_node *node) {
     wn_value *axes = wn_graph_ints(graph, &axis, 1);
     wn_value *lowered = wn_pair(graph, WN_OP_Sub, x, wn_pair(graph, WN_OP_ReduceMax, x, axes));
     wn_value *mean = wn_pair(graph, WN_OP_ReduceMean, wn_emit_exp(graph, lowered, GAIN), axes);
-    wn_value *logarithm = wn_pair(graph, WN_OP_Sub, lowered,
-                                  wn_emit_log(graph, mean, (double)x->shape.dims[axis] / GAIN));
+    double to_sum = (double)x->shape.dims[axis] / GAIN;
+    wn_value *logarithm =
+        wn_pair(graph, WN_OP_Sub, lowered, wn_emit_curve(graph, mean, wn_scaled_log, &to_sum));
     return node->op == WN_OP_Softmax ? wn_emit_exp(graph, logarithm, 1) : logarithm;
 }
 

@@ -73,11 +73,10 @@ static size_t take_logarithms(const multiplier *self, wn_value *x, bool divides,
     bool is_small = wn_shape_count(&x->shape) < wn_shape_count(&self->shape);
     wn_value *root =
         wn_reshaped(graph, sigmoid ? sigmoid->inputs[0] : x, is_small ? x->shape : self->lane);
+    wn_curve *curve = sigmoid ? log_sigmoid : divides ? log_reciprocal : wn_scaled_log;
     for (size_t i = 0; i < count; i++) {
         double sign = i ? -1 : 1;
-        lanes[i] = sigmoid   ? wn_emit_curve(graph, root, log_sigmoid, NULL)
-                   : divides ? wn_emit_curve(graph, root, log_reciprocal, &sign)
-                             : wn_emit_log(graph, root, sign);
+        lanes[i] = wn_emit_logarithm(graph, root, curve, &sign);
         if (sigmoid && lanes[i])
             wn_node_absorb(graph, lanes[i]->producer, sigmoid);
         lanes[i] = is_small ? as_lane(self, lanes[i]) : lanes[i];

@@ -26,8 +26,8 @@ static wn_value *side_of(wn_graph *graph, const wn_node *where, size_t side) {
 
 static wn_value *power(wn_graph *graph, const wn_node *node) {
     wn_value *base = node->inputs[0];
-    wn_value *logarithm =
-        base->data ? WN_EMIT(graph, WN_OP_Log, WN_IN(base)) : wn_emit_log(graph, base, 1);
+    wn_value *logarithm = base->data ? WN_EMIT(graph, WN_OP_Log, WN_IN(base))
+                                     : wn_emit_logarithm(graph, base, wn_scaled_log, &(double){1});
     wn_value *half = wn_emit_exp(graph, wn_pair(graph, WN_OP_Mul, logarithm, node->inputs[1]), 0.5);
     return wn_pair(graph, WN_OP_Add, half, half); /* which overflows where a table would not */
 }

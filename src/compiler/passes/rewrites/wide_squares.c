@@ -190,7 +190,7 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     wn_shape lane = wn_lane_for(&y->shape);
     for (size_t i = 0; i < count; i++) {
         wn_value *mean = wn_reshaped(graph, mean_at(graph, found.sum, windows[i].scale), lane);
-        logarithms[i] = wn_emit_curve(graph, mean, log_in_window, &windows[i]);
+        logarithms[i] = wn_emit_logarithm(graph, mean, log_in_window, &windows[i]);
         ones[i] = 1;
     }
     wn_value *whole = wn_emit_mix(graph, lane, (wn_operands){logarithms, count}, 1, ones,
