@@ -15,6 +15,7 @@
 #include "compile.h"
 #include "network.h"
 #include "plan/messages.h"
+#include "shared.h"
 #include "shortage.h"
 
 enum { MOST_NETWORKS = 4096, TEARDOWN_MS = 8000 };
@@ -109,6 +110,9 @@ static void serve(server *self) {
     case WN_REQUEST_LOAD_ORT: load(self, &request, payload); break;
     case WN_REQUEST_RUN:
         result = network_run(loaded(self, request.network), payload, &reply);
+        break;
+    case WN_REQUEST_RUN_SHARED:
+        result = shared_run(loaded(self, request.network), payload, &reply);
         break;
     case WN_REQUEST_REPEAT: network_repeat(loaded(self, request.network), &reply); break;
     case WN_REQUEST_CLOSE: outcome_succeed();

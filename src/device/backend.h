@@ -49,7 +49,8 @@ struct wn_network {
     wn_bytes nbg;    /* empty once a resident worker has it */
     uint32_t number; /* in the resident worker */
     size_t input_count, output_count, *sizes, input_size, output_size;
-    uint8_t *inputs, *outputs; /* one run's, end to end */
+    uint8_t *inputs,
+        *outputs; /* one run's, end to end; `inputs` has room for a shared run's words */
 };
 
 wn_limits wn_device_limits(const wn_device *device, bool is_compiling, uint64_t macs);

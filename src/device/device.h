@@ -80,6 +80,26 @@ wn_status wn_device_load(wn_device *device, wn_bytes nbg, uint64_t macs, wn_netw
 wn_status wn_network_run(wn_network *network, size_t run_count, const void *const *inputs,
                          void *const *outputs);
 
+/* Memory that a resident worker reads and writes itself, and that outlasts it. */
+typedef struct {
+    uint8_t *data;
+    size_t size;
+    int id;
+} wn_shared;
+
+/* Gives zeroed memory that is freed with `owner`. It gives none, and `data` is NULL, if the board
+ * is remote or the kernel shares no memory. */
+wn_status wn_network_share(const wn_network *network, wn_arena *owner, size_t size,
+                           wn_shared *out_shared);
+
+static inline bool wn_shared_holds(const wn_shared *shared, const void *data) {
+    return (uintptr_t)data - (uintptr_t)shared->data < shared->size;
+}
+
+/* One run, in which the tensors that lie in `shared` are neither sent nor received. */
+wn_status wn_network_run_shared(wn_network *network, const wn_shared *shared,
+                                const void *const *inputs, void *const *outputs);
+
 /* Whether each wn_network_run costs a launch over ADB or SSH, which rules out live streams. */
 bool wn_device_is_remote(const wn_device *device);
 

@@ -15,7 +15,8 @@ static wn_status measure(wn_network *network, const wn_nbg *nbg) {
     }
     if (WN_MAX(network->input_size, network->output_size) > WN_LARGEST_MESSAGE)
         return wn_fail(WAVENN_UNSUPPORTED, "the NBG's inputs or outputs exceed 1 GiB");
-    WN_NEW(arena, network->inputs, network->input_size);
+    size_t words = 1 + nbg->input_count + nbg->output_count;
+    WN_NEW(arena, network->inputs, words * sizeof(uint32_t) + network->input_size);
     WN_NEW(arena, network->outputs, network->output_size);
     return WN_OK;
 }

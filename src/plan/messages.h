@@ -15,7 +15,7 @@
 #include "base/descriptors.h"
 
 enum {
-    WN_MESSAGE_MAGIC = 0x31574e57, /* "WNW1"; it changes with anything in this file */
+    WN_MESSAGE_MAGIC = 0x32574e57, /* "WNW2"; it changes with anything in this file */
     WN_LARGEST_MESSAGE = 1 << 30,
 
     /* Outputs are primed with these bytes. Floats made of the second are NaN. */
@@ -32,8 +32,15 @@ typedef enum {
     WN_REQUEST_LOAD_ORT,   /* wn_ort_header, wn_ort_port records, then an ONNX model */
     WN_REQUEST_RUN,        /* all of a network's inputs, end to end; answers its outputs likewise */
     WN_REQUEST_REPEAT,     /* runs its last inputs again, and fails unless the outputs repeat */
-    WN_REQUEST_CLOSE
+    WN_REQUEST_CLOSE,
+
+    /* A run with some of its tensors in a System V shared memory segment. These words come first:
+     * the segment's id, then for each input and each output its offset there, or WN_IN_MESSAGE.
+     * Only the latter follow, and only they are answered. */
+    WN_REQUEST_RUN_SHARED
 } wn_request_kind;
+
+#define WN_IN_MESSAGE UINT32_MAX
 
 typedef struct {
     uint32_t magic, kind, size; /* `size` bytes follow */

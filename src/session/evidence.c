@@ -44,6 +44,8 @@ static wn_status record_host_operators(const wavenn_session *session, json_t *ev
 
 wn_status wn_session_evidence(wavenn_session *session, wn_arena *arena, json_t **out_evidence) {
     static const wavenn_session nothing = {0};
+    if (session)
+        wn_session_fetch(session);
     const wavenn_session *subject = session ? session : &nothing;
     const char *run_id = subject->options.run_id;
     json_t *evidence =

@@ -13,12 +13,12 @@ wn_status wn_ledger_record(const wn_ledger *ledger, json_t *evidence) {
     json_t *confirmed =
         ledger->dispatch_failed ? json_null() : json_integer((json_int_t)ledger->confirmed);
     json_t *fields = json_pack(
-        "{sI sI sI so sI s{sf sf sf sf sf}}", "runs", (json_int_t)ledger->runs, "verified_runs",
+        "{sI sI sI so sI sI s{sf sf sf sf sf}}", "runs", (json_int_t)ledger->runs, "verified_runs",
         (json_int_t)ledger->verified_runs, "native_dispatches", (json_int_t)ledger->dispatches,
         "confirmed_native_calls", confirmed, "cpu_sessions", (json_int_t)ledger->cpu_sessions,
-        "host_timings_ms", "open", 1e3 * ledger->open_time, "npu", 1e3 * ledger->npu_time, "cpu",
-        1e3 * ledger->cpu_time, "verify", 1e3 * ledger->verify_time, "close",
-        1e3 * ledger->close_time);
+        "states_on_device", (json_int_t)ledger->kept_states, "host_timings_ms", "open",
+        1e3 * ledger->open_time, "npu", 1e3 * ledger->npu_time, "cpu", 1e3 * ledger->cpu_time,
+        "verify", 1e3 * ledger->verify_time, "close", 1e3 * ledger->close_time);
     return wn_fields_add(evidence, fields);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     size_t runs, npu_runs, verified_runs;
     size_t dispatches, confirmed; /* NBG calls that were sent, and that came back */
     bool dispatch_failed;         /* so nobody knows how many ran */
+    size_t kept_states;           /* of streams, that a worker was given to keep */
     size_t cpu_sessions;          /* engines made for arithmetic on the host */
     double open_time, npu_time, cpu_time, verify_time, close_time;
 } wn_ledger;

@@ -102,7 +102,7 @@ static wn_status create_raw(wn_arena *arena, const wn_port *ports, size_t port_c
 wn_status wn_batch_create(wn_arena *arena, const wn_pipeline *pipeline, size_t count,
                           wn_batch *out_batch) {
     const wn_program *program = pipeline->program;
-    out_batch->count = count;
+    *out_batch = (wn_batch){.count = count};
     WN_NEW(arena, out_batch->frames, count);
     for (size_t i = 0; i < count; i++)
         WN_TRY(create_frame(arena, pipeline, &out_batch->frames[i]));
@@ -153,13 +153,38 @@ static void from_port(const wn_port *port, const void *raw, wn_tensor *value) {
     }
 }
 
-static wn_status submit(const stage *step, const wn_frame *frame, void *const *raw) {
+static int64_t first_non_finite(const wn_port *port, void *raw) {
+    enum { EXPONENT = 0x7c00 };
+    bool any = port->type != WAVENN_F16;
+    for (size_t i = 0, count = any ? 0 : wn_shape_count(&port->shape); i < count; i++)
+        any |= (((const uint16_t *)raw)[i] & EXPONENT) == EXPONENT;
+    return any ? wn_tensor_first_non_finite(&(wn_tensor){NULL, port->type, port->shape, raw}) : -1;
+}
+
+void wn_pipeline_fetch(const wn_pipeline *pipeline, const wn_batch *batch) {
+    wn_tensor *values = batch->frames->values.items;
+    for (size_t i = 0; i < pipeline->program->partition_count; i++) {
+        const stage *step = &pipeline->stages[i];
+        const wn_partition *partition = step->partition;
+        for (size_t j = 0; step->network && j < partition->graph->input_count; j++)
+            if (wn_shared_holds(&batch->shared, batch->raw_inputs[i][j]))
+                from_port(&partition->inputs[j], batch->raw_inputs[i][j], &values[step->reads[j]]);
+        for (size_t j = 0; step->network && j < partition->graph->output_count; j++)
+            if (wn_shared_holds(&batch->shared, batch->raw_outputs[i][j]))
+                from_port(&partition->outputs[j], batch->raw_outputs[i][j],
+                          &values[step->first_write + j]);
+    }
+}
+
+static wn_status submit(const stage *step, const wn_shared *shared, const wn_frame *frame,
+                        void *const *raw) {
     for (size_t i = 0; i < step->partition->graph->input_count; i++) {
+        if (wn_shared_holds(shared, raw[i]))
+            continue;
         const wn_tensor *value = &frame->values.items[step->reads[i]];
         const wn_port *port = &step->partition->inputs[i];
         to_port(value, port, raw[i]);
-        int64_t at =
-            wn_tensor_first_non_finite(&(wn_tensor){NULL, port->type, port->shape, raw[i]});
+        int64_t at = first_non_finite(port, raw[i]);
         if (at >= 0)
             return wn_fail(WAVENN_UNSUPPORTED,
                            "element %" PRId64 " of '%s' is %g, past the NPU's FP16 range of 65504",
@@ -195,13 +220,19 @@ static void keep_masks_finite(wn_tensor *value) {
                          wn_mask_for_half(wn_element_load(value->type, value->data, i)));
 }
 
-static wn_status retrieve(const stage *step, void *const *raw, wn_frame *frame) {
+static wn_status retrieve(const stage *step, const wn_shared *shared, void *const *raw,
+                          wn_frame *frame, bool all_finite) {
     for (size_t i = 0; i < step->partition->graph->output_count; i++) {
         wn_tensor *value = &frame->values.items[step->first_write + i];
-        from_port(&step->partition->outputs[i], raw[i], value);
+        const wn_port *port = &step->partition->outputs[i];
+        if (wn_shared_holds(shared, raw[i]) && all_finite)
+            continue;
+        from_port(port, raw[i], value);
         int64_t at = wn_tensor_first_non_finite(value);
         if (at >= 0 && works_with_masks(step, frame)) {
             keep_masks_finite(value);
+            if (wn_shared_holds(shared, raw[i]))
+                to_port(value, port, raw[i]);
             at = wn_tensor_first_non_finite(value);
         }
         if (at >= 0)
@@ -214,21 +245,36 @@ static wn_status retrieve(const stage *step, void *const *raw, wn_frame *frame) 
     return WN_OK;
 }
 
-static wn_status run_on_npu(const stage *step, wn_batch *batch, void **inputs, void **outputs,
-                            wn_ledger *ledger) {
+static bool outputs_are_finite(const wn_partition *partition, void *const *raw) {
+    for (size_t i = 0; i < partition->graph->output_count; i++)
+        if (first_non_finite(&partition->outputs[i], raw[i]) >= 0)
+            return false;
+    return true;
+}
+
+static wn_status run_on_npu(const wn_pipeline *pipeline, size_t index, wn_batch *batch) {
+    const stage *step = &pipeline->stages[index];
     const wn_graph *graph = step->partition->graph;
+    const wn_shared *shared = &batch->shared;
+    void **inputs = batch->raw_inputs[index], **outputs = batch->raw_outputs[index];
+    wn_ledger *ledger = pipeline->ledger;
     for (size_t i = 0; i < batch->count; i++)
-        WN_TRY(submit(step, &batch->frames[i], &inputs[i * graph->input_count]));
+        WN_TRY(submit(step, shared, &batch->frames[i], &inputs[i * graph->input_count]));
     ledger->dispatches += batch->count;
-    wn_status status =
-        wn_network_run(step->network, batch->count, (const void *const *)inputs, outputs);
+    const void *const *sent = (const void *const *)inputs;
+    wn_status status = shared->data ? wn_network_run_shared(step->network, shared, sent, outputs)
+                                    : wn_network_run(step->network, batch->count, sent, outputs);
     if (status) {
         ledger->dispatch_failed = true;
         return status;
     }
     ledger->confirmed += batch->count;
+    bool all_finite = shared->data && outputs_are_finite(step->partition, outputs);
+    if (shared->data && !all_finite)
+        wn_pipeline_fetch(pipeline, batch); /* a state may hold the mask that excuses it */
     for (size_t i = 0; i < batch->count; i++)
-        WN_TRY(retrieve(step, &outputs[i * graph->output_count], &batch->frames[i]));
+        WN_TRY(retrieve(step, shared, &outputs[i * graph->output_count], &batch->frames[i],
+                        all_finite));
     return WN_OK;
 }
 
@@ -249,9 +295,7 @@ wn_status wn_pipeline_run(wn_pipeline *pipeline, wn_batch *batch) {
     for (size_t i = 0; i < pipeline->program->partition_count; i++) {
         const stage *step = &pipeline->stages[i];
         double start = wn_clock_wall();
-        wn_status status = step->cpu ? run_on_cpu(step, batch)
-                                     : run_on_npu(step, batch, batch->raw_inputs[i],
-                                                  batch->raw_outputs[i], ledger);
+        wn_status status = step->cpu ? run_on_cpu(step, batch) : run_on_npu(pipeline, i, batch);
         *(step->cpu ? &ledger->cpu_time : &ledger->npu_time) += wn_clock_wall() - start;
         WN_TRY(status);
     }

@@ -24,6 +24,10 @@ typedef struct {
     wn_frame *frames;
     size_t count;
     void ***raw_inputs, ***raw_outputs; /* by partition, as wn_network_run takes them */
+
+    /* In a batch of one, raw ports may be moved here. Their values in the frame are then left
+     * alone, so no other partition may read them. */
+    wn_shared shared;
 } wn_batch;
 
 wn_status wn_batch_create(wn_arena *arena, const wn_pipeline *pipeline, size_t count,
@@ -31,5 +35,8 @@ wn_status wn_batch_create(wn_arena *arena, const wn_pipeline *pipeline, size_t c
 
 /* Runs every frame from its inputs, with one launch for each NPU partition. Allocates nothing. */
 wn_status wn_pipeline_run(wn_pipeline *pipeline, wn_batch *batch);
+
+/* Brings the values of the shared ports up to date. It needs no device. */
+void wn_pipeline_fetch(const wn_pipeline *pipeline, const wn_batch *batch);
 
 #endif

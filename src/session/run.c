@@ -77,8 +77,17 @@ static wn_status explain_fault(const wavenn_session *session, const wn_batch *ba
     return wn_first_failure(overflow, fault);
 }
 
+void wn_session_fetch(wavenn_session *session) {
+    if (session->unread)
+        wn_pipeline_fetch(session->npu.pipeline, session->unread);
+    session->unread = NULL;
+}
+
 static wn_status run_on_npu(wavenn_session *session, wn_batch *batch) {
     wn_status status = wn_pipeline_run(session->npu.pipeline, batch);
+    session->unread = batch->shared.data ? batch : NULL;
+    if (status || session->options.verify)
+        wn_session_fetch(session);
     if (wavenn_error_code(status) == WAVENN_OUTPUT_VERIFY && session->options.verify)
         return explain_fault(session, batch, status);
     if (!status && session->options.verify)
@@ -106,32 +115,38 @@ static wn_status run_on_host(wavenn_session *session, wn_tensors inputs) {
 }
 
 /* After one failed dispatch nothing more is sent, whether or not the CPU may take over. */
-static wn_status accept_inputs(wavenn_session *session, const wn_tensor *inputs, size_t count,
-                               wn_tensors *out_ordered) {
+wn_status wn_session_accept(wavenn_session *session, wn_tensors ports, const wn_tensor *inputs,
+                            size_t count, wn_tensors *out_ordered) {
     if (session->finished || (session->on_npu && session->ledger.dispatch_failed))
         return wn_fail(WAVENN_USAGE, "this session %s; open another",
                        session->finished ? "is finished" : "stopped at a failure of the NPU");
-    *out_ordered = (wn_tensors){session->ordered, session->input_ports.count};
-    WN_TRY(wn_inputs_match(session->input_ports, inputs, count, session->ordered));
+    *out_ordered = (wn_tensors){session->ordered, ports.count};
+    WN_TRY(wn_inputs_match(ports, inputs, count, session->ordered));
     return wn_inputs_honour(session->package.model.bindings, *out_ordered);
 }
 
-static wn_status run_once(wavenn_session *session, const wn_tensor *inputs, size_t count) {
-    wn_tensors ordered;
-    WN_TRY(accept_inputs(session, inputs, count, &ordered));
-    session->last_inputs = session->last_outputs = (wn_tensors){0};
-    if (!session->on_npu)
-        return run_on_host(session, ordered);
-    const wn_frame *frame = session->single.frames;
-    wn_tensors_assign(frame->inputs, ordered.items);
+wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch) {
+    const wn_frame *frame = batch->frames;
     session->last_inputs = frame->inputs;
-    wn_status failure = run_on_npu(session, &session->single);
+    session->last_outputs = (wn_tensors){0};
+    wn_status failure = run_on_npu(session, batch);
     if (!failure) {
         session->last_outputs = frame->outputs;
         return WN_OK;
     }
     WN_TRY(wn_session_leave_npu(session, failure));
     return run_on_host(session, frame->inputs);
+}
+
+static wn_status run_once(wavenn_session *session, const wn_tensor *inputs, size_t count) {
+    wn_tensors ordered;
+    WN_TRY(wn_session_accept(session, session->input_ports, inputs, count, &ordered));
+    if (!session->on_npu) {
+        session->last_inputs = session->last_outputs = (wn_tensors){0};
+        return run_on_host(session, ordered);
+    }
+    wn_tensors_assign(session->single.frames->inputs, ordered.items);
+    return wn_session_run_frame(session, &session->single);
 }
 
 wavenn_error *wavenn_session_run(wavenn_session *session, const wavenn_tensor *inputs,
@@ -174,7 +189,8 @@ static wn_status run_batch_on_npu(wavenn_session *session, wn_arena *arena,
     WN_TRY(wn_batch_create(&scratch, session->npu.pipeline, count, &batch));
     for (size_t i = 0; i < count; i++) {
         wn_tensors ordered;
-        WN_TRY(accept_inputs(session, inputs[i].items, inputs[i].count, &ordered));
+        WN_TRY(wn_session_accept(session, session->input_ports, inputs[i].items, inputs[i].count,
+                                 &ordered));
         wn_tensors_assign(batch.frames[i].inputs, ordered.items);
     }
     wn_status failure = run_on_npu(session, &batch);

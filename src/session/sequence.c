@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "session/carry.h"
 #include "session/slab.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
 
 struct wn_sequence {
     wn_stream_layout layout;
-    wavenn_session *session;
+    wn_carry *carry;
     wn_tensors inputs;
     input_port *input_ports;
     output_port *output_ports;
@@ -44,7 +45,7 @@ wn_status wn_sequence_create(wn_arena *owner, const wn_graph *graph, const wn_st
                              wavenn_session *session, wn_sequence **out_sequence) {
     wn_sequence *sequence;
     WN_NEW(owner, sequence, 1);
-    *sequence = (wn_sequence){*layout, session, .output_count = graph->output_count};
+    *sequence = (wn_sequence){*layout, .output_count = graph->output_count};
     sequence->inputs.count = graph->input_count;
     WN_NEW(owner, sequence->inputs.items, graph->input_count);
     WN_NEW(owner, sequence->input_ports, graph->input_count);
@@ -59,6 +60,7 @@ wn_status wn_sequence_create(wn_arena *owner, const wn_graph *graph, const wn_st
     }
     for (size_t i = 0; i < graph->output_count; i++)
         WN_TRY(frame_slab(graph->outputs[i], &layout->outputs[i], &sequence->output_ports[i].slab));
+    WN_TRY(wn_carry_create(owner, graph, layout, session, sequence->inputs, &sequence->carry));
     wn_sequence_reset(sequence);
     *out_sequence = sequence;
     return WN_OK;
@@ -77,9 +79,7 @@ void wn_sequence_hold(wn_sequence *sequence, size_t input, const void *data) {
 void wn_sequence_reset(wn_sequence *sequence) {
     sequence->pushed = sequence->start = 0;
     sequence->last_start = -1;
-    for (size_t i = 0; i < sequence->inputs.count; i++)
-        if (sequence->layout.inputs[i].role == WN_PORT_STATE)
-            memset(sequence->inputs.items[i].data, 0, wn_tensor_bytes(&sequence->inputs.items[i]));
+    wn_carry_reset(sequence->carry);
     for (size_t i = 0; i < sequence->output_count; i++)
         sequence->output_ports[i].next = sequence->output_ports[i].ready = 0;
 }
@@ -117,18 +117,6 @@ static int64_t origin_of(const wn_stream_port *port, int64_t start) {
     return start / port->timing.stride - port->delay;
 }
 
-static void carry_states(wn_sequence *sequence) {
-    size_t input = 0;
-    for (size_t i = 0; i < sequence->output_count; i++) {
-        if (sequence->layout.outputs[i].role != WN_PORT_STATE)
-            continue;
-        while (sequence->layout.inputs[input].role != WN_PORT_STATE)
-            input++;
-        const wn_tensor *state = &sequence->inputs.items[input++];
-        memcpy(state->data, sequence->results[i].data, wn_tensor_bytes(state));
-    }
-}
-
 /* The frames pushed so far count as the whole sequence: the rewrite has seen to it that no frame of
  * a full step could still turn out to lie past the end. */
 static wn_status run(wn_sequence *sequence, int64_t start) {
@@ -141,12 +129,11 @@ static wn_status run(wn_sequence *sequence, int64_t start) {
             fill_mask(sequence->input_ports[i].slab, origin_of(port, start),
                       wn_timing_length(&port->timing, sequence->pushed), input);
     }
-    if (sequence->watch)
+    if (sequence->watch) {
+        wn_carry_fetch(sequence->carry);
         WN_TRY(sequence->watch(sequence->watch_context, sequence->inputs));
-    size_t count;
-    WN_TRY(wavenn_session_run(sequence->session, sequence->inputs.items, sequence->inputs.count,
-                              &sequence->results, &count));
-    carry_states(sequence);
+    }
+    WN_TRY(wn_carry_run(sequence->carry, &sequence->results));
     sequence->last_start = start;
     sequence->start = start + sequence->layout.hop;
     return WN_OK;

@@ -2,8 +2,8 @@
  *
  * It gathers frames into steps or windows, carries the state, sets the masks and hides the delay:
  * the frames that come out are those of one run over the whole sequence, in order. A frame is a
- * float32 port without its time axis. The state lives here and not in the session, so a hybrid
- * session that falls back repeats the failed run on the CPU and loses nothing.
+ * float32 port without its time axis. Each sequence has its own state (session/carry.h), so
+ * several may share a session.
  *
  * Pull every frame that is ready after each push or drain: the next run replaces them. */
 #ifndef WN_SESSION_SEQUENCE_H

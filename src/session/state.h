@@ -31,6 +31,7 @@ struct wavenn_session {
     wn_ledger ledger;
     json_t *notes;
     wn_tensors last_inputs, last_outputs;
+    const wn_batch *unread; /* their batch, while its shared ports have not been fetched */
     wn_arena kept;          /* holds them after a batch */
     wn_arena evidence_text; /* what wavenn_session_evidence gave last */
 };
@@ -44,6 +45,17 @@ wn_status wn_session_open_candidate(wn_arena *owner, const char *path,
 wn_status wn_session_open_without_fallback(wn_arena *owner, const char *path,
                                            const wavenn_session_options *options,
                                            wavenn_session **out_session);
+
+/* Checks a run's inputs, which must be those that `ports` names, and puts them in that order. */
+wn_status wn_session_accept(wavenn_session *session, wn_tensors ports, const wn_tensor *inputs,
+                            size_t count, wn_tensors *out_ordered);
+
+/* Runs a batch of one whose inputs are in place: on the NPU, and in hybrid mode again on the host
+ * if that fails. It sets the last inputs and outputs. */
+wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch);
+
+/* Completes the last inputs and outputs with the states that a worker kept. */
+void wn_session_fetch(wavenn_session *session);
 
 /* Takes `reason`. In hybrid mode it leaves the NPU for good, with a notice; else it returns it. */
 wn_status wn_session_leave_npu(wavenn_session *session, wn_status reason);

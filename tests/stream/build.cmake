@@ -1,0 +1,2 @@
+target_link_options(test_stream_carry PRIVATE
+  $<TARGET_PROPERTY:test_session_faults,LINK_OPTIONS>)
