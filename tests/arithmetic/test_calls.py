@@ -106,13 +106,19 @@ def table_points():
     return np.concatenate([0 - magnitudes[::-1], magnitudes])
 
 
-@pytest.mark.parametrize(
-    "function",
-    [np.tanh, lambda x: (1 + np.tanh(x / 2)) / 2, np.square, np.cbrt, lambda x: np.sin(x * 1e5)],
-    ids=["tanh", "sigmoid", "square", "root", "jagged"],
-)
+FUNCTIONS = {
+    "tanh": np.tanh,
+    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "square": np.square,
+    "root": lambda x: np.sqrt(abs(x)),
+    "logarithm": lambda x: np.log(np.maximum(x, np.exp(-40))),
+    "jagged": lambda x: np.sin(x * 1e5),
+}
+
+
+@pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
 def test_tables(agree, function):
-    """On every half but the subnormals and those past the last point, where it is only near."""
+    """On every half but subnormals and those past the last point, where the model is only near."""
     outside = (abs(HALVES) < 2**-14) | (abs(HALVES) > 63488) & np.isfinite(HALVES)
     x, points = np.where(outside, 0, HALVES).reshape(FINITE.shape), table_points()
     agree(single(plans.TABLE, x, x.shape, [points, np.minimum(function(points), 65504)]), x)
