@@ -69,6 +69,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_ungroup, CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_wide_squares, WHOLE, chip->has_float16},
         {&wn_rewrite_fold_affine, CALIBRATING | ALWAYS, ANY_CHIP},
+        {&wn_rewrite_band_squares, WHOLE, chip->has_float16},
         {&wn_rewrite_scale_along_axes, WHOLE, chip->has_float16},
         {&wn_rewrite_multiply, WHOLE, chip->has_float16},
         {&wn_rewrite_broadcast_terms, WHOLE, chip->has_float16},

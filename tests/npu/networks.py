@@ -163,6 +163,13 @@ def magnitude():
     return net
 
 
+def energy():
+    net = Net((1, 4, 600))
+    mean = net.node("ReduceMean", net.node("Pow", net.node("Mul", "x", 150), 2), axes=[2])
+    net.node("Mul", net.node("Tanh", net.node("Div", mean, 50000)), "x")
+    return net
+
+
 def einsum(equation, shape, weights):
     net = Net(shape)
     net.node("Einsum", "x", net.normal(*weights) if weights else "x", equation=equation)
@@ -219,6 +226,7 @@ NETWORKS = {
     "layer norm of all": lambda: norm("LayerNormalization", (1, 11, 6), 11, 6, axis=1),
     "instance norm": lambda: norm("InstanceNormalization", (2, 3, 9, 16), 3),
     "L2 norm": lambda: norm("LpNormalization", (4, 24)),
+    "mean of squares past FP16": energy,
     "magnitude": magnitude,
     "grouped linear layer": lambda: einsum("btgi,gih->btgh", (1, 3, 12, 5), (12, 5, 4)),
     "Gram matrix": lambda: einsum("bcx,bdx->bcd", (1, 6, 20), None),

@@ -93,6 +93,16 @@ def test_a_result_that_fp16_cannot_reach_is_an_error(whole, wavenn, tmp_path, op
     assert "element 3 of the NPU's 'y' is not finite" in done.stderr
 
 
+def test_a_product_does_not_hide_an_overflow_before_it(whole, wavenn, tmp_path):
+    net = Net((1, 2, 8))
+    large = net.node("Conv", "x", np.full((2, 2, 1), 100))
+    net.node("Mul", large, net.node("Sigmoid", net.node("Mul", "x", -0.001)))
+    whole(net)
+    np.savez(tmp_path / "far.npz", x=np.full(net.shape, 500, np.float32))
+    files = ["--inputs", tmp_path / "far.npz", "--outputs", tmp_path / "y.npz"]
+    wavenn("run", tmp_path / "net", "--mode", "strict", "--no-verify", *files, code=19)
+
+
 @pytest.mark.parametrize(
     "net", [norm("LayerNormalization", (5, 64), 64), norm("LpNormalization", (4, 24)), magnitude()]
 )

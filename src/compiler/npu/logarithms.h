@@ -6,7 +6,7 @@
 #include "graph/graph.h"
 
 /* Marks, by id, what a Lookup with the attribute `logarithm` gives, and all that is made of that
- * before the next Lookup. Each such value has one reader. */
+ * before the next Lookup. */
 wn_status wn_find_logarithms(wn_arena *arena, const wn_graph *graph, bool **out_marks);
 
 #endif

@@ -24,6 +24,7 @@ typedef struct {
     size_t count;
     wn_tables tables;
     wn_placement **producers; /* by a value's id */
+    wn_standing *standings;   /* likewise */
     bool *logarithms;         /* likewise */
 } layout;
 
@@ -55,12 +56,9 @@ static bool any_output(const wn_node *node, const bool *marks) {
     return false;
 }
 
-static wn_status find_arithmetic(const layout *work) {
-    wn_standing *standings;
-    WN_TRY(wn_standings_find(work->scratch, work->program->graph, &standings));
+static void find_arithmetic(const layout *work) {
     for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
-        at->arithmetic = wn_counts_as_arithmetic(at->node, standings);
-    return WN_OK;
+        at->arithmetic = wn_counts_as_arithmetic(at->node, work->standings);
 }
 
 static wn_status heed_refusals(const layout *work, const wn_fitted *fitted) {
@@ -134,9 +132,11 @@ static bool may_leave(const layout *work, const wn_placement *placement) {
            !root_of(work, placement->node);
 }
 
-/* Whether moving elements this way costs the NPU little or nothing. */
-static bool is_cheap(const wn_node *node) {
-    for (size_t i = 0; node->op == WN_OP_Concat && i < node->input_count; i++)
+/* Whether moving elements this way costs the NPU little or nothing. A state is worth the copies
+ * that join it, since it then stays with the worker. */
+static bool is_cheap(const layout *work, const wn_node *node) {
+    bool joins = node->op == WN_OP_Concat && !work->standings[node->outputs[0]->id].may_be_state;
+    for (size_t i = 0; joins && i < node->input_count; i++)
         if (node->inputs[i]->producer && wn_is_reshape(node->inputs[i]->producer))
             return false;
     return wn_is_cast(node) ? wn_npu_same_storage(node->inputs[0], node->outputs[0])
@@ -153,7 +153,7 @@ static wn_status peel_heads(const layout *work) {
             at->reason = at_edge;
     for (size_t i = work->count; i-- > 0;) {
         wn_placement *at = &work->nodes[i];
-        if (at->reason == at_edge && is_cheap(at->node) && !any_output(at->node, wanted))
+        if (at->reason == at_edge && is_cheap(work, at->node) && !any_output(at->node, wanted))
             at->reason = NULL;
         if (at->reason)
             mark_inputs(at->node, wanted);
@@ -172,7 +172,8 @@ static wn_status peel_tails(const layout *work) {
             mark_inputs(at->node, wanted);
     }
     for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
-        if (at->reason == at_edge && is_cheap(at->node) && !count_inputs(work, at->node, false))
+        if (at->reason == at_edge && is_cheap(work, at->node) &&
+            !count_inputs(work, at->node, false))
             at->reason = NULL;
     return WN_OK;
 }
@@ -298,7 +299,8 @@ wn_status wn_place_nodes(wn_arena *arena, const wn_fitted *fitted, wn_program *p
     WN_TRY(unite_tables(&work));
     WN_TRY(wn_find_logarithms(&scratch, graph, &work.logarithms));
     follow_readers(&work, copy_reason);
-    WN_TRY(find_arithmetic(&work));
+    WN_TRY(wn_standings_find(&scratch, graph, &work.standings));
+    find_arithmetic(&work);
     WN_TRY(peel_heads(&work));
     WN_TRY(peel_tails(&work));
     WN_TRY(drop_small_partitions(&work));

@@ -9,8 +9,8 @@ static double exponent_of(const wn_node *node) {
     return is_power ? wn_real_at(node->inputs[1], 0) : 1;
 }
 
-static bool is_square(const wn_node *node) {
-    return exponent_of(node) >= 2 || (node->op == WN_OP_Mul && node->inputs[0] == node->inputs[1]);
+bool wn_is_square(const wn_node *node) {
+    return exponent_of(node) == 2 || (node->op == WN_OP_Mul && node->inputs[0] == node->inputs[1]);
 }
 
 /* Whether its result is of the same order as its inputs: a weighted sum of them, or a selection. */
@@ -43,7 +43,7 @@ wn_status wn_find_delicate_squares(wn_arena *arena, const wn_graph *graph, bool 
         const wn_value *y = node->outputs[0];
         if (!y || !wn_type_is_float(y->type))
             continue;
-        squared[y->id] = is_square(node);
+        squared[y->id] = wn_is_square(node) || exponent_of(node) > 2;
         for (size_t i = 0; is_sum(node) && i < node->input_count; i++)
             squared[y->id] |= node->inputs[i] && squared[node->inputs[i]->id];
     }

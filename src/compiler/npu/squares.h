@@ -5,6 +5,9 @@
 
 #include "graph/graph.h"
 
+/* Whether it squares its first input. */
+bool wn_is_square(const wn_node *node);
+
 /* Marks, by id, the float squares that reach such a function through sums, those sums, and the
  * function's result. */
 wn_status wn_find_delicate_squares(wn_arena *arena, const wn_graph *graph, bool **out_marks);

@@ -10,6 +10,11 @@
 /* Neighbouring spans of a smooth function bend alike. At a power of two one is twice as long. */
 #define MOST_UNLIKE 8.0
 
+/* A table takes infinity for its last point. This makes a product of that overflow again, unless
+ * its other factor is all but zero. */
+#define LAST_POINT 57344.0
+#define LOG_OF_OVERFLOW 36.0
+
 /* How far the straight line between two points lies above the curve, on average. */
 static double sag(wn_curve *curve, const void *context, double left, double right) {
     double middle = (curve(left, context) + curve(right, context)) / 2;
@@ -66,5 +71,5 @@ wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor) {
 
 double wn_scaled_log(double x, const void *factor) {
     x *= *(const double *)factor;
-    return x > 0 ? log(x) : WN_LOG_OF_ZERO;
+    return x >= LAST_POINT ? LOG_OF_OVERFLOW : x > 0 ? log(x) : WN_LOG_OF_ZERO;
 }

@@ -12,6 +12,18 @@ static wn_standing of_any(wn_value *const *values, size_t count, const wn_standi
     return any;
 }
 
+static void find_states(const wn_graph *graph, wn_standing *standings) {
+    for (size_t i = 0; i < graph->input_count; i++)
+        for (size_t k = 0; k < graph->output_count; k++) {
+            const wn_value *x = graph->inputs[i], *y = graph->outputs[k];
+            if (x->type != y->type || !wn_shape_equal(&x->shape, &y->shape))
+                continue;
+            standings[x->id].may_be_state = standings[y->id].may_be_state = true;
+            for (; y->producer && wn_is_reshape(y->producer); y = y->producer->inputs[0])
+                standings[y->producer->inputs[0]->id].may_be_state = true;
+        }
+}
+
 wn_status wn_standings_find(wn_arena *arena, const wn_graph *graph, wn_standing **out_standings) {
     wn_standing *standings;
     WN_NEW(arena, standings, graph->value_count);
@@ -29,6 +41,7 @@ wn_status wn_standings_find(wn_arena *arena, const wn_graph *graph, wn_standing 
             if (node->inputs[i])
                 standings[node->inputs[i]->id].feeds |= feeds;
     }
+    find_states(graph, standings);
     *out_standings = standings;
     return WN_OK;
 }

@@ -5,8 +5,9 @@
 #include "graph/graph.h"
 
 typedef struct {
-    bool is_computed; /* some arithmetic leads to it */
-    bool feeds;       /* it leads to some */
+    bool is_computed;  /* some arithmetic leads to it */
+    bool feeds;        /* it leads to some */
+    bool may_be_state; /* an input and an output of one shape, or what is reshaped to that */
 } wn_standing;
 
 /* One for each value, by id. */

@@ -117,7 +117,7 @@ static wn_status divide(wn_study *study) {
     for (size_t i = 0; i < program->placement_count; i++) {
         const wn_placement *place = &places[i];
         WN_APPEND(study->arena, layer.nodes, layer.node_count, place->node);
-        unread += logarithms[first_output(place->node)->id];
+        unread += logarithms[first_output(place->node)->id] ? first_output(place->node)->uses : 0;
         for (size_t k = 0; k < place->node->input_count; k++)
             unread -= place->node->inputs[k] && logarithms[place->node->inputs[k]->id];
         if (i + 1 < program->placement_count && place[1].partition == place->partition &&

@@ -19,6 +19,8 @@
 
 enum { MOST_LANES = 8 }; /* of two products */
 
+#define LEAST_GAIN 0x1p-8
+
 /* For a divisor of zero, which makes any dividend overflow but zero, and for one of the other sign.
  */
 #define LOG_OF_INFINITY 52.0
@@ -36,7 +38,7 @@ typedef struct {
     unsigned factors[MOST_LANES]; /* for each lane, a bit for each logarithm that it adds */
     double signs[MOST_LANES];
     size_t logarithm_count, count;
-    double coefficient;
+    double coefficient, typical, peak; /* the last two are sizes of a product */
 } products;
 
 static wn_value *as_lane(const multiplier *self, wn_value *x) {
@@ -111,21 +113,45 @@ static void add_factor(const multiplier *self, const wn_node *node, size_t input
 static void add_product(const multiplier *self, const wn_node *node, double sign, products *all) {
     size_t first = all->count++;
     all->signs[first] = sign;
+    all->typical = fmax(all->typical, wn_typical_size(self->graph, node));
+    all->peak = fmax(all->peak, wn_bounds_peak(wn_bounds_of(node->outputs[0])));
     for (size_t i = 0; i < node->input_count; i++)
         add_factor(self, node, i, first, all);
 }
 
-/* The lanes' sizes, each divided by `gain`. A table's points lie closest around 0, so the sums of
- * logarithms are those of a result's ratio to the typical one. */
-static wn_value *lanes_of(const multiplier *self, const products *all, double typical,
-                          double gain) {
+/* A table's points lie closest around 0, so these are of a lane's ratio to the typical size. */
+static wn_value *sum_logarithms(const multiplier *self, const products *all) {
     double ones[MOST_LANES * MOST_LANES];
     for (size_t i = 0; i < all->count * all->logarithm_count; i++)
         ones[i] = all->factors[i / all->logarithm_count] >> i % all->logarithm_count & 1;
-    wn_value *sums =
-        wn_emit_mix(self->graph, self->lane, (wn_operands){all->logarithms, all->logarithm_count},
-                    all->count, ones, log(fabs(all->coefficient) / typical));
-    return wn_emit_exp(self->graph, sums, typical / gain);
+    return wn_emit_mix(self->graph, self->lane,
+                       (wn_operands){all->logarithms, all->logarithm_count}, all->count, ones,
+                       log(fabs(all->coefficient) / all->typical));
+}
+
+/* A table for the part of a lane's size that lies between two bounds, over a gain which the last
+ * convolution makes good. */
+typedef struct {
+    double typical, low, high, gain;
+} band;
+
+static double size_in_band(double logarithm, const void *context) {
+    const band *self = context;
+    return fmax(fmin(self->typical * exp(logarithm), self->high) - self->low, 0) / self->gain;
+}
+
+/* A table stops at FP16's largest number without a word. So where a product may pass that, the
+ * table gives half, and the convolution overflows as any other would. Otherwise lanes are enlarged,
+ * so that FP16 keeps faint ones. Two products may all but cancel, as in an LSTM's cell, and get
+ * both. */
+static size_t plan_bands(const products *all, bool are_two, band *bands) {
+    double gain = fmin(fmax(exp2(ceil(log2(2 * all->peak / WN_LARGEST_HALF))), LEAST_GAIN), 2);
+    bands[0] = (band){all->typical, 0, INFINITY, gain};
+    if (!are_two || gain == LEAST_GAIN)
+        return 1;
+    bands[0].low = LEAST_GAIN * WN_LARGEST_HALF / 2;
+    bands[1] = (band){all->typical, 0, bands[0].low, LEAST_GAIN};
+    return 2;
 }
 
 static bool has_float_result(const multiplier *self, const wn_node *node) {
@@ -159,18 +185,12 @@ static bool joins_sum(const multiplier *self, const wn_value *value) {
            wn_shape_equal(&value->shape, &value->consumer->outputs[0]->shape);
 }
 
-/* A table stops at FP16's largest number, without a word. So where a result may pass that, the
- * table gives half of it, and the convolution that doubles it overflows as any other would. */
-static double headroom(const wn_value *result) {
-    return wn_bounds_peak(wn_bounds_of(result)) > WN_LARGEST_HALF ? 2 : 1;
-}
-
 /* Of one product, or of a sum's two terms. */
 static wn_value *total(const multiplier *self, wn_node *node) {
     bool sums = is_sum(self, node);
     products all = {.coefficient = 1};
     wn_value *sources[2];
-    double weights[MOST_LANES], gain = 1, typical = 0;
+    double weights[2 * MOST_LANES];
     size_t count = 0;
     for (size_t i = 0; i <= sums; i++) {
         wn_value *term = sums ? node->inputs[i] : node->outputs[0];
@@ -180,17 +200,18 @@ static wn_value *total(const multiplier *self, wn_node *node) {
             weights[count++] = sign;
             continue;
         }
-        typical = fmax(typical, wn_typical_size(self->graph, term->producer));
-        gain = fmax(gain, headroom(term));
         if (sums)
             wn_node_absorb(self->graph, node, term->producer);
         add_product(self, term->producer, sign, &all);
     }
-    for (size_t i = 0; i < all.count; i++)
-        weights[count + i] = copysign(gain, all.coefficient) * all.signs[i];
-    sources[count++] = lanes_of(self, &all, typical, gain);
-    if (count == 1 && all.count == 1 && weights[0] == 1)
-        return sources[0];
+    band bands[2];
+    wn_value *logarithms = sum_logarithms(self, &all);
+    size_t band_count = plan_bands(&all, sums && !count, bands), lanes = count;
+    for (const band *part = bands; part < bands + band_count; part++) {
+        sources[count++] = wn_emit_curve(self->graph, logarithms, size_in_band, part);
+        for (size_t i = 0; i < all.count; i++)
+            weights[lanes++] = copysign(part->gain, all.coefficient) * all.signs[i];
+    }
     return wn_emit_mix(self->graph, self->lane, (wn_operands){sources, count}, 1, weights, 0);
 }
 

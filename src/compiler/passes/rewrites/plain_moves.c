@@ -1,6 +1,7 @@
 /* Floats that are moved between two pieces of arithmetic are moved in ways that the NPU has: by
  * Slices and Concats of four axes, or by a convolution of zeros and ones where there would be many.
- * Moves at the graph's ends are left to the CPU, which copies those elements anyway. */
+ * Moves at the graph's ends are left to the CPU, which copies those elements anyway. Not so those
+ * of a state, which need not leave the NPU's side at all. */
 #include <string.h>
 
 #include "compiler/passes/axes.h"
@@ -201,11 +202,15 @@ static wn_value *moved_plainly(wn_graph *graph, const wn_node *node) {
 }
 
 static bool is_wanted(const wn_node *node, const wn_standing *standings) {
-    bool is_inner = node->op == WN_OP_ScatterND, has_floats = true;
+    const wn_value *first = wn_node_input(node, 0);
+    bool is_inner = node->op == WN_OP_ScatterND || (first && !first->producer && !first->data &&
+                                                    standings[first->id].may_be_state);
+    bool has_floats = true;
     for (size_t i = 0; i < node->output_count; i++) {
         const wn_value *y = node->outputs[i];
         has_floats &= wn_is_float_activation(y);
-        is_inner |= y && standings[y->id].is_computed && standings[y->id].feeds;
+        is_inner |= y && standings[y->id].is_computed &&
+                    (standings[y->id].feeds || standings[y->id].may_be_state);
     }
     for (size_t i = 0; i < (node->op == WN_OP_Concat ? node->input_count : 1); i++) {
         const wn_value *x = wn_node_input(node, i);

@@ -4,6 +4,7 @@
  * held to its window. These add up to the whole logarithm, and a last table takes the root. */
 #include <math.h>
 
+#include "compiler/npu/squares.h"
 #include "compiler/passes/curves.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
@@ -24,12 +25,6 @@ typedef struct {
 
 static bool is_number(const wn_value *value) {
     return value && value->data && wn_is_uniform(value);
-}
-
-static bool is_square(const wn_node *node) {
-    if (node->op == WN_OP_Pow)
-        return is_number(node->inputs[1]) && wn_real_at(node->inputs[1], 0) == 2;
-    return node->op == WN_OP_Mul && node->inputs[0] == node->inputs[1];
 }
 
 static bool averages(const wn_node *node) {
@@ -59,7 +54,7 @@ static weighing weigh(const wn_value *value, int steps) {
     const wn_node *node = value->producer;
     if (!node || !steps || !wn_is_float_activation(value) || !node->input_count)
         return (weighing){0};
-    if (is_square(node))
+    if (wn_is_square(node))
         return (weighing){wn_is_float_activation(node->inputs[0]), 1};
     if (averages(node)) {
         double count =
@@ -93,7 +88,7 @@ static wn_value *mean_at(wn_graph *graph, const wn_value *value, double scale) {
     wn_node node = *value->producer;
     double number;
     wn_node_absorb(graph, graph->cursor, &node);
-    if (is_square(&node))
+    if (wn_is_square(&node))
         return wn_emit_curve(graph, node.inputs[0], scaled_square, &scale);
     if (averages(&node)) {
         node.op = node.op == WN_OP_ReduceSum ? WN_OP_ReduceMean : node.op;
