@@ -128,6 +128,40 @@ static vx_node add_table(graph_builder *builder, const wn_plan_call *call) {
                   output(builder, call));
 }
 
+static vx_node add_product(graph_builder *builder, const wn_plan_call *call) {
+    vx_scalar one = VX_NEW(vxCreateScalar, driver_context(), VX_TYPE_FLOAT32, &(float){1});
+    return VX_NEW(vxTensorMultiplyNode, builder->graph, input(builder, call, 0),
+                  input(builder, call, 1), one, VX_CONVERT_POLICY_SATURATE,
+                  VX_ROUND_POLICY_TO_NEAREST_EVEN, output(builder, call));
+}
+
+static vx_node add_softmax(graph_builder *builder, const wn_plan_call *call) {
+    int rank = builder->plan.tensors[call->output].shape.rank;
+    if (call->integers[0] < 0 || call->integers[0] >= rank)
+        outcome_fail("a softmax in the plan has no such axis");
+    vx_nn_softmax_params_ext_t params = {{1}, rank - 1 - call->integers[0]};
+    return VX_NEW(vxSoftmaxLayer2, builder->graph, input(builder, call, 0), &params.base,
+                  sizeof params, output(builder, call));
+}
+
+static vx_node add_layer_norm(graph_builder *builder, const wn_plan_call *call) {
+    vx_tensor inputs[] = {input(builder, call, 0), input(builder, call, 1),
+                          input(builder, call, 2)};
+    return VX_NEW(vxLayerNormalizationLayer, builder->graph, call->floats[0], 0, inputs,
+                  call->input_count < 3 ? call->input_count : 3, output(builder, call));
+}
+
+static vx_node add_resize(graph_builder *builder, const wn_plan_call *call) {
+    const int32_t *given = call->integers;
+    vx_nn_scale_params_ext_t params = {{given[WN_RESIZE_IS_LINEAR]
+                                            ? VX_INTERPOLATION_BILINEAR
+                                            : VX_INTERPOLATION_NEAREST_NEIGHBOR},
+                                       given[WN_RESIZE_ALIGNS_CORNERS],
+                                       given[WN_RESIZE_HAS_HALF_PIXELS]};
+    return VX_NEW(vxTensorScaleNode, builder->graph, input(builder, call, 0), &params.base,
+                  sizeof params, output(builder, call));
+}
+
 vx_node builder_node(graph_builder *builder, const wn_plan_call *call) {
     static vx_node (*const adders[WN_CALL_KINDS])(graph_builder *, const wn_plan_call *) = {
         [WN_CALL_CONV] = add_conv,
@@ -137,6 +171,10 @@ vx_node builder_node(graph_builder *builder, const wn_plan_call *call) {
         [WN_CALL_PAD] = add_pad,
         [WN_CALL_POOL] = add_pool,
         [WN_CALL_PERMUTE] = add_permute,
-        [WN_CALL_TABLE] = add_table};
+        [WN_CALL_TABLE] = add_table,
+        [WN_CALL_MULTIPLY] = add_product,
+        [WN_CALL_SOFTMAX] = add_softmax,
+        [WN_CALL_LAYER_NORM] = add_layer_norm,
+        [WN_CALL_RESIZE] = add_resize};
     return adders[call->kind](builder, call);
 }

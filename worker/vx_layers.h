@@ -13,6 +13,9 @@ enum {
 
     VX_NN_POOLING_MAX = 0x1b000,
 
+    VX_INTERPOLATION_NEAREST_NEIGHBOR = 0x4000,
+    VX_INTERPOLATION_BILINEAR = 0x4001,
+
     VX_NN_ACTIVATION_LOGISTIC = 0x1d000,
     VX_NN_ACTIVATION_RELU = 0x1d002,
     VX_NN_ACTIVATION_RELU6 = 0x71d001,
@@ -76,6 +79,24 @@ typedef struct {
     vx_scalar pad_const;
 } vx_nn_pad_params_t;
 
+typedef struct {
+    float beta;
+} vx_nn_softmax_params_t;
+
+typedef struct {
+    vx_nn_softmax_params_t base;
+    int32_t axis;
+} vx_nn_softmax_params_ext_t;
+
+typedef struct {
+    vx_enum type;
+} vx_nn_scale_params_t;
+
+typedef struct {
+    vx_nn_scale_params_t base;
+    vx_bool align_corners, half_pixel_centers;
+} vx_nn_scale_params_ext_t;
+
 vx_scalar vxCreateScalar(vx_context context, vx_enum type, const void *value);
 vx_lut vxCreateLUT(vx_context context, vx_enum type, size_t count);
 vx_status vxCopyLUT(vx_lut table, void *data, vx_enum usage, vx_enum memory);
@@ -98,5 +119,13 @@ vx_node vxTensorPermuteNode(vx_graph graph, vx_tensor input, vx_tensor output, u
                             uint32_t rank);
 vx_node vxTensorTableLookupLayer(vx_graph graph, vx_tensor input, vx_lut points, vx_lut values,
                                  vx_tensor output);
+vx_node vxTensorMultiplyNode(vx_graph graph, vx_tensor a, vx_tensor b, vx_scalar scale,
+                             vx_enum overflow, vx_enum rounding, vx_tensor output);
+vx_node vxSoftmaxLayer2(vx_graph graph, vx_tensor input, vx_nn_softmax_params_t *params,
+                        size_t size, vx_tensor output);
+vx_node vxLayerNormalizationLayer(vx_graph graph, float epsilon, int32_t axis, vx_tensor *inputs,
+                                  uint32_t input_count, vx_tensor output);
+vx_node vxTensorScaleNode(vx_graph graph, vx_tensor input, vx_nn_scale_params_t *params,
+                          size_t size, vx_tensor output);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "device/backend.h"
+#include "device/target.h"
 
 #define SDK_FOLDER "sdk-6.57.1"
 
@@ -62,12 +63,12 @@ static wn_status hash_library(const char *path, wn_digest *out_digest) {
     return WN_OK;
 }
 
-static wn_status offer_library(wn_device *device, const char *name, json_t *hashes) {
+static wn_status add_library(wn_device *device, const char *name, bool is_offered, json_t *hashes) {
     WN_SCRATCH(scratch);
     const char *path = wn_arena_printf(&scratch, "%s/lib/%s", device->sdk, name);
     const char *link = wn_arena_printf(&scratch, "%s/%s", device->libraries, name);
     WN_NEED(path && link);
-    if (symlink(path, link) != 0)
+    if (is_offered && symlink(path, link) != 0)
         return wn_fail_errno("cannot create %s", link);
     wn_digest digest;
     WN_TRY(hash_library(path, &digest));
@@ -90,7 +91,13 @@ wn_status wn_simulator_open(wn_device *device) {
 
     json_t *hashes = wn_json_own(arena, json_object());
     WN_NEED(hashes);
-    for (size_t i = 0; i < WN_COUNT(libraries) - !options->has_shaders; i++)
-        WN_TRY(offer_library(device, libraries[i], hashes));
+    /* An NBG holds its shaders, and runs alike without their compiler. So a runtime keeps the
+     * identity that its receipts name, even where that library is now hidden. */
+    const wn_target *chip = wn_target_with_id(options->product_id);
+    for (size_t i = 0; i < WN_COUNT(libraries); i++) {
+        bool is_offered = options->has_shaders || i + 1 < WN_COUNT(libraries);
+        if (is_offered || (chip && chip->once_had_shaders))
+            WN_TRY(add_library(device, libraries[i], is_offered, hashes));
+    }
     return wn_device_identify(device, "simulator", options->product_id, hashes);
 }

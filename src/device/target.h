@@ -7,12 +7,16 @@
 
 #include "base/status.h"
 
+/* The shader core counts only where the device has its compiler, libCLC. */
+enum { WN_ENGINE_NN = 1 << 0, WN_ENGINE_TP = 1 << 1, WN_ENGINE_SHADER = 1 << 2 };
+
 typedef struct {
     const char *name;      /* as --target takes it */
     const char *device;    /* what its makers call it */
     uint32_t product_id;   /* as stamped into an NBG */
     const char *simulator; /* its VSIMULATOR_CONFIG */
-    bool has_shaders;      /* whether the device has a shader compiler, libCLC */
+    unsigned engines;      /* those that a program may use */
+    bool once_had_shaders; /* whether released packages were built with the simulator's compiler */
 
     /* What its NN cores multiply, besides int16 and 8 bits with one scale for each tensor. */
     bool has_float16, has_channel_scales;
@@ -33,6 +37,10 @@ typedef struct {
 } wn_target;
 
 #define WN_DEFAULT_TARGET "wave"
+
+static inline bool wn_target_has(const wn_target *target, unsigned engines) {
+    return (target->engines & engines) == engines;
+}
 
 /* The targets' names in turn, and NULL after the last. */
 const char *wn_target_name_at(size_t index);

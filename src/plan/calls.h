@@ -13,6 +13,12 @@ typedef enum {
     WN_CALL_POOL,       /* x; the maximum of each window */
     WN_CALL_PERMUTE,    /* x; integer i is the input axis that becomes axis i */
     WN_CALL_TABLE,      /* x, then ascending points and their values: F32 constants [1024] */
+
+    /* These need the shader core. */
+    WN_CALL_MULTIPLY,   /* a, b; each has an axis of the result's length, or of one */
+    WN_CALL_SOFTMAX,    /* x; integer 0 is the axis */
+    WN_CALL_LAYER_NORM, /* x, shifts, gains: F32 [1,W]; along W, and float 0 is the epsilon */
+    WN_CALL_RESIZE,     /* x; of the plane */
     WN_CALL_KINDS
 } wn_call_kind;
 
@@ -33,6 +39,9 @@ enum {
 };
 enum { WN_DECONV_EXTRA_H = WN_WINDOW_INTEGERS, WN_DECONV_EXTRA_W }; /* ONNX's output_padding */
 enum { WN_POOL_KERNEL_H = WN_WINDOW_INTEGERS, WN_POOL_KERNEL_W };
+
+/* The integers of RESIZE, each 0 or 1. Without the first it takes the element before each place. */
+enum { WN_RESIZE_IS_LINEAR, WN_RESIZE_ALIGNS_CORNERS, WN_RESIZE_HAS_HALF_PIXELS };
 
 typedef enum {
     WN_ACTIVATION_RELU,

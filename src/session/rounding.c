@@ -69,6 +69,12 @@ static bool only_copies(const wn_node *node) {
            node->op == WN_OP_Clip;
 }
 
+/* The shader core computes in floats of its own, which round a few results the other way. */
+static bool is_shaded(const wn_node *node) {
+    return node->op == WN_OP_Mul || node->op == WN_OP_Softmax ||
+           node->op == WN_OP_LayerNormalization || (node->op == WN_OP_Resize && !wn_selects(node));
+}
+
 /* Whether the NPU may give other integers than the oracle for it. An Add that is left to the
  * driver, such as that of a whole constant tensor, rounds its terms first. */
 static bool is_off_by_steps(const wn_partition *partition, const wn_node *node) {
@@ -76,7 +82,7 @@ static bool is_off_by_steps(const wn_partition *partition, const wn_node *node) 
     if (!y->quant.count)
         return false;
     bool wide = x->type == WAVENN_I16 || y->type == WAVENN_I16;
-    return partition->tabled[y->id] || node->op == WN_OP_Add ||
+    return partition->tabled[y->id] || node->op == WN_OP_Add || is_shaded(node) ||
            (wide && x->quant.count && (x->type != y->type || !only_copies(node)));
 }
 

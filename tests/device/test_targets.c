@@ -30,7 +30,8 @@ static int print_cell(FILE *table, int row, const wn_target *chip) {
     case TYPES: return fprintf(table, " %sint16, 8 bits |", chip->has_float16 ? "FP16, " : "");
     case WIDTHS: return fprintf(table, " %s |", chip->mixes_widths ? "yes" : "no");
     case SCALES: return fprintf(table, " %s |", chip->has_channel_scales ? "yes" : "no");
-    case SHADERS: return fprintf(table, " %s |", chip->has_shaders ? "yes" : "no");
+    case SHADERS:
+        return fprintf(table, " %s |", wn_target_has(chip, WN_ENGINE_SHADER) ? "yes" : "no");
     case PAD: return fprintf(table, " %d |", chip->max_implicit_pad);
     case KERNEL:
         return fprintf(table, " %d%s |", chip->max_kernel,

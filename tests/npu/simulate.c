@@ -13,10 +13,11 @@ static void close_device(void *device) {
 wn_device *simulator_of(wn_arena *arena, const char *target) {
     const wn_target *chip;
     assert_ok(wn_target_find(target, &chip));
-    wn_device *device = open_simulator((wn_device_options){.name = "sim",
-                                                           .product_id = chip->product_id,
-                                                           .simulator = chip->simulator,
-                                                           .has_shaders = chip->has_shaders});
+    wn_device *device =
+        open_simulator((wn_device_options){.name = "sim",
+                                           .product_id = chip->product_id,
+                                           .simulator = chip->simulator,
+                                           .has_shaders = wn_target_has(chip, WN_ENGINE_SHADER)});
     assert_ok(wn_arena_defer(arena, close_device, device));
     return device;
 }

@@ -320,8 +320,6 @@ static void check_random(const char *name, layer *const *layers) {
 static void random_networks(void **state) {
     (void)state;
     for (size_t i = 0; i < WN_COUNT(chips); i++) {
-        if (strcmp(chips[i], "a311d") == 0) /* Its simulator takes 20 seconds for each shader. */
-            continue;
         check_random(chips[i], exact_layers);
         check_random(chips[i], all_layers);
     }

@@ -15,6 +15,7 @@
 #define WEIGHT_BYTE_CYCLES 0.21
 #define SRAM_BYTE_CYCLES 0.1
 #define DDR_BYTE_CYCLES 0.55
+#define SHADER_BYTE_CYCLES 0.26 /* the vendor's price, whatever the arithmetic */
 #define RESIZE_PASSES 7.0
 #define MOST_BYTES_IN_SRAM (128 * 1024.0)
 
@@ -85,6 +86,23 @@ static double clamp(const wn_target *target, const wn_node *node, tensor x, tens
     return cycles + (passes ? passes + 1 : 0) * convolve(target, y, y, 0, 0);
 }
 
+static double shade(tensor x, tensor y) {
+    return START_CYCLES + (bytes_of(x) + bytes_of(y)) * SHADER_BYTE_CYCLES;
+}
+
+/* Without a shader, as the rewrite integer_product does it: each factor has a table, a place in a
+ * sum of int16, and about one part of the result's table. */
+double wn_npu_factor_cycles(const wn_target *target, const wn_node *product, size_t input,
+                            size_t input_bytes, size_t output_bytes) {
+    tensor x = {(double)wn_shape_count(&product->inputs[input]->shape), (double)input_bytes};
+    tensor y = {(double)wn_shape_count(&product->outputs[0]->shape), (double)output_bytes};
+    if (wn_target_has(target, WN_ENGINE_SHADER))
+        return shade(x, (tensor){y.count / 2, y.size}) +
+               (x.size == y.size ? 0 : convert(target, x, in_int16(x)));
+    return look_up(target, x, in_int16(x)) + 2 * convolve(target, in_int16(y), in_int16(y), 0, 0) +
+           look_up(target, in_int16(y), y);
+}
+
 static bool is_affine(const wn_node *node) {
     bool has_constant = node->input_count == 2 && (node->inputs[0]->data || node->inputs[1]->data);
     return node->op == WN_OP_BatchNormalization ||
@@ -109,6 +127,8 @@ double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_
     case WN_OP_Clip:
     case WN_OP_Min:
     case WN_OP_Max: return clamp(target, node, x, y);
+    case WN_OP_Softmax:
+    case WN_OP_LayerNormalization: return shade(x, y);
     case WN_OP_Concat: return traffic(y);
     case WN_OP_Resize: return RESIZE_PASSES * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
     case WN_OP_MaxPool:

@@ -13,4 +13,8 @@
 double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_bytes,
                      size_t output_bytes);
 
+/* The same for a product of two activations: the share that goes with one of its inputs. */
+double wn_npu_factor_cycles(const wn_target *target, const wn_node *product, size_t input,
+                            size_t input_bytes, size_t output_bytes);
+
 #endif

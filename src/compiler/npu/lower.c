@@ -8,16 +8,32 @@
  * cycles. */
 enum { MOST_DENSE_DEPTH = 2048 };
 
-/* NULL if the NPU has none. */
-static const wn_lowering *lowering_of(const wn_node *node) {
-    static const wn_lowering *const lowerings[WN_OP_COUNT] = {
-        [WN_OP_Conv] = &wn_lower_conv,        [WN_OP_ConvTranspose] = &wn_lower_conv_transpose,
-        [WN_OP_MaxPool] = &wn_lower_max_pool, [WN_OP_Relu] = &wn_lower_relu,
-        [WN_OP_Add] = &wn_lower_add,          [WN_OP_Transpose] = &wn_lower_transpose,
-        [WN_OP_Concat] = &wn_lower_concat,    [WN_OP_Split] = &wn_lower_split,
-        [WN_OP_Slice] = &wn_lower_slice,      [WN_OP_Pad] = &wn_lower_pad,
-        [WN_OP_Lookup] = &wn_lower_lookup};
-    return wn_is_reshape(node) || wn_is_cast(node) ? &wn_lower_reshape : lowerings[node->op];
+typedef struct {
+    const wn_lowering *lowering;
+    unsigned engines; /* that it needs; copies are the NN engine's */
+} row;
+
+/* NULL if the target's engines have none. */
+static const wn_lowering *lowering_of(const wn_target *target, const wn_node *node) {
+    static const row rows[WN_OP_COUNT] = {
+        [WN_OP_Conv] = {&wn_lower_conv, WN_ENGINE_NN},
+        [WN_OP_ConvTranspose] = {&wn_lower_conv_transpose, WN_ENGINE_NN | WN_ENGINE_TP},
+        [WN_OP_MaxPool] = {&wn_lower_max_pool, WN_ENGINE_NN | WN_ENGINE_TP},
+        [WN_OP_Relu] = {&wn_lower_relu, WN_ENGINE_NN | WN_ENGINE_TP},
+        [WN_OP_Add] = {&wn_lower_add, WN_ENGINE_NN},
+        [WN_OP_Reshape] = {&wn_lower_reshape, WN_ENGINE_NN},
+        [WN_OP_Transpose] = {&wn_lower_transpose, WN_ENGINE_TP},
+        [WN_OP_Concat] = {&wn_lower_concat, WN_ENGINE_NN},
+        [WN_OP_Split] = {&wn_lower_split, WN_ENGINE_NN},
+        [WN_OP_Slice] = {&wn_lower_slice, WN_ENGINE_NN},
+        [WN_OP_Pad] = {&wn_lower_pad, WN_ENGINE_TP},
+        [WN_OP_Lookup] = {&wn_lower_lookup, WN_ENGINE_TP},
+        [WN_OP_Mul] = {&wn_lower_product, WN_ENGINE_SHADER},
+        [WN_OP_Softmax] = {&wn_lower_softmax, WN_ENGINE_SHADER},
+        [WN_OP_LayerNormalization] = {&wn_lower_layer_norm, WN_ENGINE_SHADER},
+        [WN_OP_Resize] = {&wn_lower_resize, WN_ENGINE_SHADER}};
+    const row *found = &rows[wn_is_reshape(node) || wn_is_cast(node) ? WN_OP_Reshape : node->op];
+    return wn_target_has(target, found->engines) ? found->lowering : NULL;
 }
 
 static bool is_tabled(const wn_tables *tables, const wn_node *node) {
@@ -97,6 +113,8 @@ static const char *why_not_convolving(const wn_target *target, const wn_node *no
 /* The values inside a table never exist on the NPU, so only its ends count. */
 static const char *why_not_tabled(const wn_target *target, const wn_tables *tables,
                                   const wn_value *value) {
+    if (!wn_target_has(target, WN_ENGINE_TP))
+        return "tables need the TP engine";
     const char *reason = why_not_held(target, tables->roots[value->id]);
     if (reason || !tables->leaves[value->id] || (reason = why_not_held(target, value)))
         return reason;
@@ -108,9 +126,10 @@ static const char *why_not_tabled(const wn_target *target, const wn_tables *tabl
 const char *wn_npu_why_not(const wn_target *target, const wn_tables *tables, const wn_node *node) {
     if (is_tabled(tables, node))
         return why_not_tabled(target, tables, node->outputs[0]);
-    const wn_lowering *lowering = lowering_of(node);
+    const wn_lowering *lowering = lowering_of(target, node);
     const char *reason = lowering ? NULL : why_no_lowering(node);
-    if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat)
+    if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat &&
+        node->op != WN_OP_Mul)
         reason = "its input is a constant";
     reason = reason ? reason : why_not_any(target, node->inputs, node->input_count);
     reason = reason ? reason : why_not_any(target, node->outputs, node->output_count);
@@ -172,7 +191,7 @@ wn_status wn_lower_partition(wn_arena *arena, const wn_target *target, wn_partit
     WN_EACH_NODE (node, graph) {
         builder.node = node;
         const wn_lowering *lowering =
-            is_tabled(&builder.tables, node) ? &wn_lower_table : lowering_of(node);
+            is_tabled(&builder.tables, node) ? &wn_lower_table : lowering_of(target, node);
         if (!lowering)
             return wn_at_node(wn_fail(WAVENN_INTERNAL, "it was parted from its table"), node);
         lowering->lower(&builder, node);

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const wn_graph *graph;
     entry *entries; /* by source node */
-    uint64_t cycles, operations[CPU];
+    uint64_t cycles, operations[CPU], unpriced;
 } tally;
 
 static void place(const tally *counts, const wn_node *node, engine where, const char *reason) {
@@ -103,6 +103,7 @@ static wn_status count_operations(tally *counts, const wn_partition *partition,
             where++;
         counts->cycles += operation->cycles;
         counts->operations[where]++;
+        counts->unpriced += where == SH || !operation->cycles;
         charge(counts, wn_operation_node(partition, compiled, i), fused, where, operation->cycles);
     }
     return WN_OK;
@@ -128,7 +129,7 @@ static const char *reason_of(wn_arena *arena, const entry *source, bool is_compi
     if (source->where == NOWHERE)
         return "it was folded away";
     if (source->where == SH)
-        return "the driver put it on the shader core";
+        return "it runs on the shader core, whose arithmetic is unpriced";
     if (source->host && !source->cycles)
         return wn_arena_printf(arena, "it runs as part of '%s'", source->host->name);
     if (source->where == NO_OPERATION && is_compiled)
@@ -150,7 +151,8 @@ wn_status wn_program_report(wn_arena *arena, const wn_program *program, const wn
             WN_TRY(count_operations(&counts, &program->partitions[i], &compiled[i]));
     }
     WN_NEED(*out_report = wn_json_own(
-                arena, json_pack("{sI,s{sI,sI,sI},sf,si,s[]}", "cycles", (json_int_t)counts.cycles,
+                arena, json_pack("{sI,sI,s{sI,sI,sI},sf,si,s[]}", "cycles",
+                                 (json_int_t)counts.cycles, "unpriced", (json_int_t)counts.unpriced,
                                  "engines", "NN", (json_int_t)counts.operations[NN], "TP",
                                  (json_int_t)counts.operations[TP], "SH",
                                  (json_int_t)counts.operations[SH], "npu_mac_fraction",

@@ -9,6 +9,8 @@
 /* A new object, owned by `arena`:
  *
  *     cycles            the vendor's estimate for all NPU partitions
+ *     unpriced          the number of operations whose work that leaves out: those with no cycles,
+ *                       and the shader core's, whose cycles go by their bytes alone
  *     engines           {"NN", "TP", "SH"}: counts of the driver's operations
  *     npu_mac_fraction  of the source's multiply-accumulates
  *     partitions        the number of NPU partitions

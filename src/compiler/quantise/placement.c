@@ -2,8 +2,10 @@
  * can do, and the linear ones that lead to the first layers. */
 #include "compiler/quantise/placement.h"
 
+#include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/union_find.h"
+#include "device/target.h"
 
 /* An added constant that is this much larger than the activation is a mask. */
 #define MASK_RATIO 256
@@ -19,6 +21,7 @@ typedef struct {
     const wn_graph *graph;
     const wn_observation *seen;
     const bool *floats;
+    unsigned engines;
     wn_tables tables;
     fact *facts;        /* by id */
     wn_set_link *links; /* of the values that share a scale */
@@ -65,6 +68,22 @@ static bool stays_float(const chooser *p, const wn_node *node) {
     return any;
 }
 
+/* A final product with an input of the model, such as a mask's, would round that for nothing. */
+static bool is_integer_product(const chooser *p, const wn_node *node) {
+    return node->op == WN_OP_Mul && activation_count(node) == 2 &&
+           (p->facts[node->outputs[0]->id].before_layer ||
+            (p->facts[node->inputs[0]->id].after_layer &&
+             p->facts[node->inputs[1]->id].after_layer));
+}
+
+static bool suits_shader(const chooser *p, const wn_node *node) {
+    if (!(p->engines & WN_ENGINE_SHADER))
+        return false;
+    if (node->op == WN_OP_Softmax)
+        return p->facts[node->outputs[0]->id].before_layer;
+    return node->op == WN_OP_LayerNormalization && wn_is_plain_layer_norm(node);
+}
+
 static bool is_light(const chooser *p, const wn_node *node) {
     const wn_value *result = node->outputs[0];
     /* A port that is quantised already keeps its conversion. */
@@ -78,7 +97,8 @@ static bool is_light(const chooser *p, const wn_node *node) {
     if (node->op == WN_OP_Min || node->op == WN_OP_Max)
         return activation_count(node) == 1 || p->tables.roots[result->id];
     return is_linear(node) || p->tables.roots[result->id] || node->op == WN_OP_Relu ||
-           (node->op == WN_OP_PRelu && node->inputs[1]->data);
+           (node->op == WN_OP_PRelu && node->inputs[1]->data) || is_integer_product(p, node) ||
+           suits_shader(p, node);
 }
 
 static void mark_outputs(const chooser *p, const wn_node *node) {
@@ -153,8 +173,9 @@ static void place(const chooser *p) {
     }
 }
 
-/* A table costs the NPU more than it costs the CPU on elements that it must convert anyway. And a
- * Concat would give its parts one scale, only for that to be undone. */
+/* A table costs the NPU more than it costs the CPU on elements that it must convert anyway. A
+ * Concat would give its parts one scale, and a Softmax lose its small shares, only for that to be
+ * undone. */
 static void leave_to_host(const chooser *p) {
     for (const wn_node *node = p->graph->last; node; node = node->previous) {
         const fact *result = node->outputs[0] ? &p->facts[node->outputs[0]->id] : NULL;
@@ -164,7 +185,8 @@ static void leave_to_host(const chooser *p) {
         for (size_t i = 0; i < node->input_count; i++) {
             const wn_value *input = node->inputs[i];
             if (input && p->facts[input->id].integer &&
-                (p->tables.roots[input->id] || input->producer->op == WN_OP_Concat))
+                (p->tables.roots[input->id] || input->producer->op == WN_OP_Concat ||
+                 input->producer->op == WN_OP_Softmax))
                 p->facts[input->id].for_host = true;
         }
     }
@@ -217,9 +239,10 @@ static void number_groups(const chooser *p, wn_integer_placement *placement) {
 }
 
 wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
-                            const bool *floats, wn_integer_placement *out_placement) {
+                            const bool *floats, unsigned engines,
+                            wn_integer_placement *out_placement) {
     WN_SCRATCH(scratch);
-    chooser p = {graph, seen, floats};
+    chooser p = {graph, seen, floats, engines};
     WN_TRY(wn_tables_find(arena, graph, &p.tables));
     WN_TRY(wn_tables_fill(arena, graph, &p.tables));
     WN_NEW(&scratch, p.facts, graph->value_count);

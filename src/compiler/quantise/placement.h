@@ -17,9 +17,11 @@ typedef struct {
     size_t group_count;
 } wn_integer_placement;
 
-/* `floats` marks, by id, values that no node in integers may read or write. It may be NULL. */
+/* `floats` marks, by id, values that no node in integers may read or write. It may be NULL.
+ * `engines` are the target's. */
 wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
-                            const bool *floats, wn_integer_placement *out_placement);
+                            const bool *floats, unsigned engines,
+                            wn_integer_placement *out_placement);
 
 /* The group whose width a layer's weights have. WN_NO_GROUP for a float layer, or another node. */
 size_t wn_layer_group(const wn_integer_placement *placement, const wn_node *node);

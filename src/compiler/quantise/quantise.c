@@ -169,8 +169,8 @@ static bool has_layers(const wn_graph *graph) {
 /* Chips without channel scales are those whose 8-bit type is uint8. */
 static wn_scheme scheme_for(const wn_graph *graph, const wn_target *target, int precision) {
     if (precision == WN_I8 || (precision == WN_MIXED && target->has_channel_scales))
-        return (wn_scheme){graph, NULL, WAVENN_I8, target->has_channel_scales};
-    return (wn_scheme){graph, NULL, WAVENN_U8};
+        return (wn_scheme){graph, NULL, WAVENN_I8, target->has_channel_scales, target->engines};
+    return (wn_scheme){graph, NULL, WAVENN_U8, false, target->engines};
 }
 
 static wn_status study(wn_search *s, const wn_graph *graph) {

@@ -15,12 +15,27 @@ typedef struct {
     double *extra; /* by group: the cycles that widening it would add */
 } estimate;
 
+/* A product's operands may differ in size, and each has the cycles that its own width decides. */
+static wn_status list_product(wn_arena *arena, const size_t *groups, const wn_target *target,
+                              const wn_node *node, estimate *self) {
+    for (size_t i = 0; i < 2; i++) {
+        operation factor = {groups[node->inputs[i]->id], groups[node->outputs[0]->id]};
+        for (size_t in = 0; in < WN_WIDTHS; in++)
+            for (size_t out = 0; out < WN_WIDTHS; out++)
+                factor.cycles[in][out] = wn_npu_factor_cycles(target, node, i, in + 1, out + 1);
+        WN_APPEND(arena, self->operations, self->operation_count, factor);
+    }
+    return WN_OK;
+}
+
 /* A table's last node stands for it all, and a node with several inputs is shared among them. */
 static wn_status list_node(wn_arena *arena, const wn_integer_placement *placement,
                            const wn_target *target, const wn_node *node, estimate *self) {
     const size_t *groups = placement->groups;
     size_t id = node->outputs[0]->id, first = self->operation_count;
     const wn_value *root = placement->tables.roots[id];
+    if (!root && node->op == WN_OP_Mul && !node->inputs[0]->data && !node->inputs[1]->data)
+        return list_product(arena, groups, target, node, self);
     for (size_t i = 0; i < (root ? 1 : node->input_count); i++) {
         const wn_value *input = root ? root : node->inputs[i];
         if (input && groups[input->id] != WN_NO_GROUP)
