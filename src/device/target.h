@@ -26,6 +26,7 @@ typedef struct {
     bool has_int16_depthwise; /* the same for int16 */
     int max_implicit_pad;     /* the most zeros that a convolution makes on one side of its input */
     int max_kernel;           /* the most taps along a side of a two-dimensional kernel */
+    int max_side;             /* of a plane that it convolves; a longer one takes a shader */
     bool shuffles_on_shader;  /* the input of a dense convolution with a stride of 2 */
     bool miswrites_columns;   /* of a view that has several rows and is not the whole width */
     bool has_long_rows;  /* whether a kernel of one row may be longer, and stay on the NN engine */

@@ -32,6 +32,15 @@ static sketch empty_sketch(wn_arena *arena) {
     return net;
 }
 
+static wn_fitted *fitted_whole(wn_arena *arena, const wn_graph *graph, const char *chip) {
+    wn_passes passes = {0};
+    wn_fitted *fitted = wn_arena_alloc(arena, 1, sizeof *fitted);
+    require(fitted);
+    assert_ok(wn_target_find(chip, &passes.target));
+    assert_ok(wn_passes_fit(&passes, arena, graph, (wn_fit){true, true}, fitted));
+    return fitted;
+}
+
 typedef struct {
     double steps; /* from the oracle, on the graph that the passes made */
     int shaded, unpriced;
@@ -42,7 +51,7 @@ static outcome simulate(const wn_graph *graph, const char *chip) {
     wn_device *device = simulator_of(&arena, chip);
     wn_npu_build build;
     assert_ok(
-        wn_npu_compile(&arena, device, fitted_to(&arena, graph, chip, true), false, NULL, &build));
+        wn_npu_compile(&arena, device, fitted_whole(&arena, graph, chip), false, NULL, &build));
     assert_ok(wn_program_check_strict(build.program));
     assert_int_equal(json_integer_value(json_object_get(build.report, "partitions")), 1);
     const json_t *engines = json_object_get(build.report, "engines");
@@ -55,7 +64,7 @@ static double steps_lost_by_passes(const wn_graph *graph, const char *chip) {
     WN_SCRATCH(arena);
     wn_tensors inputs = random_inputs(&arena, graph, 1), expected, actual;
     assert_ok(wn_oracle_run(&arena, graph, inputs, &expected));
-    assert_ok(wn_oracle_run(&arena, fitted_to(&arena, graph, chip, true)->graph, inputs, &actual));
+    assert_ok(wn_oracle_run(&arena, fitted_whole(&arena, graph, chip)->graph, inputs, &actual));
     double worst = 0;
     for (size_t i = 0; i < expected.count; i++) {
         const wn_tensor *got = &actual.items[i], *wanted = &expected.items[i];
@@ -132,22 +141,22 @@ static void logarithms_need_no_shader(void **state) {
     }
 }
 
-/* The result has a 500th of the range that its factors allow, and neither of those has a sign. */
+/* The result has a 256th of the range that its factors allow, and neither of those has a sign. */
 static void a_nearly_shut_gate_keeps_its_precision(void **state) {
     (void)state;
     WN_SCRATCH(arena);
     sketch net = empty_sketch(&arena);
     wn_value *x = new_input(&net, WN_SHAPE(1, 8, 6, 6), true, -250, 250);
-    wn_value *gate = new_input(&net, WN_SHAPE(1, 8, 1, 1), false, -8, 0);
-    gate = stored(&net, WN_EMIT(net.graph, WN_OP_Sigmoid, WN_IN(gate)), true, 0, 1.9);
+    wn_value *gate = new_input(&net, WN_SHAPE(1, 8, 6, 6), false, -7, 0);
+    gate = stored(&net, WN_EMIT(net.graph, WN_OP_Sigmoid, WN_IN(gate)), false, 0, 1);
     wn_value *y = WN_EMIT(net.graph, WN_OP_Mul, WN_IN(gate, relu_layer(&net, x)));
     wn_graph *graph = finish_sketch(&net, WN_IN(stored(&net, y, true, 0, 0.99)));
     size_t tables = 0;
-    WN_EACH_NODE (node, fitted_to(&arena, graph, "a311d", true)->graph)
+    WN_EACH_NODE (node, fitted_whole(&arena, graph, "a311d")->graph)
         tables += node->op == WN_OP_Log;
     assert_int_equal(tables, 2);
     assert_true(steps_lost_by_passes(graph, "a311d") <= WIDE_STEPS);
-    assert_true(simulate(graph, "a311d").steps <= 2 * WIDE_STEPS);
+    assert_true(simulate(graph, "a311d").steps <= WIDE_STEPS);
 }
 
 /* Its divisor takes both signs, and is never zero. */
@@ -203,7 +212,7 @@ static void placement_heeds_the_engines(void **state) {
     sketch net = empty_sketch(&arena);
     wn_value *x = copied(&net, softmax_of(&net, WN_SHAPE(1, 4, 6, 6), 1, 0));
     x = wn_stored_like(WN_EMIT(net.graph, WN_OP_Softmax, WN_IN(x)), x);
-    wn_fitted *fitted = fitted_to(&arena, finish_sketch(&net, WN_IN(x)), "imx8mp", true);
+    wn_fitted *fitted = fitted_whole(&arena, finish_sketch(&net, WN_IN(x)), "imx8mp");
     assert_int_equal(nodes_on_the_cpu(fitted, WN_OP_Softmax), 1); /* the final one */
     wn_target bare = *fitted->target;
     bare.engines &= ~(unsigned)WN_ENGINE_SHADER;
@@ -233,7 +242,7 @@ static void a_layer_norm_is_shaded_and_unpriced(void **state) {
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
         wn_value *rows = layer_norm_of(&net, WN_SHAPE(1, 9, 48), 2, 3 * i);
-        wn_value *planes = layer_norm_of(&net, WN_SHAPE(2, 3, 5, 7), 1, 1 + i);
+        wn_value *planes = layer_norm_of(&net, WN_SHAPE(2, 3, 5, 7), 1, 2 * i);
         outcome found = simulate(finish_sketch(&net, WN_IN(rows, planes)), with_shaders[i]);
         assert_int_equal(found.shaded, 2);
         assert_int_equal(found.unpriced, 2);
@@ -284,12 +293,31 @@ static void strides_of_int16_need_no_shader(void **state) {
     assert_right_on_the_a311d(&net, WN_IN(dense, random_conv(&net, net.maps[0], 4, 4, window)));
 }
 
+static void strided_kernels_of_few_channels_need_no_shader(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 3, 8, 10));
+    wn_window large = {{5, 5}, {2, 2}, {1, 1}, {2, 2}, {2, 2}}, oblong = {{3, 2}, {2, 2}, {1, 1}};
+    wn_value *first = random_conv(&net, net.maps[0], 3, 3, large);
+    assert_right_on_the_a311d(&net, WN_IN(first, random_conv(&net, net.maps[0], 3, 3, oblong)));
+}
+
 static void a_global_pool_of_many_channels_needs_no_shader(void **state) {
     (void)state;
     WN_SCRATCH(arena);
     sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 1280, 7, 7));
     wn_value *mean = WN_EMIT(net.graph, WN_OP_GlobalAveragePool, WN_IN(net.maps[0]));
     assert_right_on_the_a311d(&net, WN_IN(stored(&net, mean, false, -0.3, 0.4)));
+}
+
+/* Its plane, as one column, has more rows than the NN engine takes. */
+static void doubling_a_large_plane_needs_no_shader(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 2, 96, 96));
+    wn_value *sizes = wn_graph_ints(net.graph, (int64_t[]){1, 2, 192, 192}, 4);
+    wn_value *y = WN_EMIT(net.graph, WN_OP_Resize, WN_IN(net.maps[0], NULL, NULL, sizes));
+    assert_right_on_the_a311d(&net, WN_IN(copied(&net, y)));
 }
 
 int main(void) {
@@ -303,6 +331,8 @@ int main(void) {
         cmocka_unit_test(placement_heeds_the_engines),
         cmocka_unit_test(a_layer_norm_is_shaded_and_unpriced),
         cmocka_unit_test(only_a_resize_too_long_for_convolutions_is_shaded),
+        cmocka_unit_test(doubling_a_large_plane_needs_no_shader),
+        cmocka_unit_test(strided_kernels_of_few_channels_need_no_shader),
         cmocka_unit_test(strides_of_int16_need_no_shader),
         cmocka_unit_test(a_global_pool_of_many_channels_needs_no_shader)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,7 @@ def whole(wavenn, sdk, tmp_path):
 )
 def test_gates_stay_in_the_partition(sdk, quantise, whole, tmp_path, target, precision):
     model = gated(tmp_path / "m.onnx")
-    flags = ["--target", target]
+    flags = ["--target", target, "--mode", "strict"]
     result = whole(quantise(model, SHAPE, *flags, precision=precision, command="compile"))
     assert result["engines"]["SH"] == result["unpriced"] == (2 if target in WITH_SHADERS else 0)
     expected = models.peer_answer(model, models.sample(SHAPE, 1))
@@ -72,7 +72,8 @@ def test_a_product_that_comes_quantised_stays_too(wavenn, sdk, whole, tmp_path, 
     )
     gate = net.rounded(net.node("Sigmoid", gate), 1 / 256, 0, np.uint8)
     net.rounded(net.node("Mul", value, gate, name="unit"), 0.04, 110, np.uint8)
-    wavenn("compile", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p", "--target", target)
+    flags = ["--target", target, "--mode", "strict"]
+    wavenn("compile", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p", *flags)
     assert engines_of(whole(tmp_path / "p"))["unit"] == ("SH" if target in WITH_SHADERS else "NN")
 
 

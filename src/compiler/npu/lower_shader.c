@@ -47,11 +47,13 @@ static void call_into(wn_builder *builder, wn_plan_call call, const wn_value *y,
     wn_builder_written(builder, result, y);
 }
 
-/* A call whose first input is the node's. Where the two ends differ in width, it works in int16. */
-static void shade(wn_builder *builder, wn_plan_call call, wn_shape before, wn_shape after) {
+/* A call whose first input is the node's. It works in int16 if either end does, or `widens`. */
+static void shade(wn_builder *builder, wn_plan_call call, wn_shape before, wn_shape after,
+                  bool widens) {
     const wn_value *x = builder->node->inputs[0], *y = builder->node->outputs[0];
-    call.inputs[0] = operand(builder, x, before, is_wide(y));
-    call_into(builder, call, y, after, is_wide(x));
+    widens |= is_wide(x) || is_wide(y);
+    call.inputs[0] = operand(builder, x, before, widens);
+    call_into(builder, call, y, after, widens);
 }
 
 static const char *why_not_shaded(const wn_node *node, wn_shape shape) {
@@ -125,7 +127,7 @@ static const char *why_not_softmax(const wn_target *target, const wn_node *node)
 static void lower_softmax(wn_builder *builder, const wn_node *node) {
     int axis;
     wn_shape shape = softmax_shape(node, &axis);
-    shade(builder, (wn_plan_call){WN_CALL_SOFTMAX, 1, .integers = {axis}}, shape, shape);
+    shade(builder, (wn_plan_call){WN_CALL_SOFTMAX, 1, .integers = {axis}}, shape, shape, false);
 }
 
 const wn_lowering wn_lower_softmax = {why_not_softmax, lower_softmax};
@@ -169,12 +171,14 @@ static uint32_t add_row(wn_builder *builder, const wn_value *constant, int64_t l
                                   .data = {(const uint8_t *)row, (size_t)length * sizeof *row}});
 }
 
+/* In 8 bits the driver's shader is right only for rows of whole vectors. */
 static void lower_layer_norm(wn_builder *builder, const wn_node *node) {
+    enum { VECTOR = 16 };
     wn_shape shape = rows_of(node);
     wn_plan_call call = {WN_CALL_LAYER_NORM, 3, .floats = {wn_node_float(node, "epsilon", 1e-5f)}};
     call.inputs[1] = add_row(builder, wn_node_input(node, 2), shape.dims[3]);
     call.inputs[2] = add_row(builder, node->inputs[1], shape.dims[3]);
-    shade(builder, call, shape, shape);
+    shade(builder, call, shape, shape, shape.dims[3] % VECTOR != 0);
 }
 
 const wn_lowering wn_lower_layer_norm = {why_not_layer_norm, lower_layer_norm};
@@ -231,7 +235,7 @@ static void lower_resize(wn_builder *builder, const wn_node *node) {
     call.integers[WN_RESIZE_ALIGNS_CORNERS] = maps_places(node, "align_corners");
     call.integers[WN_RESIZE_HAS_HALF_PIXELS] = maps_places(node, "half_pixel");
     shade(builder, call, wn_npu_shape(&node->inputs[0]->shape),
-          wn_npu_shape(&node->outputs[0]->shape));
+          wn_npu_shape(&node->outputs[0]->shape), false);
 }
 
 const wn_lowering wn_lower_resize = {why_not_resize, lower_resize};

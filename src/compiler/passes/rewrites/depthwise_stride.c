@@ -64,6 +64,15 @@ static bool halves(const wn_window *window) {
     return window->stride[0] == 2 && window->stride[1] == 2 && !wn_window_is_dilated(window);
 }
 
+/* Even a depthwise convolution is shuffled if its kernel is oblong, or large for its few channels.
+ */
+static bool has_awkward_kernel(const wn_node *node, const wn_window *window) {
+    int64_t least = WN_MIN(window->kernel[0], window->kernel[1]);
+    int64_t most = WN_MAX(window->kernel[0], window->kernel[1]);
+    return wn_is_depthwise(node) && least > 1 &&
+           (least != most || (most > 3 && node->inputs[0]->shape.dims[1] <= most));
+}
+
 static bool fits(const wn_node *node, int limit) {
     (void)limit;
     wn_window window;
@@ -73,7 +82,8 @@ static bool fits(const wn_node *node, int limit) {
     if (!halves(&window))
         return true;
     /* In int16 the depthwise convolution would need the shader too. */
-    return wn_type_size(x->type) == 1 && !(wn_is_depthwise(node) && wn_extent(x, 1) % 2 == 0);
+    return wn_type_size(x->type) == 1 &&
+           (!wn_is_depthwise(node) || wn_extent(x, 1) % 2 || has_awkward_kernel(node, &window));
 }
 
 static void apply(wn_graph *graph, wn_node *node, int limit) {
@@ -81,7 +91,7 @@ static void apply(wn_graph *graph, wn_node *node, int limit) {
     wn_window_of(node, &given);
     if (halves(&given) && wn_node_int(node, "group", 1) == 1)
         wn_graph_replace(graph, node->outputs[0], convolve_blocks(graph, node, &given));
-    else if (halves(&even) && wn_is_depthwise(node))
+    else if (halves(&even) && wn_is_depthwise(node) && !has_awkward_kernel(node, &even))
         wn_graph_replace(graph, node->outputs[0], convolve_even(graph, node, even));
     else
         wn_remove_stride(graph, node, limit);
