@@ -59,7 +59,9 @@ def test_gates_stay_in_the_partition(sdk, quantise, whole, tmp_path, target, pre
     result = whole(quantise(model, SHAPE, *flags, precision=precision, command="compile"))
     assert result["engines"]["SH"] == result["unpriced"] == (2 if target in WITH_SHADERS else 0)
     expected = models.peer_answer(model, models.sample(SHAPE, 1))
-    assert models.snr(np.load(tmp_path / "y.npz")["y"], expected) > (24 if precision == "u8" else 50)
+    assert models.snr(np.load(tmp_path / "y.npz")["y"], expected) > (
+        24 if precision == "u8" else 50
+    )
 
 
 @pytest.mark.parametrize("target", ["a311d", "imx8mp"])
@@ -67,7 +69,9 @@ def test_a_product_that_comes_quantised_stays_too(wavenn, sdk, whole, tmp_path, 
     net = Sketch(SHAPE)
     x = net.rounded("x", 0.03, 128, np.uint8)
     value, gate = (
-        net.rounded(net.quantised_conv(x, 0.03, net.weights(8, 8, 1), np.uint8), 0.05, 120, np.uint8)
+        net.rounded(
+            net.quantised_conv(x, 0.03, net.weights(8, 8, 1), np.uint8), 0.05, 120, np.uint8
+        )
         for _ in range(2)
     )
     gate = net.rounded(net.node("Sigmoid", gate), 1 / 256, 0, np.uint8)

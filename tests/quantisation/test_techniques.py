@@ -198,7 +198,7 @@ def test_a_gate_that_the_host_reads_is_not_rounded(calibrate):
     net = Sketch(SHAPE)
     y = net.conv("x", net.weights(8, 8, 1))
     gate = net.node("Sigmoid", net.conv("x", net.weights(8, 8, 1), name="logits"), name="gate")
-    net.conv(net.node("Mul", y, gate), net.weights(8, 8, 1))
+    net.conv(net.node("MatMul", y, gate), net.weights(8, 8, 1))
     _, package = calibrate(net, noise())
     rounded = {scale["name"] for scale in models.parameters_of(package, "quantise")["scales"]}
     assert "logits" in rounded and "gate" not in rounded
