@@ -81,6 +81,10 @@ void cli_print_placement(cli_call *call, const json_t *summary) {
     if (wn_number(summary, "cycles"))
         cli_print(call, "  %-10s %s (the vendor's estimate, not a measurement)\n", "cycles",
                   grouped(wn_number(summary, "cycles")).text);
+    double unpriced = wn_number(summary, "unpriced");
+    if (unpriced)
+        cli_print(call, "  %-10s %.0f operation%s, whose arithmetic that estimate leaves out\n",
+                  "unpriced", unpriced, unpriced == 1 ? "" : "s");
     const json_t *estimate = json_object_get(summary, "estimate");
     if (json_is_object(estimate))
         cli_print(call,

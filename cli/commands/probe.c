@@ -51,7 +51,7 @@ static wn_status choose_device(const job *work, wn_device_options *options) {
     if (target) {
         options->product_id = target->product_id;
         options->simulator = target->simulator;
-        options->has_shaders = target->has_shaders;
+        options->has_shaders = wn_target_has(target, WN_ENGINE_SHADER);
     }
     return WN_OK;
 }

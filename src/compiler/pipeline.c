@@ -38,6 +38,8 @@ typedef struct {
 } pass_list;
 
 static pass_list passes_for(const wn_target *chip) {
+    bool has_shaders = wn_target_has(chip, WN_ENGINE_SHADER);
+    int padded_taps = WN_MIN(chip->max_kernel, chip->max_implicit_pad + 1);
     return (pass_list){{
         {&wn_rewrite_stream, STREAMED, ANY_CHIP},
         {&wn_rewrite_expand_qlinear, QDQ, ANY_CHIP},
@@ -85,13 +87,16 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_clamp_by_saturation, ALWAYS, ANY_CHIP},
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
-        {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP, chip->max_side},
         {&wn_rewrite_plain_moves, WHOLE, chip->has_float16},
         {&wn_rewrite_reduce_axes, WHOLE, chip->has_float16, chip->max_kernel},
-        {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP,
-         WN_MIN(chip->max_kernel, chip->max_implicit_pad + 1)},
+        {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
         {&wn_rewrite_sink_transposes, ALWAYS, ANY_CHIP},
+        /* Only now, as sinking would join its tables to their neighbours. */
+        {&wn_rewrite_integer_product, WHOLE, ANY_CHIP, has_shaders},
+        {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
+        {&wn_rewrite_shallow_mean, ALWAYS, !chip->has_depthwise},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
         {&wn_rewrite_pad_to_concat, ALWAYS, ANY_CHIP},
         {&wn_rewrite_undilate_deconv, WHOLE, ANY_CHIP},
@@ -105,6 +110,8 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_stack_taps, ALWAYS, !chip->has_long_rows, chip->max_kernel},
         {&wn_rewrite_unstride, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_depthwise_stride, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
+        {&wn_rewrite_unstride_int16, ALWAYS, chip->shuffles_on_shader && !has_shaders,
+         chip->max_kernel},
         {&wn_rewrite_undilate, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_undilate_uneven, ALWAYS, !chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},

@@ -154,12 +154,12 @@ static wn_status check_target(visit *self) {
 static wn_status check_shaders(visit *self) {
     const wn_target *target = wn_target_with_id(self->product_id);
     if (wn_reading_of(self->snapshot.libraries, "libCLC.so"))
-        return target && !target->has_shaders
+        return target && !wn_target_has(target, WN_ENGINE_SHADER)
                    ? add(self, "libCLC", WN_NOTE,
                          "present, but the stock board has none, and one from "
                          "another driver version crashes; remove your copy")
                    : add(self, "libCLC", WN_FINE, "present, so the driver can compile shaders");
-    return target && target->has_shaders
+    return target && wn_target_has(target, WN_ENGINE_SHADER)
                ? add(self, "libCLC", WN_NOTE,
                      "absent, so layers that need a shader will be refused; "
                      "install the one that belongs to this driver")

@@ -60,7 +60,7 @@ static void a_product_of_activations_parts_the_graph(void **state) {
     wn_value *product = WN_EMIT(s->net.graph, WN_OP_Mul, WN_IN(conv(s, s->x), conv(s, s->x)));
     place(s, conv(s, product));
     assert_int_equal(partitions(s), 2);
-    assert_placed(s, product, "CPU", "cannot multiply two activations");
+    assert_placed(s, product, "CPU", "multiplies two activations only");
     assert_true(json_real_value(json_object_get(s->report, "npu_mac_fraction")) == 1);
     assert_fails(wn_program_check_strict(s->program), WAVENN_UNSUPPORTED, product->producer->name);
 }
@@ -90,7 +90,7 @@ static void a_final_softmax_is_strict_enough(void **state) {
     scene *s = *state;
     wn_value *softmax = WN_EMIT(s->net.graph, WN_OP_Softmax, WN_IN(conv(s, s->x)));
     place(s, transpose_layer(&s->net, softmax));
-    assert_placed(s, softmax, "CPU", "no softmax");
+    assert_placed(s, softmax, "CPU", "a final softmax");
     assert_ok(wn_program_check_strict(s->program));
     assert_false(s->program->partitions[1].arithmetic);
 }

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 IMAGE_MODELS = {
     "zoo/ppocr_mobile_v2_cls": "--task classify --shape x=1x3x48x192 --mean 127.5 --scale 0.007843",
     "zoo/selfie_segmentation": "--task segment --scale 0.0039216",
-    "vision/mobilenet_v3_small": "--task classify --resize 256 --mean 123.7,116.3,103.5 --scale 0.0174",
+    "vision/mobilenet_v3_small": "--task classify --mean 123.7,116.3,103.5 --scale 0.0174",
 }
 
 

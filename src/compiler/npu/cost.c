@@ -131,6 +131,7 @@ double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_
     case WN_OP_LayerNormalization: return shade(x, y);
     case WN_OP_Concat: return traffic(y);
     case WN_OP_Resize: return RESIZE_PASSES * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
+    case WN_OP_Lookup:
     case WN_OP_MaxPool:
     case WN_OP_Transpose:
     case WN_OP_Pad: return look_up(target, x, y);

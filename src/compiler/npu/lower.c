@@ -43,15 +43,21 @@ static bool is_tabled(const wn_tables *tables, const wn_node *node) {
 static const char *why_no_lowering(const wn_node *node) {
     bool two_activations = node->input_count > 1 && node->inputs[0] && node->inputs[1] &&
                            !node->inputs[0]->data && !node->inputs[1]->data;
+    if (wn_op_info(node->op)->family == WN_FAMILY_RECURRENT)
+        return "the NPU takes only plain recurrent layers in FP16, of 64 steps each and 128 in all";
     switch (node->op) {
     case WN_OP_Mul:
     case WN_OP_Div:
+        return two_activations ? "the NPU multiplies two activations only in FP16, or if both and "
+                                 "the result are quantised"
+                               : "its constant does not fit a convolution";
     case WN_OP_MatMul:
     case WN_OP_Gemm:
-        return two_activations ? "the NN and TP engines cannot multiply two activations"
-                               : "its constant does not fit a convolution";
+        return two_activations
+                   ? "the NPU multiplies matrices of two activations only in FP16, up to 2^22 MACs"
+                   : "its constant does not fit a convolution";
     case WN_OP_Softmax:
-    case WN_OP_LogSoftmax: return "the NN and TP engines have no softmax";
+    case WN_OP_LogSoftmax: return "the NPU has a softmax only in FP16, or on the shader core";
     default: return "the NN and TP engines have no such operation";
     }
 }

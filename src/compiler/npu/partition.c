@@ -57,8 +57,11 @@ static bool any_output(const wn_node *node, const bool *marks) {
 }
 
 static void find_arithmetic(const layout *work) {
-    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++)
+    for (wn_placement *at = work->nodes; at < work->nodes + work->count; at++) {
         at->arithmetic = wn_counts_as_arithmetic(at->node, work->standings);
+        if (!at->arithmetic && wn_does_arithmetic(at->node))
+            at->reason = "a final softmax is left to the CPU, so that it hides no error";
+    }
 }
 
 static wn_status heed_refusals(const layout *work, const wn_fitted *fitted) {

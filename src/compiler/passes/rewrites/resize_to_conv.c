@@ -1,9 +1,12 @@
 /* Resize becomes convolutions, an axis at a time. Along an axis every mode is a fixed matrix, which
  * the oracle gives by resizing the identity. Enlarging by a whole factor mostly repeats a few taps,
- * and then it runs on the NN engine alone. Any other matrix is applied between two Transposes. */
+ * and then it runs on the NN engine alone. Any other matrix is applied between two Transposes.
+ *
+ * rows: the most that a plane may have. */
 #include <math.h>
 #include <string.h>
 
+#include "compiler/passes/axes.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
@@ -111,16 +114,18 @@ static wn_value *apply_taps(wn_graph *graph, wn_value *x, const resampling *way,
                           &window, WN_ATTRS(WN_INTS("group", shape.dims[0])));
 }
 
-/* The plane is viewed as one column, which a kernel as wide as the factor sweeps into that many. */
-static wn_value *enlarge_width(wn_graph *graph, wn_value *x, const resampling *way) {
+/* The plane is viewed as one column, which a kernel as wide as the factor sweeps into that many.
+ * A column that would be too long goes on in further channels. */
+static wn_value *enlarge_width(wn_graph *graph, wn_value *x, const resampling *way, int most_rows) {
     const int64_t *dims = x->shape.dims;
     int64_t width = way->inputs + 2 * way->reach;
+    int64_t rows = wn_largest_divisor(dims[2], WN_MAX(most_rows / width, 1));
     wn_window window = wn_unit_window();
     window.kernel[1] = way->phases;
     window.before[1] = window.after[1] = way->phases - 1;
     window.before[0] = window.after[0] = way->reach;
     wn_value *column = wn_reshaped(graph, with_ends_repeated(graph, x, 3, way->reach),
-                                   WN_SHAPE(dims[0], dims[1], dims[2] * width, 1));
+                                   WN_SHAPE(dims[0], dims[1] * (dims[2] / rows), rows * width, 1));
     wn_value *wide = wn_reshaped(graph, apply_taps(graph, column, way, way->phases - 1, window),
                                  WN_SHAPE(dims[0], dims[1], dims[2], width * way->phases));
     return wn_part_of(graph, wide, 3, way->reach * way->phases, way->outputs);
@@ -148,13 +153,14 @@ static wn_value *apply_matrix(wn_graph *graph, wn_value *x, int axis, const resa
     return wn_transposed(graph, turned, back[axis - 2]);
 }
 
-static wn_value *resample(wn_graph *graph, wn_value *x, int axis, const resampling *way) {
+static wn_value *resample(wn_graph *graph, wn_value *x, int axis, const resampling *way,
+                          int most_rows) {
     if (!x || (way->phases == 1 && !way->reach))
         return x;
     if (way->phases && axis == 2)
         return enlarge_height(graph, x, way);
     if (way->phases && x->shape.dims[2] * (way->inputs + 2 * way->reach) <= MOST_ROWS)
-        return enlarge_width(graph, x, way);
+        return enlarge_width(graph, x, way, most_rows);
     return apply_matrix(graph, x, axis, way);
 }
 
@@ -171,7 +177,7 @@ static bool resizes_plane(const wn_node *node) {
     return true;
 }
 
-static wn_status replace(wn_graph *graph, wn_node *node) {
+static wn_status replace(wn_graph *graph, wn_node *node, int most_rows) {
     WN_SCRATCH(scratch);
     wn_value *x = node->inputs[0], *y = node->outputs[0];
     wn_value *plane = wn_reshaped(
@@ -183,7 +189,7 @@ static wn_status replace(wn_graph *graph, wn_node *node) {
         resampling way;
         WN_TRY(find_matrix(&scratch, node, axis, &way));
         find_taps(&way);
-        plane = resample(graph, plane, axis + 4 - x->shape.rank, &way);
+        plane = resample(graph, plane, axis + 4 - x->shape.rank, &way, most_rows);
     }
     plane = wn_reshaped(graph, plane, y->shape);
     if (plane && !wn_same_storage(plane, y))
@@ -197,9 +203,8 @@ static bool fits(const wn_node *node, int option) {
     return node->op == WN_OP_Resize && resizes_plane(node);
 }
 
-static void apply(wn_graph *graph, wn_node *node, int option) {
-    (void)option;
-    wn_graph_note(graph, replace(graph, node));
+static void apply(wn_graph *graph, wn_node *node, int most_rows) {
+    wn_graph_note(graph, replace(graph, node, most_rows ? most_rows : MOST_ROWS));
 }
 
-const wn_rewrite wn_rewrite_resize_to_conv = {"resize_to_conv", fits, apply};
+const wn_rewrite wn_rewrite_resize_to_conv = {"resize_to_conv", fits, apply, .option_name = "rows"};
