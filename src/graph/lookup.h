@@ -2,7 +2,7 @@
  *
  * Lookup(x, values) is that table as an operator. It has a value for each point, and straight lines
  * between them. It is level past the last points, and takes what lies within the first for 0. Its
- * attribute `logarithm` changes no result: see compiler/npu/logarithms.h. */
+ * attribute `logarithm` changes no result: see compiler/passes/logarithms.h. */
 #ifndef WN_GRAPH_LOOKUP_H
 #define WN_GRAPH_LOOKUP_H
 

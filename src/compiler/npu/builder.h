@@ -5,7 +5,7 @@
 #ifndef WN_COMPILER_NPU_BUILDER_H
 #define WN_COMPILER_NPU_BUILDER_H
 
-#include "compiler/npu/table.h"
+#include "compiler/passes/table.h"
 #include "device/target.h"
 #include "plan/plan.h"
 

@@ -4,10 +4,10 @@
 #include "compiler/npu/partition.h"
 
 #include "compiler/npu/estimate.h"
-#include "compiler/npu/logarithms.h"
 #include "compiler/npu/lower.h"
-#include "compiler/npu/squares.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/logarithms.h"
+#include "compiler/passes/squares.h"
 #include "compiler/passes/standing.h"
 #include "graph/infer.h"
 

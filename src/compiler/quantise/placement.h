@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_QUANTISE_PLACEMENT_H
 #define WN_COMPILER_QUANTISE_PLACEMENT_H
 
-#include "compiler/npu/table.h"
+#include "compiler/passes/table.h"
 #include "compiler/quantise/statistics.h"
 
 #define WN_NO_GROUP SIZE_MAX

@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_QUANTISE_RANGES_H
 #define WN_COMPILER_QUANTISE_RANGES_H
 
-#include "compiler/npu/table.h"
+#include "compiler/passes/table.h"
 #include "compiler/quantise/statistics.h"
 
 /* Both hold zero. */

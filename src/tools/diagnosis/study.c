@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/npu/logarithms.h"
 #include "compiler/npu/report.h"
-#include "compiler/npu/table.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/logarithms.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/table.h"
 #include "graph/infer.h"
 #include "oracle/oracle.h"
 

@@ -2,11 +2,11 @@
  * summed apart, at a smaller scale, and a convolution joins the two. */
 #include <math.h>
 
-#include "compiler/npu/squares.h"
 #include "compiler/passes/bounds.h"
 #include "compiler/passes/curves.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
+#include "compiler/passes/squares.h"
 
 #define BOUND 0x1p14
 #define GAIN 0x1p10

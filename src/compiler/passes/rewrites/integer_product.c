@@ -12,10 +12,10 @@
  * shaders: whether the chip has them, and so multiplies by itself. */
 #include <math.h>
 
-#include "compiler/npu/table.h"
 #include "compiler/passes/axes.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/table.h"
 
 /* The convolutions are dense, so all but a few channels go into the plane. */
 enum { MOST_CHANNELS = 8, LONGEST_SIDE = 8191 };

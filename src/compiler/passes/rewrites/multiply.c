@@ -7,13 +7,13 @@
  * squares would take fewer tables, but only operands of one size that is known beforehand. */
 #include <math.h>
 
-#include "compiler/npu/squares.h"
-#include "compiler/npu/table.h"
 #include "compiler/passes/axes.h"
 #include "compiler/passes/bounds.h"
 #include "compiler/passes/curves.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
+#include "compiler/passes/squares.h"
+#include "compiler/passes/table.h"
 #include "compiler/sizes.h"
 #include "session/gate.h"
 

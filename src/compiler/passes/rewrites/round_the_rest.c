@@ -9,9 +9,9 @@
  * mixes: whether the chip's convolutions can read one width and write the other. */
 #include <math.h>
 
-#include "compiler/npu/table.h"
 #include "compiler/passes/conversions.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/table.h"
 
 enum { MOST_GRAINS_A_STEP = 2, BYTE_STEPS = 255 };
 

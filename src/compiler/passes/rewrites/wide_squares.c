@@ -4,10 +4,10 @@
  * held to its window. These add up to the whole logarithm, and a last table takes the root. */
 #include <math.h>
 
-#include "compiler/npu/squares.h"
 #include "compiler/passes/curves.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/lanes.h"
+#include "compiler/passes/squares.h"
 
 enum { MOST_SCALES = 6, MOST_STEPS = 8 };
 

@@ -1,4 +1,4 @@
-#include "compiler/npu/squares.h"
+#include "compiler/passes/squares.h"
 
 #include "compiler/passes/edit.h"
 

@@ -1,7 +1,7 @@
 /* FP16 cannot hold the square of a number under 0.008 or over 256. That is harmless until a root, a
  * logarithm or a division magnifies the loss, as in a spectrum's magnitude or a normalisation. */
-#ifndef WN_COMPILER_NPU_SQUARES_H
-#define WN_COMPILER_NPU_SQUARES_H
+#ifndef WN_COMPILER_PASSES_SQUARES_H
+#define WN_COMPILER_PASSES_SQUARES_H
 
 #include "graph/graph.h"
 

@@ -1,7 +1,7 @@
 /* Inside a product, values are logarithms. Near zero two right engines give very different ones, so
  * no gate could judge them: they must not be the output of a partition, nor of a layer. */
-#ifndef WN_COMPILER_NPU_LOGARITHMS_H
-#define WN_COMPILER_NPU_LOGARITHMS_H
+#ifndef WN_COMPILER_PASSES_LOGARITHMS_H
+#define WN_COMPILER_PASSES_LOGARITHMS_H
 
 #include "graph/graph.h"
 

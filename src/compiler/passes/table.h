@@ -1,7 +1,7 @@
 /* Tables: nodes that compute, element by element, a function of one value, their root. Sigmoid is
  * one such node, and x * Sigmoid(x) two. The NPU does them all as one look-up. */
-#ifndef WN_COMPILER_NPU_TABLE_H
-#define WN_COMPILER_NPU_TABLE_H
+#ifndef WN_COMPILER_PASSES_TABLE_H
+#define WN_COMPILER_PASSES_TABLE_H
 
 #include "graph/graph.h"
 #include "graph/lookup.h"

@@ -1,8 +1,8 @@
 /* The values of a table, from its function at a few samples. */
-#ifndef WN_COMPILER_NPU_TABLE_FIT_H
-#define WN_COMPILER_NPU_TABLE_FIT_H
+#ifndef WN_COMPILER_PASSES_TABLE_FIT_H
+#define WN_COMPILER_PASSES_TABLE_FIT_H
 
-#include "compiler/npu/table.h"
+#include "compiler/passes/table.h"
 
 enum { WN_TABLE_SAMPLES = 2 * WN_TABLE_ENTRIES };
 

@@ -1,7 +1,7 @@
 /* The hardware draws straight lines between its points. Between integers, their values are moved
  * until those lines round as the function does, or come as near to that as they can. For floats
  * they move only where a line would stray too far, as at a corner between two points. */
-#include "compiler/npu/table_fit.h"
+#include "compiler/passes/table_fit.h"
 
 #include <math.h>
 

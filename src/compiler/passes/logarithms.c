@@ -1,4 +1,4 @@
-#include "compiler/npu/logarithms.h"
+#include "compiler/passes/logarithms.h"
 
 wn_status wn_find_logarithms(wn_arena *arena, const wn_graph *graph, bool **out_marks) {
     bool *marks;

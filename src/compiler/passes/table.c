@@ -1,10 +1,10 @@
-#include "compiler/npu/table.h"
+#include "compiler/passes/table.h"
 
 #include <math.h>
 
-#include "compiler/npu/table_fit.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/scales.h"
+#include "compiler/passes/table_fit.h"
 #include "oracle/oracle.h"
 
 enum { SAMPLES = WN_TABLE_SAMPLES };
