@@ -93,7 +93,7 @@ cli_flag cli_import_group(cli_import_flags *import) {
         {"precision", CLI_TEXT, &import->options.quantise.precision, "TYPE",
          "fp16, u8, i8, i16 or mixed (default: fp16, and mixed on 8-bit chips)"},
         {"calibrate", CLI_MANY, &import->calibration, "PATH",
-         "inputs, or folders of them, that show the ranges to quantise", .use = WN_READS_INPUTS},
+         "inputs, or folders of them, that show the values' ranges", .use = WN_READS_INPUTS},
         {"ranges", CLI_TEXT, &import->options.quantise.ranges, "METHOD",
          "minmax, percentile or mse (default: the best for each value)"},
         {"equalise", CLI_TEXT, &import->options.quantise.equalise, "BY",

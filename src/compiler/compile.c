@@ -64,7 +64,7 @@ static wn_status lower_and_compile(job *work) {
 }
 
 /* A board cannot be bisected, and prints no cycles to tune by. So it compiles the plans that the
- * simulator's build has stored, with all that was learnt there. */
+ * simulator's build has stored, with all that was learnt there, unless strict mode wants more. */
 static wn_status make_nbgs(job *work) {
     const wn_compile_options *options = &work->options;
     wn_build simulated;
@@ -72,6 +72,11 @@ static wn_status make_nbgs(job *work) {
     if (!options->model_path && !options->tune && !options->no_optimise &&
         !wn_device_is_simulator(options->execution.device))
         WN_TRY(find_simulated(work, &simulated, &stored));
+    wn_status obstacle = stored && options->execution.mode == WAVENN_STRICT
+                             ? wn_program_check_strict(stored)
+                             : WN_OK;
+    stored = obstacle ? NULL : stored;
+    WN_TRY(wn_dismiss(obstacle));
     if (!stored)
         return lower_and_compile(work);
     work->build.recipe = simulated.recipe;

@@ -33,7 +33,7 @@ typedef struct {
     int multiplier_bits; /* the significant bits that it keeps of a layer's requantising factor */
 
     float tp_byte_cycles;  /* for each byte that the TP engine reads or writes */
-    int megahertz;         /* of the NPU, as its makers state it */
+    int megahertz;         /* of the NPU, at full speed */
     int call_microseconds; /* what starting one NBG costs */
 } wn_target;
 

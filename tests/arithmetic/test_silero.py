@@ -47,6 +47,7 @@ def detect(wavenn, tmp_path):
         if mode == "strict":
             assert (evidence["provider"], evidence["cpu_sessions"]) == ("npu", 0)
             assert evidence["native_dispatches"] == evidence["runs"]
+            assert evidence["states_on_device"]
         return np.load(tmp_path / "out.npz")["speech_probability"]
 
     return call

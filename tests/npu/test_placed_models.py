@@ -40,9 +40,7 @@ def test_marblenet_takes_half_the_cycles_of_its_plain_lowering(wavenn, sdk, data
 def test_an_image_model_is_placed_on_the_npu(wavenn, data, name):
     report = wavenn.json("inspect", data(f"models/{name}.onnx"), *SHAPES.get(name, []))
     on_cpu = [node for node in report["nodes"] if node["engine"] == "CPU"]
-    products = [node for node in on_cpu if "two activations" in node["reason"]]
-    assert report["npu_mac_fraction"] >= 0.95
-    assert 1 <= report["partitions"] <= 1 + len(products)
+    assert (report["npu_mac_fraction"], report["partitions"]) == (1, 1)
     assert not [node for node in on_cpu if "Conv" in node["op"] or "Pool" in node["op"]]
     if name.startswith("squeezenet"):
         assert [node["op"] for node in on_cpu] == ["Softmax"]

@@ -9,7 +9,7 @@
 typedef struct {
     wn_time_axes axes;
     int64_t step; /* input frames a run, a multiple of every stride; 0 makes a window graph */
-    bool additive_masks; /* for a chip that can add but neither select nor multiply */
+    bool additive_masks; /* for a chip that adds cheaply, and cannot select */
 } wn_stream_form;
 
 typedef struct {
