@@ -95,8 +95,8 @@ static pass_list passes_for(const wn_target *chip) {
         /* Only now, as sinking would join its tables to their neighbours. */
         {&wn_rewrite_integer_product, WHOLE, ANY_CHIP, has_shaders},
         {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
-        {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_shallow_mean, ALWAYS, !chip->has_depthwise},
+        {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
         {&wn_rewrite_pad_to_concat, ALWAYS, ANY_CHIP},
         {&wn_rewrite_undilate_deconv, WHOLE, ANY_CHIP},
@@ -112,6 +112,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_depthwise_stride, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_unstride_int16, ALWAYS, chip->shuffles_on_shader && !has_shaders,
          chip->max_kernel},
+        {&wn_rewrite_share_moves, FAST, chip->shuffles_on_shader && !has_shaders},
         {&wn_rewrite_undilate, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_undilate_uneven, ALWAYS, !chip->shuffles_on_shader, chip->max_kernel},
         {&wn_rewrite_spread_pad, FAST, ANY_CHIP, chip->max_implicit_pad},

@@ -276,6 +276,16 @@ static const char *why_not_transpose(const wn_target *target, const wn_node *nod
     return runs_of(node).rank > 4 ? "the NPU's tensors have at most four axes" : NULL;
 }
 
+/* Its plane is then left as two axes. */
+static bool needs_copy_to_put_channels_last(wn_builder *builder, const wn_value *x,
+                                            const wn_shape *merged, const int32_t *perm) {
+    const int64_t *dims = x->shape.dims;
+    wn_shape matrix = WN_SHAPE(1, 1, dims[1], dims[2] * dims[3]);
+    return x->shape.rank == 4 && wn_shape_equal(merged, &matrix) && perm[2] == 3 &&
+           !builder->failure && !builder->homes[x->id].is_sliced &&
+           !wn_builder_is_whole(builder, x, wn_builder_tensor(builder, x));
+}
+
 static void lower_transpose(wn_builder *builder, const wn_node *node) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
     runs found = runs_of(node);
@@ -288,6 +298,11 @@ static void lower_transpose(wn_builder *builder, const wn_node *node) {
             place += found.from[j] < found.from[i];
         before.dims[place] = after.dims[skipped + i] = found.length[i];
         call.integers[skipped + i] = place;
+    }
+    if (needs_copy_to_put_channels_last(builder, x, &before, call.integers)) {
+        before = x->shape;
+        after = WN_SHAPE(1, before.dims[2], before.dims[3], before.dims[1]);
+        memcpy(call.integers, (const int32_t[]){0, 2, 3, 1}, 4 * sizeof *call.integers);
     }
     call.inputs[0] = wn_builder_reshape(builder, x, before);
     call.output = wn_builder_target(builder, y, after);
