@@ -59,6 +59,8 @@ static pass_list passes_for(const wn_target *chip) {
         /* Floats that the NPU has no operation for are spelled with products. */
         {&wn_rewrite_unroll, WHOLE, chip->has_float16},
         {&wn_rewrite_einsum_to_matmul, WHOLE, chip->has_float16},
+        {&wn_rewrite_drop_nan_guard, WHOLE, chip->has_float16},
+        {&wn_rewrite_tame_masks, WHOLE, chip->has_float16},
         {&wn_rewrite_expand_norms, WHOLE, chip->has_float16},
         {&wn_rewrite_expand_softmax, WHOLE, chip->has_float16},
         {&wn_rewrite_spell_pointwise, WHOLE, chip->has_float16},

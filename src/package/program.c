@@ -37,8 +37,8 @@ wn_status wn_program_check_strict(const wn_program *program) {
     WN_SCRATCH(scratch);
     const char *list = "", *last = NULL;
     size_t count = 0;
-    /* The nodes that the chip cannot do come first: the others only followed them to the CPU. */
-    for (int followers = 0; followers < 2; followers++)
+    /* If the chip cannot do some nodes, the others only followed them to the CPU. */
+    for (int followers = 0; followers < 2 && !count; followers++)
         for (size_t i = 0; i < program->placement_count; i++) {
             const wn_placement *at = &program->placements[i];
             wn_source source = wn_node_source(program->graph, at->node);

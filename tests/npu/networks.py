@@ -39,11 +39,14 @@ class Net(Sketch):
         scores = self.node("MatMul", split([0, 2, 1, 3]), split([0, 2, 3, 1]))
         scores = self.node("Div", scores, np.sqrt(width / heads))
         future = np.triu(np.ones((tokens, tokens), bool), 1)
-        if mask == "added":
+        if mask in ("added", "guarded"):
             scores = self.node("Add", scores, np.where(future, -np.inf, 0))
         elif mask == "chosen":
             scores = self.node("Where", self.constant(future, bool), -np.inf, scores)
-        mixed = self.node("MatMul", self.node("Softmax", scores), split([0, 2, 1, 3]))
+        shares = self.node("Softmax", scores)
+        if mask == "guarded":
+            shares = self.node("Where", self.node("IsNaN", shares), 0, shares)
+        mixed = self.node("MatMul", shares, split([0, 2, 1, 3]))
         joined = self.reshape(self.node("Transpose", mixed, perm=[0, 2, 1, 3]), 1, tokens, width)
         return self.dense(joined, width, width)
 
@@ -135,6 +138,12 @@ def softmax(shape, axis, op="Softmax"):
     return net
 
 
+def extreme(op, length):
+    net = Net((3, length))
+    net.node("Tanh", net.node("Mul", net.node(op, "x", axes=[1]), 0.2))
+    return net
+
+
 def spelled_softmax():
     net = Net((6, 10))
     powers = net.node("Exp", "x")
@@ -222,9 +231,12 @@ NETWORKS = {
     "softmax of channels": lambda: softmax((1, 17, 3, 4), 1),
     "softmax of a vector": lambda: softmax((1, 300), 1, "LogSoftmax"),
     "spelled softmax": spelled_softmax,
+    "maximum of long rows": lambda: extreme("ReduceMax", 256),
+    "minimum of prime rows": lambda: extreme("ReduceMin", 197),
     "layer norm": lambda: norm("LayerNormalization", (2, 5, 48), 48),
     "layer norm of all": lambda: norm("LayerNormalization", (1, 11, 6), 11, 6, axis=1),
     "instance norm": lambda: norm("InstanceNormalization", (2, 3, 9, 16), 3),
+    "large instance norm": lambda: norm("InstanceNormalization", (1, 2, 128, 256), 2),
     "L2 norm": lambda: norm("LpNormalization", (4, 24)),
     "mean of squares past FP16": energy,
     "magnitude": magnitude,
@@ -240,5 +252,6 @@ NETWORKS = {
     "five axes": lambda: moved(stack_of_five_axes),
     "dilated deconvolution": lambda: moved(dilated_deconvolution),
     "causal attention": lambda: encoder(8, 16, 2, 1, mask="added"),
+    "attention that guards against NaN": lambda: encoder(8, 16, 2, 1, mask="guarded"),
     "attention with spelled norms": lambda: encoder(7, 12, 1, 1, spelled=True, mask="chosen"),
 }

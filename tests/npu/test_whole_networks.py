@@ -1,7 +1,9 @@
 """Gates, recurrent layers, norms and attention as one NBG on the Wave, beside ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper
 
 from npu.networks import NETWORKS, Net, encoder, magnitude, norm, pair, softmax
 from operators.running import run, run_peer
@@ -16,9 +18,9 @@ def decibels(actual, expected):
 def whole(wavenn, sdk, tmp_path):
     """Compiles and qualifies a net, and gives a function from its input to both answers."""
 
-    def make(net, *flags):
+    def make(net, *flags, typical=None):
         model, package = net.save(tmp_path / "net.onnx"), tmp_path / "net"
-        np.savez(tmp_path / "typical.npz", x=typical_input(net))
+        np.savez(tmp_path / "typical.npz", x=typical_input(net) if typical is None else typical)
         qualify = ["--qualify", tmp_path / "typical.npz", "--force"]
         wavenn("compile", model, "-o", package, "--mode", "strict", *qualify, *flags)
         report = wavenn.json("inspect", package)
@@ -46,7 +48,9 @@ def test_a_network_is_one_nbg(whole, name):
 
 def test_a_transformer_encoder_is_one_nbg(whole):
     net = encoder(32, 64, 4, 2)
-    assert decibels(*whole(net)(typical_input(net, 1))) >= 45
+    ratio = decibels(*whole(net)(typical_input(net, 1)))
+    print(f"{ratio:.1f} dB")
+    assert ratio >= 45
 
 
 def test_a_product_needs_no_ranges(whole):
@@ -83,7 +87,14 @@ def test_calibration_is_refused_where_fp16_has_no_use_for_it(wavenn, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("op", "operands"), [("Mul", (300, -300)), ("Div", (0.01, 1e-6)), ("Div", (-5, 0))]
+    ("op", "operands"),
+    [
+        ("Mul", (300, -300)),
+        ("Div", (0.01, 1e-6)),
+        ("Div", (-5, 0)),
+        ("Div", (300, -6e4)),
+        ("Pow", (6e4, -0.1)),
+    ],
 )
 def test_a_result_that_fp16_cannot_reach_is_an_error(whole, wavenn, tmp_path, op, operands):
     whole(pair(op, (4,), (4,)))
@@ -126,6 +137,87 @@ def test_a_division_by_bare_squares_stays_on_the_cpu(wavenn, tmp_path):
     net.node("Div", "x", power, name="quotient")
     report = wavenn.json("inspect", net.save(tmp_path / "net.onnx"))
     assert "'quotient' (Div)" in report["strict_obstacle"]
+
+
+def test_a_length_past_fp16_is_an_error(whole, wavenn, tmp_path):
+    net = norm("LpNormalization", (2, 400))
+    whole(net)
+    np.savez(tmp_path / "far.npz", x=np.full(net.shape, 4000, np.float32))
+    files = ["--inputs", tmp_path / "far.npz", "--outputs", tmp_path / "y.npz"]
+    wavenn("run", tmp_path / "net", "--mode", "strict", "--no-verify", *files, code=19)
+
+
+def power_of_a_faint_base(net):
+    base = net.node("Add", net.node("Relu", "x"), 1e-6)
+    net.node("Pow", base, np.linspace(0.1, 0.5, 8), name="culprit")
+
+
+def flat_power_of_squares(net):
+    mean = net.node("ReduceMean", net.node("Mul", "x", "x"), axes=[1])
+    net.node("Pow", mean, 0.02, name="culprit")
+
+
+def mask_that_is_shown(net):
+    net.node("Where", net.constant([1, 0] * 4, bool), net.node("Tanh", "x"), -1e9, name="culprit")
+
+
+def long_softmax(net):
+    shares = net.node("Softmax", net.dense("x", 8, 4096), name="culprit")
+    net.node("ReduceSum", shares, net.ints(1))
+
+
+def guarded_row_of_masks(net):
+    scores = net.node("Add", net.node("MatMul", "x", net.normal(8, 8)), [[0], [-np.inf]])
+    shares = net.node("Softmax", scores, name="culprit")
+    net.node("Where", net.node("IsNaN", shares), 0, shares)
+
+
+def vast_layer(net):
+    net.node("MatMul", "x", net.normal(8, 16384), name="culprit")
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        power_of_a_faint_base,
+        flat_power_of_squares,
+        mask_that_is_shown,
+        long_softmax,
+        guarded_row_of_masks,
+        vast_layer,
+    ],
+)
+def test_what_the_npu_would_get_wrong_stays_on_the_cpu(wavenn, tmp_path, build):
+    net = Net((2, 8))
+    build(net)
+    report = wavenn.json("inspect", net.save(tmp_path / "net.onnx"))
+    assert "'culprit'" in report["strict_obstacle"]
+    assert "less time" not in report["strict_obstacle"]
+
+
+def test_a_mask_of_ones_and_zeros_times_the_lowest_float(whole):
+    net = Net((2, 4, 8))
+    hidden = net.node("Sub", 1, net.part("x", 0, 1, 2))
+    scores = net.node("Add", net.part("x", 0, 0, 1), net.node("Mul", hidden, np.finfo("f").min))
+    net.dense(net.node("Softmax", scores), 8, 8)
+    x = typical_input(net)
+    x[1] = np.arange(8) < 5
+    assert decibels(*whole(net, typical=x)(x)) >= 50
+
+
+def test_a_padding_mask_of_booleans(wavenn, sdk, tmp_path):
+    net = Net((4, 8))
+    mask = net.node("Where", "padding", -np.inf, np.zeros(8))
+    net.dense(net.node("Softmax", net.node("Add", "x", mask)), 8, 8)
+    model = onnx.load(net.save(tmp_path / "net.onnx"))
+    model.graph.input.append(helper.make_tensor_value_info("padding", onnx.TensorProto.BOOL, [8]))
+    onnx.save(model, tmp_path / "net.onnx")
+    inputs = {"x": typical_input(net), "padding": np.arange(8) > 4}
+    np.savez(tmp_path / "x.npz", **inputs)
+    flags = ["--mode", "strict", "--qualify", tmp_path / "x.npz"]
+    wavenn("compile", tmp_path / "net.onnx", "-o", tmp_path / "net", *flags)
+    actual = run(wavenn, tmp_path / "net", inputs, "strict", tmp_path)["y"]
+    assert decibels(actual, run_peer(tmp_path / "net.onnx", inputs)["y"]) >= 50
 
 
 def gated_layers(channels, side):

@@ -44,7 +44,8 @@ static const char *why_no_lowering(const wn_node *node) {
     bool two_activations = node->input_count > 1 && node->inputs[0] && node->inputs[1] &&
                            !node->inputs[0]->data && !node->inputs[1]->data;
     if (wn_op_info(node->op)->family == WN_FAMILY_RECURRENT)
-        return "the NPU takes only plain recurrent layers in FP16, of 64 steps each and 128 in all";
+        return "the NPU takes only plain recurrent layers in FP16, of 64 steps each and 128 in "
+               "all; a stream's steps are set with --shape";
     switch (node->op) {
     case WN_OP_Mul:
     case WN_OP_Div:
@@ -57,7 +58,8 @@ static const char *why_no_lowering(const wn_node *node) {
                    ? "the NPU multiplies matrices of two activations only in FP16, up to 2^22 MACs"
                    : "its constant does not fit a convolution";
     case WN_OP_Softmax:
-    case WN_OP_LogSoftmax: return "the NPU has a softmax only in FP16, or on the shader core";
+    case WN_OP_LogSoftmax:
+        return "the NPU has a softmax only in FP16, of up to 2,048 entries, or on the shader core";
     default: return "the NN and TP engines have no such operation";
     }
 }

@@ -7,6 +7,8 @@
 #include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
 
+enum { MOST_KERNELS = 16383 };
+
 static wn_plan_call window_call(wn_builder *builder, wn_call_kind kind, const wn_node *node,
                                 const wn_window *window) {
     wn_plan_call call = {kind, 1, {wn_builder_tensor(builder, node->inputs[0])}};
@@ -60,6 +62,8 @@ static const char *why_not_conv(const wn_target *target, const wn_node *node) {
         return why_not_weights(target, node, 0);
     if (wn_node_int(node, "group", 1) > 1 && !wn_is_depthwise(node))
         return "the NPU has dense and depthwise convolutions, and no others";
+    if (wn_is_dense_conv(node) && node->outputs[0]->shape.dims[1] > MOST_KERNELS)
+        return "the NPU gets a layer of over 16,383 output channels wrong";
     if (wn_window_most_padding(&window) > target->max_implicit_pad)
         return "its padding is more than the NN engine makes";
     wn_window even = wn_window_strided_evenly(node);

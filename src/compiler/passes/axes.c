@@ -2,8 +2,7 @@
 
 #include "compiler/passes/edit.h"
 
-/* The driver gives a longer side of a plane to a shader. */
-enum { LONGEST_SIDE = 8191, GOOD_WIDTH = 256, LEAST_GOOD_WIDTH = 8 };
+enum { GOOD_WIDTH = 256, LEAST_GOOD_WIDTH = 8 };
 
 wn_run_of_axes wn_axes_run(const wn_shape *shape, int first, int end) {
     wn_run_of_axes run = {1, 1, 1};
@@ -20,8 +19,8 @@ int64_t wn_largest_divisor(int64_t number, int64_t limit) {
 
 wn_shape wn_plane_for(int64_t channels, int64_t count) {
     int64_t width = wn_largest_divisor(count, GOOD_WIDTH);
-    if (width < LEAST_GOOD_WIDTH || count / width > LONGEST_SIDE)
-        width = wn_largest_divisor(count, LONGEST_SIDE);
+    if (width < LEAST_GOOD_WIDTH || count / width > WN_LONGEST_SIDE)
+        width = wn_largest_divisor(count, WN_LONGEST_SIDE);
     return WN_SHAPE(1, channels, count / width, width);
 }
 

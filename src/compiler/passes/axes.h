@@ -4,6 +4,9 @@
 
 #include "graph/build.h"
 
+/* The driver gives a longer side of a plane to a shader. */
+enum { WN_LONGEST_SIDE = 8191 };
+
 /* A shape as three numbers: the elements before, in and after a run of its axes. */
 typedef struct {
     int64_t outer, length, inner;

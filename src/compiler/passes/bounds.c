@@ -4,7 +4,7 @@
 
 #include "compiler/passes/edit.h"
 
-enum { MOST_STEPS = 8 };
+enum { MOST_STEPS = 8, LARGEST_FAR_CONSTANT = 1 << 12 };
 
 static const wn_bounds unknown = {-INFINITY, INFINITY};
 
@@ -91,8 +91,10 @@ static wn_bounds of_node(const wn_node *node, int steps) {
 }
 
 static wn_bounds of_value(const wn_value *value, int steps) {
-    if (value->data)
-        return of_constant(value);
+    if (value->data) /* Many paths may lead to one that lies far back. */
+        return steps + 2 >= MOST_STEPS || wn_shape_count(&value->shape) <= LARGEST_FAR_CONSTANT
+                   ? of_constant(value)
+                   : unknown;
     if (!value->producer || !steps || !wn_type_is_float(value->type))
         return unknown;
     return of_node(value->producer, steps - 1);

@@ -10,9 +10,7 @@
 /* Neighbouring spans of a smooth function bend alike. At a power of two one is twice as long. */
 #define MOST_UNLIKE 8.0
 
-/* A table takes infinity for its last point. This makes a product of that overflow again, unless
- * its other factor is all but zero. */
-#define LAST_POINT 57344.0
+/* This makes a product of an overflow overflow again, unless its other factor is all but zero. */
 #define LOG_OF_OVERFLOW 36.0
 
 /* How far the straight line between two points lies above the curve, on average. */
@@ -71,5 +69,5 @@ wn_value *wn_emit_exp(wn_graph *graph, wn_value *x, double factor) {
 
 double wn_scaled_log(double x, const void *factor) {
     x *= *(const double *)factor;
-    return x >= LAST_POINT ? LOG_OF_OVERFLOW : x > 0 ? log(x) : WN_LOG_OF_ZERO;
+    return x >= WN_OVERFLOWN ? LOG_OF_OVERFLOW : x > 0 ? log(x) : WN_LOG_OF_ZERO;
 }

@@ -9,6 +9,9 @@
  * driver mixes a table's value at 0 with its two neighbours, a quarter of each. */
 #define WN_LOG_OF_ZERO (-64.0)
 
+/* A table takes infinity for its last points, which begin here. */
+#define WN_OVERFLOWN 57344.0
+
 typedef double wn_curve(double x, const void *context);
 
 /* Results past FP16's range become its largest number. */

@@ -5,7 +5,8 @@
 
 wn_shape wn_lane_for(const wn_shape *shape) {
     bool is_narrow_map = (shape->rank == 3 || shape->rank == 4) && shape->dims[0] == 1 &&
-                         shape->dims[1] <= WN_WIDEST_LANE;
+                         shape->dims[1] <= WN_WIDEST_LANE &&
+                         shape->dims[shape->rank - 1] <= WN_LONGEST_SIDE;
     return is_narrow_map ? *shape : wn_plane_for(1, (int64_t)wn_shape_count(shape));
 }
 

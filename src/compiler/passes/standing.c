@@ -40,6 +40,8 @@ wn_status wn_standings_find(wn_arena *arena, const wn_graph *graph, wn_standing 
         for (size_t i = 0; i < node->input_count; i++)
             if (node->inputs[i])
                 standings[node->inputs[i]->id].feeds |= feeds;
+        if (node->op == WN_OP_IsNaN)
+            standings[node->inputs[0]->id].may_be_nan = true;
     }
     find_states(graph, standings);
     *out_standings = standings;

@@ -7,6 +7,7 @@
 typedef struct {
     bool is_computed;  /* some arithmetic leads to it */
     bool feeds;        /* it leads to some */
+    bool may_be_nan;   /* the graph asks whether it is */
     bool may_be_state; /* an input and an output of one shape, or what is reshaped to that */
 } wn_standing;
 

@@ -17,12 +17,23 @@ static wn_value *root_of(wn_graph *graph, wn_value *x) {
     return WN_EMIT(graph, WN_OP_Sqrt, WN_IN(x));
 }
 
-static wn_value *standardised(wn_graph *graph, const wn_node *node, wn_value *x, int64_t axis) {
+static wn_value *standardised(wn_graph *graph, const wn_node *node, wn_value *x,
+                              const int64_t *axes, size_t count) {
     if (node->op != WN_OP_RMSNormalization)
-        x = wn_pair(graph, WN_OP_Sub, x, reduced(graph, WN_OP_ReduceMean, x, &axis, 1));
-    wn_value *variance = reduced(graph, WN_OP_ReduceMean, squared(graph, x), &axis, 1);
+        x = wn_pair(graph, WN_OP_Sub, x, reduced(graph, WN_OP_ReduceMean, x, axes, count));
+    wn_value *variance = reduced(graph, WN_OP_ReduceMean, squared(graph, x), axes, count);
     variance = wn_with_number(graph, WN_OP_Add, variance, wn_node_float(node, "epsilon", 1e-5f));
     return wn_pair(graph, WN_OP_Div, x, root_of(graph, variance));
+}
+
+static wn_value *standardised_in_groups(wn_graph *graph, const wn_node *node, int64_t groups) {
+    wn_value *x = node->inputs[0];
+    int64_t count = (int64_t)wn_shape_count(&x->shape) / groups;
+    wn_shape shape =
+        count > WN_LONGEST_SIDE ? wn_plane_for(groups, count) : WN_SHAPE(1, groups, count);
+    wn_value *map = standardised(graph, node, wn_reshaped(graph, x, shape), (const int64_t[]){2, 3},
+                                 (size_t)shape.rank - 2);
+    return wn_reshaped(graph, map, x->shape);
 }
 
 /* With the node's gain and bias, in that shape or else their own. */
@@ -46,12 +57,10 @@ static wn_value *layer_norm(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0];
     int first = (int)wn_node_int(node, "axis", 0);
     wn_run_of_axes run = wn_axes_run(&x->shape, first, x->shape.rank);
-    if (run.outer == 1) {
-        wn_value *row = wn_reshaped(graph, x, WN_SHAPE(1, 1, run.length));
-        return adjusted(graph, node,
-                        wn_reshaped(graph, standardised(graph, node, row, 2), x->shape), NULL);
-    }
-    wn_value *map = standardised(graph, node, wn_run_as_channels(graph, x, run), 1);
+    if (run.outer == 1)
+        return adjusted(graph, node, standardised_in_groups(graph, node, 1), NULL);
+    wn_value *map =
+        standardised(graph, node, wn_run_as_channels(graph, x, run), (const int64_t[]){1}, 1);
     bool by_feature = map;
     for (size_t i = 1; i <= 2 && wn_node_input(node, i); i++) {
         const wn_shape *own = &node->inputs[i]->shape;
@@ -68,11 +77,8 @@ static wn_value *layer_norm(wn_graph *graph, const wn_node *node) {
 static wn_value *group_norm(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0];
     int64_t groups = x->shape.dims[0] * wn_node_int(node, "num_groups", x->shape.dims[1]);
-    wn_value *rows =
-        wn_reshaped(graph, x, WN_SHAPE(1, groups, (int64_t)wn_shape_count(&x->shape) / groups));
     wn_shape shape = per_channel(x);
-    return adjusted(graph, node, wn_reshaped(graph, standardised(graph, node, rows, 2), x->shape),
-                    &shape);
+    return adjusted(graph, node, standardised_in_groups(graph, node, groups), &shape);
 }
 
 static wn_value *variance_norm(wn_graph *graph, const wn_node *node) {

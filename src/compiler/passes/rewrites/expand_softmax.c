@@ -9,6 +9,9 @@
 /* The terms are scaled up by this, since FP16 would drop small ones that count together. */
 #define GAIN 0x1p14
 
+/* FP16 drops a share under 2^-14, and those of a longer softmax would be missed. */
+enum { LONGEST = 2048 };
+
 static wn_value *softmax(wn_graph *graph, const wn_node *node) {
     wn_value *x = node->inputs[0];
     int64_t axis = wn_node_int(node, "axis", 0);
@@ -29,7 +32,8 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     WN_EACH_NODE (node, graph) {
         if ((node->op != WN_OP_Softmax && node->op != WN_OP_LogSoftmax) ||
             !wn_is_float_activation(node->inputs[0]) || !wn_is_float_activation(node->outputs[0]) ||
-            !wn_counts_as_arithmetic(node, standings))
+            node->inputs[0]->shape.dims[wn_node_int(node, "axis", 0)] > LONGEST ||
+            standings[node->outputs[0]->id].may_be_nan || !wn_counts_as_arithmetic(node, standings))
             continue;
         wn_graph_edit_at(graph, node);
         wn_graph_replace(graph, node->outputs[0], softmax(graph, node));

@@ -21,8 +21,8 @@ enum { MOST_LANES = 8 }; /* of two products */
 
 #define LEAST_GAIN 0x1p-8
 
-/* For a divisor of zero, which makes any dividend overflow but zero, and for one of the other sign.
- */
+/* The first makes any dividend overflow but zero: for a divisor of zero, and for one that has
+ * overflowed itself. The second is for a divisor of the other sign. */
 #define LOG_OF_INFINITY 52.0
 #define LOG_OF_NOTHING (-24.0)
 
@@ -53,7 +53,7 @@ static double log_sigmoid(double x, const void *unused) {
 
 static double log_reciprocal(double x, const void *sign) {
     x *= *(const double *)sign;
-    if (x == 0 && *(const double *)sign > 0)
+    if ((x == 0 && *(const double *)sign > 0) || x >= WN_OVERFLOWN)
         return LOG_OF_INFINITY;
     return x > 0 ? -log(x) : LOG_OF_NOTHING;
 }

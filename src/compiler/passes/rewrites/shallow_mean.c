@@ -5,7 +5,7 @@
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 
-enum { MOST_DENSE_CHANNELS = 8, LONGEST_SIDE = 8191, GOOD_WIDTH = 8 };
+enum { MOST_DENSE_CHANNELS = 8, GOOD_WIDTH = 8 };
 
 /* NULL unless the node is a mean or sum of all of a map's plane. */
 static wn_value *summed_map(const wn_node *node) {
@@ -30,7 +30,7 @@ static bool fits(const wn_node *node, int option) {
     if (!x || !x->quant.count || x->shape.dims[0] != 1 || x->shape.dims[1] <= MOST_DENSE_CHANNELS)
         return false;
     wn_run_of_axes run = wn_axes_run(&x->shape, 2, x->shape.rank);
-    return run.length > 1 && run.length <= LONGEST_SIDE && run.outer <= LONGEST_SIDE;
+    return run.length > 1 && run.length <= WN_LONGEST_SIDE && run.outer <= WN_LONGEST_SIDE;
 }
 
 static void apply(wn_graph *graph, wn_node *node, int option) {

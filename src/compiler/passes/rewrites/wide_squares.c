@@ -164,7 +164,10 @@ static bool read_root(const wn_node *node, root *out_root) {
         return false;
     found.weights = weigh(found.sum, MOST_STEPS);
     *out_root = found;
-    return found.weights.total > 0 && isfinite(found.weights.total) && fabs(found.power) <= 0.5 &&
+    /* A flatter power than the root would show the squares that no scale holds. */
+    bool has_floor = fmax(found.weights.offset, found.floor) >= LEAST_SQUARE * found.weights.total;
+    return found.weights.total > 0 && isfinite(found.weights.total) &&
+           (fabs(found.power) == 0.5 || (fabs(found.power) < 0.5 && has_floor)) &&
            wn_shape_equal(&found.sum->shape, &node->outputs[0]->shape);
 }
 
@@ -190,7 +193,13 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     }
     wn_value *whole = wn_emit_mix(graph, lane, (wn_operands){logarithms, count}, 1, ones,
                                   log_of_root(&found, 1 / found.weights.total));
-    wn_graph_replace(graph, y, wn_reshaped(graph, wn_emit_exp(graph, whole, 1), y->shape));
+    /* A sum of halves overflows where a table would stop. A mean's root cannot, and a magnitude
+     * hardly. */
+    bool may_overflow = found.weights.total > 2;
+    wn_value *result = wn_emit_exp(graph, whole, may_overflow ? 0.5 : 1);
+    if (may_overflow)
+        result = WN_EMIT(graph, WN_OP_Add, WN_IN(result, result));
+    wn_graph_replace(graph, y, wn_reshaped(graph, result, y->shape));
 }
 
 const wn_rewrite wn_rewrite_wide_squares = {"wide_squares", fits, apply};
