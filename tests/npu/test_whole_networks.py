@@ -139,8 +139,9 @@ def test_a_division_by_bare_squares_stays_on_the_cpu(wavenn, tmp_path):
     assert "'quotient' (Div)" in report["strict_obstacle"]
 
 
-def test_a_length_past_fp16_is_an_error(whole, wavenn, tmp_path):
-    net = norm("LpNormalization", (2, 400))
+@pytest.mark.parametrize("op", ["LpNormalization", "ReduceL2"])
+def test_a_length_past_fp16_is_an_error(whole, wavenn, tmp_path, op):
+    net = norm(op, (2, 400))
     whole(net)
     np.savez(tmp_path / "far.npz", x=np.full(net.shape, 4000, np.float32))
     files = ["--inputs", tmp_path / "far.npz", "--outputs", tmp_path / "y.npz"]

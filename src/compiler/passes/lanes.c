@@ -30,6 +30,13 @@ wn_value *wn_emit_mix(wn_graph *graph, wn_shape lane, wn_operands sources, size_
                    WN_IN(all, kernel, wn_bias_for(graph, all, kernel, shape.dims[0], shifts)));
 }
 
+wn_value *wn_emit_times(wn_graph *graph, wn_value *x, double factor) {
+    if (!x)
+        return NULL;
+    wn_value *plane = wn_reshaped(graph, x, wn_plane_for(1, (int64_t)wn_shape_count(&x->shape)));
+    return wn_reshaped(graph, wn_emit_affine(graph, plane, &factor, NULL), x->shape);
+}
+
 bool wn_is_float_activation(const wn_value *value) {
     return value && !value->data && wn_shape_count(&value->shape) &&
            (value->type == WAVENN_F32 || value->type == WAVENN_F16);

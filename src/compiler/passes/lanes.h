@@ -17,6 +17,9 @@ wn_shape wn_lane_for(const wn_shape *shape);
 wn_value *wn_emit_mix(wn_graph *graph, wn_shape lane, wn_operands sources, size_t rows,
                       const double *weights, double shift);
 
+/* By a convolution, which overflows where a table would stop at FP16's largest number. */
+wn_value *wn_emit_times(wn_graph *graph, wn_value *x, double factor);
+
 /* Whether it is a float that the model computes. */
 bool wn_is_float_activation(const wn_value *value);
 

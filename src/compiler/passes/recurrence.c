@@ -31,10 +31,11 @@ bool wn_recurrence_is_plain(const wn_node *node) {
                     wn_is_float_activation(node->inputs[WN_RNN_X]) &&
                     !wn_node_attr(node, "activation_alpha", WN_ATTR_FLOATS) &&
                     !wn_node_attr(node, "activation_beta", WN_ATTR_FLOATS);
+    size_t functions = is_plain ? function_count(node) * (size_t)ways_of(node) : 0;
     for (size_t i = WN_RNN_WEIGHTS; is_plain && i < node->input_count; i++)
         is_plain =
             !node->inputs[i] || node->inputs[i]->data || i == WN_RNN_HIDDEN || i == WN_RNN_CELL;
-    for (size_t i = 0; is_plain && i < function_count(node) * (size_t)ways_of(node); i++)
+    for (size_t i = 0; is_plain && i < functions; i++)
         is_plain = function_of(node, i) != WN_OP_COUNT &&
                    function_of(node, i) == function_of(node, i % function_count(node));
     const wn_value *lengths = is_plain ? wn_node_input(node, WN_RNN_LENGTHS) : NULL;

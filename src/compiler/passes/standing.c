@@ -38,10 +38,10 @@ wn_status wn_standings_find(wn_arena *arena, const wn_graph *graph, wn_standing 
         bool feeds =
             wn_does_arithmetic(node) || of_any(node->outputs, node->output_count, standings).feeds;
         for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i])
+            if (node->inputs[i]) {
                 standings[node->inputs[i]->id].feeds |= feeds;
-        if (node->op == WN_OP_IsNaN)
-            standings[node->inputs[0]->id].may_be_nan = true;
+                standings[node->inputs[i]->id].may_be_nan |= node->op == WN_OP_IsNaN;
+            }
     }
     find_states(graph, standings);
     *out_standings = standings;

@@ -42,8 +42,7 @@ static wn_value *maximum_of_rows(wn_graph *graph, wn_value *x, int64_t rows, int
             x = WN_EMIT(graph, WN_OP_GlobalMaxPool, WN_IN(x));
         }
         if (length > 1)
-            x = wn_emit_affine(graph, wn_reshaped(graph, x, wn_plane_for(1, rows * length)), NULL,
-                               NULL);
+            x = wn_emit_times(graph, x, 1);
     }
     return x;
 }
@@ -81,10 +80,7 @@ static bool fits(const wn_node *node, int side) {
 
 /* A minimum is the maximum of the negatives. */
 static wn_value *signed_for(wn_graph *graph, const wn_node *node, wn_value *x) {
-    if (!x || node->op != WN_OP_ReduceMin)
-        return x;
-    x = wn_reshaped(graph, x, wn_plane_for(1, (int64_t)wn_shape_count(&x->shape)));
-    return wn_emit_affine(graph, x, (const double[]){-1}, NULL);
+    return node->op == WN_OP_ReduceMin ? wn_emit_times(graph, x, -1) : x;
 }
 
 static void apply(wn_graph *graph, wn_node *node, int side) {

@@ -48,7 +48,7 @@ static wn_value *power(wn_graph *graph, const wn_node *node) {
     if (!base->data && wn_bounds_of(base).high > WN_OVERFLOWN / 2)
         half =
             wn_pair(graph, WN_OP_Add, half, wn_emit_curve(graph, base, largest_if_overflown, NULL));
-    return wn_pair(graph, WN_OP_Add, half, half); /* which overflows where a table would not */
+    return wn_emit_times(graph, half, 2);
 }
 
 static bool can_choose(const wn_node *where) {

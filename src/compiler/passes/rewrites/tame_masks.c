@@ -26,7 +26,8 @@ static wn_value *tamed(wn_graph *graph, const wn_value *constant) {
 static void tame(wn_graph *graph, wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         wn_value *x = node->inputs[i];
-        if (x->data && x->type == node->outputs[0]->type && wn_bounds_of(x).low <= WN_VAST_MASK)
+        if (x && x->data && x->type == node->outputs[0]->type &&
+            wn_bounds_of(x).low <= WN_VAST_MASK)
             wn_node_set_input(graph, node, i, tamed(graph, x));
     }
 }

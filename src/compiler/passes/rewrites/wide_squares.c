@@ -184,7 +184,9 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     window windows[MOST_SCALES];
     wn_value *logarithms[MOST_SCALES], *y = node->outputs[0];
     double ones[MOST_SCALES];
-    size_t count = read_root(node, &found) ? plan_windows(&found, windows) : 0;
+    if (!read_root(node, &found))
+        return;
+    size_t count = plan_windows(&found, windows);
     wn_shape lane = wn_lane_for(&y->shape);
     for (size_t i = 0; i < count; i++) {
         wn_value *mean = wn_reshaped(graph, mean_at(graph, found.sum, windows[i].scale), lane);
@@ -193,12 +195,11 @@ static void apply(wn_graph *graph, wn_node *node, int option) {
     }
     wn_value *whole = wn_emit_mix(graph, lane, (wn_operands){logarithms, count}, 1, ones,
                                   log_of_root(&found, 1 / found.weights.total));
-    /* A sum of halves overflows where a table would stop. A mean's root cannot, and a magnitude
-     * hardly. */
+    /* A mean's root cannot pass FP16's range, and a magnitude hardly. */
     bool may_overflow = found.weights.total > 2;
     wn_value *result = wn_emit_exp(graph, whole, may_overflow ? 0.5 : 1);
     if (may_overflow)
-        result = WN_EMIT(graph, WN_OP_Add, WN_IN(result, result));
+        result = wn_emit_times(graph, result, 2);
     wn_graph_replace(graph, y, wn_reshaped(graph, result, y->shape));
 }
 
