@@ -5,19 +5,11 @@ It takes several minutes.
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
-import time
-import warnings
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from bench import DATA, Refused, print_row, wavenn
-
-TIMED_RUNS = 3
 
 UNIT = f"--scale {1 / 255}"
 CAFFE = "--resize 256 --crop 224 --bgr --mean 104,117,123"
@@ -61,33 +53,14 @@ def qualify(package: str, photos: list[str]) -> str:
     return "`rounding`" if any(check["gate"] == "rounding" for check in checks) else "`fp16`"
 
 
-def cpu_side_ms(package: str, ports: list[Any]) -> float:
-    import wavenn as runtime
-
-    feed = {port["name"]: np.ones(port["shape"], port["type"]) for port in ports}
-    times = []
-    warnings.simplefilter("ignore", runtime.WavennWarning)  # that the CPU does a part
-    with runtime.InferenceSession(package, mode="hybrid", verify=False) as session:
-        for _ in range(TIMED_RUNS):
-            start = time.thread_time()
-            session.run(None, feed)
-            times.append(time.thread_time() - start)
-        if session.evidence()["provider"] != "npu+cpu":
-            raise Refused(session.evidence()["fallback_reason"])
-    return statistics.median(times) * 1e3
-
-
 def measure(model: Model, photos: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         package, file = f"{folder}/package", str(DATA / "models" / model.file)
         wavenn("compile", file, "-o", package, "--task", model.task, *model.options.split())
         gate = qualify(package, [photos[i] for i in model.photos])
         report = wavenn("inspect", package)
-        cpu_side = (
-            f"{cpu_side_ms(package, report['inputs']):.1f}" if report["partitions"] > 1 else ""
-        )
     snr = f"{report['receipt']['snr_db']:.1f}"
-    return [model.name, str(report["partitions"]), gate, snr, cpu_side]
+    return [model.name, str(report["partitions"]), gate, snr]
 
 
 def main() -> None:
@@ -100,8 +73,8 @@ def main() -> None:
     photos = [
         str(index.parent / image["file"]) for image in json.loads(index.read_text())["images"]
     ]
-    print_row(["Model", "NPU partitions", "Gate", "Lowest SNR (dB)", "CPU side (ms)"])
-    print_row(["---", "---:", "---", "---:", "---:"])
+    print_row(["Model", "NPU partitions", "Gate", "Lowest SNR (dB)"])
+    print_row(["---", "---:", "---", "---:"])
     for model in SQUEEZENETS + ZOO:
         if any(word in model.name.lower() for word in words):
             print_row(measure(model, photos))
