@@ -302,6 +302,18 @@ static void strided_kernels_of_few_channels_need_no_shader(void **state) {
     assert_right_on_the_a311d(&net, WN_IN(first, random_conv(&net, net.maps[0], 3, 3, oblong)));
 }
 
+static void a_global_pool_reads_a_concatenation(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 4, 9, 14));
+    wn_value *first = random_conv(&net, net.maps[0], 7, 1, wn_unit_window());
+    wn_value *second =
+        wn_stored_like(random_conv(&net, net.maps[0], 5, 1, wn_unit_window()), first);
+    wn_value *both = wn_stored_like(wn_joined(net.graph, WN_IN(first, second), 1), first);
+    wn_value *mean = WN_EMIT(net.graph, WN_OP_GlobalAveragePool, WN_IN(both));
+    assert_right_on_the_a311d(&net, WN_IN(wn_stored_like(mean, first)));
+}
+
 static void a_global_pool_of_many_channels_needs_no_shader(void **state) {
     (void)state;
     WN_SCRATCH(arena);
@@ -334,6 +346,7 @@ int main(void) {
         cmocka_unit_test(doubling_a_large_plane_needs_no_shader),
         cmocka_unit_test(strided_kernels_of_few_channels_need_no_shader),
         cmocka_unit_test(strides_of_int16_need_no_shader),
+        cmocka_unit_test(a_global_pool_reads_a_concatenation),
         cmocka_unit_test(a_global_pool_of_many_channels_needs_no_shader)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

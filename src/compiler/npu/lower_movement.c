@@ -276,7 +276,7 @@ static const char *why_not_transpose(const wn_target *target, const wn_node *nod
     return runs_of(node).rank > 4 ? "the NPU's tensors have at most four axes" : NULL;
 }
 
-/* Its plane is then left as two axes. */
+/* Merging a plane's axes takes a copy if the map has views, so they are then left apart. */
 static bool needs_copy_to_put_channels_last(wn_builder *builder, const wn_value *x,
                                             const wn_shape *merged, const int32_t *perm) {
     const int64_t *dims = x->shape.dims;
