@@ -120,13 +120,15 @@ static wn_status keep_states(wn_arena *owner, wn_carry *carry) {
     uint8_t *place = batch->shared.data;
     if (!place)
         return WN_OK;
-    for (const state *next = carry->states; next < carry->states + carry->state_count; next++)
+    for (size_t i = 0; i < carry->state_count; i++) {
+        const state *next = &carry->states[i];
         if (next->port) {
             *next->read = place;
             *next->written = place + size;
             place += room_of(next);
             session->ledger.kept_states++;
         }
+    }
     carry->batch = batch;
     return list_given(owner, carry);
 }
@@ -166,16 +168,19 @@ void wn_carry_fetch(wn_carry *carry) {
         return;
     const wn_frame *frame = carry->batch->frames;
     wn_pipeline_fetch(carry->session->npu.pipeline, carry->batch);
-    for (const state *next = carry->states; next < carry->states + carry->state_count; next++)
+    for (size_t i = 0; i < carry->state_count; i++) {
+        const state *next = &carry->states[i];
         if (next->port)
             take(carry, next,
                  carry->kept == IN_READ_COPIES ? &frame->inputs.items[next->input]
                                                : &frame->outputs.items[next->output]);
+    }
 }
 
 /* While the NPU runs, states are among the inputs only as the zeros of a reset. */
 static void move_to_read_copies(wn_carry *carry) {
-    for (const state *next = carry->states; next < carry->states + carry->state_count; next++) {
+    for (size_t i = 0; i < carry->state_count; i++) {
+        const state *next = &carry->states[i];
         if (next->port && carry->kept == AMONG_INPUTS)
             memset(*next->read, 0, size_of(next->port));
         if (next->port && carry->kept == IN_WRITTEN_COPIES) {
@@ -211,8 +216,10 @@ static wn_status run_with_all_inputs(wn_carry *carry, const wn_tensor **out_outp
 wn_status wn_carry_run(wn_carry *carry, const wn_tensor **out_outputs) {
     WN_TRY(carry->batch && carry->session->on_npu ? run_with_kept_states(carry, out_outputs)
                                                   : run_with_all_inputs(carry, out_outputs));
-    for (const state *next = carry->states; next < carry->states + carry->state_count; next++)
+    for (size_t i = 0; i < carry->state_count; i++) {
+        const state *next = &carry->states[i];
         if (!next->port || carry->kept == AMONG_INPUTS)
             take(carry, next, &(*out_outputs)[next->output]);
+    }
     return WN_OK;
 }
