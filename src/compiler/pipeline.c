@@ -24,7 +24,7 @@ enum {
     TUNED = 1 << 12  /* wherever --tune finds that it pays, and first tried in this order */
 };
 
-enum { ANY_CHIP = true, MOST_PASSES = 96 };
+enum { ANY_CHIP = true, MOST_PASSES = 112 };
 
 typedef struct {
     const wn_rewrite *rewrite;
@@ -88,6 +88,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_sum_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_clamp_by_saturation, ALWAYS, ANY_CHIP},
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_absorb_selection, FAST, ANY_CHIP},
         {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
         {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP, chip->max_side},
         {&wn_rewrite_plain_moves, WHOLE, chip->has_float16},
@@ -106,6 +107,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_pair_singles, WHOLE, chip->has_float16},
         /* Convolutions are brought within the chip's limits. */
         {&wn_rewrite_lift_weights, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_blocks_at_port, FAST, ANY_CHIP},
         {&wn_rewrite_frame_stride, ALWAYS, ANY_CHIP},
         {&wn_rewrite_fold_stride, FAST, ANY_CHIP},
         {&wn_rewrite_usual_forms, FAST, ANY_CHIP},
@@ -123,6 +125,9 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
         {&wn_rewrite_match_widths, ALWAYS, ANY_CHIP, chip->mixes_widths},
         {&wn_rewrite_split_depthwise, FAST, !chip->has_int16_depthwise},
+        {&wn_rewrite_align_rows, FAST, !chip->tiling_bytes},
+        {&wn_rewrite_read_once, FAST, chip->tiling_bytes, chip->tiling_bytes},
+        {&wn_rewrite_order_nodes, FAST, chip->tiling_bytes},
         {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
         {&wn_rewrite_subsample, TUNED, ANY_CHIP},
         {&wn_rewrite_polyphase, TUNED, ANY_CHIP},
@@ -255,7 +260,8 @@ static unsigned occasions_of(wn_fit how) {
 
 wn_status wn_passes_fit(const wn_passes *passes, wn_arena *arena, const wn_graph *graph, wn_fit how,
                         wn_fitted *out_fitted) {
-    *out_fitted = (wn_fitted){passes->target, graph};
+    *out_fitted =
+        (wn_fitted){passes->target, graph, .effort = how.fast ? WN_EFFORT_USUAL : WN_EFFORT_NONE};
     WN_TRY(wn_graph_clone(arena, graph, &out_fitted->graph));
     return run(passes, out_fitted->graph, occasions_of(how), (wn_parameters){0});
 }

@@ -20,7 +20,8 @@ typedef struct {
     size_t count;
     double deadline_seconds; /* for all of them */
     bool wants_estimates;
-    bool skips_teardown; /* for the simulator, where it is slow and leaves nothing behind */
+    const char *schedule; /* as text, for the simulator; or NULL */
+    bool skips_teardown;  /* for the simulator, where it is slow and leaves nothing behind */
 
     const char *log; /* set on failure too */
     bool is_clean;   /* whether the worker tore down in order */

@@ -119,7 +119,7 @@ wn_status wn_device_ask_chip(wn_device *device, uint32_t *out_product_id) {
 }
 
 static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind, wn_bytes plan,
-                       uint64_t macs, wn_compiled *out_compiled) {
+                       wn_schedule schedule, uint64_t macs, wn_compiled *out_compiled) {
     wn_limits limits = wn_device_limits(device, true, macs);
     wn_message message = {
         {.kind = kind, .product_id = device->runtime.product_id, .watchdog_ms = limits.watchdog_ms},
@@ -127,25 +127,29 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
         plan.size};
     wn_message_batch batch = {&message, 1, limits.deadline_seconds, .wants_estimates = true,
                               .skips_teardown = !device->board};
+    *out_compiled = (wn_compiled){.given = schedule};
+    if (schedule.count)
+        WN_NEED(batch.schedule = wn_schedule_text(arena, schedule));
     wn_status status = wn_device_insist(device, arena, &batch);
-    *out_compiled = (wn_compiled){.log = batch.log};
+    out_compiled->log = batch.log;
     WN_TRY(status);
     out_compiled->nbg = (wn_bytes){message.answer, message.answer_size};
     return wn_operations_parse(arena, out_compiled);
 }
 
-wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, uint64_t macs,
-                            wn_compiled *out_compiled) {
-    WN_TRY(build(device, arena, WN_REQUEST_COMPILE, plan, macs, out_compiled));
+wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, wn_schedule schedule,
+                            uint64_t macs, wn_compiled *out_compiled) {
+    WN_TRY(build(device, arena, WN_REQUEST_COMPILE, plan, schedule, macs, out_compiled));
     wn_nbg nbg;
     return wn_context(wn_nbg_admit(out_compiled->nbg, device->runtime.product_id, &nbg),
                       "the driver's export");
 }
 
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
-                             wn_compiled *out_compiled) {
+                             wn_schedule schedule, wn_compiled *out_compiled) {
     /* Nothing is executed, so the simulator's time goes with the weights and not the MACs. */
-    return build(device, arena, WN_REQUEST_ESTIMATE, plan, 100 * (uint64_t)plan.size, out_compiled);
+    return build(device, arena, WN_REQUEST_ESTIMATE, plan, schedule, 100 * (uint64_t)plan.size,
+                 out_compiled);
 }
 
 wn_status wn_device_finish(wn_device *device) {

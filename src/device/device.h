@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/json.h"
+#include "device/schedule.h"
 #include "plan/messages.h"
 #include "plan/plan.h"
 
@@ -32,17 +33,33 @@ typedef struct {
 } wn_runtime;
 
 typedef struct {
-    const char *engine; /* "NN", "TP" or "SH" */
-    uint64_t cycles;    /* the vendor's estimate; 0 where the driver prints none */
-    int call;           /* the plan's call that it came from, or -1 */
+    const char *engine;         /* "NN", "TP" or "SH" */
+    uint64_t cycles;            /* the vendor's estimate; 0 where the driver prints none */
+    uint64_t traffic;           /* the bytes that it moves to and from the DDR, likewise */
+    int call;                   /* the plan's call that it came from, or -1 */
+    int job;                    /* the one that it is a band of, or all of; or -1 */
+    bool reads_ddr, writes_ddr; /* where its input and its result lie */
 } wn_operation;
 
 typedef struct {
     wn_bytes nbg;
     wn_operation *operations;
     size_t operation_count;
-    const char *log; /* all that the driver printed; set on failure too */
+    wn_job *jobs;
+    size_t job_count;
+    wn_schedule given, formed; /* the regions that were asked for, and those that the driver made */
+    const char *log;           /* all that the driver printed; set on failure too */
 } wn_compiled;
+
+static inline uint64_t wn_compiled_cycles(const wn_compiled *compiled) {
+    uint64_t cycles = 0;
+    for (size_t i = 0; i < compiled->operation_count; i++)
+        cycles += compiled->operations[i].cycles;
+    return cycles;
+}
+
+/* The job that the driver names in its refusal, or -1. */
+int wn_compiled_failed_job(const wn_compiled *compiled);
 
 typedef struct wn_device wn_device;
 typedef struct wn_network wn_network;
@@ -57,9 +74,10 @@ const wn_runtime *wn_device_runtime(const wn_device *device);
 
 /* Builds a plan and exports its NBG. A refusal by the driver is WAVENN_GRAPH_CREATE, in its own
  * words, and a crash is WAVENN_DISCONNECTED. Each compilation has a worker of its own, so the
- * simulator is usable after either. `macs` scales the simulator's time limits. */
-wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, uint64_t macs,
-                            wn_compiled *out_compiled);
+ * simulator is usable after either. `macs` scales the simulator's time limits. A board takes no
+ * schedule. */
+wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, wn_schedule schedule,
+                            uint64_t macs, wn_compiled *out_compiled);
 
 /* Whether a compilation's failure is the driver's verdict on the plan: its refusal or, on the
  * simulator, its crash. No other failure may decide anything or be stored. */
@@ -68,7 +86,7 @@ bool wn_device_refused(const wn_device *device, const wavenn_error *status);
 /* A compilation with no NBG. An export runs the graph, so on the simulator this is many times
  * faster. */
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
-                             wn_compiled *out_compiled);
+                             wn_schedule schedule, wn_compiled *out_compiled);
 
 /* Imports an NBG. The network lives until the device is closed. */
 wn_status wn_device_load(wn_device *device, wn_bytes nbg, uint64_t macs, wn_network **out_network);

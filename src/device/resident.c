@@ -12,13 +12,17 @@ static wn_status account(wn_device *device, const wn_message_batch *ended, wn_st
                : outcome;
 }
 
-static wn_status start(wn_device *device, bool wants_estimates, wn_process *worker) {
+static wn_status start(wn_device *device, bool wants_estimates, const char *schedule,
+                       wn_process *worker) {
     WN_SCRATCH(scratch);
     if (device->board)
         WN_TRY(wn_board_begin(device, NULL));
+    const char *regions = NULL;
+    if (schedule)
+        WN_NEED(regions = wn_arena_printf(&scratch, "VIV_VX_BLOCKS_CONFIG=%s", schedule));
     /* Left to itself the simulator clears 4 GiB as it starts, which takes seconds. */
     const char *const all[] = {WN_ESTIMATE_SETTINGS, device->chip_setting,
-                               "VSIMULATOR_CONTIGUOUS_SIZE=268435456", NULL};
+                               "VSIMULATOR_CONTIGUOUS_SIZE=268435456", regions, NULL};
     const char *const *settings = wants_estimates ? all : all + 2; /* a board's end at the chip */
     wn_command command;
     WN_TRY(wn_worker_command(&scratch, device->folder, device->sdk, device->libraries, settings,
@@ -47,7 +51,7 @@ static wn_status serve(wn_process *worker, wn_arena *arena, wn_message_batch *ba
 wn_status wn_resident_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     WN_SCOPED(wn_process_release) wn_process worker = {0};
     batch->is_clean = true;
-    WN_TRY(start(device, batch->wants_estimates, &worker));
+    WN_TRY(start(device, batch->wants_estimates, batch->schedule, &worker));
     wn_status status = serve(&worker, arena, batch);
     const char *log = wn_arena_text(arena, worker.text ? worker.text : "");
     batch->log = log ? log : "";
@@ -62,7 +66,7 @@ static wn_status account_resident(wn_device *device, bool is_clean, wn_status ou
 wn_status wn_resident_ask(wn_device *device, wn_message *message, wn_limits limits) {
     WN_TRY(wn_board_yield(device));
     if (!device->worker.pid)
-        WN_TRY(start(device, false, &device->worker));
+        WN_TRY(start(device, false, NULL, &device->worker));
     message->request.watchdog_ms = limits.watchdog_ms;
     bool is_clean = false;
     wn_status status =

@@ -32,6 +32,8 @@ typedef struct {
     bool has_long_rows;  /* whether a kernel of one row may be longer, and stay on the NN engine */
     int multiplier_bits; /* the significant bits that it keeps of a layer's requantising factor */
 
+    int tiling_bytes; /* of SRAM for the values between operations; 0 if all go through the DDR */
+    int nn_cores;
     float tp_byte_cycles;  /* for each byte that the TP engine reads or writes */
     int megahertz;         /* of the NPU, at full speed */
     int call_microseconds; /* what starting one NBG costs */
@@ -42,6 +44,14 @@ typedef struct {
 static inline bool wn_target_has(const wn_target *target, unsigned engines) {
     return (target->engines & engines) == engines;
 }
+
+/* The most multiply-accumulates in a cycle, of 8 bits or of 16. */
+static inline int wn_target_macs(const wn_target *target, bool is_wide) {
+    return target->nn_cores * (is_wide ? 64 : 192);
+}
+
+/* The vendor's model gives every chip the same memory. */
+#define WN_DDR_BYTES_A_CYCLE 3.8
 
 /* The targets' names in turn, and NULL after the last. */
 const char *wn_target_name_at(size_t index);

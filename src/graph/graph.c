@@ -150,6 +150,11 @@ void wn_graph_remove(wn_graph *graph, wn_node *node) {
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
 }
 
+void wn_graph_move_last(wn_graph *graph, wn_node *node) {
+    wn_graph_remove(graph, node);
+    link_before(graph, node, NULL);
+}
+
 static void remove_dead_nodes(wn_graph *graph) {
     for (size_t i = 0; i < graph->value_count; i++) {
         graph->values[i]->uses = 0;

@@ -151,6 +151,7 @@ wn_node *wn_graph_node(wn_graph *graph, wn_op op, wn_value *const *inputs, size_
                        size_t output_count);
 
 void wn_graph_remove(wn_graph *graph, wn_node *node);
+void wn_graph_move_last(wn_graph *graph, wn_node *node);
 
 /* Makes every node that reads `old` read `replacement`, but for the one that computes that. */
 void wn_graph_redirect(wn_value *old, wn_value *replacement);

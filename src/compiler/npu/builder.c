@@ -199,7 +199,7 @@ bool wn_npu_has_depthwise(const wn_target *target, wn_type type) {
 }
 
 bool wn_npu_is_too_deep(const wn_target *target, wn_type type, int64_t channels) {
-    return wn_npu_has_depthwise(target, type) && channels > 512;
+    return (wn_npu_has_depthwise(target, type) || wn_type_size(type) == 1) && channels >= 48;
 }
 
 static bool is_fragile_view(const wn_builder *builder, uint32_t index) {

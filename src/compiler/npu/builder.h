@@ -20,9 +20,10 @@ typedef struct {
     uint32_t assembly; /* 0 until it is made; tensor 0 is always a port */
 } wn_npu_home;
 
-/* How often a value is read by convolutions of several taps, and by any convolution or copy. */
+/* How often a value is read by convolutions that the driver never fuses with its producer, and by
+ * any convolution or copy. */
 typedef struct {
-    size_t by_wide_kernels, by_convolutions;
+    size_t by_unfused, by_convolutions;
 } wn_npu_reads;
 
 /* What the plan so far does with a tensor. */

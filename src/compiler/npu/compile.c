@@ -16,11 +16,31 @@ enum { MOST_REFUSALS = 64 };
 enum { MACS_FOR_TWO_CALLS = 100 };
 
 static wn_status compile_partition(wn_arena *arena, wn_device *device,
-                                   const wn_partition *partition, wn_compiled *out_compiled) {
+                                   const wn_partition *partition, wn_schedule schedule,
+                                   wn_compiled *out_compiled) {
     uint64_t macs = MACS_FOR_TWO_CALLS * partition->call_count * partition->call_count;
     WN_EACH_NODE (node, partition->graph)
         macs += wn_node_macs(node);
-    return wn_device_compile(device, arena, partition->plan, macs, out_compiled);
+    return wn_device_compile(device, arena, partition->plan, schedule, macs, out_compiled);
+}
+
+/* An export runs the graph, which an estimate does not. A schedule that fails there is given up. */
+static wn_status compile_scheduled(wn_arena *arena, wn_device *device, const wn_program *program,
+                                   const wn_partition *partition, wn_effort effort,
+                                   wn_compiled *out_compiled) {
+    WN_SCRATCH(scratch);
+    wn_scheduled found;
+    WN_TRY(wn_find_schedule(&scratch, device, program->target, partition, effort, &found));
+    wn_schedule schedule = found.schedule;
+    if (schedule.count) {
+        WN_NEED(schedule.regions =
+                    wn_arena_copy(arena, schedule.regions, schedule.count * sizeof(wn_region)));
+        wn_status status = compile_partition(arena, device, partition, schedule, out_compiled);
+        if (!wn_device_refused(device, status))
+            return status;
+        WN_TRY(wn_dismiss(status));
+    }
+    return compile_partition(arena, device, partition, (wn_schedule){0}, out_compiled);
 }
 
 static wn_status compile_prefix(wn_device *device, const wn_target *target, const wn_graph *graph,
@@ -30,7 +50,9 @@ static wn_status compile_prefix(wn_device *device, const wn_target *target, cons
     wn_compiled compiled = {0};
     WN_TRY(wn_graph_extract(&scratch, graph, nodes, count, &prefix.graph));
     WN_TRY(wn_lower_partition(&scratch, target, &prefix));
-    return prefix.call_count ? compile_partition(&scratch, device, &prefix, &compiled) : WN_OK;
+    return prefix.call_count
+               ? compile_partition(&scratch, device, &prefix, (wn_schedule){0}, &compiled)
+               : WN_OK;
 }
 
 /* Finds the shortest start of a refused partition that is refused too. Its last node is at fault,
@@ -86,7 +108,7 @@ static const wn_compiled *find_compiled(const wn_npu_build *earlier, wn_bytes pl
 }
 
 /* When a compilation fails, `*out_failed` is its partition. */
-static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program,
+static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program, wn_effort effort,
                          const wavenn_reporter *reporter, wn_npu_build *build,
                          const wn_partition **out_failed) {
     wn_npu_build earlier = *build;
@@ -103,7 +125,8 @@ static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program
         if (known)
             build->compiled[i] = *known;
         else
-            WN_TRY(compile_partition(arena, device, partition, &build->compiled[i]));
+            WN_TRY(
+                compile_scheduled(arena, device, program, partition, effort, &build->compiled[i]));
     }
     wn_progress(reporter, "compiling", 1);
     return WN_OK;
@@ -144,7 +167,8 @@ wn_status wn_npu_compile(wn_arena *arena, wn_device *device, wn_fitted *fitted, 
         const wn_partition *failed = NULL;
         wn_program *program;
         WN_TRY(wn_program_build(arena, fitted, &program));
-        wn_status status = attempt(arena, device, program, reporter, out_build, &failed);
+        wn_status status =
+            attempt(arena, device, program, fitted->effort, reporter, out_build, &failed);
         if (!status)
             break;
         if (!adapt || !failed || !wn_device_refused(device, status) || refusals == MOST_REFUSALS)
@@ -158,6 +182,6 @@ wn_status wn_npu_compile_program(wn_arena *arena, wn_device *device, wn_program 
                                  const wavenn_reporter *reporter, wn_npu_build *out_build) {
     const wn_partition *failed;
     *out_build = (wn_npu_build){0};
-    WN_TRY(attempt(arena, device, program, reporter, out_build, &failed));
+    WN_TRY(attempt(arena, device, program, WN_EFFORT_NONE, reporter, out_build, &failed));
     return report(arena, out_build, reporter);
 }

@@ -32,9 +32,12 @@ static bool is_whole_plane(const wn_shape *box, const wn_shape *all) {
     return box->dims[2] == all->dims[2] && box->dims[3] == all->dims[3];
 }
 
-static bool has_several_taps(const wn_node *node) {
-    return node->op == WN_OP_Conv &&
-           wn_extent(node->inputs[1], 0) * wn_extent(node->inputs[1], 1) > 1;
+/* The driver takes a depthwise convolution of one tap for a scaling, and fuses it. */
+static bool stays_apart(const wn_node *node) {
+    if (node->op != WN_OP_Conv)
+        return false;
+    const wn_value *weights = node->inputs[1];
+    return weights->shape.dims[1] * wn_extent(weights, 0) * wn_extent(weights, 1) > 1;
 }
 
 /* Copies are convolutions too. */
@@ -49,7 +52,7 @@ static void count_reads(wn_builder *builder, const wn_graph *graph) {
             if (!node->inputs[i])
                 continue;
             wn_npu_reads *reads = &builder->reads[node->inputs[i]->id];
-            reads->by_wide_kernels += has_several_taps(node);
+            reads->by_unfused += stays_apart(node);
             reads->by_convolutions += convolves(node);
         }
 }
@@ -70,8 +73,7 @@ static bool may_have_sibling(const wn_value *part) {
  * an inner concatenation that has one. */
 static bool can_write_part(const wn_builder *builder, const wn_value *part, const wn_value *whole) {
     wn_shape box = wn_npu_shape(&part->shape), all = wn_npu_shape(&whole->shape);
-    size_t unfused =
-        part->producer->op == WN_OP_Concat ? 0 : builder->reads[part->id].by_wide_kernels;
+    size_t unfused = part->producer->op == WN_OP_Concat ? 0 : builder->reads[part->id].by_unfused;
     return part->uses == 1 + unfused && !may_have_sibling(part) &&
            (is_whole_plane(&box, &all) || part->producer->op == WN_OP_Conv) &&
            !wn_npu_is_fragile(part->type, &box, &all);

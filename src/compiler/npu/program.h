@@ -2,7 +2,7 @@
 #ifndef WN_COMPILER_NPU_PROGRAM_H
 #define WN_COMPILER_NPU_PROGRAM_H
 
-#include "package/program.h"
+#include "compiler/npu/scheduler.h"
 
 /* A node that the driver has refused. It goes by the name of its first output. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     wn_graph *graph;
     wn_refusal *refusals;
     size_t refusal_count;
+    wn_effort effort; /* for the schedules of its NBGs, which are no part of the program */
 
     /* If a program with more on the NPU was passed over: for each source node, why that one has it
      * on the CPU too, or NULL. Otherwise NULL. */

@@ -62,6 +62,11 @@ wn_node *wn_sole_producer(const wn_value *value, wn_op op) {
                                                                             : NULL;
 }
 
+int64_t wn_bytes_on_npu(const wn_value *value) {
+    size_t size = value->quant.count ? wn_type_size(value->type) : 2;
+    return (int64_t)(wn_shape_count(&value->shape) * size);
+}
+
 wn_value *wn_stored_like(wn_value *value, const wn_value *model) {
     if (value && model) {
         value->type = model->type;

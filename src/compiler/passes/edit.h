@@ -17,6 +17,9 @@ bool wn_same_storage(const wn_value *a, const wn_value *b);
 /* The least and greatest real number that a value can hold on the NPU. */
 void wn_real_range(const wn_value *value, double *out_low, double *out_high);
 
+/* There every float is a half. */
+int64_t wn_bytes_on_npu(const wn_value *value);
+
 /* An element of a constant, dequantised. */
 double wn_real_at(const wn_value *constant, size_t index);
 

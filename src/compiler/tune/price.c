@@ -108,10 +108,11 @@ static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote 
     wn_compiled compiled = {0};
     double seconds = 0;
     pricer->asked++;
-    wn_status status =
-        pricer->on_board
-            ? wn_device_compile(pricer->device, &scratch, partition->plan, 0, &compiled)
-            : wn_device_estimate(pricer->device, &scratch, partition->plan, &compiled);
+    wn_status status = pricer->on_board
+                           ? wn_device_compile(pricer->device, &scratch, partition->plan,
+                                               (wn_schedule){0}, 0, &compiled)
+                           : wn_device_estimate(pricer->device, &scratch, partition->plan,
+                                                (wn_schedule){0}, &compiled);
     if (wn_device_refused(pricer->device, status)) {
         wavenn_error_free(status);
         quote->refused = true;

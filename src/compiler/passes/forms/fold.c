@@ -1,5 +1,6 @@
 /* Forms that lay the same elements out in another plane. Reshaping moves nothing on the NPU. */
 #include "compiler/passes/forms/run.h"
+#include "compiler/passes/phases.h"
 
 enum { TALLEST_KERNEL = 15 };
 
@@ -42,30 +43,27 @@ static wn_value *before_reshapes(wn_value *value) {
     return value;
 }
 
+void wn_refold_node(wn_graph *graph, const wn_node *node, int64_t width) {
+    wn_value *y = node->outputs[0], *inputs[WN_MOST_RUN_INPUTS] = {0};
+    wn_window unit = wn_unit_window();
+    for (size_t i = 0; i < node->input_count; i++) {
+        wn_value *x = inputs[i] = node->inputs[i];
+        if (x && !x->data)
+            inputs[i] =
+                wn_reshaped(graph, before_reshapes(x), plane_of(x, area_of(x) / width, width));
+    }
+    bool is_conv = node->op == WN_OP_Conv;
+    if (is_conv)
+        inputs[1] = wn_constant_part(graph, node->inputs[1], 0, plane_of(node->inputs[1], 1, 1));
+    wn_value *twin = wn_emit_twin(graph, node, inputs, is_conv ? &unit : NULL);
+    wn_graph_replace(graph, y, wn_reshaped(graph, twin, y->shape));
+}
+
 static void refold(wn_graph *graph, wn_node *first, int option) {
     wn_run run = wn_run_from(first, mixes_no_positions, WN_LONGEST_RUN, true);
     int64_t width = width_up_to(run.input, option);
-    wn_value *copies[WN_LONGEST_RUN] = {0};
-    wn_value *x = wn_reshaped(graph, before_reshapes(run.input),
-                              plane_of(run.input, area_of(run.input) / width, width));
-    wn_window unit = wn_unit_window();
-    for (size_t i = 0; i < run.count; i++) {
-        const wn_node *node = run.nodes[i];
-        wn_value *inputs[WN_MOST_RUN_INPUTS] = {0};
-        for (size_t j = 0; j < node->input_count; j++) {
-            int place = wn_run_place(&run, node->inputs[j]);
-            inputs[j] = place >= 0                     ? copies[place]
-                        : node->inputs[j] == run.input ? x
-                                                       : node->inputs[j];
-        }
-        bool is_conv = node->op == WN_OP_Conv;
-        if (is_conv)
-            inputs[1] =
-                wn_constant_part(graph, node->inputs[1], 0, plane_of(node->inputs[1], 1, 1));
-        copies[i] = wn_emit_twin(graph, node, inputs, is_conv ? &unit : NULL);
-    }
-    wn_graph_replace(graph, run.output,
-                     wn_reshaped(graph, copies[run.count - 1], run.output->shape));
+    for (size_t i = 0; i < run.count; i++)
+        wn_refold_node(graph, run.nodes[i], width);
 }
 
 const wn_rewrite wn_rewrite_refold = {"refold", fits_refold, refold, .options = {8, 64}};
@@ -185,7 +183,6 @@ static wn_value *gather_blocks(wn_graph *graph, wn_value *x, const wn_window *wi
 
 static void space_to_depth(wn_graph *graph, wn_node *conv, int option) {
     (void)option;
-    const wn_value *old = conv->inputs[1];
     wn_window given, blocks = wn_unit_window(), rest = blocks;
     wn_window_of(conv, &given);
     for (int axis = 0; axis < 2; axis++) {
@@ -200,16 +197,7 @@ static void space_to_depth(wn_graph *graph, wn_node *conv, int option) {
         blocks.after[axis] = WN_MAX(2 * made - shift - length, 0);
         rest.after[axis] = wanted - made;
     }
-    const int64_t *dims = old->shape.dims;
-    wn_value *weights = wn_zeros_like(
-        graph, old, WN_SHAPE(dims[0], 4 * dims[1], rest.kernel[0], rest.kernel[1]), 0);
-    for (int64_t i = 0; i < (int64_t)wn_shape_count(&old->shape); i++) {
-        int64_t column = i % dims[3], row = i / dims[3] % dims[2];
-        int64_t kernel = i / dims[3] / dims[2] * 4 + row % 2 * 2 + column % 2;
-        wn_copy_element(weights,
-                        (size_t)((kernel * rest.kernel[0] + row / 2) * rest.kernel[1] + column / 2),
-                        old, (size_t)i);
-    }
+    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], given.stride, NULL);
     wn_value *x = gather_blocks(graph, conv->inputs[0], &blocks);
     wn_graph_replace(graph, conv->outputs[0], emit_conv(graph, conv, x, weights, &rest));
 }

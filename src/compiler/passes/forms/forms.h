@@ -12,4 +12,7 @@ extern const wn_rewrite wn_rewrite_absorb_add, wn_rewrite_merge_siblings, wn_rew
 extern const wn_rewrite wn_rewrite_pool_early, wn_rewrite_pool_again;
 extern const wn_rewrite wn_rewrite_split_channels, wn_rewrite_split_rows, wn_rewrite_end_chain;
 
+/* Replaces a node that mixes no positions by its twin on planes of that width, between Reshapes. */
+void wn_refold_node(wn_graph *graph, const wn_node *node, int64_t width);
+
 #endif

@@ -7,15 +7,10 @@ enum {
     SMALL_RESULT = 128 * KIBIBYTE /* below which the driver keeps a value in the SRAM */
 };
 
-static int64_t bytes_on_npu(const wn_value *value) {
-    size_t size = value->quant.count ? wn_type_size(value->type) : 2;
-    return (int64_t)(wn_shape_count(&value->shape) * size);
-}
-
 static int64_t largest_result(const wn_run *run) {
     int64_t largest = 0;
     for (size_t i = 0; i < run->count; i++)
-        largest = WN_MAX(largest, bytes_on_npu(run->nodes[i]->outputs[0]));
+        largest = WN_MAX(largest, wn_bytes_on_npu(run->nodes[i]->outputs[0]));
     return largest;
 }
 
@@ -33,7 +28,7 @@ static bool keeps_channels(const wn_node *node) {
 
 /* A multiple of the number of NN cores. */
 static int64_t channels_in_part(const wn_run *run, int kibibytes) {
-    int64_t bytes = bytes_on_npu(run->nodes[0]->inputs[1]);
+    int64_t bytes = wn_bytes_on_npu(run->nodes[0]->inputs[1]);
     int64_t parts = WN_MIN(divided_up(WN_MAX(bytes, 1), kibibytes * KIBIBYTE), MOST_PARTS);
     return 4 * divided_up(run->output->shape.dims[1], 4 * parts);
 }
@@ -194,7 +189,7 @@ static bool fits_end_chain(const wn_node *node, int option) {
     while (before && wn_maps_elements(before))
         before = before->inputs[0]->producer;
     return before && (wn_is_max_pool(before) || wn_is_plain_conv(before)) &&
-           bytes_on_npu(before->inputs[0]) >= SMALL_RESULT &&
+           wn_bytes_on_npu(before->inputs[0]) >= SMALL_RESULT &&
            wn_extent(before->outputs[0], 1) < wn_extent(before->inputs[0], 1) &&
            can_halve(node, option);
 }

@@ -13,7 +13,13 @@
 #include "graph/infer.h"
 #include "oracle/oracle.h"
 
-enum { MOST_REACH = 2, MOST_PHASES = 8, LONGEST_AXIS = 2048, MOST_ROWS = 65535 };
+enum {
+    MOST_REACH = 2,
+    MOST_PHASES = 8,
+    LONGEST_AXIS = 2048,
+    MOST_ROWS = 65535,
+    MOST_CHANNELS = 8192
+};
 
 typedef struct {
     int64_t inputs, outputs;
@@ -131,6 +137,17 @@ static wn_value *enlarge_width(wn_graph *graph, wn_value *x, const resampling *w
     return wn_part_of(graph, wide, 3, way->reach * way->phases, way->outputs);
 }
 
+/* Each row is a channel, which a kernel as tall as the factor sweeps into that many rows. */
+static wn_value *repeat_rows(wn_graph *graph, wn_value *x, const resampling *way) {
+    const int64_t *dims = x->shape.dims;
+    wn_window window = wn_unit_window();
+    window.kernel[0] = way->phases;
+    window.before[0] = window.after[0] = way->phases - 1;
+    wn_value *rows = wn_reshaped(graph, x, WN_SHAPE(dims[0], dims[1] * dims[2], 1, dims[3]));
+    return wn_reshaped(graph, wn_emit_depthwise(graph, rows, &window, 1),
+                       WN_SHAPE(dims[0], dims[1], way->outputs, dims[3]));
+}
+
 /* The phases are written side by side, which is the same memory as one below the other. */
 static wn_value *enlarge_height(wn_graph *graph, wn_value *x, const resampling *way) {
     const int64_t *dims = x->shape.dims;
@@ -157,6 +174,9 @@ static wn_value *resample(wn_graph *graph, wn_value *x, int axis, const resampli
                           int most_rows) {
     if (!x || (way->phases == 1 && !way->reach))
         return x;
+    if (way->phases && axis == 2 && !way->reach && most_rows == MOST_ROWS &&
+        x->type != WAVENN_I16 && x->shape.dims[1] * x->shape.dims[2] <= MOST_CHANNELS)
+        return repeat_rows(graph, x, way);
     if (way->phases && axis == 2)
         return enlarge_height(graph, x, way);
     if (way->phases && x->shape.dims[2] * (way->inputs + 2 * way->reach) <= MOST_ROWS)

@@ -36,10 +36,66 @@ static weight_pair fit_pair(const double *factors, int most) {
     return best;
 }
 
-/* A copy with the same bytes as `x`, which are to be read like those of `model`. */
+/* What moving a layer's zero point into its bias, which is a whole number, may cost in steps. */
+#define MOST_BIAS_ERROR (1.0 / 64)
+
+/* Whether the layer that makes `x` can write the same bytes with the storage of `model`. */
+static bool can_write_like(const wn_value *x, const wn_value *model) {
+    const wn_node *conv = wn_sole_producer(x, WN_OP_Conv);
+    if (!conv || !wn_is_plain_conv(conv) || !conv->inputs[0]->quant.count ||
+        !conv->inputs[1]->quant.count || !wn_takes_channel_bias(conv) || x->type != model->type)
+        return false;
+    const wn_quant *weights = &conv->inputs[1]->quant;
+    double shift = x->quant.zero_points[0] - model->quant.zero_points[0];
+    for (size_t c = 0; c < weights->count; c++) {
+        double unit =
+            (double)conv->inputs[0]->quant.scales[0] * weights->scales[c] / x->quant.scales[0];
+        if (fabs(rint(shift / unit) * unit - shift) > MOST_BIAS_ERROR ||
+            fabs(shift / unit) > wn_most_bias_steps(x->type) / 2)
+            return false;
+    }
+    return true;
+}
+
+/* The same integers, for real numbers that are `factor` times as large. */
+static wn_value *rescaled(wn_graph *graph, const wn_value *constant, double factor) {
+    wn_value *own = wn_stored_like(wn_graph_value(graph, NULL, 0, constant->shape), constant);
+    float *scales = wn_graph_alloc(graph, constant->quant.count, sizeof *scales);
+    if (!own || !scales)
+        return NULL;
+    for (size_t c = 0; c < constant->quant.count; c++)
+        scales[c] = (float)(constant->quant.scales[c] * factor);
+    own->data = constant->data;
+    own->quant.scales = scales;
+    return own;
+}
+
+static wn_value *written_like(wn_graph *graph, const wn_value *x, const wn_value *model) {
+    const wn_node *conv = x->producer;
+    const wn_value *bias = wn_node_input(conv, 2);
+    double step = model->quant.scales[0], factor = step / x->quant.scales[0];
+    int64_t channels = x->shape.dims[1];
+    double *shifts = wn_zero_reals(graph, WN_SHAPE(channels));
+    for (int64_t c = 0; shifts && c < channels; c++)
+        shifts[c] = (bias ? factor * wn_real_at(bias, (size_t)c) : 0) +
+                    step * (x->quant.zero_points[0] - model->quant.zero_points[0]);
+    wn_value *weights = rescaled(graph, conv->inputs[1], factor);
+    wn_value *inputs[] = {conv->inputs[0], weights, NULL};
+    wn_node *sum = graph->cursor;
+    wn_graph_edit_at(graph, x->producer);
+    wn_value *y = wn_emit_like(graph, conv, (wn_operands){inputs, 2});
+    wn_graph_edit_at(graph, sum);
+    if (y && shifts)
+        wn_quantise_bias(graph, y->producer, shifts);
+    return wn_stored_like(y, model);
+}
+
+/* The bytes of `x`, to be read like those of `model`: from its own layer, or else as a copy. */
 static wn_value *relabelled(wn_graph *graph, wn_value *x, const wn_value *model) {
     if (!x || wn_same_storage(x, model))
         return x;
+    if (can_write_like(x, model))
+        return written_like(graph, x, model);
     double *scales = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
     double *shifts = wn_zero_reals(graph, WN_SHAPE(x->shape.dims[1]));
     double step = model->quant.scales[0];
@@ -92,8 +148,10 @@ static wn_value *convolve(wn_graph *graph, const wn_node *node) {
                          widened(graph, node->inputs[1], node->inputs[0])};
     if (!terms[0] || !terms[1] || graph->failure)
         return NULL;
-    /* The value that is read elsewhere too is the one to copy. */
-    bool swap = terms[0]->uses > terms[1]->uses, subtracts = node->op == WN_OP_Sub;
+    /* If one has to be copied, it is the value that is read elsewhere too. */
+    bool swap = can_write_like(terms[0], terms[1]) ||
+                (!can_write_like(terms[1], terms[0]) && terms[0]->uses > terms[1]->uses);
+    bool subtracts = node->op == WN_OP_Sub;
     wn_value *kept = terms[swap], *copied = terms[!swap];
     const wn_value *y = node->outputs[0];
     double factors[2] = {1, (double)copied->quant.scales[0] / kept->quant.scales[0]};

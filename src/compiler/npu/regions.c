@@ -1,0 +1,210 @@
+/* The figures are fitted to the simulator's cycles. They only decide what is worth asking it. */
+#include "compiler/npu/regions.h"
+
+#include <math.h>
+
+#include "compiler/passes/union_find.h"
+
+#define READ_CYCLES 1.3 /* for an element that comes from the DDR */
+#define WRITE_CYCLES 0.55
+#define PASS_CYCLES 0.17  /* for an element that passes through the NN engine */
+#define MAC_SLOWNESS 1.25 /* beside the chip's peak */
+#define NN_START_CYCLES 550.0
+#define TP_START_CYCLES 1000.0
+
+/* The shares of the SRAM that the driver fills. */
+#define WHOLE_SHARE 0.91
+#define BANDS_SHARE 0.93
+
+enum { LONGEST_IN_BANDS = 48, LONGEST_WHOLE = 160 };
+
+/* A tensor between jobs. The parts of a concatenation are one. */
+typedef struct {
+    size_t first_writer, first_reader, last_reader; /* with no reader the last is 0 */
+    int64_t bytes, height;
+    int64_t kept_rows; /* that its readers' windows share with the next band */
+} buffer;
+
+typedef struct {
+    const wn_job *job;
+    buffer *input, *output; /* the first is NULL for a port */
+    double cycles[2][2];    /* by whether it reads and writes the DDR, without its starts */
+    bool is_learnt[2][2];
+} entry;
+
+struct wn_regions {
+    entry *entries;
+    size_t count;
+    double sram;
+};
+
+static double elements(wn_volume volume) {
+    return (double)volume.width * (double)volume.height * (double)volume.channels;
+}
+
+static double start_cycles(const wn_job *job) {
+    return job->is_convolution ? NN_START_CYCLES : TP_START_CYCLES;
+}
+
+static void guess_job(const wn_target *target, entry *self) {
+    const wn_job *job = self->job;
+    double in = elements(job->input), out = elements(job->output);
+    double weights = (double)job->weight_bytes / WN_DDR_BYTES_A_CYCLE;
+    bool is_wide = job->room >= 2 * (int64_t)out && job->room % 2 == 0;
+    double macs = out * (double)(job->pool_height * job->pool_height) * elements(job->kernel);
+    double work = macs * MAC_SLOWNESS / wn_target_macs(target, is_wide && target->has_float16);
+    work = job->is_convolution ? fmax(work, PASS_CYCLES * fmax(in, out)) : out;
+    for (int reads = 0; reads < 2; reads++)
+        for (int writes = 0; writes < 2; writes++) {
+            double waiting = reads * in * READ_CYCLES + writes * out * WRITE_CYCLES;
+            self->cycles[reads][writes] =
+                fmax(work, job->is_convolution ? waiting + weights : waiting / 2);
+        }
+}
+
+/* Jobs that one job reads write into the same tensor, which goes by the first of them. */
+static void join_writers(const wn_compiled *compiled, wn_set_link *writers) {
+    for (const wn_job *job = compiled->jobs; job < compiled->jobs + compiled->job_count; job++)
+        for (size_t i = 1; i < job->source_count; i++) {
+            size_t a = wn_set_find(writers, job->sources[0]),
+                   b = wn_set_find(writers, job->sources[i]);
+            wn_set_union(writers, WN_MIN(a, b), WN_MAX(a, b));
+        }
+}
+
+static void add_reader(buffer *read, size_t index, const wn_job *job) {
+    int64_t step = WN_MAX(job->input.height / WN_MAX(job->output.height, 1), 1);
+    read->first_reader = read->last_reader ? read->first_reader : index;
+    read->last_reader = index;
+    read->kept_rows = WN_MAX(read->kept_rows, job->kernel.height + job->pool_height - 1 - step);
+}
+
+wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_compiled *compiled,
+                            wn_regions **out_regions) {
+    wn_regions *self;
+    buffer *buffers;
+    wn_set_link *writers;
+    WN_NEW(arena, self, 1);
+    *self = (wn_regions){.count = compiled->job_count, .sram = target->tiling_bytes};
+    WN_NEW(arena, self->entries, self->count);
+    WN_NEW(arena, buffers, self->count);
+    WN_NEW(arena, writers, self->count);
+    join_writers(compiled, writers);
+    for (size_t i = 0; i < self->count; i++) {
+        const wn_job *job = &compiled->jobs[i];
+        entry *own = &self->entries[i];
+        *own =
+            (entry){job, job->source_count ? &buffers[wn_set_find(writers, job->sources[0])] : NULL,
+                    &buffers[wn_set_find(writers, i)]};
+        own->output->first_writer = wn_set_find(writers, i);
+        own->output->bytes = WN_MAX(own->output->bytes, job->room);
+        own->output->height = WN_MAX(job->output.height, 1);
+        if (own->input)
+            add_reader(own->input, i, job);
+        guess_job(target, own);
+    }
+    *out_regions = self;
+    return WN_OK;
+}
+
+static bool is_inside(const buffer *tensor, wn_region run) {
+    return tensor && tensor->last_reader && tensor->first_writer >= run.first &&
+           tensor->last_reader <= run.last;
+}
+
+/* The tensor that a job is the first to write, if it lives within the run; or NULL. */
+static const buffer *born_at(const wn_regions *self, size_t index, wn_region run) {
+    const buffer *tensor = self->entries[index].output;
+    return tensor->first_writer == index && is_inside(tensor, run) ? tensor : NULL;
+}
+
+static bool fits_whole(const wn_regions *self, wn_region run) {
+    double held = 0;
+    for (size_t i = run.first; i <= run.last; i++) {
+        const buffer *born = born_at(self, i, run), *read = self->entries[i].input;
+        held += born ? (double)born->bytes : 0;
+        if (held > WHOLE_SHARE * self->sram)
+            return false;
+        held -= is_inside(read, run) && read->last_reader == i ? (double)read->bytes : 0;
+    }
+    return true;
+}
+
+/* The rows by which the windows of the jobs before a tensor's last reader make that wait. */
+static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
+    int64_t rows = 0;
+    for (size_t i = tensor->first_writer + 1; i < tensor->last_reader; i++)
+        rows += self->entries[i].job->kernel.height / 2;
+    return rows;
+}
+
+/* 0 if the run cannot go in bands. Only its first job may read the DDR, and none may see a plane in
+ * another shape. The SRAM holds all its weights, and a ring of rows for each tensor. */
+static int64_t bands_for(const wn_regions *self, wn_region run) {
+    int64_t least_height = INT64_MAX;
+    double spare = BANDS_SHARE * self->sram, bytes = 0;
+    for (size_t i = run.first; i <= run.last; i++) {
+        const entry *own = &self->entries[i];
+        const buffer *born = born_at(self, i, run);
+        if (i > run.first &&
+            (!is_inside(own->input, run) || own->input->height != own->job->input.height))
+            return 0;
+        least_height = WN_MIN(least_height, own->output->height);
+        spare -= (double)own->job->weight_bytes;
+        if (!born)
+            continue;
+        bytes += (double)born->bytes;
+        spare -= (double)(born->kept_rows + rows_of_delay(self, born)) * (double)born->bytes /
+                 (double)born->height;
+    }
+    double rows = floor(spare * (double)least_height / fmax(bytes, 1));
+    return rows < 1 || least_height < 2 ? 0 : (int64_t)ceil((double)least_height / rows);
+}
+
+wn_status wn_regions_propose(wn_arena *arena, const wn_regions *regions,
+                             wn_proposal **out_proposals, size_t *out_count) {
+    *out_proposals = NULL;
+    *out_count = 0;
+    for (size_t first = 0; first < regions->count; first++) {
+        WN_APPEND(arena, *out_proposals, *out_count, ((wn_proposal){{first, first}, 1}));
+        for (size_t last = first + 1; last < WN_MIN(regions->count, first + LONGEST_WHOLE);
+             last++) {
+            wn_proposal next = {{first, last, WN_REGION_WHOLE}, 1};
+            if (!fits_whole(regions, next.region)) {
+                if (last - first >= LONGEST_IN_BANDS)
+                    break;
+                next =
+                    (wn_proposal){{first, last, WN_REGION_BANDS}, bands_for(regions, next.region)};
+            }
+            if (next.bands && is_inside(regions->entries[first].output, next.region) &&
+                is_inside(regions->entries[last].input, next.region))
+                WN_APPEND(arena, *out_proposals, *out_count, next);
+        }
+    }
+    return WN_OK;
+}
+
+double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) {
+    wn_region run = proposal->region;
+    double cycles = 0;
+    for (const entry *own = &regions->entries[run.first]; own <= &regions->entries[run.last]; own++)
+        cycles += own->cycles[!is_inside(own->input, run)][!is_inside(own->output, run)] +
+                  (double)proposal->bands * start_cycles(own->job);
+    /* The rows that two bands share are fetched for both. */
+    const entry *head = &regions->entries[run.first];
+    double shared_rows = (double)(proposal->bands - 1) * (double)(head->job->kernel.height - 1);
+    return cycles + fmax(shared_rows, 0) * READ_CYCLES * elements(head->job->input) /
+                        (double)WN_MAX(head->job->input.height, 1) / 2;
+}
+
+void wn_regions_learn(wn_regions *regions, const wn_job_price *prices) {
+    for (size_t i = 0; i < regions->count; i++) {
+        entry *own = &regions->entries[i];
+        wn_job_price price = prices[i];
+        double *known = &own->cycles[price.reads_ddr][price.writes_ddr];
+        bool *is_learnt = &own->is_learnt[price.reads_ddr][price.writes_ddr];
+        double cycles = fmax(price.cycles - (double)price.operations * start_cycles(own->job), 0);
+        *known = *is_learnt ? fmin(*known, cycles) : cycles;
+        *is_learnt = true;
+    }
+}

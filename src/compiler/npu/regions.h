@@ -1,0 +1,36 @@
+/* The regions that a plan's jobs could form, and what each would roughly cost. */
+#ifndef WN_COMPILER_NPU_REGIONS_H
+#define WN_COMPILER_NPU_REGIONS_H
+
+#include "device/device.h"
+#include "device/target.h"
+
+typedef struct {
+    wn_region region;
+    int64_t bands; /* that the driver is expected to cut it into */
+} wn_proposal;
+
+typedef struct wn_regions wn_regions;
+
+/* `compiled` gives the jobs, and must outlive the result. */
+wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_compiled *compiled,
+                            wn_regions **out_regions);
+
+/* Each job by itself, and the longer runs whose values should fit the SRAM, by their first job. */
+wn_status wn_regions_propose(wn_arena *arena, const wn_regions *regions,
+                             wn_proposal **out_proposals, size_t *out_count);
+
+/* In cycles. */
+double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal);
+
+/* What one compilation has priced a job at. */
+typedef struct {
+    double cycles;
+    size_t operations;
+    bool reads_ddr, writes_ddr;
+} wn_job_price;
+
+/* Later guesses take these prices, one for each job, in place of the rough ones. */
+void wn_regions_learn(wn_regions *regions, const wn_job_price *prices);
+
+#endif

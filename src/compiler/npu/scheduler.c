@@ -1,0 +1,204 @@
+/* A schedule is a path from the first job to the last, over regions whose prices add up. One
+ * estimate so prices all the regions of a path. The search takes the path that looks cheapest,
+ * with a guess for each region that has no price yet, until it has run out of trials or guesses. */
+#include "compiler/npu/scheduler.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "compiler/npu/regions.h"
+#include "compiler/passes/edit.h"
+
+/* A guess is taken to be this much of itself, so that a near rival of a priced region is tried. */
+#define OPTIMISM 0.95
+
+typedef struct {
+    wn_proposal proposal;
+    double price; /* NAN until it is known, and infinite if the driver refuses it */
+} candidate;
+
+typedef struct {
+    wn_arena *arena;
+    wn_device *device;
+    wn_bytes plan;
+    wn_regions *regions;
+    size_t job_count;
+    candidate *candidates; /* by their first job */
+    size_t candidate_count;
+    wn_scheduled best;
+} search;
+
+typedef struct {
+    candidate **steps;
+    size_t count;
+    double price;
+    bool has_guesses;
+} path;
+
+static wn_status cheapest_path(wn_arena *arena, const search *self, bool may_guess, path *out) {
+    double *prices;   /* of the best way to just before a job */
+    candidate **ends; /* the last region of that way */
+    WN_NEW(arena, prices, self->job_count + 1);
+    WN_NEW(arena, ends, self->job_count + 1);
+    for (size_t i = 1; i <= self->job_count; i++)
+        prices[i] = INFINITY;
+    for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
+        wn_region run = at->proposal.region;
+        double price = !isnan(at->price) ? at->price
+                       : may_guess       ? OPTIMISM * wn_regions_guess(self->regions, &at->proposal)
+                                         : INFINITY;
+        if (prices[run.first] + price < prices[run.last + 1]) {
+            prices[run.last + 1] = prices[run.first] + price;
+            ends[run.last + 1] = at;
+        }
+    }
+    *out = (path){.price = prices[self->job_count]};
+    for (size_t end = self->job_count; ends[end]; end = ends[end]->proposal.region.first)
+        out->count++;
+    WN_NEW(arena, out->steps, out->count);
+    for (size_t end = self->job_count, i = out->count; i; end = ends[end]->proposal.region.first) {
+        out->steps[--i] = ends[end];
+        out->has_guesses |= isnan(ends[end]->price);
+    }
+    return WN_OK;
+}
+
+static wn_status price_jobs(wn_arena *arena, const wn_compiled *estimate, size_t job_count,
+                            wn_job_price **out_prices) {
+    WN_NEW(arena, *out_prices, job_count);
+    for (size_t i = 0; i < estimate->operation_count; i++) {
+        const wn_operation *operation = &estimate->operations[i];
+        if (operation->job < 0 || (size_t)operation->job >= job_count)
+            continue;
+        wn_job_price *price = &(*out_prices)[operation->job];
+        *price = (wn_job_price){price->cycles + (double)operation->cycles, price->operations + 1,
+                                operation->reads_ddr, operation->writes_ddr};
+    }
+    return WN_OK;
+}
+
+static double price_of(const wn_job_price *prices, wn_region run) {
+    double cycles = 0;
+    for (size_t i = run.first; i <= run.last; i++)
+        cycles += prices[i].cycles;
+    return cycles;
+}
+
+/* Whatever was asked for, a job that went through the DDR has shown its price as a region. */
+static void learn(const search *self, const wn_job_price *prices) {
+    wn_regions_learn(self->regions, prices);
+    for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
+        const wn_job_price *alone = &prices[at->proposal.region.first];
+        if (at->proposal.region.kind == WN_REGION_DDR && isnan(at->price) && alone->reads_ddr &&
+            alone->writes_ddr)
+            at->price = alone->cycles;
+    }
+}
+
+/* The region at fault if the driver names a job, or else each that is new. */
+static void blame(path tried, int job) {
+    for (size_t i = 0; i < tried.count; i++) {
+        wn_region run = tried.steps[i]->proposal.region;
+        if (job < 0 ? isnan(tried.steps[i]->price) && run.kind != WN_REGION_DDR
+                    : run.first <= (size_t)job && (size_t)job <= run.last)
+            tried.steps[i]->price = INFINITY;
+    }
+}
+
+static wn_status try_path(search *self, path tried) {
+    WN_SCRATCH(scratch);
+    wn_scheduled trial = {{.count = tried.count}};
+    WN_NEW(self->arena, trial.schedule.regions, tried.count);
+    for (size_t i = 0; i < tried.count; i++)
+        trial.schedule.regions[i] = tried.steps[i]->proposal.region;
+    wn_status status =
+        wn_device_estimate(self->device, self->arena, self->plan, trial.schedule, &trial.estimate);
+    if (wn_device_refused(self->device, status)) {
+        blame(tried, wn_compiled_failed_job(&trial.estimate));
+        return wn_dismiss(status);
+    }
+    WN_TRY(status);
+    wn_job_price *prices;
+    WN_TRY(price_jobs(&scratch, &trial.estimate, self->job_count, &prices));
+    for (size_t i = 0; i < tried.count; i++)
+        tried.steps[i]->price = price_of(prices, tried.steps[i]->proposal.region);
+    learn(self, prices);
+    if (wn_compiled_cycles(&trial.estimate) < wn_compiled_cycles(&self->best.estimate))
+        self->best = trial;
+    return WN_OK;
+}
+
+/* The driver's own regions are the first that have a price. */
+static wn_status list_candidates(search *self, const wn_target *target, const wn_compiled *own) {
+    WN_SCRATCH(scratch);
+    wn_proposal *proposals;
+    wn_job_price *prices;
+    size_t count;
+    WN_TRY(wn_regions_create(self->arena, target, own, &self->regions));
+    WN_TRY(wn_regions_propose(&scratch, self->regions, &proposals, &count));
+    WN_TRY(price_jobs(&scratch, own, self->job_count, &prices));
+    const wn_region *formed = own->formed.regions;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        for (; next < own->formed.count && formed[next].first <= proposals[i].region.first; next++)
+            WN_APPEND(self->arena, self->candidates, self->candidate_count,
+                      ((candidate){{formed[next]}, price_of(prices, formed[next])}));
+        WN_APPEND(self->arena, self->candidates, self->candidate_count,
+                  ((candidate){proposals[i], NAN}));
+    }
+    learn(self, prices);
+    return WN_OK;
+}
+
+/* Small values stay in the SRAM under any schedule. */
+static bool has_large_values(const wn_target *target, const wn_graph *graph) {
+    for (size_t i = 0; i < graph->value_count; i++)
+        if (graph->values[i]->producer && !wn_graph_is_output(graph, graph->values[i]) &&
+            4 * wn_bytes_on_npu(graph->values[i]) > target->tiling_bytes)
+            return true;
+    return false;
+}
+
+/* As many as take about that long on a PC. No clock is read, so the result is always the same. */
+static size_t trials_for(const wn_partition *partition, wn_effort effort) {
+    enum { MOST_IN_USUAL = 12, USUAL_SECONDS = 22, MOST_FACTOR = 4 };
+    double calls = (double)partition->call_count;
+    double seconds =
+        0.3 + 0.006 * calls + 2e-5 * calls * calls + 2e-7 * (double)partition->plan.size;
+    size_t usual = (size_t)fmin(USUAL_SECONDS / seconds, MOST_IN_USUAL);
+    return effort == WN_EFFORT_LEAST  ? WN_MIN(usual, 2)
+           : effort == WN_EFFORT_MOST ? MOST_FACTOR * usual
+                                      : usual;
+}
+
+/* Regions that were priced in different trials may make a better path than any of those. */
+static wn_status try_known(wn_arena *scratch, search *self) {
+    path known;
+    WN_TRY(cheapest_path(scratch, self, false, &known));
+    bool may_pay = known.price < 0.999 * (double)wn_compiled_cycles(&self->best.estimate);
+    return may_pay ? try_path(self, known) : WN_OK;
+}
+
+wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *target,
+                           const wn_partition *partition, wn_effort effort, wn_scheduled *out) {
+    WN_SCRATCH(scratch);
+    size_t trials = trials_for(partition, effort);
+    *out = (wn_scheduled){0};
+    if (!effort || !target->tiling_bytes || trials < 2 ||
+        strcmp(wn_device_runtime(device)->kind, "simulator") != 0 ||
+        !has_large_values(target, partition->graph))
+        return WN_OK;
+    WN_TRY(wn_device_estimate(device, arena, partition->plan, (wn_schedule){0}, &out->estimate));
+    search self = {arena, device, partition->plan, .job_count = out->estimate.job_count,
+                   .best = *out};
+    WN_TRY(list_candidates(&self, target, &out->estimate));
+    for (size_t asked = 1; asked < trials; asked++) {
+        path next;
+        WN_TRY(cheapest_path(&scratch, &self, true, &next));
+        if (!next.has_guesses)
+            break;
+        WN_TRY(try_path(&self, next));
+    }
+    WN_TRY(try_known(&scratch, &self));
+    *out = self.best;
+    return WN_OK;
+}
