@@ -174,7 +174,7 @@ static uint64_t most_memory(const wn_plan *plan) {
     return bytes > 0 && bytes < 0x1p62 ? (uint64_t)bytes : UINT64_MAX;
 }
 
-enum { LONG_PLAN = 256 }; /* calls */
+enum { LONG_PLAN = 32 }; /* calls */
 
 wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     graph_builder builder = {0};

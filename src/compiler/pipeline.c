@@ -1,5 +1,6 @@
 #include "compiler/pipeline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/passes/forms/forms.h"
@@ -107,7 +108,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_pair_singles, WHOLE, chip->has_float16},
         /* Convolutions are brought within the chip's limits. */
         {&wn_rewrite_lift_weights, ALWAYS, ANY_CHIP},
-        {&wn_rewrite_blocks_at_port, FAST, ANY_CHIP},
+        {&wn_rewrite_blocks_at_port, FAST, ANY_CHIP, chip->tiling_bytes ? 0 : 64},
         {&wn_rewrite_frame_stride, ALWAYS, ANY_CHIP},
         {&wn_rewrite_fold_stride, FAST, ANY_CHIP},
         {&wn_rewrite_usual_forms, FAST, ANY_CHIP},
@@ -124,9 +125,11 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP}, /* again, as sinking undoes it for an Add */
         {&wn_rewrite_join_rows, ALWAYS, chip->miswrites_columns},
         {&wn_rewrite_match_widths, ALWAYS, ANY_CHIP, chip->mixes_widths},
-        {&wn_rewrite_split_depthwise, FAST, !chip->has_int16_depthwise},
-        {&wn_rewrite_align_rows, FAST, !chip->tiling_bytes},
+        {&wn_rewrite_split_depthwise, FAST, !chip->has_int16_depthwise, !chip->has_depthwise},
+        {&wn_rewrite_merge_heads, FAST, chip->tiling_bytes, chip->tiling_bytes},
         {&wn_rewrite_read_once, FAST, chip->tiling_bytes, chip->tiling_bytes},
+        {&wn_rewrite_fit_to_sram, FAST, chip->tiling_bytes, chip->tiling_bytes},
+        {&wn_rewrite_align_rows, FAST, ANY_CHIP, chip->tiling_bytes},
         {&wn_rewrite_order_nodes, FAST, chip->tiling_bytes},
         {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
         {&wn_rewrite_subsample, TUNED, ANY_CHIP},
@@ -145,6 +148,8 @@ static pass_list passes_for(const wn_target *chip) {
 }
 
 static bool runs(const pass *row, unsigned occasions) {
+    if (getenv("OFF") && strstr(getenv("OFF"), row->rewrite->name))
+        return false;
     return row->when & occasions && row->suits_chip;
 }
 

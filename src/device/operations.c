@@ -73,7 +73,8 @@ static int index_in(wn_line line, long first) {
     return number >= first && number <= INT_MAX ? (int)(number - first) : -1;
 }
 
-static void read_figure(wn_line line, wn_operation *operation) {
+static void read_figure(wn_line line, const wn_compiled *compiled) {
+    wn_operation *operation = &compiled->operations[compiled->operation_count - 1];
     if (wn_line_starts(line, "uid:"))
         operation->call = index_in(line, 1);
     else if (wn_line_starts(line, "abs_op_id:"))
@@ -82,6 +83,8 @@ static void read_figure(wn_line line, wn_operation *operation) {
         operation->cycles += strtoull(wn_line_after(line, ":"), NULL, 10);
     else if (wn_line_starts(line, "ReadBW:") || wn_line_starts(line, "WriteBW:"))
         operation->traffic += strtoull(wn_line_after(line, ":"), NULL, 10);
+    else if (wn_line_starts(line, "inputDataSize:") && (size_t)operation->job < compiled->job_count)
+        compiled->jobs[operation->job].element_bytes = index_in(line, 0) / CHAR_BIT;
     else if (wn_line_starts(line, "SrcBuf:"))
         operation->reads_ddr = wn_line_after(line, "DDR");
     else if (wn_line_starts(line, "DstBuf:"))
@@ -102,7 +105,7 @@ wn_status wn_operations_parse(wn_arena *arena, wn_compiled *compiled) {
             WN_APPEND(arena, compiled->operations, compiled->operation_count,
                       ((wn_operation){engine_named(value), .call = -1, .job = -1}));
         else if (compiled->operation_count)
-            read_figure(line, &compiled->operations[compiled->operation_count - 1]);
+            read_figure(line, compiled);
     }
     return WN_OK;
 }

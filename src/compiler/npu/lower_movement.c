@@ -59,12 +59,14 @@ static void count_reads(wn_builder *builder, const wn_graph *graph) {
 
 /* The driver merges 8-bit depthwise convolutions that read one tensor and write into one
  * concatenation, and gets their channels wrong. */
-static bool may_have_sibling(const wn_value *part) {
+static bool may_have_sibling(const wn_builder *builder, const wn_value *part) {
     const wn_node *node = part->producer;
     if (node->op == WN_OP_Relu && node->inputs[0]->producer)
         node = node->inputs[0]->producer;
     const wn_node *before = node->inputs[0]->producer;
-    bool is_view = before && (before->op == WN_OP_Slice || before->op == WN_OP_Split);
+    bool is_view = before && (before->op == WN_OP_Slice || before->op == WN_OP_Split) &&
+                   !(!builder->target->has_depthwise &&
+                     before->inputs[0]->shape.dims[1] > node->inputs[0]->shape.dims[1]);
     return wn_type_size(part->type) == 1 && wn_is_depthwise(node) &&
            (node->inputs[0]->uses > 1 || is_view);
 }
@@ -74,7 +76,7 @@ static bool may_have_sibling(const wn_value *part) {
 static bool can_write_part(const wn_builder *builder, const wn_value *part, const wn_value *whole) {
     wn_shape box = wn_npu_shape(&part->shape), all = wn_npu_shape(&whole->shape);
     size_t unfused = part->producer->op == WN_OP_Concat ? 0 : builder->reads[part->id].by_unfused;
-    return part->uses == 1 + unfused && !may_have_sibling(part) &&
+    return part->uses == 1 + unfused && !may_have_sibling(builder, part) &&
            (is_whole_plane(&box, &all) || part->producer->op == WN_OP_Conv) &&
            !wn_npu_is_fragile(part->type, &box, &all);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/npu/lower.h"
-#include "compiler/passes/edit.h"
+#include "compiler/passes/forms/run.h"
 #include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
 
@@ -96,33 +96,58 @@ static uint32_t add_bias(wn_builder *builder, const wn_node *node) {
                                            .data = {data, count * wn_type_size(type)}});
 }
 
-/* The same kernels of one row, each with a row of zeros below it. */
-static void add_zero_row(wn_builder *builder, wn_plan_tensor *weights) {
+/* The same kernels of one row, with taps of zero below them and to their right. */
+static void add_zero_taps(wn_builder *builder, wn_plan_tensor *weights, int rows, int columns) {
     size_t count = wn_shape_count(&weights->shape), each = count / (size_t)weights->shape.dims[0];
-    size_t width = (size_t)weights->shape.dims[3];
-    void *tall = wn_builder_alloc(builder, 2, weights->data.size);
-    for (size_t i = 0; tall && i < count; i++) {
-        size_t place = i + i / width * width;
+    size_t width = (size_t)weights->shape.dims[3], size = wn_type_size(weights->type);
+    size_t taps = (size_t)(1 + rows) * (width + (size_t)columns), total = count / width * taps;
+    void *larger = wn_builder_alloc(builder, total, size);
+    for (size_t i = 0; larger && i < total; i++) {
+        size_t first = i / taps * width, tap = i % taps;
         double zero =
-            weights->scale_count ? weights->zero_points[i / each % weights->scale_count] : 0;
-        wn_element_store(weights->type, tall, place,
-                         wn_element_load(weights->type, weights->data.data, i));
-        wn_element_store(weights->type, tall, place + width, zero);
+            weights->scale_count ? weights->zero_points[first / each % weights->scale_count] : 0;
+        wn_element_store(
+            weights->type, larger, i,
+            tap < width ? wn_element_load(weights->type, weights->data.data, first + tap) : zero);
     }
-    weights->shape.dims[2] = 2;
-    weights->data = (wn_bytes){tall, 2 * weights->data.size};
+    weights->shape.dims[2] += rows;
+    weights->shape.dims[3] += columns;
+    weights->data = (wn_bytes){larger, total * size};
 }
 
-/* The driver wants a shader for one tap with both axes padded, and on some chips
- * for a pair of taps. */
-static bool needs_second_row(const wn_target *target, const wn_node *node,
-                             const wn_window *window) {
-    if (window->kernel[0] > 1 || window->kernel[1] > 1)
-        return target->shuffles_on_shader && window->kernel[0] == 1 &&
-               wn_window_span(window, 1) == 2;
+/* Such as a sum's. The driver is slow at their zeros in a kernel of one tap. */
+static bool is_sparse(const wn_value *weights) {
+    enum { FEWEST_CHANNELS = 48, FOR_EACH_WEIGHT = 24 };
+    size_t count = wn_shape_count(&weights->shape), nonzero = 0;
+    if (weights->shape.dims[1] < FEWEST_CHANNELS || wn_type_size(weights->type) > 1)
+        return false;
+    for (size_t i = 0; i < count && nonzero * FOR_EACH_WEIGHT <= count; i++)
+        nonzero += wn_real_at(weights, i) != 0;
+    return nonzero * FOR_EACH_WEIGHT <= count;
+}
+
+/* The driver wants a shader for one tap with both axes padded, and on some chips for a pair of
+ * taps. Further rows would have to be fetched for each band, so columns are added where those do.
+ */
+static void widen_kernel(wn_builder *builder, const wn_node *node, const wn_window *window,
+                         wn_plan_tensor *weights, wn_plan_call *call) {
+    const wn_target *target = builder->target;
     const wn_value *x = node->inputs[0];
-    return (window->before[0] && window->before[1]) ||
-           (wn_is_depthwise(node) && wn_npu_is_too_deep(target, x->type, x->shape.dims[1]));
+    int rows = 0, columns = 0;
+    if (window->kernel[0] > 1 || window->kernel[1] > 1)
+        rows =
+            target->shuffles_on_shader && window->kernel[0] == 1 && wn_window_span(window, 1) == 2;
+    else if (window->before[0] && window->before[1])
+        rows = 1;
+    else if (!wn_is_depthwise(node))
+        rows = !target->has_depthwise && wn_is_unit_conv(node) && is_sparse(node->inputs[1]);
+    else if (wn_npu_is_too_deep(target, x->type, x->shape.dims[1]))
+        *(target->has_depthwise && wn_is_unit_conv(node) ? &columns : &rows) = 1;
+    if (!rows && !columns)
+        return;
+    add_zero_taps(builder, weights, rows, 2 * columns);
+    call->integers[WN_WINDOW_PAD_BOTTOM] += rows;
+    call->integers[WN_WINDOW_PAD_RIGHT] += 2 * columns;
 }
 
 /* The driver lays a plane of one column out as a row, as if its elements were neighbours. */
@@ -136,10 +161,7 @@ static void lower_conv(wn_builder *builder, const wn_node *node) {
     wn_plan_call call = window_call(builder, WN_CALL_CONV, node, &window);
     wn_plan_tensor weights =
         wn_builder_constant(builder, node->inputs[1], wn_npu_shape(&node->inputs[1]->shape));
-    if (needs_second_row(builder->target, node, &window)) {
-        add_zero_row(builder, &weights);
-        call.integers[WN_WINDOW_PAD_BOTTOM]++;
-    }
+    widen_kernel(builder, node, &window, &weights, &call);
     if (wn_is_depthwise(node)) {
         int64_t outputs = weights.shape.dims[0];
         weights.shape = WN_SHAPE(1, outputs, weights.shape.dims[2], weights.shape.dims[3]);

@@ -5,8 +5,12 @@
 
 #include "compiler/passes/union_find.h"
 
-#define READ_CYCLES 1.3 /* for an element that comes from the DDR */
-#define WRITE_CYCLES 0.55
+#define READ_BYTES_A_CYCLE 2.0
+#define WRITE_BYTES_A_CYCLE 3.4
+#define BYTES_LOST_IN_A_RUN                                                                        \
+    64.0 /* of neighbours in the DDR, which begin and end within a burst                           \
+          */
+#define WIDEST_TILE 64.0
 #define PASS_CYCLES 0.17  /* for an element that passes through the NN engine */
 #define MAC_SLOWNESS 1.25 /* beside the chip's peak */
 #define NN_START_CYCLES 550.0
@@ -28,8 +32,8 @@ typedef struct {
 typedef struct {
     const wn_job *job;
     buffer *input, *output; /* the first is NULL for a port */
-    double cycles[2][2];    /* by whether it reads and writes the DDR, without its starts */
-    bool is_learnt[2][2];
+    double work;            /* its cycles, were it in one piece and in the SRAM */
+    double errors[2][2]; /* by whether it reads and writes the DDR: a price over its guess, or 0 */
 } entry;
 
 struct wn_regions {
@@ -42,24 +46,34 @@ static double elements(wn_volume volume) {
     return (double)volume.width * (double)volume.height * (double)volume.channels;
 }
 
-static double start_cycles(const wn_job *job) {
-    return job->is_convolution ? NN_START_CYCLES : TP_START_CYCLES;
+static double work_of(const wn_target *target, const wn_job *job) {
+    double in = elements(job->input), out = elements(job->output);
+    double macs = out * (double)(job->pool_height * job->pool_height) * elements(job->kernel);
+    double arithmetic = macs * MAC_SLOWNESS / wn_target_macs(target, job->element_bytes > 1);
+    return job->is_convolution ? fmax(arithmetic, PASS_CYCLES * fmax(in, out)) : out;
 }
 
-static void guess_job(const wn_target *target, entry *self) {
-    const wn_job *job = self->job;
-    double in = elements(job->input), out = elements(job->output);
-    double weights = (double)job->weight_bytes / WN_DDR_BYTES_A_CYCLE;
-    bool is_wide = job->room >= 2 * (int64_t)out && job->room % 2 == 0;
-    double macs = out * (double)(job->pool_height * job->pool_height) * elements(job->kernel);
-    double work = macs * MAC_SLOWNESS / wn_target_macs(target, is_wide && target->has_float16);
-    work = job->is_convolution ? fmax(work, PASS_CYCLES * fmax(in, out)) : out;
-    for (int reads = 0; reads < 2; reads++)
-        for (int writes = 0; writes < 2; writes++) {
-            double waiting = reads * in * READ_CYCLES + writes * out * WRITE_CYCLES;
-            self->cycles[reads][writes] =
-                fmax(work, job->is_convolution ? waiting + weights : waiting / 2);
-        }
+/* A tile takes a run of neighbours from each channel, or from each row of a wide plane. */
+static double bytes_moved(const wn_job *job, wn_volume plane, double bands, double shared_rows) {
+    double rows = (double)plane.height + (bands - 1) * shared_rows, width = (double)plane.width;
+    double runs = width > WIDEST_TILE ? rows * ceil(width / WIDEST_TILE) : bands;
+    return (double)plane.channels *
+           (rows * width * WN_MAX(job->element_bytes, 1) + runs * BYTES_LOST_IN_A_RUN);
+}
+
+static double rough_cycles(const entry *own, bool reads_ddr, bool writes_ddr, double bands) {
+    const wn_job *job = own->job;
+    if (!job->is_convolution)
+        return own->work + bands * TP_START_CYCLES;
+    double waiting = (double)job->weight_bytes / WN_DDR_BYTES_A_CYCLE;
+    if (reads_ddr)
+        waiting += bytes_moved(job, job->input, bands, (double)job->kernel.height - 1) /
+                   READ_BYTES_A_CYCLE;
+    if (writes_ddr)
+        waiting += bytes_moved(job, job->output, bands, 0) / WRITE_BYTES_A_CYCLE;
+    /* A dense kernel needs all channels of a tile before it can begin. */
+    double hidden = reads_ddr && job->kernel.channels > 1 ? 0.5 : 1;
+    return own->work + waiting - hidden * fmin(own->work, waiting) + bands * NN_START_CYCLES;
 }
 
 /* Jobs that one job reads write into the same tensor, which goes by the first of them. */
@@ -101,7 +115,7 @@ wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_c
         own->output->height = WN_MAX(job->output.height, 1);
         if (own->input)
             add_reader(own->input, i, job);
-        guess_job(target, own);
+        own->work = work_of(target, job);
     }
     *out_regions = self;
     return WN_OK;
@@ -138,16 +152,26 @@ static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
     return rows;
 }
 
-/* 0 if the run cannot go in bands. Only its first job may read the DDR, and none may see a plane in
- * another shape. The SRAM holds all its weights, and a ring of rows for each tensor. */
+/* One tensor comes from the DDR, to the first jobs. Only the last job writes there, unless the run
+ * begins the graph. None sees a plane in another shape than its writer did. */
+static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) {
+    const entry *own = &self->entries[index];
+    if (index < run.last && !is_inside(own->output, run) && (run.first || own->output->last_reader))
+        return false;
+    if (is_inside(own->input, run))
+        return own->input->height == own->job->input.height;
+    return index == run.first || (own->input && own->input == own[-1].input);
+}
+
+/* 0 if the run cannot go in bands. The SRAM holds its weights, and a ring of rows for each tensor.
+ */
 static int64_t bands_for(const wn_regions *self, wn_region run) {
     int64_t least_height = INT64_MAX;
     double spare = BANDS_SHARE * self->sram, bytes = 0;
     for (size_t i = run.first; i <= run.last; i++) {
         const entry *own = &self->entries[i];
         const buffer *born = born_at(self, i, run);
-        if (i > run.first &&
-            (!is_inside(own->input, run) || own->input->height != own->job->input.height))
+        if (!can_join_bands(self, i, run))
             return 0;
         least_height = WN_MIN(least_height, own->output->height);
         spare -= (double)own->job->weight_bytes;
@@ -187,24 +211,23 @@ wn_status wn_regions_propose(wn_arena *arena, const wn_regions *regions,
 double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) {
     wn_region run = proposal->region;
     double cycles = 0;
-    for (const entry *own = &regions->entries[run.first]; own <= &regions->entries[run.last]; own++)
-        cycles += own->cycles[!is_inside(own->input, run)][!is_inside(own->output, run)] +
-                  (double)proposal->bands * start_cycles(own->job);
-    /* The rows that two bands share are fetched for both. */
-    const entry *head = &regions->entries[run.first];
-    double shared_rows = (double)(proposal->bands - 1) * (double)(head->job->kernel.height - 1);
-    return cycles + fmax(shared_rows, 0) * READ_CYCLES * elements(head->job->input) /
-                        (double)WN_MAX(head->job->input.height, 1) / 2;
+    for (const entry *own = &regions->entries[run.first]; own <= &regions->entries[run.last];
+         own++) {
+        bool reads_ddr = !is_inside(own->input, run), writes_ddr = !is_inside(own->output, run);
+        double error = own->errors[reads_ddr][writes_ddr];
+        cycles += rough_cycles(own, reads_ddr, writes_ddr, (double)proposal->bands) *
+                  (error > 0 ? error : 1);
+    }
+    return cycles;
 }
 
 void wn_regions_learn(wn_regions *regions, const wn_job_price *prices) {
     for (size_t i = 0; i < regions->count; i++) {
-        entry *own = &regions->entries[i];
         wn_job_price price = prices[i];
-        double *known = &own->cycles[price.reads_ddr][price.writes_ddr];
-        bool *is_learnt = &own->is_learnt[price.reads_ddr][price.writes_ddr];
-        double cycles = fmax(price.cycles - (double)price.operations * start_cycles(own->job), 0);
-        *known = *is_learnt ? fmin(*known, cycles) : cycles;
-        *is_learnt = true;
+        entry *own = &regions->entries[i];
+        double *error = &own->errors[price.reads_ddr][price.writes_ddr];
+        double ratio = price.cycles / rough_cycles(own, price.reads_ddr, price.writes_ddr,
+                                                   (double)WN_MAX(price.operations, 1));
+        *error = *error > 0 ? fmin(*error, ratio) : ratio;
     }
 }

@@ -10,7 +10,7 @@
 #include "compiler/passes/edit.h"
 
 /* A guess is taken to be this much of itself, so that a near rival of a priced region is tried. */
-#define OPTIMISM 0.95
+#define OPTIMISM 0.88
 
 typedef struct {
     wn_proposal proposal;
@@ -163,7 +163,7 @@ static size_t trials_for(const wn_partition *partition, wn_effort effort) {
     enum { MOST_IN_USUAL = 12, USUAL_SECONDS = 22, MOST_FACTOR = 4 };
     double calls = (double)partition->call_count;
     double seconds =
-        0.3 + 0.006 * calls + 2e-5 * calls * calls + 2e-7 * (double)partition->plan.size;
+        0.3 + 0.011 * calls + 1e-5 * calls * calls + 1e-7 * (double)partition->plan.size;
     size_t usual = (size_t)fmin(USUAL_SECONDS / seconds, MOST_IN_USUAL);
     return effort == WN_EFFORT_LEAST  ? WN_MIN(usual, 2)
            : effort == WN_EFFORT_MOST ? MOST_FACTOR * usual

@@ -28,17 +28,14 @@ wn_value *wn_merge_phases(wn_graph *graph, wn_value *x, int axis, int64_t n) {
     return wn_reshaped(graph, wn_transposed(graph, x, perms[axis]), shape);
 }
 
-wn_value *wn_weights_by_phase(wn_graph *graph, const wn_value *weights, const int64_t *phases,
-                              const int64_t *leads) {
-    int64_t top = leads ? leads[0] : 0, left = leads ? leads[1] : 0;
+wn_value *wn_weights_by_phase(wn_graph *graph, const wn_value *weights, const int64_t *phases) {
     int64_t height = wn_extent(weights, 0), width = wn_extent(weights, 1);
-    int64_t rows = wn_ceil_div(top + height, phases[0]),
-            columns = wn_ceil_div(left + width, phases[1]);
+    int64_t rows = wn_ceil_div(height, phases[0]), columns = wn_ceil_div(width, phases[1]);
     const int64_t *dims = weights->shape.dims;
     wn_value *split = wn_zeros_like(
         graph, weights, WN_SHAPE(dims[0], dims[1] * phases[0] * phases[1], rows, columns), 0);
     for (int64_t i = 0; i < (int64_t)wn_shape_count(&weights->shape); i++) {
-        int64_t column = left + i % width, row = top + i / width % height;
+        int64_t column = i % width, row = i / width % height;
         int64_t kernel =
             (i / width / height * phases[0] + row % phases[0]) * phases[1] + column % phases[1];
         int64_t place = (kernel * rows + row / phases[0]) * columns + column / phases[1];
@@ -66,7 +63,7 @@ static wn_value *convolve_phases(wn_graph *graph, const wn_node *conv, const wn_
     }
     x = wn_padded_plane(graph, x, given->before, lengths);
     x = wn_split_phases(graph, wn_split_phases(graph, x, 0, phases[0]), 1, phases[1]);
-    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], phases, NULL);
+    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], phases);
     x = wn_emit_window(graph, WN_OP_Conv, WN_IN(x, weights, wn_node_input(conv, 2)), &rest, NULL);
     return wn_reshaped(graph, wn_stored_like(x, y), y->shape);
 }

@@ -11,10 +11,8 @@ wn_value *wn_split_phases(wn_graph *graph, wn_value *x, int axis, int64_t n);
 /* The reverse of that. */
 wn_value *wn_merge_phases(wn_graph *graph, wn_value *x, int axis, int64_t n);
 
-/* A dense convolution's weights for an input whose rows, and then columns, are split so. Unless
- * `leads` is NULL, that many taps of zero come first along each axis. */
-wn_value *wn_weights_by_phase(wn_graph *graph, const wn_value *weights, const int64_t *phases,
-                              const int64_t *leads);
+/* A dense convolution's weights for an input whose rows, and then columns, are split so. */
+wn_value *wn_weights_by_phase(wn_graph *graph, const wn_value *weights, const int64_t *phases);
 
 /* A plain Conv of a map that has a stride along an axis with several windows. Gives its window as
  * wn_window_strided_evenly does. */

@@ -197,7 +197,7 @@ static void space_to_depth(wn_graph *graph, wn_node *conv, int option) {
         blocks.after[axis] = WN_MAX(2 * made - shift - length, 0);
         rest.after[axis] = wanted - made;
     }
-    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], given.stride, NULL);
+    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], given.stride);
     wn_value *x = gather_blocks(graph, conv->inputs[0], &blocks);
     wn_graph_replace(graph, conv->outputs[0], emit_conv(graph, conv, x, weights, &rest));
 }

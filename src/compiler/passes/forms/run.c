@@ -101,3 +101,42 @@ wn_value *wn_constant_part(wn_graph *graph, const wn_value *constant, int64_t fi
     }
     return part;
 }
+
+bool wn_keeps_channels(const wn_node *node) {
+    return wn_maps_elements(node) || wn_is_max_pool(node) ||
+           (wn_is_plain_conv(node) && wn_is_depthwise(node) &&
+            node->outputs[0]->shape.dims[1] == node->inputs[0]->shape.dims[1]);
+}
+
+static wn_value *emit_channels(wn_graph *graph, const wn_run *run, int64_t first, int64_t count) {
+    wn_value *copies[WN_LONGEST_RUN] = {0};
+    for (size_t i = 0; i < run->count; i++) {
+        const wn_node *node = run->nodes[i];
+        wn_value *inputs[WN_MOST_RUN_INPUTS] = {0};
+        for (size_t j = 0; j < node->input_count; j++) {
+            int place = wn_run_place(run, node->inputs[j]);
+            inputs[j] = place < 0 ? node->inputs[j] : copies[place];
+            if (!i && !j && wn_is_depthwise(node))
+                inputs[j] = wn_part_of(graph, inputs[j], 1, first, count);
+            if (node->op == WN_OP_Conv && j && inputs[j]) {
+                wn_shape shape = inputs[j]->shape;
+                shape.dims[0] = count;
+                inputs[j] = wn_constant_part(graph, inputs[j], first, shape);
+            }
+        }
+        copies[i] = wn_emit_twin(graph, node, inputs, NULL);
+    }
+    return copies[run->count - 1];
+}
+
+void wn_split_by_channels(wn_graph *graph, const wn_run *run, int64_t each) {
+    int64_t channels = run->output->shape.dims[1];
+    wn_value **parts =
+        wn_graph_alloc(graph, (size_t)wn_ceil_div(channels, each), sizeof(wn_value *));
+    size_t count = 0;
+    for (int64_t first = 0; parts && first < channels; first += each)
+        parts[count++] = emit_channels(graph, run, first, WN_MIN(each, channels - first));
+    wn_graph_replace(graph, run->output, wn_joined(graph, (wn_operands){parts, count}, 1));
+    for (size_t i = 0; i < run->count; i++) /* so that a walk passes over them */
+        run->nodes[i]->outputs[0]->uses = 0;
+}

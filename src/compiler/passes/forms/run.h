@@ -38,4 +38,11 @@ wn_value *wn_emit_twin(wn_graph *graph, const wn_node *node, wn_value *const *in
 wn_value *wn_constant_part(wn_graph *graph, const wn_value *constant, int64_t first,
                            wn_shape shape);
 
+/* Each channel of its result comes from the same channel of its inputs alone. */
+bool wn_keeps_channels(const wn_node *node);
+
+/* Replaces a convolution, and the nodes after it that keep channels, by copies for so many channels
+ * each. */
+void wn_split_by_channels(wn_graph *graph, const wn_run *run, int64_t each);
+
 #endif

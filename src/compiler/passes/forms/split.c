@@ -19,14 +19,8 @@ static int64_t divided_up(int64_t amount, int64_t unit) {
 }
 
 /* A dense convolution, and what follows it channel by channel, for some output channels at a time.
- * The option is the most KiB of weights in a part. */
-static bool keeps_channels(const wn_node *node) {
-    return wn_maps_elements(node) || wn_is_max_pool(node) ||
-           (wn_is_plain_conv(node) && wn_is_depthwise(node) &&
-            node->outputs[0]->shape.dims[1] == node->inputs[0]->shape.dims[1]);
-}
-
-/* A multiple of the number of NN cores. */
+ * The option is the most KiB of weights in a part, whose channels are a multiple of the NN cores.
+ */
 static int64_t channels_in_part(const wn_run *run, int kibibytes) {
     int64_t bytes = wn_bytes_on_npu(run->nodes[0]->inputs[1]);
     int64_t parts = WN_MIN(divided_up(WN_MAX(bytes, 1), kibibytes * KIBIBYTE), MOST_PARTS);
@@ -36,37 +30,13 @@ static int64_t channels_in_part(const wn_run *run, int kibibytes) {
 static bool fits_split_channels(const wn_node *node, int option) {
     if (!wn_is_plain_conv(node) || wn_node_int(node, "group", 1) > 1)
         return false;
-    wn_run run = wn_run_from(node, keeps_channels, WN_LONGEST_RUN, false);
+    wn_run run = wn_run_from(node, wn_keeps_channels, WN_LONGEST_RUN, false);
     return channels_in_part(&run, option) < run.output->shape.dims[1];
 }
 
-static wn_value *emit_channels(wn_graph *graph, const wn_run *run, int64_t first, int64_t count) {
-    wn_value *copies[WN_LONGEST_RUN] = {0};
-    for (size_t i = 0; i < run->count; i++) {
-        const wn_node *node = run->nodes[i];
-        wn_value *inputs[WN_MOST_RUN_INPUTS] = {0};
-        for (size_t j = 0; j < node->input_count; j++) {
-            int place = wn_run_place(run, node->inputs[j]);
-            inputs[j] = place < 0 ? node->inputs[j] : copies[place];
-            if (node->op == WN_OP_Conv && j && inputs[j]) {
-                wn_shape shape = inputs[j]->shape;
-                shape.dims[0] = count;
-                inputs[j] = wn_constant_part(graph, inputs[j], first, shape);
-            }
-        }
-        copies[i] = wn_emit_twin(graph, node, inputs, NULL);
-    }
-    return copies[run->count - 1];
-}
-
 static void split_channels(wn_graph *graph, wn_node *node, int option) {
-    wn_run run = wn_run_from(node, keeps_channels, WN_LONGEST_RUN, false);
-    int64_t channels = run.output->shape.dims[1], each = channels_in_part(&run, option);
-    wn_value *parts[MOST_PARTS];
-    size_t count = 0;
-    for (int64_t first = 0; first < channels; first += each)
-        parts[count++] = emit_channels(graph, &run, first, WN_MIN(each, channels - first));
-    wn_graph_replace(graph, run.output, wn_joined(graph, (wn_operands){parts, count}, 1));
+    wn_run run = wn_run_from(node, wn_keeps_channels, WN_LONGEST_RUN, false);
+    wn_split_by_channels(graph, &run, channels_in_part(&run, option));
 }
 
 const wn_rewrite wn_rewrite_split_channels = {"split_channels", fits_split_channels, split_channels,

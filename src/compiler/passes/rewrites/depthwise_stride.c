@@ -43,7 +43,7 @@ static wn_value *convolve_blocks(wn_graph *graph, const wn_node *conv, const wn_
         int64_t reach = 2 * (wn_extent(y, axis) + rest.kernel[axis] - 2) + blocks.kernel[axis];
         blocks.after[axis] = WN_MAX(0, reach - given->before[axis] - wn_extent(x, axis));
     }
-    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], blocks.kernel, NULL);
+    wn_value *weights = wn_weights_by_phase(graph, conv->inputs[1], blocks.kernel);
     x = gather_blocks(graph, of_even_width(graph, x, &blocks), &blocks);
     return wn_stored_like(
         wn_emit_window(graph, WN_OP_Conv, WN_IN(x, weights, wn_node_input(conv, 2)), &rest, NULL),

@@ -7,6 +7,13 @@
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 
+/* The NN engine takes five times as long for a whole plane at once. Integers would round twice. */
+static bool sums_columns_first(const wn_value *x) {
+    enum { FEWEST_ELEMENTS = 8192 };
+    return !x->quant.count && WN_MIN(wn_extent(x, 0), wn_extent(x, 1)) > 2 &&
+           wn_shape_count(&x->shape) >= FEWEST_ELEMENTS;
+}
+
 /* The sum over the plane times `factor`. Order does not matter to a sum, so a large plane is viewed
  * as a few long rows, again and again. Partial results are means, which stay in the input's range.
  */
@@ -16,6 +23,13 @@ static wn_value *reduce_plane(wn_graph *graph, wn_value *x, double factor, int64
         wn_window window = wn_unit_window();
         int64_t count = wn_extent(x, 0) * wn_extent(x, 1);
         if (wn_extent(x, 0) <= limit && wn_extent(x, 1) <= limit) {
+            if (sums_columns_first(x)) {
+                wn_window column = window;
+                column.kernel[0] = wn_extent(x, 0);
+                factor *= (double)column.kernel[0];
+                if (!(x = wn_emit_depthwise(graph, x, &column, 1.0 / (double)column.kernel[0])))
+                    return NULL;
+            }
             window.kernel[0] = wn_extent(x, 0);
             window.kernel[1] = wn_extent(x, 1);
             return wn_emit_depthwise(graph, x, &window, factor);
