@@ -109,7 +109,7 @@ static wn_bytes export_graph(vx_graph graph) {
 }
 
 /* Between convolutions the driver may interleave up to 16 channels, and it overlooks the views that
- * cut through such a group. It does so only for readers with several taps. */
+ * cut through such a group. */
 static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call) {
     enum { GROUP = 16 };
     if (call->kind != WN_CALL_CONV && call->kind != WN_CALL_DECONV && call->kind != WN_CALL_POOL)
@@ -117,11 +117,9 @@ static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call) {
     const wn_plan_tensor *view = &plan->tensors[call->inputs[0]];
     if (view->role != WN_PLAN_VIEW || plan->tensors[view->parent].role != WN_PLAN_VIRTUAL)
         return false;
-    const int64_t *kernel = plan->tensors[call->inputs[call->input_count > 1]].shape.dims;
     int64_t end = view->start[1] + view->shape.dims[1];
-    return (call->kind != WN_CALL_CONV || kernel[2] * kernel[3] > 1) &&
-           (view->start[1] % GROUP ||
-            (end % GROUP && end != plan->tensors[view->parent].shape.dims[1]));
+    return view->start[1] % GROUP ||
+           (end % GROUP && end != plan->tensors[view->parent].shape.dims[1]);
 }
 
 /* Turns off what the driver gets wrong without a word. */

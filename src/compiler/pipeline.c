@@ -1,6 +1,5 @@
 #include "compiler/pipeline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/passes/forms/forms.h"
@@ -148,8 +147,6 @@ static pass_list passes_for(const wn_target *chip) {
 }
 
 static bool runs(const pass *row, unsigned occasions) {
-    if (getenv("OFF") && strstr(getenv("OFF"), row->rewrite->name))
-        return false;
     return row->when & occasions && row->suits_chip;
 }
 

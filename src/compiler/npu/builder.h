@@ -28,7 +28,7 @@ typedef struct {
 
 /* What the plan so far does with a tensor. */
 typedef struct {
-    bool has_views, is_addend;
+    bool has_views, is_addend, has_copy;
 } wn_npu_usage;
 
 typedef struct {

@@ -24,7 +24,8 @@ static wn_status compile_partition(wn_arena *arena, wn_device *device,
     return wn_device_compile(device, arena, partition->plan, schedule, macs, out_compiled);
 }
 
-/* An export runs the graph, which an estimate does not. A schedule that fails there is given up. */
+/* An export runs the graph, which an estimate does not. A schedule that fails there gives way to
+ * the driver's own. */
 static wn_status compile_scheduled(wn_arena *arena, wn_device *device, const wn_program *program,
                                    const wn_partition *partition, wn_effort effort,
                                    wn_compiled *out_compiled) {

@@ -5,6 +5,8 @@
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 
+enum { FEWEST_IN_BLOCK = 32 };
+
 static bool is_alias(const wn_builder *builder, const wn_node *node) {
     return (wn_is_reshape(node) || wn_is_cast(node)) &&
            !builder->tables.roots[node->outputs[0]->id] &&
@@ -57,16 +59,22 @@ static void count_reads(wn_builder *builder, const wn_graph *graph) {
         }
 }
 
+/* One of the convolutions that a deep one was split into, which share no channel. */
+static bool is_block_of_channels(const wn_node *conv) {
+    const wn_value *x = conv->inputs[0];
+    return x->shape.rank > 1 && x->shape.dims[1] < x->producer->inputs[0]->shape.dims[1] &&
+           x->shape.dims[1] >= FEWEST_IN_BLOCK;
+}
+
 /* The driver merges 8-bit depthwise convolutions that read one tensor and write into one
  * concatenation, and gets their channels wrong. */
-static bool may_have_sibling(const wn_builder *builder, const wn_value *part) {
+static bool may_have_sibling(const wn_value *part) {
     const wn_node *node = part->producer;
     if (node->op == WN_OP_Relu && node->inputs[0]->producer)
         node = node->inputs[0]->producer;
     const wn_node *before = node->inputs[0]->producer;
     bool is_view = before && (before->op == WN_OP_Slice || before->op == WN_OP_Split) &&
-                   !(!builder->target->has_depthwise &&
-                     before->inputs[0]->shape.dims[1] > node->inputs[0]->shape.dims[1]);
+                   !is_block_of_channels(node);
     return wn_type_size(part->type) == 1 && wn_is_depthwise(node) &&
            (node->inputs[0]->uses > 1 || is_view);
 }
@@ -76,7 +84,7 @@ static bool may_have_sibling(const wn_builder *builder, const wn_value *part) {
 static bool can_write_part(const wn_builder *builder, const wn_value *part, const wn_value *whole) {
     wn_shape box = wn_npu_shape(&part->shape), all = wn_npu_shape(&whole->shape);
     size_t unfused = part->producer->op == WN_OP_Concat ? 0 : builder->reads[part->id].by_unfused;
-    return part->uses == 1 + unfused && !may_have_sibling(builder, part) &&
+    return part->uses == 1 + unfused && !may_have_sibling(part) &&
            (is_whole_plane(&box, &all) || part->producer->op == WN_OP_Conv) &&
            !wn_npu_is_fragile(part->type, &box, &all);
 }
@@ -144,16 +152,27 @@ static const char *why_not_concat(const wn_target *target, const wn_node *node) 
     return why_not_box(target, node);
 }
 
+/* Notes a copy into a tensor, which nested concatenations share. See may_have_sibling. */
+static bool is_second_copy(wn_builder *builder, uint32_t tensor) {
+    if (builder->failure)
+        return false;
+    const wn_plan_tensor *owner = wn_builder_owner(builder, tensor);
+    wn_npu_usage *usage = &builder->usages[owner - builder->plan.tensors];
+    bool had_copy = usage->has_copy;
+    usage->has_copy = true;
+    return had_copy && wn_type_size(owner->type) == 1;
+}
+
 static void lower_concat(wn_builder *builder, const wn_node *node) {
     const wn_value *whole = node->outputs[0];
     int axis = (int)wn_node_int(node, "axis", 0);
     uint32_t start[WN_PLAN_MAX_RANK] = {0}, tensor = wn_builder_assembly(builder, whole);
-    for (size_t i = 0, copies = 0; i < node->input_count; i++) {
+    for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *part = node->inputs[i];
         const wn_npu_home *home = &builder->homes[part->id];
         if (home->host != whole || memcmp(home->start, start, sizeof start) != 0) {
             uint32_t from = wn_builder_tensor(builder, part);
-            if (copies++ && axis == 1 && wn_type_size(part->type) == 1) /* see may_have_sibling */
+            if (axis == 1 && is_second_copy(builder, tensor))
                 from = wn_builder_duplicate(builder, part, from);
             wn_builder_copy(builder, from,
                             wn_builder_view(builder, tensor, start, wn_npu_shape(&part->shape)));

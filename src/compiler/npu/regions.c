@@ -27,6 +27,7 @@ typedef struct {
     size_t first_writer, first_reader, last_reader; /* with no reader the last is 0 */
     int64_t bytes, height;
     int64_t kept_rows; /* that its readers' windows share with the next band */
+    bool is_port;
 } buffer;
 
 typedef struct {
@@ -93,8 +94,21 @@ static void add_reader(buffer *read, size_t index, const wn_job *job) {
     read->kept_rows = WN_MAX(read->kept_rows, job->kernel.height + job->pool_height - 1 - step);
 }
 
-wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_compiled *compiled,
-                            wn_regions **out_regions) {
+static void mark_ports(const wn_regions *self, const wn_plan *plan, const wn_compiled *compiled) {
+    for (size_t i = 0; i < compiled->operation_count; i++) {
+        const wn_operation *operation = &compiled->operations[i];
+        if ((size_t)operation->call >= plan->call_count || (size_t)operation->job >= self->count)
+            continue;
+        const wn_plan_tensor *tensor = &plan->tensors[plan->calls[operation->call].output];
+        while (tensor->role == WN_PLAN_VIEW || tensor->role == WN_PLAN_RESHAPE)
+            tensor = &plan->tensors[tensor->parent];
+        self->entries[operation->job].output->is_port |=
+            tensor->role == WN_PLAN_OUTPUT && operation->writes_ddr;
+    }
+}
+
+wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_plan *plan,
+                            const wn_compiled *compiled, wn_regions **out_regions) {
     wn_regions *self;
     buffer *buffers;
     wn_set_link *writers;
@@ -117,12 +131,13 @@ wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_c
             add_reader(own->input, i, job);
         own->work = work_of(target, job);
     }
+    mark_ports(self, plan, compiled);
     *out_regions = self;
     return WN_OK;
 }
 
 static bool is_inside(const buffer *tensor, wn_region run) {
-    return tensor && tensor->last_reader && tensor->first_writer >= run.first &&
+    return tensor && !tensor->is_port && tensor->last_reader && tensor->first_writer >= run.first &&
            tensor->last_reader <= run.last;
 }
 
@@ -152,14 +167,25 @@ static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
     return rows;
 }
 
+static bool reads_part(const entry *own) {
+    return elements(own->job->input) * own->job->element_bytes < (double)own->input->bytes;
+}
+
+/* The driver makes a wide max pool of several narrow ones, and pads the first for all. */
+static bool begins_wide_pool(const wn_job *job) {
+    return job->pool_height > 1 && job->output.height > job->input.height;
+}
+
 /* One tensor comes from the DDR, to the first jobs. Only the last job writes there, unless the run
- * begins the graph. None sees a plane in another shape than its writer did. */
+ * begins the graph. The others read all of a tensor, in the shape that it was written in. */
 static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) {
     const entry *own = &self->entries[index];
+    if (begins_wide_pool(own->job))
+        return false;
     if (index < run.last && !is_inside(own->output, run) && (run.first || own->output->last_reader))
         return false;
     if (is_inside(own->input, run))
-        return own->input->height == own->job->input.height;
+        return own->input->height == own->job->input.height && !reads_part(own);
     return index == run.first || (own->input && own->input == own[-1].input);
 }
 
@@ -219,6 +245,22 @@ double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) 
                   (error > 0 ? error : 1);
     }
     return cycles;
+}
+
+/* In bands the driver misplaces a view of a ring and the padding of a wide pool, and does not wait
+ * for an output that is read again. */
+bool wn_regions_go_wrong(const wn_regions *regions, wn_region region, const wn_job_price *prices) {
+    for (size_t i = region.first; i <= region.last; i++) {
+        const entry *own = &regions->entries[i];
+        if (begins_wide_pool(own->job) && prices[i].operations > 1 && !prices[i].writes_ddr)
+            return true;
+        if (!own->input || own->input->first_writer < region.first ||
+            region.kind == WN_REGION_DDR || prices[own->input->first_writer].operations < 2)
+            continue;
+        if (prices[i].reads_ddr ? own->input->is_port : reads_part(own))
+            return true;
+    }
+    return false;
 }
 
 void wn_regions_learn(wn_regions *regions, const wn_job_price *prices) {

@@ -4,6 +4,7 @@
 
 #include "device/device.h"
 #include "device/target.h"
+#include "plan/plan.h"
 
 typedef struct {
     wn_region region;
@@ -12,9 +13,9 @@ typedef struct {
 
 typedef struct wn_regions wn_regions;
 
-/* `compiled` gives the jobs, and must outlive the result. */
-wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_compiled *compiled,
-                            wn_regions **out_regions);
+/* `compiled` gives the jobs of the plan, and must outlive the result. */
+wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_plan *plan,
+                            const wn_compiled *compiled, wn_regions **out_regions);
 
 /* Each job by itself, and the longer runs whose values should fit the SRAM, by their first job. */
 wn_status wn_regions_propose(wn_arena *arena, const wn_regions *regions,
@@ -29,6 +30,9 @@ typedef struct {
     size_t operations;
     bool reads_ddr, writes_ddr;
 } wn_job_price;
+
+/* Whether the driver has formed bands in that region which it computes wrongly, with no message. */
+bool wn_regions_go_wrong(const wn_regions *regions, wn_region region, const wn_job_price *prices);
 
 /* Later guesses take these prices, one for each job, in place of the rough ones. */
 void wn_regions_learn(wn_regions *regions, const wn_job_price *prices);

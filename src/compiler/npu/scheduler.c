@@ -11,6 +11,7 @@
 
 /* A guess is taken to be this much of itself, so that a near rival of a priced region is tried. */
 #define OPTIMISM 0.88
+#define CAUTION 2.0
 
 typedef struct {
     wn_proposal proposal;
@@ -26,6 +27,7 @@ typedef struct {
     candidate *candidates; /* by their first job */
     size_t candidate_count;
     wn_scheduled best;
+    double best_price; /* infinite while that is one which goes wrong */
 } search;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
     bool has_guesses;
 } path;
 
+/* Without `may_guess` it guesses only for single jobs, so that there is always a path. */
 static wn_status cheapest_path(wn_arena *arena, const search *self, bool may_guess, path *out) {
     double *prices;   /* of the best way to just before a job */
     candidate **ends; /* the last region of that way */
@@ -44,9 +47,12 @@ static wn_status cheapest_path(wn_arena *arena, const search *self, bool may_gue
         prices[i] = INFINITY;
     for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
         wn_region run = at->proposal.region;
-        double price = !isnan(at->price) ? at->price
-                       : may_guess       ? OPTIMISM * wn_regions_guess(self->regions, &at->proposal)
-                                         : INFINITY;
+        double price = at->price;
+        if (isnan(price) && !may_guess && run.kind != WN_REGION_DDR)
+            continue;
+        if (isnan(price))
+            price =
+                (may_guess ? OPTIMISM : CAUTION) * wn_regions_guess(self->regions, &at->proposal);
         if (prices[run.first] + price < prices[run.last + 1]) {
             prices[run.last + 1] = prices[run.first] + price;
             ends[run.last + 1] = at;
@@ -77,7 +83,9 @@ static wn_status price_jobs(wn_arena *arena, const wn_compiled *estimate, size_t
     return WN_OK;
 }
 
-static double price_of(const wn_job_price *prices, wn_region run) {
+static double price_of(const search *self, const wn_job_price *prices, wn_region run) {
+    if (wn_regions_go_wrong(self->regions, run, prices))
+        return INFINITY;
     double cycles = 0;
     for (size_t i = run.first; i <= run.last; i++)
         cycles += prices[i].cycles;
@@ -120,11 +128,14 @@ static wn_status try_path(search *self, path tried) {
     WN_TRY(status);
     wn_job_price *prices;
     WN_TRY(price_jobs(&scratch, &trial.estimate, self->job_count, &prices));
+    double total = 0;
     for (size_t i = 0; i < tried.count; i++)
-        tried.steps[i]->price = price_of(prices, tried.steps[i]->proposal.region);
+        total += tried.steps[i]->price = price_of(self, prices, tried.steps[i]->proposal.region);
     learn(self, prices);
-    if (wn_compiled_cycles(&trial.estimate) < wn_compiled_cycles(&self->best.estimate))
+    if (total < self->best_price) {
         self->best = trial;
+        self->best_price = total;
+    }
     return WN_OK;
 }
 
@@ -134,18 +145,25 @@ static wn_status list_candidates(search *self, const wn_target *target, const wn
     wn_proposal *proposals;
     wn_job_price *prices;
     size_t count;
-    WN_TRY(wn_regions_create(self->arena, target, own, &self->regions));
+    WN_SCOPED(wn_plan_free) wn_plan plan = {0};
+    const char *problem = wn_plan_read(self->plan, &plan);
+    if (problem)
+        return wn_fail(WAVENN_INTERNAL, "the NPU's plan cannot be read: %s", problem);
+    WN_TRY(wn_regions_create(self->arena, target, &plan, own, &self->regions));
     WN_TRY(wn_regions_propose(&scratch, self->regions, &proposals, &count));
     WN_TRY(price_jobs(&scratch, own, self->job_count, &prices));
     const wn_region *formed = own->formed.regions;
     for (size_t i = 0, next = 0; i < count; i++) {
         for (; next < own->formed.count && formed[next].first <= proposals[i].region.first; next++)
             WN_APPEND(self->arena, self->candidates, self->candidate_count,
-                      ((candidate){{formed[next]}, price_of(prices, formed[next])}));
+                      ((candidate){{formed[next]}, price_of(self, prices, formed[next])}));
         WN_APPEND(self->arena, self->candidates, self->candidate_count,
                   ((candidate){proposals[i], NAN}));
     }
     learn(self, prices);
+    self->best_price = (double)wn_compiled_cycles(own);
+    for (size_t i = 0; i < own->formed.count; i++)
+        self->best_price += wn_regions_go_wrong(self->regions, formed[i], prices) ? INFINITY : 0;
     return WN_OK;
 }
 
@@ -174,7 +192,7 @@ static size_t trials_for(const wn_partition *partition, wn_effort effort) {
 static wn_status try_known(wn_arena *scratch, search *self) {
     path known;
     WN_TRY(cheapest_path(scratch, self, false, &known));
-    bool may_pay = known.price < 0.999 * (double)wn_compiled_cycles(&self->best.estimate);
+    bool may_pay = known.price < 0.999 * self->best_price;
     return may_pay ? try_path(self, known) : WN_OK;
 }
 
@@ -199,6 +217,8 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
         WN_TRY(try_path(&self, next));
     }
     WN_TRY(try_known(&scratch, &self));
+    if (isinf(self.best_price))
+        WN_TRY(try_path(&self, (path){&(candidate *){&(candidate){{{0, self.job_count - 1}}}}, 1}));
     *out = self.best;
     return WN_OK;
 }

@@ -13,6 +13,17 @@ static bool is_head(const wn_node *node, const wn_value *x) {
            4 * node->outputs[0]->shape.dims[1] <= x->shape.dims[1];
 }
 
+/* As a convolution, since a view would keep the driver from bands and from interleaving channels.
+ */
+static wn_value *picked(wn_graph *graph, wn_value *x, int64_t start, int64_t count) {
+    wn_shape shape = WN_SHAPE(count, x->shape.dims[1], 1, 1);
+    shape.rank = x->shape.rank;
+    double *ones = wn_zero_reals(graph, shape);
+    for (int64_t i = 0; ones && i < count; i++)
+        ones[i * shape.dims[1] + start + i] = 1;
+    return WN_EMIT(graph, WN_OP_Conv, WN_IN(x, wn_weights_for(graph, x, shape, ones)));
+}
+
 static bool fits(const wn_node *node, int sram) {
     const wn_value *x = wn_node_input(node, 0);
     return x && x->uses > 1 && is_head(node, x) && x->shape.dims[0] == 1 &&
@@ -42,10 +53,7 @@ static void apply(wn_graph *graph, wn_node *first, int sram) {
     for (size_t i = 0, start = 0; y && i < count; i++) {
         wn_value *old = heads[i]->outputs[0];
         wn_node_absorb(graph, y->producer, heads[i]);
-        /* With a window on a few channels of a tensor, the driver may interleave none in the plan.
-         */
-        wn_value *part = wn_part_of(graph, y, 1, (int64_t)start, old->shape.dims[1]);
-        wn_graph_replace(graph, old, wn_emit_affine(graph, part, NULL, NULL));
+        wn_graph_replace(graph, old, picked(graph, y, (int64_t)start, old->shape.dims[1]));
         start += (size_t)old->shape.dims[1];
         old->uses = 0; /* so that the walk passes over it */
     }
