@@ -62,6 +62,21 @@ static size_t count_cpu_nodes(const json_t *nodes) {
     return count;
 }
 
+/* Packages of earlier releases have none of these figures. */
+static void print_bounds(cli_call *call, const json_t *summary) {
+    const json_t *bounds = json_object_get(summary, "bounds");
+    double cycles = wn_number(summary, "cycles"), floor = wn_number(summary, "floor");
+    if (!bounds || !cycles)
+        return;
+    cli_print(call, "  %-10s %.0f%% arithmetic, %.0f%% DDR (%s bytes), %.0f%% TP", "bound by",
+              100 * wn_number(bounds, "arithmetic") / cycles,
+              100 * wn_number(bounds, "DDR") / cycles, grouped(wn_number(summary, "traffic")).text,
+              100 * wn_number(bounds, "TP") / cycles);
+    if (floor)
+        cli_print(call, "; %.1f times the floor", cycles / floor);
+    cli_print(call, "\n");
+}
+
 void cli_print_placement(cli_call *call, const json_t *summary) {
     if (json_object_get(summary, "unplaced")) {
         cli_print(call, "  not placed: %s\n", wn_field(summary, "unplaced"));
@@ -81,6 +96,7 @@ void cli_print_placement(cli_call *call, const json_t *summary) {
     if (wn_number(summary, "cycles"))
         cli_print(call, "  %-10s %s (the vendor's estimate, not a measurement)\n", "cycles",
                   grouped(wn_number(summary, "cycles")).text);
+    print_bounds(call, summary);
     double unpriced = wn_number(summary, "unpriced");
     if (unpriced)
         cli_print(call, "  %-10s %.0f operation%s, whose arithmetic that estimate leaves out\n",
@@ -103,18 +119,37 @@ int cli_column_width(const json_t *rows, const char *key, const char *heading) {
     return (int)WN_MIN(width, WIDEST_NAME);
 }
 
+static void print_costs(cli_call *call, const json_t *node) {
+    double cycles = wn_number(node, "cycles"), floor = wn_number(node, "floor");
+    figure distance = {"-"};
+    if (cycles && floor)
+        snprintf(distance.text, sizeof distance.text, "%.1f", cycles / floor);
+    const char *bound = wn_number(node, "unpriced") ? "unpriced"
+                        : cycles                    ? wn_field(node, "bound")
+                                                    : "-";
+    cli_print(call, "%-10s  %10s  %7s  ", bound,
+              cycles ? grouped(wn_number(node, "traffic")).text : "-", distance.text);
+}
+
 void cli_print_nodes(cli_call *call, const json_t *summary) {
     const json_t *nodes = json_object_get(summary, "nodes");
     int name_width = cli_column_width(nodes, "name", "node");
     int op_width = cli_column_width(nodes, "op", "operator");
-    cli_print(call, "\n  %-*s  %-*s  %-6s  %11s  %s\n", name_width, "node", op_width, "operator",
-              "engine", "est. cycles", "reason");
+    bool has_bounds = wn_number(summary, "cycles") && json_object_get(summary, "bounds");
+    cli_print(call, "\n  %-*s  %-*s  %-6s  %11s  ", name_width, "node", op_width, "operator",
+              "engine", "est. cycles");
+    if (has_bounds)
+        cli_print(call, "%-10s  %10s  %7s  ", "bound", "DDR bytes", "x floor");
+    cli_print(call, "reason\n");
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         double cycles = wn_number(node, "cycles");
-        cli_print(call, "  %-*s  %-*s  %-6s  %11s  %s\n", name_width, wn_field(node, "name"),
-                  op_width, wn_field(node, "op"), wn_field(node, "engine"),
-                  cycles ? grouped(cycles).text : "-", wn_field(node, "reason"));
+        cli_print(call, "  %-*s  %-*s  %-6s  %11s  ", name_width, wn_field(node, "name"), op_width,
+                  wn_field(node, "op"), wn_field(node, "engine"),
+                  cycles ? grouped(cycles).text : "-");
+        if (has_bounds)
+            print_costs(call, node);
+        cli_print(call, "%s\n", wn_field(node, "reason"));
     }
 }
 

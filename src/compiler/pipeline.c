@@ -90,6 +90,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_absorb_selection, FAST, ANY_CHIP},
         {&wn_rewrite_convolve_first, FAST, ANY_CHIP},
+        {&wn_rewrite_resize_by_rows, FAST, chip->has_depthwise, chip->max_side},
         {&wn_rewrite_resize_to_conv, ALWAYS, ANY_CHIP, chip->max_side},
         {&wn_rewrite_plain_moves, WHOLE, chip->has_float16},
         {&wn_rewrite_reduce_axes, WHOLE, chip->has_float16, chip->max_kernel},

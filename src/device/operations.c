@@ -40,16 +40,17 @@ static bool numbers_after(wn_line line, const char *words, int64_t *out_numbers,
 
 /* Lines of another form add nothing. */
 static wn_status read_job(wn_arena *arena, wn_line line, wn_compiled *compiled) {
-    int64_t number, x[3], y[5], kernel[4], pool[2], source;
+    int64_t number, x[3], y[5], kernel[4], pool[4], source;
     if (!numbers_after(line, "", &number, 1) || (size_t)number != compiled->job_count ||
         !numbers_after(line, " [(", x, 3) || !numbers_after(line, ") -> ", y, 5) ||
-        !numbers_after(line, " k(", kernel, 4) || !numbers_after(line, " pool(", pool, 2))
+        !numbers_after(line, " k(", kernel, 4) || !numbers_after(line, " pool(", pool, 4))
         return WN_OK;
     wn_job job = {wn_line_after(line, " NN [("),
                   {x[0], x[1], x[2]},
                   {y[0], y[1], y[2]},
                   {kernel[0], kernel[1], kernel[2]},
                   WN_MAX(pool[1], 1),
+                  pool[3],
                   y[4],
                   kernel[3]};
     for (const char *rest = wn_line_after(line, " P["); rest && next_number(&rest, &source);)

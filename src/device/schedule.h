@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     bool is_convolution; /* otherwise it is the TP engine's or the shader core's */
     wn_volume input, output, kernel;
-    int64_t pool_height;           /* 1 if it pools nothing */
+    int64_t pool_height, pool_stride; /* 1 if it pools nothing */
     int64_t room, weight_bytes;    /* the first is that of the whole tensor that it writes into */
     int element_bytes;             /* of its input; 0 if the driver prices no operation of it */
     size_t *sources, source_count; /* the jobs that write what it reads */

@@ -30,9 +30,9 @@ static wn_status compile_scheduled(wn_arena *arena, wn_device *device, const wn_
                                    const wn_partition *partition, wn_effort effort,
                                    wn_compiled *out_compiled) {
     WN_SCRATCH(scratch);
-    wn_scheduled found;
+    wn_compiled found;
     WN_TRY(wn_find_schedule(&scratch, device, program->target, partition, effort, &found));
-    wn_schedule schedule = found.schedule;
+    wn_schedule schedule = found.given;
     if (schedule.count) {
         WN_NEED(schedule.regions =
                     wn_arena_copy(arena, schedule.regions, schedule.count * sizeof(wn_region)));

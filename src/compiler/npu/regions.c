@@ -171,16 +171,18 @@ static bool reads_part(const entry *own) {
     return elements(own->job->input) * own->job->element_bytes < (double)own->input->bytes;
 }
 
-/* The driver makes a wide max pool of several narrow ones, and pads the first for all. */
-static bool begins_wide_pool(const wn_job *job) {
-    return job->pool_height > 1 && job->output.height > job->input.height;
+/* In bands the driver gets the edges of a wide max pool wrong, which it makes of unstrided ones. So
+ * it does a plane of one column, which it takes for a row. */
+static bool must_stay_whole(const wn_job *job) {
+    return (job->pool_height > 1 && job->pool_stride == 1) || job->input.width == 1 ||
+           job->output.width == 1;
 }
 
 /* One tensor comes from the DDR, to the first jobs. Only the last job writes there, unless the run
  * begins the graph. The others read all of a tensor, in the shape that it was written in. */
 static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) {
     const entry *own = &self->entries[index];
-    if (begins_wide_pool(own->job))
+    if (must_stay_whole(own->job))
         return false;
     if (index < run.last && !is_inside(own->output, run) && (run.first || own->output->last_reader))
         return false;
@@ -247,12 +249,11 @@ double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) 
     return cycles;
 }
 
-/* In bands the driver misplaces a view of a ring and the padding of a wide pool, and does not wait
- * for an output that is read again. */
+/* It also misplaces a view of a ring, and does not wait for an output that is read again. */
 bool wn_regions_go_wrong(const wn_regions *regions, wn_region region, const wn_job_price *prices) {
     for (size_t i = region.first; i <= region.last; i++) {
         const entry *own = &regions->entries[i];
-        if (begins_wide_pool(own->job) && prices[i].operations > 1 && !prices[i].writes_ddr)
+        if (must_stay_whole(own->job) && prices[i].operations > 1)
             return true;
         if (!own->input || own->input->first_writer < region.first ||
             region.kind == WN_REGION_DDR || prices[own->input->first_writer].operations < 2)

@@ -9,12 +9,18 @@
 /* A new object, owned by `arena`:
  *
  *     cycles            the vendor's estimate for all NPU partitions
+ *     floor             the cycles of their multiply-accumulates at the chip's peak
+ *     traffic           the bytes that they move to and from the DDR
+ *     bounds            {"arithmetic", "DDR", "TP"}: the cycles by what their operations wait for
+ *     bound             the largest of those; null with no cycles
  *     unpriced          the number of operations whose work that leaves out: those with no cycles,
  *                       and the shader core's, whose cycles go by their bytes alone
  *     engines           {"NN", "TP", "SH"}: counts of the driver's operations
  *     npu_mac_fraction  of the source's multiply-accumulates
  *     partitions        the number of NPU partitions
- *     nodes             [{"name", "op", "engine", "reason", "cycles"}], one for each source node
+ *     schedules         for each of them, as text; empty where it is the driver's own
+ *     nodes             for each source node: name, op, engine, reason, and its own cycles, floor,
+ *                       traffic, bound and unpriced
  *
  * An engine is "NN", "TP", "SH", "CPU", "NPU" for a node that the driver does without an operation
  * of its own, or "none" for one that was folded away. `compiled` has an entry for each partition.

@@ -26,7 +26,7 @@ typedef struct {
     size_t job_count;
     candidate *candidates; /* by their first job */
     size_t candidate_count;
-    wn_scheduled best;
+    wn_compiled best;
     double best_price; /* infinite while that is one which goes wrong */
 } search;
 
@@ -115,19 +115,19 @@ static void blame(path tried, int job) {
 
 static wn_status try_path(search *self, path tried) {
     WN_SCRATCH(scratch);
-    wn_scheduled trial = {{.count = tried.count}};
-    WN_NEW(self->arena, trial.schedule.regions, tried.count);
+    wn_schedule schedule = {.count = tried.count};
+    wn_compiled trial = {0};
+    WN_NEW(self->arena, schedule.regions, tried.count);
     for (size_t i = 0; i < tried.count; i++)
-        trial.schedule.regions[i] = tried.steps[i]->proposal.region;
-    wn_status status =
-        wn_device_estimate(self->device, self->arena, self->plan, trial.schedule, &trial.estimate);
+        schedule.regions[i] = tried.steps[i]->proposal.region;
+    wn_status status = wn_device_estimate(self->device, self->arena, self->plan, schedule, &trial);
     if (wn_device_refused(self->device, status)) {
-        blame(tried, wn_compiled_failed_job(&trial.estimate));
+        blame(tried, wn_compiled_failed_job(&trial));
         return wn_dismiss(status);
     }
     WN_TRY(status);
     wn_job_price *prices;
-    WN_TRY(price_jobs(&scratch, &trial.estimate, self->job_count, &prices));
+    WN_TRY(price_jobs(&scratch, &trial, self->job_count, &prices));
     double total = 0;
     for (size_t i = 0; i < tried.count; i++)
         total += tried.steps[i]->price = price_of(self, prices, tried.steps[i]->proposal.region);
@@ -197,18 +197,19 @@ static wn_status try_known(wn_arena *scratch, search *self) {
 }
 
 wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *target,
-                           const wn_partition *partition, wn_effort effort, wn_scheduled *out) {
+                           const wn_partition *partition, wn_effort effort,
+                           wn_compiled *out_estimate) {
     WN_SCRATCH(scratch);
     size_t trials = trials_for(partition, effort);
-    *out = (wn_scheduled){0};
+    *out_estimate = (wn_compiled){0};
     if (!effort || !target->tiling_bytes || trials < 2 ||
         strcmp(wn_device_runtime(device)->kind, "simulator") != 0 ||
         !has_large_values(target, partition->graph))
         return WN_OK;
-    WN_TRY(wn_device_estimate(device, arena, partition->plan, (wn_schedule){0}, &out->estimate));
-    search self = {arena, device, partition->plan, .job_count = out->estimate.job_count,
-                   .best = *out};
-    WN_TRY(list_candidates(&self, target, &out->estimate));
+    WN_TRY(wn_device_estimate(device, arena, partition->plan, (wn_schedule){0}, out_estimate));
+    search self = {arena, device, partition->plan, .job_count = out_estimate->job_count,
+                   .best = *out_estimate};
+    WN_TRY(list_candidates(&self, target, out_estimate));
     for (size_t asked = 1; asked < trials; asked++) {
         path next;
         WN_TRY(cheapest_path(&scratch, &self, true, &next));
@@ -219,6 +220,6 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
     WN_TRY(try_known(&scratch, &self));
     if (isinf(self.best_price))
         WN_TRY(try_path(&self, (path){&(candidate *){&(candidate){{{0, self.job_count - 1}}}}, 1}));
-    *out = self.best;
+    *out_estimate = self.best;
     return WN_OK;
 }

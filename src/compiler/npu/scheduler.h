@@ -12,14 +12,11 @@ typedef enum {
     WN_EFFORT_MOST
 } wn_effort;
 
-typedef struct {
-    wn_schedule schedule; /* empty if the driver's own is the cheapest */
-    wn_compiled estimate; /* of that schedule; with no log if the driver was not asked */
-} wn_scheduled;
-
-/* More effort tries the same schedules and then others. Only the simulator is asked anything. If
- * it refuses the plan as it is, so does this. */
+/* Gives the estimate of the best schedule, which is empty if that is the driver's own. It has no
+ * log if there was nothing to search for. More effort tries the same schedules and then others.
+ * Only the simulator is asked anything. If it refuses the plan as it is, so does this. */
 wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *target,
-                           const wn_partition *partition, wn_effort effort, wn_scheduled *out);
+                           const wn_partition *partition, wn_effort effort,
+                           wn_compiled *out_estimate);
 
 #endif

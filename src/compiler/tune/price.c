@@ -20,14 +20,15 @@ static void shrug_off(wn_status status, const wavenn_reporter *reporter, const c
 wn_status wn_pricer_open(wn_arena *arena, wn_device *device, const wn_fitted *fitted,
                          const wavenn_reporter *reporter, wn_pricer *out_pricer) {
     const wn_runtime *runtime = wn_device_runtime(device);
-    wn_pricer self = {device, strcmp(runtime->kind, "board") == 0, arena, fitted};
+    wn_pricer self = {device, strcmp(runtime->kind, "board") == 0, arena, fitted,
+                      .effort = WN_EFFORT_LEAST};
     if (!self.on_board) {
         const char *folder = NULL;
         wn_digest digest;
         WN_TRY(wn_graph_hash(fitted->graph, &digest));
         WN_TRY(wn_home_path(arena, "prices", &folder));
         WN_NEED(self.path =
-                    wn_arena_printf(arena, "%s/%s-%.32s.json", folder, runtime->id, digest.hex));
+                    wn_arena_printf(arena, "%s/%s-%.32s-2.json", folder, runtime->id, digest.hex));
         if (wn_path_exists(self.path))
             shrug_off(wn_quotes_read(arena, self.path, &self.known), reporter,
                       "earlier prices are not used");
@@ -103,6 +104,15 @@ static wn_status fill_quote(wn_arena *arena, const wn_partition *partition,
     return WN_OK;
 }
 
+static wn_status estimate(wn_arena *arena, const wn_pricer *pricer, const wn_partition *partition,
+                          wn_compiled *out_compiled) {
+    WN_TRY(wn_find_schedule(arena, pricer->device, pricer->fitted->target, partition,
+                            pricer->effort, out_compiled));
+    return out_compiled->log ? WN_OK
+                             : wn_device_estimate(pricer->device, arena, partition->plan,
+                                                  (wn_schedule){0}, out_compiled);
+}
+
 static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote *quote) {
     WN_SCRATCH(scratch);
     wn_compiled compiled = {0};
@@ -111,8 +121,7 @@ static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote 
     wn_status status = pricer->on_board
                            ? wn_device_compile(pricer->device, &scratch, partition->plan,
                                                (wn_schedule){0}, 0, &compiled)
-                           : wn_device_estimate(pricer->device, &scratch, partition->plan,
-                                                (wn_schedule){0}, &compiled);
+                           : estimate(&scratch, pricer, partition, &compiled);
     if (wn_device_refused(pricer->device, status)) {
         wavenn_error_free(status);
         quote->refused = true;

@@ -20,6 +20,7 @@ typedef struct {
     const wn_fitted *fitted;
     wn_quotes known;
     const char *path; /* where the simulator's quotes are kept */
+    wn_effort effort; /* for the schedule that each plan is priced with */
     size_t asked;     /* plans that went to the device */
 } wn_pricer;
 

@@ -282,6 +282,22 @@ static wn_status run_search(search *self) {
     return try_singles(self);
 }
 
+/* The search saw only quick schedules. What it chose must also win with the default's. */
+static wn_status confirm(search *self, wn_fitted *fitted, wn_graph *untuned) {
+    if (self->pricer.on_board || !fitted->target->tiling_bytes || !self->choices.count)
+        return WN_OK;
+    WN_SCRATCH(scratch);
+    wn_pricer pricer = {self->pricer.device, .arena = &scratch, fitted, .effort = WN_EFFORT_USUAL};
+    wn_price before, after;
+    WN_TRY(wn_price_graph(&scratch, &pricer, untuned, &before));
+    WN_TRY(wn_price_graph(&scratch, &pricer, self->graph, &after));
+    if (before.total <= after.total) {
+        fitted->graph = untuned;
+        self->choices.count = 0;
+    }
+    return WN_OK;
+}
+
 wn_status wn_tune(wn_arena *arena, wn_fitted *fitted, const wn_tune_options *options,
                   wn_choices *out_choices) {
     const wavenn_reporter *reporter = options->reporter;
@@ -298,16 +314,20 @@ wn_status wn_tune(wn_arena *arena, wn_fitted *fitted, const wn_tune_options *opt
         WN_TRY(wn_npu_compile(arena, options->device, fitted, true, reporter, &build));
         WN_TRY(wn_price_graph(arena, &self.pricer, self.graph, &self.price));
     }
+    wn_graph *untuned;
+    WN_TRY(wn_graph_clone(arena, self.graph, &untuned));
     wn_status status = run_search(&self);
     wn_pricer_save(&self.pricer, reporter);
     if (wn_is_mishap(status) && !self.pricer.on_board)
         return wn_hint(status, "the same command goes on from the prices found so far");
     WN_TRY(status);
+    WN_TRY(confirm(&self, fitted, untuned));
+    fitted->effort = WN_EFFORT_MOST;
     wn_progress(reporter, "tuning", 1);
     if (self.cut_short)
         wn_notice(reporter, self.pricer.on_board
                                 ? "tuning stopped at its limit of time or of trials on a board"
                                 : "tuning ran out of time; the same command goes on from there");
     *out_choices = self.choices;
-    return wn_graph_verify(self.graph);
+    return wn_graph_verify(fitted->graph);
 }
