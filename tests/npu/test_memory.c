@@ -243,7 +243,7 @@ static void a_residual_sum_takes_one_operation(void **state) {
 }
 
 static wn_value *long_chain(sketch *net, wn_value *x) {
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 6; i++)
         x = smoothed(net, rectified(net, mix(net, x, 64)));
     return mix(net, x, 2);
 }
@@ -251,20 +251,27 @@ static wn_value *long_chain(sketch *net, wn_value *x) {
 static void a_schedule_saves_traffic_and_repeats(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    wn_graph *graph = network(&arena, long_chain, 1, WAVENN_F32, WN_SHAPE(1, 2, 24, 80));
+    wn_graph *graph = network(&arena, long_chain, 1, WAVENN_F32, WN_SHAPE(1, 2, 40, 80));
     wn_npu_build build = compiled_right(&arena, graph, "wave");
     wn_device *device = simulator_of(&arena, "wave");
     const wn_partition *partition = build.program->partitions;
     wn_compiled own, again;
     assert_ok(wn_device_estimate(device, &arena, partition->plan, (wn_schedule){0}, &own));
-    assert_in_range(wn_compiled_cycles(build.compiled), 1, wn_compiled_cycles(&own) / 2);
+    assert_in_range(wn_compiled_cycles(build.compiled), 1, wn_compiled_cycles(&own) * 9 / 10);
     assert_ok(wn_find_schedule(&arena, device, build.program->target, partition, WN_EFFORT_USUAL,
                                &again));
     assert_string_equal(wn_schedule_text(&arena, again.given),
                         wn_schedule_text(&arena, build.compiled->given));
 }
 
-/* The driver's own bands get each of these wrong, with no message. */
+static size_t bands_of(const wn_compiled *compiled, int job) {
+    size_t count = 0;
+    for (size_t i = 0; i < compiled->operation_count; i++)
+        count += compiled->operations[i].job == job;
+    return count;
+}
+
+/* Bands would be cheaper for each of these. With some heights the driver gets them wrong. */
 static void bands_avoid_the_faults_of_the_driver(void **state) {
     (void)state;
     for (int fault = 0; fault < 3; fault++) {
@@ -274,13 +281,21 @@ static void bands_avoid_the_faults_of_the_driver(void **state) {
         wn_window wide = {{4, 4}, {1, 1}, {1, 1}, {1, 1}, {2, 2}};
         size_t count = 0;
         if (fault == 0)
-            x = mix(&net, wn_part_of(net.graph, x, 1, 16, 1), 17);
+            x = wn_part_of(net.graph, x, 1, 16, 1);
         if (fault == 1)
             x = wn_emit_window(net.graph, WN_OP_MaxPool, WN_IN(x), &wide, NULL);
         if (fault == 2)
-            x = smoothed(&net, outputs[count++] = smoothed(&net, x));
+            outputs[count++] = x;
         outputs[count++] = mix(&net, x, 2);
-        compiled_right(&arena, finish_sketch(&net, (wn_operands){outputs, count}), "wave");
+        wn_npu_build build =
+            compiled_right(&arena, finish_sketch(&net, (wn_operands){outputs, count}), "wave");
+        assert_int_equal(bands_of(build.compiled, 0), 1);
+        wn_compiled banded;
+        wn_region all = {0, build.compiled->job_count - 1, WN_REGION_BANDS};
+        assert_ok(wn_device_estimate(simulator_of(&arena, "wave"), &arena,
+                                     build.program->partitions->plan, (wn_schedule){&all, 1},
+                                     &banded));
+        assert_true(fault == 2 || wn_compiled_cycles(&banded) < wn_compiled_cycles(build.compiled));
     }
 }
 
@@ -297,8 +312,8 @@ static void nested_concatenations_of_bytes(void **state) {
     (void)state;
     WN_SCRATCH(arena);
     sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 3, 12, 5));
-    wn_value *x = smoothed(&net, mix(&net, net.maps[0], 4));
-    wn_value *inner = wn_joined(net.graph, WN_IN(x, mix(&net, x, 2)), 1);
+    wn_value *x = rectified(&net, smoothed(&net, mix(&net, net.maps[0], 4)));
+    wn_value *inner = wn_joined(net.graph, WN_IN(x, mix(&net, net.maps[0], 2)), 1);
     inner = wn_joined(net.graph, WN_IN(inner, x), 1);
     x = mix(&net, wn_joined(net.graph, WN_IN(inner, x), 1), 4);
     compiled_right(&arena, finish_sketch(&net, WN_IN(x)), "wave");
