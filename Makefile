@@ -70,6 +70,7 @@ lint: test-tools
 	scripts/lint.sh
 
 bench: test-tools all
+	python scripts/bench_cycles.py
 	python scripts/bench.py
 
 aarch64:

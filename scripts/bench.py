@@ -1,17 +1,13 @@
 #!/usr/bin/env python3
-"""Prints the table of docs/performance.md: each model's NPU cycles, and its CPU time beside ONNX
-Runtime's. Cycles are the simulator's estimates for the Wave.
-"""
+"""Prints the CPU's table of docs/performance.md: each model's time beside ONNX Runtime's."""
 
 import argparse
 import ctypes
 import json
-import math
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
@@ -27,7 +23,6 @@ os.environ["WAVENN_BUILD"] = str(BUILD)
 DATA = Path(os.environ.get("WAVENN_TEST_DATA", ROOT.parent / "shared/data"))
 sys.path.insert(0, str(ROOT / "python"))
 
-WAVE_MACS_PER_CYCLE = 256
 COLD_STARTS = 5
 LENGTHS = [400, 4_000, 40_000]
 
@@ -92,17 +87,6 @@ def bench(model: Model, threads: int) -> Any:
     return wavenn("bench", *model.arguments(), "--mode=cpu", f"--threads={threads}")
 
 
-def cycles(model: Model, *options: str) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            package = wavenn("compile", *model.arguments(), "-o", f"{folder}/package", *options)
-        except Refused as refusal:
-            print(refusal, file=sys.stderr)
-            return "refused"
-    share = package["npu_mac_fraction"]
-    return f"{package['cycles'] or 0:,}" + (f" ({share:.0%})" if share < 0.995 else "")
-
-
 def resident_mib(which: str) -> float:
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(which)) / 1024
@@ -139,15 +123,10 @@ def cold_starts(side: str, model: Model, ports: list[Any]) -> list[float]:
     return [statistics.median(column) for column in zip(*runs, strict=True)]
 
 
-def measure(model: Model, npu: bool, speedups: dict[int, list[float]]) -> Row:
+def measure(model: Model, speedups: dict[int, list[float]]) -> Row:
     facts = wavenn("inspect", *model.arguments())
     macs = sum(node["macs"] for node in facts["nodes"])
     row = {"Model": model.name}
-    if npu:
-        row["NPU plain"] = cycles(model, "--no-optimize")
-        row["Default"] = cycles(model)
-        row["Tuned"] = cycles(model, "--tune")
-        row["Floor"] = f"{math.ceil(macs / WAVE_MACS_PER_CYCLE):,}"
     results = {threads: bench(model, threads) for threads in speedups}
     for threads, result in results.items():
         speedups[threads] += [result["speedup"]] if model.image else []
@@ -177,7 +156,6 @@ def print_scaling() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the models whose names hold these words")
-    parser.add_argument("--no-npu", action="store_true", help="leave out the slow NPU columns")
     parser.add_argument("--models", type=Path, default=DATA / "models", help="the models' folder")
     options = parser.parse_args()
     words = [name.lower() for name in options.names] or [""]
@@ -192,7 +170,7 @@ def main() -> None:
 
     speedups: dict[int, list[float]] = {1: [], 2: []}
     for model in chosen:
-        row = measure(model, not options.no_npu, speedups)
+        row = measure(model, speedups)
         if model is chosen[0]:
             print_row(list(row))
             print_row(["---"] + ["---:"] * (len(row) - 1))
