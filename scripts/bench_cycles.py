@@ -64,7 +64,8 @@ def measure(case: Case, flags: list[str], qualifies: bool) -> dict[str, str]:
             "Floor": f"{report['floor']:,}",
             "DDR MB": f"{report['traffic'] / 1e6:.1f}",
             "Arithmetic / DDR / TP, %": " / ".join(
-                f"{100 * cycles / report['cycles']:.0f}" for cycles in report["bounds"].values()
+                f"{100 * report['bounds'][bound] / report['cycles']:.0f}"
+                for bound in ("arithmetic", "DDR", "TP")
             ),
             "Compile s": f"{seconds:.0f}",
         }

@@ -167,8 +167,13 @@ static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
     return rows;
 }
 
-static bool reads_part(const entry *own) {
-    return elements(own->job->input) * own->job->element_bytes < (double)own->input->bytes;
+/* Whether it reads less than its sources write. One term of a sum, which lies beside the other, is
+ * no such part. */
+static bool reads_part(const wn_regions *self, const entry *own) {
+    double written = 0;
+    for (size_t i = 0; i < own->job->source_count; i++)
+        written += elements(self->entries[own->job->sources[i]].job->output);
+    return elements(own->job->input) < written;
 }
 
 /* In bands the driver gets the edges of a wide max pool wrong, which it makes of unstrided ones. So
@@ -187,7 +192,7 @@ static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) 
     if (index < run.last && !is_inside(own->output, run) && (run.first || own->output->last_reader))
         return false;
     if (is_inside(own->input, run))
-        return own->input->height == own->job->input.height && !reads_part(own);
+        return own->input->height == own->job->input.height && !reads_part(self, own);
     return index == run.first || (own->input && own->input == own[-1].input);
 }
 
@@ -258,7 +263,7 @@ bool wn_regions_go_wrong(const wn_regions *regions, wn_region region, const wn_j
         if (!own->input || own->input->first_writer < region.first ||
             region.kind == WN_REGION_DDR || prices[own->input->first_writer].operations < 2)
             continue;
-        if (prices[i].reads_ddr ? own->input->is_port : reads_part(own))
+        if (prices[i].reads_ddr ? own->input->is_port : reads_part(regions, own))
             return true;
     }
     return false;

@@ -9,8 +9,11 @@
 #include "compiler/npu/regions.h"
 #include "compiler/passes/edit.h"
 
-/* A guess is taken to be this much of itself, so that a near rival of a priced region is tried. */
-#define OPTIMISM 0.88
+/* A guess counts as this much of itself, so that the near rivals of priced regions are tried, and
+ * then further ones. */
+static const double optimism[] = {0.92, 0.8, 0.65};
+
+/* And as this much where a price would be better. */
 #define CAUTION 2.0
 
 typedef struct {
@@ -37,8 +40,8 @@ typedef struct {
     bool has_guesses;
 } path;
 
-/* Without `may_guess` it guesses only for single jobs, so that there is always a path. */
-static wn_status cheapest_path(wn_arena *arena, const search *self, bool may_guess, path *out) {
+/* With no optimism it guesses only for single jobs, so that there is always a path. */
+static wn_status cheapest_path(wn_arena *arena, const search *self, double hope, path *out) {
     double *prices;   /* of the best way to just before a job */
     candidate **ends; /* the last region of that way */
     WN_NEW(arena, prices, self->job_count + 1);
@@ -48,11 +51,10 @@ static wn_status cheapest_path(wn_arena *arena, const search *self, bool may_gue
     for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
         wn_region run = at->proposal.region;
         double price = at->price;
-        if (isnan(price) && !may_guess && run.kind != WN_REGION_DDR)
+        if (isnan(price) && !hope && run.kind != WN_REGION_DDR)
             continue;
         if (isnan(price))
-            price =
-                (may_guess ? OPTIMISM : CAUTION) * wn_regions_guess(self->regions, &at->proposal);
+            price = (hope ? hope : CAUTION) * wn_regions_guess(self->regions, &at->proposal);
         if (prices[run.first] + price < prices[run.last + 1]) {
             prices[run.last + 1] = prices[run.first] + price;
             ends[run.last + 1] = at;
@@ -191,7 +193,7 @@ static size_t trials_for(const wn_partition *partition, wn_effort effort) {
 /* Regions that were priced in different trials may make a better path than any of those. */
 static wn_status try_known(wn_arena *scratch, search *self) {
     path known;
-    WN_TRY(cheapest_path(scratch, self, false, &known));
+    WN_TRY(cheapest_path(scratch, self, 0, &known));
     bool may_pay = known.price < 0.999 * self->best_price;
     return may_pay ? try_path(self, known) : WN_OK;
 }
@@ -210,12 +212,12 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
     search self = {arena, device, partition->plan, .job_count = out_estimate->job_count,
                    .best = *out_estimate};
     WN_TRY(list_candidates(&self, target, out_estimate));
-    for (size_t asked = 1; asked < trials; asked++) {
+    for (size_t asked = 1, step = 0; asked < trials && step < WN_COUNT(optimism);) {
         path next;
-        WN_TRY(cheapest_path(&scratch, &self, true, &next));
-        if (!next.has_guesses)
-            break;
-        WN_TRY(try_path(&self, next));
+        WN_TRY(cheapest_path(&scratch, &self, optimism[step], &next));
+        if (next.has_guesses)
+            WN_TRY(try_path(&self, next));
+        *(next.has_guesses ? &asked : &step) += 1;
     }
     WN_TRY(try_known(&scratch, &self));
     if (isinf(self.best_price))
