@@ -119,7 +119,7 @@ wn_status wn_device_ask_chip(wn_device *device, uint32_t *out_product_id) {
 }
 
 static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind, wn_bytes plan,
-                       wn_schedule schedule, uint64_t macs, wn_compiled *out_compiled) {
+                       wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled) {
     wn_limits limits = wn_device_limits(device, true, macs);
     wn_message message = {
         {.kind = kind, .product_id = device->runtime.product_id, .watchdog_ms = limits.watchdog_ms},
@@ -137,8 +137,8 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
     return wn_operations_parse(arena, out_compiled);
 }
 
-wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, wn_schedule schedule,
-                            uint64_t macs, wn_compiled *out_compiled) {
+wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,
+                            wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled) {
     WN_TRY(build(device, arena, WN_REQUEST_COMPILE, plan, schedule, macs, out_compiled));
     wn_nbg nbg;
     return wn_context(wn_nbg_admit(out_compiled->nbg, device->runtime.product_id, &nbg),
@@ -146,7 +146,7 @@ wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, w
 }
 
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
-                             wn_schedule schedule, wn_compiled *out_compiled) {
+                             wn_npu_schedule schedule, wn_compiled *out_compiled) {
     /* Nothing is executed, so the simulator's time goes with the weights and not the MACs. */
     return build(device, arena, WN_REQUEST_ESTIMATE, plan, schedule, 100 * (uint64_t)plan.size,
                  out_compiled);

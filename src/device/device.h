@@ -47,8 +47,9 @@ typedef struct {
     size_t operation_count;
     wn_job *jobs;
     size_t job_count;
-    wn_schedule given, formed; /* the regions that were asked for, and those that the driver made */
-    const char *log;           /* all that the driver printed; set on failure too */
+    wn_npu_schedule given,
+        formed;      /* the regions that were asked for, and those that the driver made */
+    const char *log; /* all that the driver printed; set on failure too */
 } wn_compiled;
 
 static inline uint64_t wn_compiled_cycles(const wn_compiled *compiled) {
@@ -76,8 +77,8 @@ const wn_runtime *wn_device_runtime(const wn_device *device);
  * words, and a crash is WAVENN_DISCONNECTED. Each compilation has a worker of its own, so the
  * simulator is usable after either. `macs` scales the simulator's time limits. A board takes no
  * schedule. */
-wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan, wn_schedule schedule,
-                            uint64_t macs, wn_compiled *out_compiled);
+wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,
+                            wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled);
 
 /* Whether a compilation's failure is the driver's verdict on the plan: its refusal or, on the
  * simulator, its crash. No other failure may decide anything or be stored. */
@@ -86,7 +87,7 @@ bool wn_device_refused(const wn_device *device, const wavenn_error *status);
 /* A compilation with no NBG. An export runs the graph, so on the simulator this is many times
  * faster. */
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
-                             wn_schedule schedule, wn_compiled *out_compiled);
+                             wn_npu_schedule schedule, wn_compiled *out_compiled);
 
 /* Imports an NBG. The network lives until the device is closed. */
 wn_status wn_device_load(wn_device *device, wn_bytes nbg, uint64_t macs, wn_network **out_network);

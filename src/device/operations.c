@@ -65,7 +65,7 @@ static wn_status read_region(wn_arena *arena, wn_line line, wn_compiled *compile
     if (numbers_after(line, " Block [", ends, 2) && ends[0] <= ends[1] &&
         (size_t)ends[1] < compiled->job_count)
         WN_APPEND(arena, compiled->formed.regions, compiled->formed.count,
-                  ((wn_region){(size_t)ends[0], (size_t)ends[1], WN_REGION_OWN}));
+                  ((wn_npu_region){(size_t)ends[0], (size_t)ends[1], WN_REGION_OWN}));
     return WN_OK;
 }
 

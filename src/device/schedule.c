@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-const char *wn_schedule_text(wn_arena *arena, wn_schedule schedule) {
+const char *wn_schedule_text(wn_arena *arena, wn_npu_schedule schedule) {
     static const char *const kinds[] = {[WN_REGION_DDR] = "OFF",
                                         [WN_REGION_WHOLE] = "AB",
                                         [WN_REGION_BANDS] = "SWT",
@@ -10,7 +10,7 @@ const char *wn_schedule_text(wn_arena *arena, wn_schedule schedule) {
     enum { LONGEST_REGION = 64 };
     char *text = wn_arena_alloc(arena, schedule.count + 1, LONGEST_REGION), *end = text;
     for (size_t i = 0; text && i < schedule.count; i++) {
-        const wn_region *region = &schedule.regions[i];
+        const wn_npu_region *region = &schedule.regions[i];
         end += snprintf(end, LONGEST_REGION, "%s[%zu,%zu,%s]", i ? "," : "", region->first,
                         region->last, kinds[region->kind]);
     }

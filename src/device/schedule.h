@@ -32,16 +32,16 @@ typedef enum {
 typedef struct {
     size_t first, last;
     wn_region_kind kind;
-} wn_region;
+} wn_npu_region;
 
 /* In the order of the jobs. With no regions the driver chooses. The jobs' numbers hold for one
  * driver only, so a schedule is never given to another. */
 typedef struct {
-    wn_region *regions;
+    wn_npu_region *regions;
     size_t count;
-} wn_schedule;
+} wn_npu_schedule;
 
 /* As the driver takes it, such as "[0,5,SWT],[6,9,AB]". NULL without memory. */
-const char *wn_schedule_text(wn_arena *arena, wn_schedule schedule);
+const char *wn_schedule_text(wn_arena *arena, wn_npu_schedule schedule);
 
 #endif

@@ -79,7 +79,7 @@ static void all_damage_to_an_export_is_reported(void **state) {
     wn_device *device = open_simulator(wave_options());
     wn_plan plan = chain_plan(&arena, "c", 3);
     wn_compiled compiled;
-    assert_ok(wn_device_compile(device, &arena, plan_bytes(&arena, &plan), (wn_schedule){0}, 0,
+    assert_ok(wn_device_compile(device, &arena, plan_bytes(&arena, &plan), (wn_npu_schedule){0}, 0,
                                 &compiled));
     assert_ok(wn_device_close(device));
     wn_bytes file = compiled.nbg;

@@ -9,7 +9,7 @@
 static wn_status compile(wn_device *device, wn_arena *arena, const char *letters, int taps,
                          wn_compiled *out_compiled) {
     wn_plan plan = chain_plan(arena, letters, taps);
-    return wn_device_compile(device, arena, plan_bytes(arena, &plan), (wn_schedule){0}, 0,
+    return wn_device_compile(device, arena, plan_bytes(arena, &plan), (wn_npu_schedule){0}, 0,
                              out_compiled);
 }
 
@@ -41,8 +41,8 @@ static void operations_name_their_engine_and_call(void **state) {
         assert_in_range(compiled.operations[i].cycles, 100, 5000);
     }
     wn_plan plan = chain_plan(&arena, "crsc", 3);
-    assert_ok(
-        wn_device_estimate(device, &arena, plan_bytes(&arena, &plan), (wn_schedule){0}, &again));
+    assert_ok(wn_device_estimate(device, &arena, plan_bytes(&arena, &plan), (wn_npu_schedule){0},
+                                 &again));
     assert_int_equal(again.operation_count, WN_COUNT(expected));
     for (size_t i = 0; i < WN_COUNT(expected); i++)
         assert_int_equal(again.operations[i].cycles, compiled.operations[i].cycles);
@@ -98,8 +98,9 @@ static void a_damaged_plan_is_refused(void **state) {
     wn_plan plan = chain_plan(&arena, "c", 3);
     wn_bytes bytes = plan_bytes(&arena, &plan);
     bytes.size -= 4;
-    assert_fails(wn_device_compile(device, &arena, bytes, (wn_schedule){0}, 0, &(wn_compiled){0}),
-                 WAVENN_MODEL_READ, "plan");
+    assert_fails(
+        wn_device_compile(device, &arena, bytes, (wn_npu_schedule){0}, 0, &(wn_compiled){0}),
+        WAVENN_MODEL_READ, "plan");
     assert_ok(wn_device_close(device));
 }
 

@@ -61,7 +61,7 @@ static void the_driver_refuses_a_pad_of_28_until_it_is_rewritten(void **state) {
     assert_ok(wn_target_find("wave", &wave));
     assert_ok(wn_lower_partition(&arena, wave, &unrewritten));
     assert_fails(wn_device_compile(simulator_of(&arena, "wave"), &arena, unrewritten.plan,
-                                   (wn_schedule){0}, 0, &compiled),
+                                   (wn_npu_schedule){0}, 0, &compiled),
                  WAVENN_GRAPH_CREATE, "vivante.nn.convolution.layer");
 
     for (int optimise = 0; optimise < 2; optimise++) {

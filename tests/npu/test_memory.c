@@ -256,7 +256,7 @@ static void a_schedule_saves_traffic_and_repeats(void **state) {
     wn_device *device = simulator_of(&arena, "wave");
     const wn_partition *partition = build.program->partitions;
     wn_compiled own, again;
-    assert_ok(wn_device_estimate(device, &arena, partition->plan, (wn_schedule){0}, &own));
+    assert_ok(wn_device_estimate(device, &arena, partition->plan, (wn_npu_schedule){0}, &own));
     assert_in_range(wn_compiled_cycles(build.compiled), 1, wn_compiled_cycles(&own) * 19 / 20);
     assert_ok(wn_find_schedule(&arena, device, build.program->target, partition, WN_EFFORT_USUAL,
                                &again));
@@ -291,9 +291,9 @@ static void bands_avoid_the_faults_of_the_driver(void **state) {
             compiled_right(&arena, finish_sketch(&net, (wn_operands){outputs, count}), "wave");
         assert_int_equal(bands_of(build.compiled, 0), 1);
         wn_compiled banded;
-        wn_region all = {0, build.compiled->job_count - 1, WN_REGION_BANDS};
+        wn_npu_region all = {0, build.compiled->job_count - 1, WN_REGION_BANDS};
         assert_ok(wn_device_estimate(simulator_of(&arena, "wave"), &arena,
-                                     build.program->partitions->plan, (wn_schedule){&all, 1},
+                                     build.program->partitions->plan, (wn_npu_schedule){&all, 1},
                                      &banded));
         assert_true(fault == 2 || wn_compiled_cycles(&banded) < wn_compiled_cycles(build.compiled));
     }
@@ -320,10 +320,10 @@ static void check_in_the_ddr(const char *chip, wn_type type, layer *const *layer
                                  &build));
         for (size_t i = 0; i < build.program->partition_count; i++) {
             const wn_partition *partition = &build.program->partitions[i];
-            wn_region all = {0, build.compiled[i].job_count - 1, WN_REGION_DDR};
+            wn_npu_region all = {0, build.compiled[i].job_count - 1, WN_REGION_DDR};
             if (partition->on_npu)
-                assert_ok(wn_device_compile(device, &arena, partition->plan, (wn_schedule){&all, 1},
-                                            0, &build.compiled[i]));
+                assert_ok(wn_device_compile(device, &arena, partition->plan,
+                                            (wn_npu_schedule){&all, 1}, 0, &build.compiled[i]));
         }
         double error = worst_npu_error(device, &build, random_inputs(&arena, graph, seed));
         if (error > 1)

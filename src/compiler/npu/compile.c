@@ -16,7 +16,7 @@ enum { MOST_REFUSALS = 64 };
 enum { MACS_FOR_TWO_CALLS = 100 };
 
 static wn_status compile_partition(wn_arena *arena, wn_device *device,
-                                   const wn_partition *partition, wn_schedule schedule,
+                                   const wn_partition *partition, wn_npu_schedule schedule,
                                    wn_compiled *out_compiled) {
     uint64_t macs = MACS_FOR_TWO_CALLS * partition->call_count * partition->call_count;
     WN_EACH_NODE (node, partition->graph)
@@ -32,16 +32,16 @@ static wn_status compile_scheduled(wn_arena *arena, wn_device *device, const wn_
     WN_SCRATCH(scratch);
     wn_compiled found;
     WN_TRY(wn_find_schedule(&scratch, device, program->target, partition, effort, &found));
-    wn_schedule schedule = found.given;
+    wn_npu_schedule schedule = found.given;
     if (schedule.count) {
         WN_NEED(schedule.regions =
-                    wn_arena_copy(arena, schedule.regions, schedule.count * sizeof(wn_region)));
+                    wn_arena_copy(arena, schedule.regions, schedule.count * sizeof(wn_npu_region)));
         wn_status status = compile_partition(arena, device, partition, schedule, out_compiled);
         if (!wn_device_refused(device, status))
             return status;
         WN_TRY(wn_dismiss(status));
     }
-    return compile_partition(arena, device, partition, (wn_schedule){0}, out_compiled);
+    return compile_partition(arena, device, partition, (wn_npu_schedule){0}, out_compiled);
 }
 
 static wn_status compile_prefix(wn_device *device, const wn_target *target, const wn_graph *graph,
@@ -52,7 +52,7 @@ static wn_status compile_prefix(wn_device *device, const wn_target *target, cons
     WN_TRY(wn_graph_extract(&scratch, graph, nodes, count, &prefix.graph));
     WN_TRY(wn_lower_partition(&scratch, target, &prefix));
     return prefix.call_count
-               ? compile_partition(&scratch, device, &prefix, (wn_schedule){0}, &compiled)
+               ? compile_partition(&scratch, device, &prefix, (wn_npu_schedule){0}, &compiled)
                : WN_OK;
 }
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "compiler/npu/regions.h"
+#include "compiler/npu/job_model.h"
 #include "compiler/passes/edit.h"
 
 /* A guess counts as this much of itself, so that the near rivals of priced regions are tried, and
@@ -25,7 +25,7 @@ typedef struct {
     wn_arena *arena;
     wn_device *device;
     wn_bytes plan;
-    wn_regions *regions;
+    wn_job_model *model;
     size_t job_count;
     candidate *candidates; /* by their first job */
     size_t candidate_count;
@@ -49,12 +49,12 @@ static wn_status cheapest_path(wn_arena *arena, const search *self, double hope,
     for (size_t i = 1; i <= self->job_count; i++)
         prices[i] = INFINITY;
     for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
-        wn_region run = at->proposal.region;
+        wn_npu_region run = at->proposal.region;
         double price = at->price;
         if (isnan(price) && !hope && run.kind != WN_REGION_DDR)
             continue;
         if (isnan(price))
-            price = (hope ? hope : CAUTION) * wn_regions_guess(self->regions, &at->proposal);
+            price = (hope ? hope : CAUTION) * wn_job_model_guess(self->model, &at->proposal);
         if (prices[run.first] + price < prices[run.last + 1]) {
             prices[run.last + 1] = prices[run.first] + price;
             ends[run.last + 1] = at;
@@ -85,8 +85,8 @@ static wn_status price_jobs(wn_arena *arena, const wn_compiled *estimate, size_t
     return WN_OK;
 }
 
-static double price_of(const search *self, const wn_job_price *prices, wn_region run) {
-    if (wn_regions_go_wrong(self->regions, run, prices))
+static double price_of(const search *self, const wn_job_price *prices, wn_npu_region run) {
+    if (wn_job_model_goes_wrong(self->model, run, prices))
         return INFINITY;
     double cycles = 0;
     for (size_t i = run.first; i <= run.last; i++)
@@ -96,7 +96,7 @@ static double price_of(const search *self, const wn_job_price *prices, wn_region
 
 /* Whatever was asked for, a job that went through the DDR has shown its price as a region. */
 static void learn(const search *self, const wn_job_price *prices) {
-    wn_regions_learn(self->regions, prices);
+    wn_job_model_learn(self->model, prices);
     for (candidate *at = self->candidates; at < self->candidates + self->candidate_count; at++) {
         const wn_job_price *alone = &prices[at->proposal.region.first];
         if (at->proposal.region.kind == WN_REGION_DDR && isnan(at->price) && alone->reads_ddr &&
@@ -108,7 +108,7 @@ static void learn(const search *self, const wn_job_price *prices) {
 /* The region at fault if the driver names a job, or else each that is new. */
 static void blame(path tried, int job) {
     for (size_t i = 0; i < tried.count; i++) {
-        wn_region run = tried.steps[i]->proposal.region;
+        wn_npu_region run = tried.steps[i]->proposal.region;
         if (job < 0 ? isnan(tried.steps[i]->price) && run.kind != WN_REGION_DDR
                     : run.first <= (size_t)job && (size_t)job <= run.last)
             tried.steps[i]->price = INFINITY;
@@ -117,7 +117,7 @@ static void blame(path tried, int job) {
 
 static wn_status try_path(search *self, path tried) {
     WN_SCRATCH(scratch);
-    wn_schedule schedule = {.count = tried.count};
+    wn_npu_schedule schedule = {.count = tried.count};
     wn_compiled trial = {0};
     WN_NEW(self->arena, schedule.regions, tried.count);
     for (size_t i = 0; i < tried.count; i++)
@@ -151,10 +151,10 @@ static wn_status list_candidates(search *self, const wn_target *target, const wn
     const char *problem = wn_plan_read(self->plan, &plan);
     if (problem)
         return wn_fail(WAVENN_INTERNAL, "the NPU's plan cannot be read: %s", problem);
-    WN_TRY(wn_regions_create(self->arena, target, &plan, own, &self->regions));
-    WN_TRY(wn_regions_propose(&scratch, self->regions, &proposals, &count));
+    WN_TRY(wn_job_model_create(self->arena, target, &plan, own, &self->model));
+    WN_TRY(wn_job_model_propose(&scratch, self->model, &proposals, &count));
     WN_TRY(price_jobs(&scratch, own, self->job_count, &prices));
-    const wn_region *formed = own->formed.regions;
+    const wn_npu_region *formed = own->formed.regions;
     for (size_t i = 0, next = 0; i < count; i++) {
         for (; next < own->formed.count && formed[next].first <= proposals[i].region.first; next++)
             WN_APPEND(self->arena, self->candidates, self->candidate_count,
@@ -165,7 +165,7 @@ static wn_status list_candidates(search *self, const wn_target *target, const wn
     learn(self, prices);
     self->best_price = (double)wn_compiled_cycles(own);
     for (size_t i = 0; i < own->formed.count; i++)
-        self->best_price += wn_regions_go_wrong(self->regions, formed[i], prices) ? INFINITY : 0;
+        self->best_price += wn_job_model_goes_wrong(self->model, formed[i], prices) ? INFINITY : 0;
     return WN_OK;
 }
 
@@ -208,7 +208,7 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
         strcmp(wn_device_runtime(device)->kind, "simulator") != 0 ||
         !has_large_values(target, partition->graph))
         return WN_OK;
-    WN_TRY(wn_device_estimate(device, arena, partition->plan, (wn_schedule){0}, out_estimate));
+    WN_TRY(wn_device_estimate(device, arena, partition->plan, (wn_npu_schedule){0}, out_estimate));
     search self = {arena, device, partition->plan, .job_count = out_estimate->job_count,
                    .best = *out_estimate};
     WN_TRY(list_candidates(&self, target, out_estimate));

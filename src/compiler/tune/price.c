@@ -110,7 +110,7 @@ static wn_status estimate(wn_arena *arena, const wn_pricer *pricer, const wn_par
                             pricer->effort, out_compiled));
     return out_compiled->log ? WN_OK
                              : wn_device_estimate(pricer->device, arena, partition->plan,
-                                                  (wn_schedule){0}, out_compiled);
+                                                  (wn_npu_schedule){0}, out_compiled);
 }
 
 static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote *quote) {
@@ -120,7 +120,7 @@ static wn_status ask(wn_pricer *pricer, const wn_partition *partition, wn_quote 
     pricer->asked++;
     wn_status status = pricer->on_board
                            ? wn_device_compile(pricer->device, &scratch, partition->plan,
-                                               (wn_schedule){0}, 0, &compiled)
+                                               (wn_npu_schedule){0}, 0, &compiled)
                            : estimate(&scratch, pricer, partition, &compiled);
     if (wn_device_refused(pricer->device, status)) {
         wavenn_error_free(status);

@@ -21,7 +21,7 @@ static wn_status load_layer(const wn_study *study, wn_layer *layer) {
                             &partition->graph));
     WN_TRY(wn_lower_partition(study->arena, study->subject->program->target, partition));
     wn_status status =
-        wn_device_compile(device, &scratch, partition->plan, (wn_schedule){0}, macs, &compiled);
+        wn_device_compile(device, &scratch, partition->plan, (wn_npu_schedule){0}, macs, &compiled);
     if (!status)
         return wn_device_load(device, compiled.nbg, macs, &layer->network);
     if (wavenn_error_code(status) != WAVENN_GRAPH_CREATE || !wn_device_refused(device, status))

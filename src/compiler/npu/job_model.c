@@ -1,5 +1,5 @@
 /* The figures are fitted to the simulator's cycles. They only decide what is worth asking it. */
-#include "compiler/npu/regions.h"
+#include "compiler/npu/job_model.h"
 
 #include <math.h>
 
@@ -37,7 +37,7 @@ typedef struct {
     double errors[2][2]; /* by whether it reads and writes the DDR: a price over its guess, or 0 */
 } entry;
 
-struct wn_regions {
+struct wn_job_model {
     entry *entries;
     size_t count;
     double sram;
@@ -94,7 +94,7 @@ static void add_reader(buffer *read, size_t index, const wn_job *job) {
     read->kept_rows = WN_MAX(read->kept_rows, job->kernel.height + job->pool_height - 1 - step);
 }
 
-static void mark_ports(const wn_regions *self, const wn_plan *plan, const wn_compiled *compiled) {
+static void mark_ports(const wn_job_model *self, const wn_plan *plan, const wn_compiled *compiled) {
     for (size_t i = 0; i < compiled->operation_count; i++) {
         const wn_operation *operation = &compiled->operations[i];
         if ((size_t)operation->call >= plan->call_count || (size_t)operation->job >= self->count)
@@ -107,13 +107,13 @@ static void mark_ports(const wn_regions *self, const wn_plan *plan, const wn_com
     }
 }
 
-wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_plan *plan,
-                            const wn_compiled *compiled, wn_regions **out_regions) {
-    wn_regions *self;
+wn_status wn_job_model_create(wn_arena *arena, const wn_target *target, const wn_plan *plan,
+                              const wn_compiled *compiled, wn_job_model **out_model) {
+    wn_job_model *self;
     buffer *buffers;
     wn_set_link *writers;
     WN_NEW(arena, self, 1);
-    *self = (wn_regions){.count = compiled->job_count, .sram = target->tiling_bytes};
+    *self = (wn_job_model){.count = compiled->job_count, .sram = target->tiling_bytes};
     WN_NEW(arena, self->entries, self->count);
     WN_NEW(arena, buffers, self->count);
     WN_NEW(arena, writers, self->count);
@@ -132,22 +132,22 @@ wn_status wn_regions_create(wn_arena *arena, const wn_target *target, const wn_p
         own->work = work_of(target, job);
     }
     mark_ports(self, plan, compiled);
-    *out_regions = self;
+    *out_model = self;
     return WN_OK;
 }
 
-static bool is_inside(const buffer *tensor, wn_region run) {
+static bool is_inside(const buffer *tensor, wn_npu_region run) {
     return tensor && !tensor->is_port && tensor->last_reader && tensor->first_writer >= run.first &&
            tensor->last_reader <= run.last;
 }
 
 /* The tensor that a job is the first to write, if it lives within the run; or NULL. */
-static const buffer *born_at(const wn_regions *self, size_t index, wn_region run) {
+static const buffer *born_at(const wn_job_model *self, size_t index, wn_npu_region run) {
     const buffer *tensor = self->entries[index].output;
     return tensor->first_writer == index && is_inside(tensor, run) ? tensor : NULL;
 }
 
-static bool fits_whole(const wn_regions *self, wn_region run) {
+static bool fits_whole(const wn_job_model *self, wn_npu_region run) {
     double held = 0;
     for (size_t i = run.first; i <= run.last; i++) {
         const buffer *born = born_at(self, i, run), *read = self->entries[i].input;
@@ -160,7 +160,7 @@ static bool fits_whole(const wn_regions *self, wn_region run) {
 }
 
 /* The rows by which the windows of the jobs before a tensor's last reader make that wait. */
-static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
+static int64_t rows_of_delay(const wn_job_model *self, const buffer *tensor) {
     int64_t rows = 0;
     for (size_t i = tensor->first_writer + 1; i < tensor->last_reader; i++)
         rows += self->entries[i].job->kernel.height / 2;
@@ -169,7 +169,7 @@ static int64_t rows_of_delay(const wn_regions *self, const buffer *tensor) {
 
 /* Whether it reads less than its sources write. One term of a sum, which lies beside the other, is
  * no such part. */
-static bool reads_part(const wn_regions *self, const entry *own) {
+static bool reads_part(const wn_job_model *self, const entry *own) {
     double written = 0;
     for (size_t i = 0; i < own->job->source_count; i++)
         written += elements(self->entries[own->job->sources[i]].job->output);
@@ -185,7 +185,7 @@ static bool must_stay_whole(const wn_job *job) {
 
 /* One tensor comes from the DDR, to the first jobs. Only the last job writes there, unless the run
  * begins the graph. The others read all of a tensor, in the shape that it was written in. */
-static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) {
+static bool can_join_bands(const wn_job_model *self, size_t index, wn_npu_region run) {
     const entry *own = &self->entries[index];
     if (must_stay_whole(own->job))
         return false;
@@ -198,7 +198,7 @@ static bool can_join_bands(const wn_regions *self, size_t index, wn_region run) 
 
 /* 0 if the run cannot go in bands. The SRAM holds its weights, and a ring of rows for each tensor.
  */
-static int64_t bands_for(const wn_regions *self, wn_region run) {
+static int64_t bands_for(const wn_job_model *self, wn_npu_region run) {
     int64_t least_height = INT64_MAX;
     double spare = BANDS_SHARE * self->sram, bytes = 0;
     for (size_t i = run.first; i <= run.last; i++) {
@@ -218,34 +218,31 @@ static int64_t bands_for(const wn_regions *self, wn_region run) {
     return rows < 1 || least_height < 2 ? 0 : (int64_t)ceil((double)least_height / rows);
 }
 
-wn_status wn_regions_propose(wn_arena *arena, const wn_regions *regions,
-                             wn_proposal **out_proposals, size_t *out_count) {
+wn_status wn_job_model_propose(wn_arena *arena, const wn_job_model *model,
+                               wn_proposal **out_proposals, size_t *out_count) {
     *out_proposals = NULL;
     *out_count = 0;
-    for (size_t first = 0; first < regions->count; first++) {
+    for (size_t first = 0; first < model->count; first++) {
         WN_APPEND(arena, *out_proposals, *out_count, ((wn_proposal){{first, first}, 1}));
-        for (size_t last = first + 1; last < WN_MIN(regions->count, first + LONGEST_WHOLE);
-             last++) {
+        for (size_t last = first + 1; last < WN_MIN(model->count, first + LONGEST_WHOLE); last++) {
             wn_proposal next = {{first, last, WN_REGION_WHOLE}, 1};
-            if (!fits_whole(regions, next.region)) {
+            if (!fits_whole(model, next.region)) {
                 if (last - first >= LONGEST_IN_BANDS)
                     break;
-                next =
-                    (wn_proposal){{first, last, WN_REGION_BANDS}, bands_for(regions, next.region)};
+                next = (wn_proposal){{first, last, WN_REGION_BANDS}, bands_for(model, next.region)};
             }
-            if (next.bands && is_inside(regions->entries[first].output, next.region) &&
-                is_inside(regions->entries[last].input, next.region))
+            if (next.bands && is_inside(model->entries[first].output, next.region) &&
+                is_inside(model->entries[last].input, next.region))
                 WN_APPEND(arena, *out_proposals, *out_count, next);
         }
     }
     return WN_OK;
 }
 
-double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) {
-    wn_region run = proposal->region;
+double wn_job_model_guess(const wn_job_model *model, const wn_proposal *proposal) {
+    wn_npu_region run = proposal->region;
     double cycles = 0;
-    for (const entry *own = &regions->entries[run.first]; own <= &regions->entries[run.last];
-         own++) {
+    for (const entry *own = &model->entries[run.first]; own <= &model->entries[run.last]; own++) {
         bool reads_ddr = !is_inside(own->input, run), writes_ddr = !is_inside(own->output, run);
         double error = own->errors[reads_ddr][writes_ddr];
         cycles += rough_cycles(own, reads_ddr, writes_ddr, (double)proposal->bands) *
@@ -255,24 +252,25 @@ double wn_regions_guess(const wn_regions *regions, const wn_proposal *proposal) 
 }
 
 /* It also misplaces a view of a ring, and does not wait for an output that is read again. */
-bool wn_regions_go_wrong(const wn_regions *regions, wn_region region, const wn_job_price *prices) {
+bool wn_job_model_goes_wrong(const wn_job_model *model, wn_npu_region region,
+                             const wn_job_price *prices) {
     for (size_t i = region.first; i <= region.last; i++) {
-        const entry *own = &regions->entries[i];
+        const entry *own = &model->entries[i];
         if (must_stay_whole(own->job) && prices[i].operations > 1)
             return true;
         if (!own->input || own->input->first_writer < region.first ||
             region.kind == WN_REGION_DDR || prices[own->input->first_writer].operations < 2)
             continue;
-        if (prices[i].reads_ddr ? own->input->is_port : reads_part(regions, own))
+        if (prices[i].reads_ddr ? own->input->is_port : reads_part(model, own))
             return true;
     }
     return false;
 }
 
-void wn_regions_learn(wn_regions *regions, const wn_job_price *prices) {
-    for (size_t i = 0; i < regions->count; i++) {
+void wn_job_model_learn(wn_job_model *model, const wn_job_price *prices) {
+    for (size_t i = 0; i < model->count; i++) {
         wn_job_price price = prices[i];
-        entry *own = &regions->entries[i];
+        entry *own = &model->entries[i];
         double *error = &own->errors[price.reads_ddr][price.writes_ddr];
         double ratio = price.cycles / rough_cycles(own, price.reads_ddr, price.writes_ddr,
                                                    (double)WN_MAX(price.operations, 1));
