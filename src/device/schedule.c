@@ -2,6 +2,14 @@
 
 #include <stdio.h>
 
+wn_status wn_schedule_in_ddr(wn_arena *arena, size_t job_count, wn_npu_schedule *out_schedule) {
+    *out_schedule = (wn_npu_schedule){0};
+    if (job_count)
+        WN_APPEND(arena, out_schedule->regions, out_schedule->count,
+                  ((wn_npu_region){0, job_count - 1, WN_REGION_DDR}));
+    return WN_OK;
+}
+
 const char *wn_schedule_text(wn_arena *arena, wn_npu_schedule schedule) {
     static const char *const kinds[] = {[WN_REGION_DDR] = "OFF",
                                         [WN_REGION_WHOLE] = "AB",

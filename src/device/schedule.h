@@ -41,6 +41,9 @@ typedef struct {
     size_t count;
 } wn_npu_schedule;
 
+/* The slowest, which has no bands to go wrong. */
+wn_status wn_schedule_in_ddr(wn_arena *arena, size_t job_count, wn_npu_schedule *out_schedule);
+
 /* As the driver takes it, such as "[0,5,SWT],[6,9,AB]". NULL without memory. */
 const char *wn_schedule_text(wn_arena *arena, wn_npu_schedule schedule);
 

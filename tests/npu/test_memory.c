@@ -217,6 +217,53 @@ static void the_rewrites_hold_on_their_chips(void **state) {
     }
 }
 
+/* Each of these once met a rewrite that was not meant for it. */
+static void what_does_not_suit_is_left_alone(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 3, 32, 256));
+    wn_value *x = halved(&net, net.maps[0], 4, 1);
+    require(x);
+    wn_value *other = wn_stored_like(wn_graph_input(net.graph, "other", x->type, x->shape), x);
+    wn_value *least = wn_stored_like(wn_graph_constant(net.graph, x->type, WN_SHAPE(1), NULL), x);
+    x = wn_stored_like(WN_EMIT(net.graph, WN_OP_Max, WN_IN(x, least, other)), x);
+    wn_graph *graph = finish_sketch(&net, WN_IN(halved(&net, x, 2, 1))), *after = NULL;
+    assert_ok(wn_graph_clone(&arena, graph, &after));
+    assert_ok(wn_apply_rewrite(after, &wn_rewrite_blocks_at_port, &(wn_parameters){.option = 64}));
+    assert_same_function(&arena, graph, after);
+
+    graph = network(&arena, residual, 1, WAVENN_U8, WN_SHAPE(1, 2, 500, 300));
+    size_t serial = graph->serial;
+    assert_ok(wn_apply_rewrite(graph, &wn_rewrite_align_rows, &(wn_parameters){0}));
+    assert_int_equal(graph->serial, serial);
+
+    net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 4, 20, 20));
+    x = wn_joined(net.graph, WN_IN(net.maps[0], net.maps[0]), 1);
+    graph = finish_sketch(&net, WN_IN(WN_EMIT(net.graph, WN_OP_Floor, WN_IN(x)),
+                                      WN_EMIT(net.graph, WN_OP_Ceil, WN_IN(x))));
+    serial = graph->serial;
+    assert_ok(
+        wn_apply_rewrite(graph, &wn_rewrite_read_once, &(wn_parameters){.option = SMALL_SRAM}));
+    assert_int_equal(graph->serial, serial);
+}
+
+static void a_pyramid_is_three_narrow_pools(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 2, 13, 13));
+    wn_value *levels[3];
+    for (int64_t i = 0, r = 2; i < 3; i++, r += 2)
+        levels[i] = wn_emit_window(
+            net.graph, WN_OP_MaxPool, WN_IN(net.maps[0]),
+            &(wn_window){{2 * r + 1, 2 * r + 1}, {1, 1}, {1, 1}, {r, r}, {r, r}}, NULL);
+    wn_graph *graph = finish_sketch(&net, WN_IN(wn_joined(net.graph, (wn_operands){levels, 3}, 1)));
+    assert_ok(wn_apply_rewrite(graph, &wn_rewrite_usual_forms, &(wn_parameters){0}));
+    int64_t sides = 0;
+    WN_EACH_NODE (node, graph)
+        sides += wn_node_int_at(node, "kernel_shape", 0, 0);
+    assert_int_equal(sides, 3 * 5);
+}
+
 static void a_head_runs_while_its_input_is_at_hand(void **state) {
     (void)state;
     WN_SCRATCH(arena);
@@ -320,10 +367,11 @@ static void check_in_the_ddr(const char *chip, wn_type type, layer *const *layer
                                  &build));
         for (size_t i = 0; i < build.program->partition_count; i++) {
             const wn_partition *partition = &build.program->partitions[i];
-            wn_npu_region all = {0, build.compiled[i].job_count - 1, WN_REGION_DDR};
+            wn_npu_schedule plain;
+            assert_ok(wn_schedule_in_ddr(&arena, build.compiled[i].job_count, &plain));
             if (partition->on_npu)
-                assert_ok(wn_device_compile(device, &arena, partition->plan,
-                                            (wn_npu_schedule){&all, 1}, 0, &build.compiled[i]));
+                assert_ok(wn_device_compile(device, &arena, partition->plan, plain, 0,
+                                            &build.compiled[i]));
         }
         double error = worst_npu_error(device, &build, random_inputs(&arena, graph, seed));
         if (error > 1)
@@ -341,6 +389,8 @@ static void random_networks_in_the_ddr(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_rewrites_are_exact),
                                        cmocka_unit_test(the_rewrites_hold_on_their_chips),
+                                       cmocka_unit_test(what_does_not_suit_is_left_alone),
+                                       cmocka_unit_test(a_pyramid_is_three_narrow_pools),
                                        cmocka_unit_test(a_head_runs_while_its_input_is_at_hand),
                                        cmocka_unit_test(a_residual_sum_takes_one_operation),
                                        cmocka_unit_test(a_schedule_saves_traffic_and_repeats),

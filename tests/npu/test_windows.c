@@ -192,8 +192,13 @@ static void thousands_of_short_rows(void **state) {
     wn_program *program;
     net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 3000, 4));
     graph = finish_sketch(&net, WN_IN(mix(&net, net.maps[0])));
-    assert_ok(wn_program_build(&arena, fitted_to(&arena, graph, "a311d", true), &program));
+    assert_ok(wn_program_build(&arena, fitted_to(&arena, graph, "a311d", false), &program));
     assert_fails(wn_program_check_strict(program), WAVENN_UNSUPPORTED, "thousands of channels");
+    device = simulator_of(&arena, "a311d");
+    assert_ok(wn_npu_compile(&arena, device, fitted_to(&arena, graph, "a311d", true), false, NULL,
+                             &made));
+    assert_ok(wn_program_check_strict(made.program));
+    assert_true(worst_npu_error(device, &made, random_inputs(&arena, graph, 1)) == 0);
 }
 
 static wn_value *side_by_side(sketch *net, wn_value *x, const form *self) {

@@ -24,24 +24,27 @@ static wn_status compile_partition(wn_arena *arena, wn_device *device,
     return wn_device_compile(device, arena, partition->plan, schedule, macs, out_compiled);
 }
 
-/* An export runs the graph, which an estimate does not. A schedule that fails there gives way to
- * the driver's own. */
+/* An export runs the graph, which an estimate does not, and so may still find a schedule at fault.
+ */
 static wn_status compile_scheduled(wn_arena *arena, wn_device *device, const wn_program *program,
                                    const wn_partition *partition, wn_effort effort,
-                                   wn_compiled *out_compiled) {
+                                   const wavenn_reporter *reporter, wn_compiled *out_compiled) {
     WN_SCRATCH(scratch);
     wn_compiled found;
     WN_TRY(wn_find_schedule(&scratch, device, program->target, partition, effort, &found));
     wn_npu_schedule schedule = found.given;
-    if (schedule.count) {
+    if (schedule.count)
         WN_NEED(schedule.regions =
                     wn_arena_copy(arena, schedule.regions, schedule.count * sizeof(wn_npu_region)));
-        wn_status status = compile_partition(arena, device, partition, schedule, out_compiled);
-        if (!wn_device_refused(device, status))
-            return status;
-        WN_TRY(wn_dismiss(status));
-    }
-    return compile_partition(arena, device, partition, (wn_npu_schedule){0}, out_compiled);
+    wn_status status = compile_partition(arena, device, partition, schedule, out_compiled);
+    if (!found.job_count || !wn_device_refused(device, status))
+        return status;
+    WN_TRY(wn_dismiss(status));
+    WN_TRY(wn_schedule_in_ddr(arena, found.job_count, &schedule));
+    WN_TRY(compile_partition(arena, device, partition, schedule, out_compiled));
+    wn_notice(reporter,
+              "the driver cannot run the cheapest schedule, so all values go through the DDR");
+    return WN_OK;
 }
 
 static wn_status compile_prefix(wn_device *device, const wn_target *target, const wn_graph *graph,
@@ -126,8 +129,8 @@ static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program
         if (known)
             build->compiled[i] = *known;
         else
-            WN_TRY(
-                compile_scheduled(arena, device, program, partition, effort, &build->compiled[i]));
+            WN_TRY(compile_scheduled(arena, device, program, partition, effort, reporter,
+                                     &build->compiled[i]));
     }
     wn_progress(reporter, "compiling", 1);
     return WN_OK;

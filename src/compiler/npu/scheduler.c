@@ -220,8 +220,10 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
         *(next.has_guesses ? &asked : &step) += 1;
     }
     WN_TRY(try_known(&scratch, &self));
-    if (isinf(self.best_price))
-        WN_TRY(try_path(&self, (path){&(candidate *){&(candidate){{{0, self.job_count - 1}}}}, 1}));
     *out_estimate = self.best;
-    return WN_OK;
+    if (isfinite(self.best_price))
+        return WN_OK;
+    wn_npu_schedule plain;
+    WN_TRY(wn_schedule_in_ddr(arena, self.job_count, &plain));
+    return wn_device_estimate(device, arena, partition->plan, plain, out_estimate);
 }

@@ -1,6 +1,8 @@
 /* Forms of MaxPool. */
 #include "compiler/passes/forms/run.h"
 
+enum { FARTHEST_POOL = 64 };
+
 /* Pools each part of a Concat, where the driver can fuse it with that part's convolution; or pools
  * before a rising activation, which then has fewer elements. A Relu costs nothing as it is. */
 static bool fits_pool_early(const wn_node *node, int option) {
@@ -48,10 +50,11 @@ static int64_t radius_of(const wn_node *node) {
     return radius;
 }
 
-/* How far the result of `node` reaches into `source`, through pools alone; or -1. */
-static int64_t reach_into(const wn_node *node, const wn_value *source) {
+/* How far the result of `node` reaches into `source`, through pools alone; -1 if it does not, or
+ * past `most`. */
+static int64_t reach_into(const wn_node *node, const wn_value *source, int64_t most) {
     int64_t reach = 0;
-    for (; node && radius_of(node) > 0 && wn_same_storage(node->outputs[0], source);
+    for (; node && reach < most && radius_of(node) > 0 && wn_same_storage(node->outputs[0], source);
          node = node->inputs[0]->producer) {
         reach += radius_of(node);
         if (node->inputs[0] == source)
@@ -64,9 +67,11 @@ static const wn_node *widest_narrower(const wn_node *pool, int64_t *out_reach) {
     const wn_node *best = NULL;
     int64_t radius = radius_of(pool);
     *out_reach = 0;
-    for (const wn_node *node = pool->previous; radius > 0 && node; node = node->previous) {
-        int64_t reach = reach_into(node, pool->inputs[0]);
-        if (reach > *out_reach && reach < radius) {
+    const wn_node *node = radius > 1 && pool->inputs[0]->uses > 1 ? pool->previous : NULL;
+    for (int i = 0; node && i < FARTHEST_POOL; i++, node = node->previous) {
+        int64_t reach = reach_into(node, pool->inputs[0], radius);
+        /* Of equals the first, as a pool's replacement comes before it. */
+        if (reach > 0 && reach >= *out_reach && reach < radius) {
             *out_reach = reach;
             best = node;
         }

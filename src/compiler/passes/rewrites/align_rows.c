@@ -12,11 +12,15 @@
 
 enum { TILE = 64, NARROWEST = 16, SHORT_ROW = 8 };
 
+/* Chips that keep nothing in the SRAM take no taller plane. */
+enum { MOST_ROWS = 8191 };
+
 static int64_t width_for_ddr(const wn_value *x) {
     int64_t area = wn_extent(x, 0) * wn_extent(x, 1), width = WN_MIN(area, TILE);
     while (area % width && width > NARROWEST)
         width /= 2;
-    bool stays = area % width || wn_extent(x, 1) % width == 0 || wn_extent(x, 1) == 1;
+    bool stays = area % width || area / width > MOST_ROWS || wn_extent(x, 1) % width == 0 ||
+                 wn_extent(x, 1) == 1;
     return stays || x->shape.rank != 4 ? 0 : width;
 }
 

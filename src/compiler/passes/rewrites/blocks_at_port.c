@@ -42,15 +42,19 @@ static wn_window window_on_blocks(const wn_node *conv, int64_t side) {
     return own;
 }
 
+static bool reads_one_value(const wn_node *node) {
+    for (size_t i = 1; i < node->input_count; i++)
+        if (node->inputs[i] && !node->inputs[i]->data)
+            return false;
+    return node->input_count <= WN_MOST_RUN_INPUTS;
+}
+
 /* The side of the blocks of a node's result; 0 if it cannot work on blocks. */
 static int64_t side_after(const wn_node *node, int64_t side) {
     const wn_value *x = node->inputs[0], *y = node->outputs[0];
     wn_window given;
     if (wn_maps_elements(node) || wn_is_unit_conv(node))
-        return node->op == WN_OP_Conv || node->input_count == 1 || wn_node_input(node, 1) == NULL ||
-                       node->inputs[1]->data
-                   ? side
-                   : 0;
+        return reads_one_value(node) ? side : 0;
     if (!wn_is_plain_conv(node) || !wn_window_of(node, &given) || wn_window_is_dilated(&given) ||
         given.stride[0] != given.stride[1] || side % given.stride[0] ||
         (wn_node_int(node, "group", 1) > 1 && !wn_is_depthwise(node)))

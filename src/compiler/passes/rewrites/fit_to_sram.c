@@ -49,7 +49,7 @@ static void split_head(wn_graph *graph, wn_node *conv, int sram) {
  * weights must leave room for bands. A head can lay its result out as one row. */
 static bool fills_large_concat(const wn_node *conv, int sram) {
     const wn_value *y = conv->outputs[0];
-    if (!wn_rewrite_merge_siblings.fits(conv, 1) || conv->inputs[0]->uses != 2)
+    if (conv->op != WN_OP_Conv || conv->inputs[0]->uses != 2)
         return false;
     while (y->uses == 1 && y->consumer && y->consumer->op == WN_OP_Relu)
         y = y->consumer->outputs[0];
@@ -61,7 +61,8 @@ static bool fills_large_concat(const wn_node *conv, int sram) {
     if (other && other->op == WN_OP_Relu && y->producer->op == WN_OP_Relu)
         other = other->inputs[0]->producer;
     const wn_value *both = concat->outputs[0];
-    if (!other || other->op != WN_OP_Conv || other->inputs[0] != conv->inputs[0])
+    if (!other || other->op != WN_OP_Conv || other->inputs[0] != conv->inputs[0] ||
+        !wn_rewrite_merge_siblings.fits(conv, 1))
         return false;
     if (wn_bytes_on_npu(both) <= sram)
         return both->uses == 1 && both->consumer && channels_in_part(both->consumer, sram);

@@ -1,5 +1,5 @@
 /* A region that runs band by band has one operation that reads the DDR, and all others follow from
- * it. So none can begin at a concatenation that has several readers, which would each fetch it. A
+ * it. So none can begin at a concatenation that several layers read, which would each fetch it. A
  * copy gives them one source, where the value is too large to stay in the SRAM whole.
  *
  * sram: the bytes in which the driver keeps values. */
@@ -12,8 +12,8 @@ static const double crowding = 1.5;
 static bool fits(const wn_node *node, int sram) {
     const wn_value *y = node->outputs[0];
     return node->op == WN_OP_Concat && wn_is_map(y) && wn_node_int(node, "axis", 0) == 1 &&
-           y->shape.dims[0] == 1 && wn_extent(y, 0) > 1 && y->uses > 1 &&
-           (double)wn_bytes_on_npu(y) * (1 + crowding) > sram;
+           y->shape.dims[0] == 1 && wn_extent(y, 0) > 1 && y->uses > 1 && y->consumer &&
+           y->consumer->op == WN_OP_Conv && (double)wn_bytes_on_npu(y) * (1 + crowding) > sram;
 }
 
 static void apply(wn_graph *graph, wn_node *concat, int sram) {
