@@ -292,6 +292,7 @@ static void the_estimate_of_cycles_is_near_the_simulators(void **state) {
         x = random_conv(&net, function_of(&net, x, WN_OP_Tanh, false), 48, 48, window);
         wn_graph *graph = finish_sketch(&net, WN_IN(random_conv(&net, x, 16, 1, window)));
         wn_fitted *fitted = fitted_to(&arena, graph, chip, true);
+        fitted->effort = WN_EFFORT_NONE; /* the schedule that the estimate is fitted to */
         wn_npu_build build;
         assert_ok(wn_npu_compile(&arena, simulator_of(&arena, chip), fitted, false, NULL, &build));
         double estimate = 0;

@@ -1,4 +1,5 @@
-/* The figures are fitted to the simulator's cycles for the layers of five image models. */
+/* The figures are fitted to the simulator's cycles for the layers of five image models, under the
+ * driver's own schedule. A searched one makes large values cheaper than they are here. */
 #include "compiler/npu/cost.h"
 
 #include <math.h>
