@@ -56,6 +56,8 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_repeat_to_resize, QDQ | CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_fixed_point, KEPT, ANY_CHIP},
         {&wn_rewrite_dequantise, REQUANTISED, ANY_CHIP},
+        /* Before any layer becomes several nodes, which a diagnosis needs side by side. */
+        {&wn_rewrite_order_nodes, FAST, chip->tiling_bytes},
         /* Floats that the NPU has no operation for are spelled with products. */
         {&wn_rewrite_unroll, WHOLE, chip->has_float16},
         {&wn_rewrite_einsum_to_matmul, WHOLE, chip->has_float16},
@@ -130,7 +132,6 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_read_once, FAST, chip->tiling_bytes, chip->tiling_bytes},
         {&wn_rewrite_fit_to_sram, FAST, chip->tiling_bytes, chip->tiling_bytes},
         {&wn_rewrite_align_rows, FAST, ANY_CHIP, chip->tiling_bytes},
-        {&wn_rewrite_order_nodes, FAST, chip->tiling_bytes},
         {&wn_rewrite_fit_multipliers, ALWAYS, ANY_CHIP, chip->multiplier_bits},
         {&wn_rewrite_subsample, TUNED, ANY_CHIP},
         {&wn_rewrite_polyphase, TUNED, ANY_CHIP},

@@ -81,7 +81,7 @@ def test_a_deep_sum_costs_by_its_elements(wavenn, sdk, quantise, tmp_path, targe
         package = quantise(model, shape, "--target", target, precision=precision, command="compile")
         cycles[channels] = wavenn.json("inspect", package)["cycles"]
     wavenn("qualify", package, "--inputs", models.samples(tmp_path / "unseen", shape, [9]))
-    assert cycles[1024] < 2 * cycles[256]  # with four times the weights to fetch
+    assert cycles[1024] < 2.5 * cycles[256]  # with four times the weights, and two copies
 
 
 def test_a_robust_model_stays_in_eight_bits(quantise, tmp_path):

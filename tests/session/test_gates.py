@@ -146,7 +146,7 @@ def two_layers(inner, outer, bias=0):
 @pytest.mark.parametrize(
     ("gains", "layer", "cause"),
     [
-        ((1e-4, 100), "inner", "too faint"),
+        ((1e-7, 1e5), "inner", "too faint"),
         ((3e4, 1e-4), "inner", "overflows"),
         ((1, 1, 8000), "outer", "finer differences"),
     ],
@@ -155,6 +155,11 @@ def test_what_fp16_cannot_hold_is_named(qualify, gains, layer, cause):
     receipt = qualify(two_layers(*gains), code=1)
     assert receipt["blame"] == "rounding" and "--min-snr" not in receipt["failure"]
     assert f"layer '{layer}', whose" in receipt["failure"] and cause in receipt["failure"]
+
+
+def test_a_faint_layer_stays_scaled_up_where_the_next_can_undo_that(qualify):
+    (check,) = qualify(two_layers(1e-4, 100))["checks"]
+    assert check["snr_db"] > 40
 
 
 def test_the_diagnosis_does_not_blame_an_overflow_on_the_npu(qualify):

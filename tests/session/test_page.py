@@ -70,7 +70,10 @@ def test_the_page_shows_the_graph_the_cycles_and_the_verdict(wavenn, render, pac
         ["relu", "Relu"],
         ["second", "Conv"],
     ]
-    assert page.rows[-1][6] == f"{summary['receipt']['snr_db']:.1f}"
+    last = summary["nodes"][-1]
+    distance = f"{last['cycles'] / last['floor']:.1f}"
+    assert page.rows[-1][6:9] == [last["bound"], f"{last['traffic']:,}", distance]
+    assert page.rows[-1][9] == f"{summary['receipt']['snr_db']:.1f}"
     assert [dot["fill"] for dot in page.all("circle")] == [
         f"var(--{node['engine']})" for node in summary["nodes"]
     ]
