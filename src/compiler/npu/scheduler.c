@@ -178,16 +178,22 @@ static bool has_large_values(const wn_target *target, const wn_graph *graph) {
     return false;
 }
 
-/* As many as take about that long on a PC. No clock is read, so the result is always the same. */
-static size_t trials_for(const wn_partition *partition, wn_effort effort) {
-    enum { MOST_IN_USUAL = 12, USUAL_SECONDS = 22, MOST_FACTOR = 4 };
-    double calls = (double)partition->call_count;
-    double seconds =
-        0.3 + 0.011 * calls + 1e-5 * calls * calls + 1e-7 * (double)partition->plan.size;
-    size_t usual = (size_t)fmin(USUAL_SECONDS / seconds, MOST_IN_USUAL);
-    return effort == WN_EFFORT_LEAST  ? WN_MIN(usual, 2)
-           : effort == WN_EFFORT_MOST ? MOST_FACTOR * usual
-                                      : usual;
+/* Roughly, on a PC. The driver's model tries each size of tile for each layer. */
+static double seconds_for_estimate(const wn_partition *partition) {
+    double calls = (double)partition->call_count, millions = 0;
+    for (const wn_node *node = partition->graph->first; node; node = node->next)
+        if (node->op == WN_OP_Conv || node->op == WN_OP_Add || node->op == WN_OP_MaxPool)
+            millions += (double)wn_shape_count(&node->outputs[0]->shape) / 1e6;
+    return 0.2 + calls * (0.008 + 5e-6 * calls) + millions * (0.09 + 0.0075 * millions);
+}
+
+/* No clock is read, so the result is always the same. */
+static size_t estimates_for(const wn_partition *partition, wn_effort effort) {
+    enum { LEAST = 3, MOST_IN_USUAL = 13, USUAL_SECONDS = 28, MOST_FACTOR = 4 };
+    double usual = fmin(USUAL_SECONDS / seconds_for_estimate(partition), MOST_IN_USUAL);
+    return (size_t)(effort == WN_EFFORT_LEAST  ? fmin(usual, LEAST)
+                    : effort == WN_EFFORT_MOST ? MOST_FACTOR * usual
+                                               : usual);
 }
 
 /* Regions that were priced in different trials may make a better path than any of those. */
@@ -202,9 +208,9 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
                            const wn_partition *partition, wn_effort effort,
                            wn_compiled *out_estimate) {
     WN_SCRATCH(scratch);
-    size_t trials = trials_for(partition, effort);
+    size_t estimates = estimates_for(partition, effort);
     *out_estimate = (wn_compiled){0};
-    if (!effort || !target->tiling_bytes || trials < 2 ||
+    if (!effort || !target->tiling_bytes || estimates < 2 ||
         strcmp(wn_device_runtime(device)->kind, "simulator") != 0 ||
         !has_large_values(target, partition->graph))
         return WN_OK;
@@ -212,14 +218,16 @@ wn_status wn_find_schedule(wn_arena *arena, wn_device *device, const wn_target *
     search self = {arena, device, partition->plan, .job_count = out_estimate->job_count,
                    .best = *out_estimate};
     WN_TRY(list_candidates(&self, target, out_estimate));
-    for (size_t asked = 1, step = 0; asked < trials && step < WN_COUNT(optimism);) {
+    size_t last = WN_MAX(estimates - 1, 2); /* is for the known regions, if one is left */
+    for (size_t asked = 1, step = 0; asked < last && step < WN_COUNT(optimism);) {
         path next;
         WN_TRY(cheapest_path(&scratch, &self, optimism[step], &next));
         if (next.has_guesses)
             WN_TRY(try_path(&self, next));
         *(next.has_guesses ? &asked : &step) += 1;
     }
-    WN_TRY(try_known(&scratch, &self));
+    if (last < estimates || isinf(self.best_price))
+        WN_TRY(try_known(&scratch, &self));
     *out_estimate = self.best;
     if (isfinite(self.best_price))
         return WN_OK;
