@@ -165,6 +165,21 @@ static void count_floors(tally *counts, const wn_program *program) {
     }
 }
 
+/* Weights are fetched while the cores work, so a layer with more work than traffic does not wait.
+ */
+static void weigh_floors(tally *counts) {
+    for (entry *own = counts->entries; own < counts->entries + counts->graph->source_count; own++) {
+        if (own->costs.floor * WN_DDR_BYTES_A_CYCLE < (double)own->costs.traffic)
+            continue;
+        uint64_t cycles = own->costs.by_bound[BY_DDR];
+        account *both[] = {&own->costs, &counts->costs};
+        for (size_t i = 0; i < WN_COUNT(both); i++) {
+            both[i]->by_bound[BY_DDR] -= cycles;
+            both[i]->by_bound[BY_ARITHMETIC] += cycles;
+        }
+    }
+}
+
 static json_t *costs_json(const account *costs) {
     bound most = BY_ARITHMETIC;
     for (bound other = BY_DDR; other < BOUNDS; other++)
@@ -210,6 +225,7 @@ wn_status wn_program_report(wn_arena *arena, const wn_program *program, const wn
     }
     if (counts.costs.cycles)
         count_floors(&counts, program);
+    weigh_floors(&counts);
     for (size_t i = 0; i < graph->source_count; i++) {
         const entry *source = &counts.entries[i];
         const char *reason;
