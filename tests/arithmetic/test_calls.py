@@ -99,7 +99,7 @@ def test_sums_at_the_ends_of_the_range(agree, random):
 
 
 def table_points():
-    """As src/compiler/npu/table_fit.c has them."""
+    """As src/compiler/graph/lookup.c has them."""
     index = np.arange(512)
     index = np.where(index < 492, index, np.maximum(492, index - 16))
     magnitudes = np.where(index < 16, 0, HALVES[index << 6]).astype(np.float64)
