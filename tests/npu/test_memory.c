@@ -249,19 +249,21 @@ static void what_does_not_suit_is_left_alone(void **state) {
 
 static void a_pyramid_is_three_narrow_pools(void **state) {
     (void)state;
-    WN_SCRATCH(arena);
-    sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 2, 13, 13));
-    wn_value *levels[3];
-    for (int64_t i = 0, r = 2; i < 3; i++, r += 2)
-        levels[i] = wn_emit_window(
-            net.graph, WN_OP_MaxPool, WN_IN(net.maps[0]),
-            &(wn_window){{2 * r + 1, 2 * r + 1}, {1, 1}, {1, 1}, {r, r}, {r, r}}, NULL);
-    wn_graph *graph = finish_sketch(&net, WN_IN(wn_joined(net.graph, (wn_operands){levels, 3}, 1)));
-    assert_ok(wn_apply_rewrite(graph, &wn_rewrite_usual_forms, &(wn_parameters){0}));
-    int64_t sides = 0;
-    WN_EACH_NODE (node, graph)
-        sides += wn_node_int_at(node, "kernel_shape", 0, 0);
-    assert_int_equal(sides, 3 * 5);
+    for (int at_port = 0; at_port < 2; at_port++) {
+        WN_SCRATCH(arena);
+        sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 2, 13, 13));
+        wn_value *x = at_port ? net.maps[0] : mix(&net, net.maps[0], 4), *levels[3];
+        for (int64_t i = 0, r = 2; i < 3; i++, r += 2) {
+            wn_window window = {{2 * r + 1, 2 * r + 1}, {1, 1}, {1, 1}, {r, r}, {r, r}};
+            levels[i] = wn_emit_window(net.graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
+        }
+        wn_graph *graph =
+            finish_sketch(&net, WN_IN(wn_joined(net.graph, (wn_operands){levels, 3}, 1)));
+        int64_t sides = 0;
+        WN_EACH_NODE (node, compiled_right(&arena, graph, "wave").program->graph)
+            sides += node->op == WN_OP_MaxPool ? wn_node_int_at(node, "kernel_shape", 0, 0) : 0;
+        assert_int_equal(sides, at_port ? 5 + 9 + 13 : 3 * 5);
+    }
 }
 
 static void a_head_runs_while_its_input_is_at_hand(void **state) {

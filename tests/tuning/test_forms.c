@@ -164,7 +164,6 @@ static const recipe recipes[] = {
     {&wn_rewrite_absorb_add, SEQUENCE(4, 20), LAYERS(residual, relu_layer, residual), 30},
     {&wn_rewrite_space_to_depth, PLANE(2, 13), LAYERS(any_conv, any_conv, any_conv), 120, true},
     {&wn_rewrite_pool_early, PLANE(3, 11), LAYERS(pointwise_layer, pooled), 40},
-    {&wn_rewrite_pool_again, PLANE(3, 11), LAYERS(pointwise_layer, pyramid), 20, true},
     {&wn_rewrite_split_channels, PLANE(200, 2), LAYERS(wide, max_pool_layer, wide), 12, true},
     {&wn_rewrite_split_rows, PLANE(4, 130), LAYERS(residual, relu_layer, any_conv, max_pool_layer),
      12},
@@ -261,6 +260,8 @@ static void default_forms_are_exact(void **state) {
                   &(recipe){NULL, PLANE(4, 13), LAYERS(any_conv, any_conv), 80});
     check_default(&wn_rewrite_usual_forms,
                   &(recipe){NULL, SEQUENCE(4, 30), LAYERS(pointwise_layer, two_projections), 10});
+    check_default(&wn_rewrite_pool_again,
+                  &(recipe){NULL, PLANE(3, 11), LAYERS(pointwise_layer, pyramid), 20});
     check_default(&wn_rewrite_convolve_first, &(recipe){NULL, PLANE(5, 6), LAYERS(narrowed), 40});
 }
 

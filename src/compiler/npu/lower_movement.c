@@ -36,10 +36,8 @@ static bool is_whole_plane(const wn_shape *box, const wn_shape *all) {
 
 /* The driver takes a depthwise convolution of one tap for a scaling, and fuses it. */
 static bool stays_apart(const wn_node *node) {
-    if (node->op != WN_OP_Conv)
-        return false;
-    const wn_value *weights = node->inputs[1];
-    return weights->shape.dims[1] * wn_extent(weights, 0) * wn_extent(weights, 1) > 1;
+    const wn_value *weights = node->op == WN_OP_Conv ? node->inputs[1] : NULL;
+    return weights && weights->shape.dims[1] * wn_extent(weights, 0) * wn_extent(weights, 1) > 1;
 }
 
 /* Copies are convolutions too. */

@@ -53,8 +53,8 @@ void wn_refold_node(wn_graph *graph, const wn_node *node, int64_t width) {
                 wn_reshaped(graph, before_reshapes(x), plane_of(x, area_of(x) / width, width));
     }
     bool is_conv = node->op == WN_OP_Conv;
-    if (is_conv)
-        inputs[1] = wn_constant_part(graph, node->inputs[1], 0, plane_of(node->inputs[1], 1, 1));
+    if (is_conv && inputs[1])
+        inputs[1] = wn_constant_part(graph, inputs[1], 0, plane_of(inputs[1], 1, 1));
     wn_value *twin = wn_emit_twin(graph, node, inputs, is_conv ? &unit : NULL);
     wn_graph_replace(graph, y, wn_reshaped(graph, twin, y->shape));
 }

@@ -82,7 +82,9 @@ static const wn_node *widest_narrower(const wn_node *pool, int64_t *out_reach) {
 static bool fits_pool_again(const wn_node *node, int option) {
     (void)option;
     int64_t reach = 0;
-    return widest_narrower(node, &reach);
+    /* The driver wants a shader for such a chain if it begins at a port. */
+    return widest_narrower(node, &reach) && node->inputs[0]->producer &&
+           wn_does_arithmetic(node->inputs[0]->producer);
 }
 
 static void pool_again(wn_graph *graph, wn_node *pool, int option) {

@@ -36,15 +36,15 @@ static int64_t width_for_sram(const wn_value *x, int sram) {
 
 /* 0 if the plane is best left as it is. */
 static int64_t aligned_width(const wn_value *x, int sram) {
-    if (!wn_is_map(x) || !wn_shape_count(&x->shape))
+    if (!x || !wn_is_map(x) || !wn_shape_count(&x->shape))
         return 0;
     return sram ? width_for_sram(x, sram) : width_for_ddr(x);
 }
 
 static bool mixes_no_positions(const wn_node *node, int sram) {
-    if (node->output_count != 1 || !aligned_width(node->outputs[0], sram) ||
-        !aligned_width(node->inputs[0], sram) || node->inputs[0]->data ||
-        node->input_count > WN_MOST_RUN_INPUTS)
+    const wn_value *x = wn_node_input(node, 0);
+    if (node->output_count != 1 || !aligned_width(node->outputs[0], sram) || !x ||
+        !aligned_width(x, sram) || x->data || node->input_count > WN_MOST_RUN_INPUTS)
         return false;
     for (size_t i = 0; node->op == WN_OP_Concat && i < node->input_count; i++)
         if (node->inputs[i]->data)

@@ -22,16 +22,13 @@ static bool adds_two_projections(const wn_node *node) {
 
 static bool fits(const wn_node *node, int option) {
     (void)option;
-    return is_oddly_strided_depthwise(node) || adds_two_projections(node) ||
-           wn_rewrite_pool_again.fits(node, 1);
+    return is_oddly_strided_depthwise(node) || adds_two_projections(node);
 }
 
 static void apply(wn_graph *graph, wn_node *node, int option) {
     (void)option;
     if (node->op == WN_OP_Conv)
         wn_rewrite_subsample.apply(graph, node, 1);
-    else if (node->op == WN_OP_MaxPool)
-        wn_rewrite_pool_again.apply(graph, node, 1);
     else
         wn_rewrite_absorb_add.apply(graph, node, 3);
 }
