@@ -34,7 +34,7 @@ static bool is_whole_plane(const wn_shape *box, const wn_shape *all) {
     return box->dims[2] == all->dims[2] && box->dims[3] == all->dims[3];
 }
 
-/* The driver takes a depthwise convolution of one tap for a scaling, and fuses it. */
+/* A convolution that is more than a scaling, which the driver could fuse with the layer before. */
 static bool stays_apart(const wn_node *node) {
     const wn_value *weights = node->op == WN_OP_Conv ? node->inputs[1] : NULL;
     return weights && weights->shape.dims[1] * wn_extent(weights, 0) * wn_extent(weights, 1) > 1;
