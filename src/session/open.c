@@ -251,6 +251,10 @@ const wn_package *wn_session_package(const wavenn_session *session) {
     return session->package.path ? &session->package : NULL;
 }
 
+const wavenn_reporter *wn_session_reporter(const wavenn_session *session) {
+    return session->options.reporter;
+}
+
 bool wn_session_on_npu(const wavenn_session *session) {
     return session->on_npu;
 }

@@ -26,6 +26,22 @@ const wn_graph *wn_session_graph(const wavenn_session *session);
 /* NULL for a bare model. */
 const wn_package *wn_session_package(const wavenn_session *session);
 
+/* As wavenn_session_inputs and wavenn_session_outputs. */
+static inline wn_tensors wn_session_input_ports(const wavenn_session *session) {
+    size_t count;
+    wn_tensor *ports = (wn_tensor *)wavenn_session_inputs(session, &count);
+    return (wn_tensors){ports, count};
+}
+
+static inline wn_tensors wn_session_output_ports(const wavenn_session *session) {
+    size_t count;
+    wn_tensor *ports = (wn_tensor *)wavenn_session_outputs(session, &count);
+    return (wn_tensors){ports, count};
+}
+
+/* That of its options, or NULL. */
+const wavenn_reporter *wn_session_reporter(const wavenn_session *session);
+
 /* Whether the next run goes to the NPU. A fallback makes it false for good. */
 bool wn_session_on_npu(const wavenn_session *session);
 

@@ -3,7 +3,6 @@
 #include "signal/pixels.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { RGB = 3 };
 
@@ -64,19 +63,5 @@ wn_status wn_image_scale_and_crop(wn_arena *arena, const wn_image *image, wn_ima
             blend(&rows[y], narrowed + (rows[y].first - top) * line + RGB * x, line,
                   pixels + y * line + RGB * x);
     *out_image = (wn_image){crop, pixels, RGB, line};
-    return WN_OK;
-}
-
-wn_status wn_image_pad(wn_arena *arena, const wn_image *image, wn_image_size size, uint8_t grey,
-                       wn_image *out_image) {
-    ptrdiff_t line = RGB * size.width;
-    int left = (size.width - image->size.width) / 2, top = (size.height - image->size.height) / 2;
-    uint8_t *pixels;
-    WN_NEW(arena, pixels, (size_t)(size.height * line));
-    memset(pixels, grey, (size_t)(size.height * line));
-    for (int y = 0; y < image->size.height; y++)
-        for (int x = 0; x < image->size.width; x++)
-            memcpy(pixels + (top + y) * line + RGB * (left + x), wn_image_pixel(image, x, y), RGB);
-    *out_image = (wn_image){size, pixels, RGB, line};
     return WN_OK;
 }

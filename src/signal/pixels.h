@@ -19,6 +19,13 @@ typedef struct {
     ptrdiff_t column_step, row_step;
 } wn_image;
 
+/* Some pixels side by side. Each of red, green and blue is `step` bytes from the next pixel's. */
+typedef struct {
+    const uint8_t *colours[3];
+    ptrdiff_t step;
+    int count;
+} wn_pixel_row;
+
 static inline const uint8_t *wn_image_pixel(const wn_image *image, int x, int y) {
     return image->origin + x * image->column_step + y * image->row_step;
 }
@@ -27,9 +34,5 @@ static inline const uint8_t *wn_image_pixel(const wn_image *image, int x, int y)
  * The filter is Pillow's bilinear one, a triangle that widens when the image shrinks. */
 wn_status wn_image_scale_and_crop(wn_arena *arena, const wn_image *image, wn_image_size scaled,
                                   wn_image_size crop, wn_image *out_image);
-
-/* The image in the middle of a grey one of `size`, which is at least as large. */
-wn_status wn_image_pad(wn_arena *arena, const wn_image *image, wn_image_size size, uint8_t grey,
-                       wn_image *out_image);
 
 #endif

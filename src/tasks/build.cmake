@@ -10,3 +10,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${weights})
 file(READ ${weights} digits HEX)
 string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
 file(CONFIGURE OUTPUT ${GENERATED}/denoise/built_in.inc CONTENT "${bytes}\n")
+
+# The loops over a frame's pixels and a detector's scores are vectorised only at this level.
+set_source_files_properties(src/signal/frames.c src/tasks/detect/sieve.c src/tasks/segment/reader.c
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -2,19 +2,12 @@
 
 #include <math.h>
 
+#include "base/random.h"
 #include "session/inputs.h"
+#include "session/session.h"
+#include "tasks/preparation.h"
 
 enum { MOST_INPUT_SIDE = 8192 };
-
-/* The grey that the YOLOs are trained with. */
-enum { BARS = 114 };
-
-typedef struct {
-    wn_shape shape;
-    wn_image_size crop;
-    int channels;
-    bool channels_last;
-} layout;
 
 static bool counts_colours(int64_t dimension) {
     return dimension == 1 || dimension == WN_COLOURS;
@@ -35,7 +28,9 @@ static wn_status settle_side(const wn_photo_options *options, int64_t *side) {
     return WN_OK;
 }
 
-static wn_status find_layout(const wn_photo_options *options, wn_shape shape, layout *out_layout) {
+static wn_status find_layout(const wn_photo_options *options, const wn_tensor *port,
+                             wn_canvas *out_form) {
+    wn_shape shape = port->shape;
     if (shape.rank == 4 && shape.dims[0] < 0)
         shape.dims[0] = 1;
     int64_t *dims = shape.dims + (shape.rank == 4);
@@ -50,7 +45,11 @@ static wn_status find_layout(const wn_photo_options *options, wn_shape shape, la
     if (options->resize && options->resize < WN_MIN(*height, *width))
         return wn_fail(WAVENN_USAGE, "--resize %lld is smaller than the crop",
                        (long long)options->resize);
-    *out_layout = (layout){shape, {(int)*width, (int)*height}, (int)dims[last ? 2 : 0], last};
+    *out_form = (wn_canvas){{port->name, port->type, shape},
+                            {(int)*width, (int)*height},
+                            (int)dims[last ? 2 : 0],
+                            last,
+                            options->bgr};
     return WN_OK;
 }
 
@@ -68,64 +67,57 @@ static wn_image_size fitted_size(wn_image_size size, wn_image_size frame) {
                            (int)fmax(rint(size.height * factor), 1)};
 }
 
-static wn_status bring_to_size(wn_arena *arena, const wn_photo_options *options,
-                               const wn_image *photo, wn_image_size size, wn_image *out_image) {
-    if (!options->letterbox) {
-        wn_image_size scaled =
-            options->stretch ? size : scaled_size(photo->size, options->resize, size);
-        return wn_image_scale_and_crop(arena, photo, scaled, size, out_image);
-    }
-    wn_image fitted;
-    wn_image_size inner = fitted_size(photo->size, size);
-    WN_TRY(wn_image_scale_and_crop(arena, photo, inner, inner, &fitted));
-    return wn_image_pad(arena, &fitted, size, BARS, out_image);
+wn_placing wn_photo_place(const wn_photo_options *options, wn_image_size image,
+                          wn_image_size input) {
+    wn_image_size scaled = options->letterbox ? fitted_size(image, input)
+                           : options->stretch ? input
+                                              : scaled_size(image, options->resize, input);
+    wn_image_size seen = {WN_MIN(scaled.width, input.width), WN_MIN(scaled.height, input.height)};
+    return (wn_placing){input, scaled, seen, (input.width - scaled.width) / 2,
+                        (input.height - scaled.height) / 2};
 }
 
-static double channel_value(const wn_photo_options *options, int channels, const uint8_t *rgb,
-                            int channel) {
-    double value = channels == 1 ? rint(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2])
-                                 : rgb[options->bgr ? WN_COLOURS - 1 - channel : channel];
-    return (value - options->mean[channel]) * options->scale[channel];
-}
-
-static void store_pixels(const wn_photo_options *options, const layout *form, const wn_image *image,
-                         wn_tensor *tensor) {
-    size_t plane = (size_t)form->crop.width * form->crop.height, at = 0;
-    for (int y = 0; y < form->crop.height; y++)
-        for (int x = 0; x < form->crop.width; x++, at++)
-            for (int c = 0; c < form->channels; c++)
-                wn_element_store(
-                    tensor->type, tensor->data,
-                    form->channels_last ? at * form->channels + c : c * plane + at,
-                    channel_value(options, form->channels, wn_image_pixel(image, x, y), c));
-}
-
-static wn_status layout_of(const wn_photo_options *options, wn_tensors ports, layout *out_layout) {
+wn_status wn_photo_lay_out(const wn_photo_options *options, wn_tensors ports, wn_canvas *out_form) {
     if (options->letterbox + options->stretch + (options->resize > 0) > 1)
         return wn_fail(WAVENN_USAGE, "--resize, --letterbox and --stretch exclude each other");
     if (ports.count != 1)
         return wn_fail(WAVENN_INVALID, "an image model has one input, but this one has %zu",
                        ports.count);
     const wn_tensor *input = ports.items;
-    return wn_context(find_layout(options, input->shape, out_layout), "input '%s' %s", input->name,
+    return wn_context(find_layout(options, input, out_form), "input '%s' %s", input->name,
                       wn_shape_text(&input->shape).text);
 }
 
-wn_status wn_photo_check_ports(const wn_photo_options *options, wn_tensors ports) {
-    return layout_of(options, ports, &(layout){0});
+wn_status wn_photo_canvas(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
+                          wn_canvas *out_canvas) {
+    WN_TRY(wn_photo_lay_out(options, ports, out_canvas));
+    wn_tensor table = {NULL, out_canvas->tensor.type, WN_SHAPE(out_canvas->channels, WN_LEVELS)};
+    WN_TRY(wn_tensor_alloc(arena, &table));
+    bool has_scale = options->scale[0] || options->scale[1] || options->scale[2];
+    for (int c = 0; c < out_canvas->channels; c++)
+        for (int level = 0; level < WN_LEVELS; level++)
+            wn_element_store(table.type, table.data, (size_t)(c * WN_LEVELS + level),
+                             (level - options->mean[c]) * (has_scale ? options->scale[c] : 1));
+    out_canvas->table = table.data;
+    return wn_tensor_alloc(arena, &out_canvas->tensor);
 }
 
 wn_status wn_image_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
                           const wn_image *image, wn_tensor *out_tensor) {
-    const wn_tensor *input = ports.items;
-    layout form = {0};
-    WN_TRY(layout_of(options, ports, &form));
     WN_SCRATCH(scratch);
-    wn_image sized;
-    WN_TRY(bring_to_size(&scratch, options, image, form.crop, &sized));
-    *out_tensor = (wn_tensor){input->name, input->type, form.shape};
-    WN_TRY(wn_tensor_alloc(arena, out_tensor));
-    store_pixels(options, &form, &sized, out_tensor);
+    wn_canvas canvas = {0};
+    wn_image seen;
+    WN_TRY(wn_photo_canvas(arena, options, ports, &canvas));
+    wn_placing placing = wn_photo_place(options, image->size, canvas.size);
+    WN_TRY(wn_image_scale_and_crop(&scratch, image, placing.scaled, placing.seen, &seen));
+    if (options->letterbox)
+        wn_canvas_clear(&canvas);
+    for (int y = 0; y < seen.size.height; y++) {
+        const uint8_t *red = wn_image_pixel(&seen, 0, y);
+        wn_pixel_row row = {{red, red + 1, red + 2}, seen.column_step, seen.size.width};
+        wn_canvas_put(&canvas, WN_MAX(placing.left, 0), WN_MAX(placing.top, 0) + y, &row);
+    }
+    *out_tensor = canvas.tensor;
     return WN_OK;
 }
 
@@ -137,17 +129,43 @@ wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_t
     return wn_image_tensor(arena, options, ports, &photo, out_tensor);
 }
 
+wn_status wn_photo_try(wn_arena *arena, const wn_photo_options *options, wavenn_session *session,
+                       wn_tensors *out_outputs) {
+    WN_SCRATCH(scratch);
+    wn_image_size size = wn_photo_input_size(options);
+    size_t line = WN_COLOURS * (size_t)size.width, bytes = line * (size_t)size.height;
+    uint8_t *pixels;
+    WN_NEW(&scratch, pixels, bytes);
+    wn_random random = {1};
+    for (size_t i = 0; i < bytes; i++)
+        pixels[i] = (uint8_t)wn_random_bits(&random);
+    wn_image noise = {size, pixels, WN_COLOURS, (ptrdiff_t)line};
+    wn_tensor input;
+    WN_TRY(wn_image_tensor(&scratch, options, wn_session_input_ports(session), &noise, &input));
+    return wn_session_run_batch(session, arena, &(wn_tensors){&input, 1}, 1, out_outputs);
+}
+
 wn_status wn_photo_fit(const wn_task *task, const wn_graph *graph,
                        const wavenn_reporter *reporter) {
-    (void)reporter;
     WN_SCRATCH(scratch);
-    wn_photo_options *options = task->options;
     wn_tensors ports;
-    layout form = {0};
     WN_TRY(wn_input_ports(&scratch, graph, &ports));
-    WN_TRY(layout_of(options, ports, &form));
-    options->width = form.crop.width;
-    options->height = form.crop.height;
+    return wn_preparation_settle(task->options, graph, ports, NULL, reporter);
+}
+
+wn_status wn_photo_streaming(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                             wn_tensors shapes, wn_task_streaming *out_streaming) {
+    (void)shapes;
+    if (task->stream_input)
+        return wn_task_stream_axis(arena, task, graph, out_streaming);
+    if (graph->input_count != 1)
+        return WN_OK;
+    wn_tensor one = wn_value_tensor(graph->inputs[0]);
+    if (one.shape.rank != 4 || one.shape.dims[0] >= 0)
+        return WN_OK;
+    one.shape.dims[0] = 1;
+    if (wn_shape_is_fixed(&one.shape))
+        WN_APPEND(arena, out_streaming->bindings.items, out_streaming->bindings.count, one);
     return WN_OK;
 }
 

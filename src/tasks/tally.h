@@ -28,8 +28,12 @@ typedef struct {
 } wn_answer;
 
 static inline double wn_score_at(const wn_tensor *scores, size_t index) {
-    return scores->type == WAVENN_F32 ? ((const float *)scores->data)[index]
-                                      : wn_element_load(scores->type, scores->data, index);
+    switch (scores->type) {
+    case WAVENN_F32: return ((const float *)scores->data)[index];
+    case WAVENN_I8: return ((const int8_t *)scores->data)[index];
+    case WAVENN_U8: return ((const uint8_t *)scores->data)[index];
+    default: return wn_element_load(scores->type, scores->data, index);
+    }
 }
 
 /* One that was summed or resized may lie a little outside 0 to 1. */

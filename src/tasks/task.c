@@ -92,8 +92,11 @@ wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_gr
     *out_streaming = (wn_task_streaming){0};
     if (task->kind && task->kind->streaming)
         return task->kind->streaming(arena, task, graph, shapes, out_streaming);
-    if (!task->stream_input)
-        return WN_OK;
+    return task->stream_input ? wn_task_stream_axis(arena, task, graph, out_streaming) : WN_OK;
+}
+
+wn_status wn_task_stream_axis(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                              wn_task_streaming *out_streaming) {
     const wn_value *input = wn_graph_find(graph, task->stream_input);
     int from_end = input && task->stream_axis < 0 ? input->shape.rank : 0;
     wn_time_axis time = {task->stream_input, task->stream_axis + from_end};

@@ -18,6 +18,7 @@ typedef struct {
     void *options;            /* the kind's own struct */
     const char *stream_input; /* NULL unless the model is streamed along `stream_axis` of it */
     int stream_axis;
+    const wn_graph *source; /* for `agree`: tells the steps of integer outputs; may be NULL */
 } wn_task;
 
 /* Sets of inputs, one for each run of a graph. */
@@ -94,6 +95,10 @@ wn_status wn_task_fit(const wn_task *task, const wn_graph *graph, const wavenn_r
 /* `graph` is as imported or specialised, and `shapes` are the user's. */
 wn_status wn_task_streaming_of(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                                wn_tensors shapes, wn_task_streaming *out_streaming);
+
+/* For the kinds: follows --stream-axis, which was given. */
+wn_status wn_task_stream_axis(wn_arena *arena, const wn_task *task, const wn_graph *graph,
+                              wn_task_streaming *out_streaming);
 
 /* For the kinds: appends a copy of `inputs`. */
 wn_status wn_input_sets_add(wn_arena *arena, wn_input_sets *sets, wn_tensors inputs);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "support/testing.h"
-#include "tasks/classify/ranking.h"
+#include "tasks/photo.h"
 
 static json_t *stored(wn_arena *arena) {
     json_t *json =
@@ -22,10 +22,10 @@ static void options_come_back_as_they_were_stored(void **state) {
     json_t *json = stored(&arena), *again;
     wn_task task;
     assert_ok(wn_task_from_json(&arena, json, &task));
-    const wn_classify_options *options = task.options;
+    const wn_photo_options *options = task.options;
     assert_ptr_equal(task.kind, &wn_task_classify);
-    assert_true(options->photo.resize == 256 && options->photo.bgr);
-    assert_true(options->photo.mean[2] == 3 && options->photo.scale[1] == 0.25);
+    assert_true(options->resize == 256 && options->bgr);
+    assert_true(options->mean[2] == 3 && options->scale[1] == 0.25);
     assert_string_equal(options->class_names.items[2], "dog");
     assert_ok(wn_task_to_json(&arena, &task, &again));
     assert_true(json_equal(json, again));

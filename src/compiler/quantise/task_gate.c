@@ -45,6 +45,7 @@ wn_status wn_task_gate_create(wn_arena *arena, const wn_task *task, const wn_gra
     wn_task_gate *gate;
     WN_NEW(arena, gate, 1);
     *gate = (wn_task_gate){task ? *task : (wn_task){0}, limits, NULL, source->output_count};
+    gate->task.source = source;
     if (task)
         WN_TRY(recognise(source, &gate->task));
     WN_NEW(arena, gate->outputs, source->output_count);

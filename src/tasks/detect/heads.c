@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "tasks/detect/lists.h"
+
 static wn_level grid_of(wn_image_size input, int stride, size_t anchors) {
     size_t columns = (size_t)((input.width + stride - 1) / stride);
     size_t rows = (size_t)((input.height + stride - 1) / stride);
@@ -32,17 +34,13 @@ static bool find_grids(wn_places *places, size_t usual_anchors, size_t count) {
     return find_pyramid(places, usual_anchors, count) || find_pyramid(places, 1, count);
 }
 
-static wn_fields from_field(wn_fields fields, size_t field) {
-    fields.first += field * fields.field_step;
-    return fields;
-}
-
 /* The YOLOs give one table: a box, an object's score or none, and the classes. Converters may turn
  * it over, which shows if the grids are known. */
-static bool lay_out_table(const wn_tensor *table, int usual_axis, size_t anchors, bool has_object,
+static bool lay_out_table(wn_outputs outputs, int usual_axis, size_t anchors, bool has_object,
                           wn_places *places) {
+    const wn_tensor *table = outputs.items;
     const int64_t *dims = table->shape.dims;
-    if (table->shape.rank != 3 || dims[0] != 1)
+    if (table->shape.rank != 3 || dims[0] != 1 || dims[1] < 1 || dims[2] < 1)
         return false;
     int axis = usual_axis;
     if (!find_grids(places, anchors, (size_t)dims[axis])) {
@@ -54,59 +52,61 @@ static bool lay_out_table(const wn_tensor *table, int usual_axis, size_t anchors
         }
     }
     size_t fields = (size_t)dims[3 - axis], first_class = WN_BOX_FIELDS + has_object;
-    wn_fields box = {table, 0, axis == 1 ? fields : 1, axis == 1 ? 1 : (size_t)dims[2]};
+    wn_fields box =
+        wn_fields_of(outputs, 0, axis == 1 ? fields : 1, axis == 1 ? 1 : (size_t)dims[2]);
     for (wn_level *level = places->levels; level < places->levels + places->level_count; level++) {
         level->box = box;
-        level->object = has_object ? from_field(box, WN_BOX_FIELDS) : (wn_fields){0};
-        level->classes = from_field(box, first_class);
+        level->object = has_object ? wn_fields_from(box, WN_BOX_FIELDS) : (wn_fields){0};
+        level->classes = wn_fields_from(box, first_class);
         box.first += level->count * box.place_step;
     }
     places->class_count = fields - first_class;
     return fields > first_class;
 }
 
-static bool lay_out_yolov8(wn_tensors outputs, wn_places *places) {
-    return lay_out_table(outputs.items, 2, 1, false, places);
+static bool lay_out_yolov8(wn_outputs outputs, wn_places *places) {
+    return lay_out_table(outputs, 2, 1, false, places);
 }
 
-static bool lay_out_yolox(wn_tensors outputs, wn_places *places) {
-    return lay_out_table(outputs.items, 1, 1, true, places) && places->levels->columns;
+static bool lay_out_yolox(wn_outputs outputs, wn_places *places) {
+    return lay_out_table(outputs, 1, 1, true, places) && places->levels->columns;
 }
 
 enum { YOLOV5_ANCHORS = 3 };
 
 /* YOLOv6, and YOLOX with its decoding, give the same table with one anchor. */
-static bool lay_out_yolov5(wn_tensors outputs, wn_places *places) {
-    return lay_out_table(outputs.items, 1, YOLOV5_ANCHORS, true, places);
+static bool lay_out_yolov5(wn_outputs outputs, wn_places *places) {
+    return lay_out_table(outputs, 1, YOLOV5_ANCHORS, true, places);
 }
 
 /* One grid, whose channels are the object, the box and the classes. */
-static bool lay_out_fastestdet(wn_tensors outputs, wn_places *places) {
+static bool lay_out_fastestdet(wn_outputs outputs, wn_places *places) {
     const wn_shape *shape = &outputs.items->shape;
     if (shape->rank != 4 || shape->dims[0] != 1 || shape->dims[1] <= 1 + WN_BOX_FIELDS)
         return false;
     size_t rows = (size_t)shape->dims[2], columns = (size_t)shape->dims[3];
-    wn_fields object = {outputs.items, 0, 1, rows * columns};
+    wn_fields object = wn_fields_of(outputs, 0, 1, rows * columns);
     places->levels[0] = (wn_level){rows * columns,
                                    columns,
                                    rows,
                                    places->input.width / (double)columns,
-                                   from_field(object, 1),
+                                   wn_fields_from(object, 1),
                                    object,
-                                   from_field(object, 1 + WN_BOX_FIELDS)};
+                                   wn_fields_from(object, 1 + WN_BOX_FIELDS)};
     places->level_count = 1;
     places->class_count = (size_t)shape->dims[1] - 1 - WN_BOX_FIELDS;
     return true;
 }
 
-static bool take_output(const wn_tensor *output, size_t count, size_t fields,
+static bool take_output(wn_outputs outputs, int index, size_t count, size_t fields,
                         wn_fields *out_fields) {
-    *out_fields = (wn_fields){output, 0, fields, 1};
-    return wn_shape_equal(&output->shape, &WN_SHAPE(1, (int64_t)count, (int64_t)fields));
+    *out_fields = wn_fields_of(outputs, (size_t)index, fields, 1);
+    return wn_shape_equal(&outputs.items[index].shape,
+                          &WN_SHAPE(1, (int64_t)count, (int64_t)fields));
 }
 
 /* An output for each of three grids: of the class, then the object, the box and the landmarks. */
-static bool lay_out_yunet(wn_tensors outputs, wn_places *places) {
+static bool lay_out_yunet(wn_outputs outputs, wn_places *places) {
     enum { GRIDS = 3, FINEST = 8 };
     places->level_count = GRIDS;
     places->class_count = 1;
@@ -114,9 +114,9 @@ static bool lay_out_yunet(wn_tensors outputs, wn_places *places) {
     for (int i = 0; fits && i < GRIDS; i++) {
         wn_level *level = &places->levels[i];
         *level = grid_of(places->input, FINEST << i, 1);
-        fits = take_output(&outputs.items[i], level->count, 1, &level->classes) &&
-               take_output(&outputs.items[GRIDS + i], level->count, 1, &level->object) &&
-               take_output(&outputs.items[2 * GRIDS + i], level->count, WN_BOX_FIELDS, &level->box);
+        fits = take_output(outputs, i, level->count, 1, &level->classes) &&
+               take_output(outputs, GRIDS + i, level->count, 1, &level->object) &&
+               take_output(outputs, 2 * GRIDS + i, level->count, WN_BOX_FIELDS, &level->box);
     }
     return fits;
 }
@@ -145,37 +145,37 @@ static wn_likeness like_centres(const wn_level *level, bool is_usual) {
 }
 
 /* Turned over, nothing tells its first class from another head's score of the object. */
-static wn_likeness like_yolov8(wn_tensors outputs, const wn_places *places) {
+static wn_likeness like_yolov8(wn_outputs outputs, const wn_places *places) {
     return like_centres(places->levels, outputs.count == 1 && places->levels->box.place_step == 1);
 }
 
-static wn_likeness like_yolov5(wn_tensors outputs, const wn_places *places) {
+static wn_likeness like_yolov5(wn_outputs outputs, const wn_places *places) {
     (void)outputs;
     const wn_level *level = places->levels;
     return like_centres(level, level->count == YOLOV5_ANCHORS * level->columns * level->rows);
 }
 
-static wn_likeness like_yolox(wn_tensors outputs, const wn_places *places) {
+static wn_likeness like_yolox(wn_outputs outputs, const wn_places *places) {
     if (is_position(places->levels, X))
         return WN_UNLIKE;
     return outputs.count == 1 && places->levels->box.field_step == 1 ? WN_CERTAIN : WN_POSSIBLE;
 }
 
 /* Its classes come from a softmax. */
-static wn_likeness like_fastestdet(wn_tensors outputs, const wn_places *places) {
+static wn_likeness like_fastestdet(wn_outputs outputs, const wn_places *places) {
     enum { STRIDE = 16 };
     const wn_level *level = places->levels;
     for (size_t place = 0; place < level->count; place++) {
         double total = 0;
         for (size_t class = 0; class < places->class_count; class ++)
             total += wn_field_at(&level->classes, place, class);
-        if (fabs(total - 1) > 0.01)
+        if (fabs(total - 1) > 0.01 + level->classes.steps.scale * (double)places->class_count / 2)
             return WN_POSSIBLE;
     }
     return outputs.count == 1 && level->stride == STRIDE ? WN_CERTAIN : WN_POSSIBLE;
 }
 
-static wn_likeness like_yunet(wn_tensors outputs, const wn_places *places) {
+static wn_likeness like_yunet(wn_outputs outputs, const wn_places *places) {
     (void)outputs;
     return is_position(places->levels, X) ? WN_UNLIKE : WN_CERTAIN;
 }
@@ -198,12 +198,23 @@ static wn_box decode_fastestdet(wn_box raw, const wn_places *places, const wn_le
                     width / (1 + exp(-raw.width)), height / (1 + exp(-raw.height))};
 }
 
+#define UNIT .scale = 1.0 / 255
+
+// clang-format off
 static const wn_head heads[] = {
-    {"yolov8", lay_out_yolov8, like_yolov8, NULL, 0, 1, 0.25, 0.45},
-    {"yolov5", lay_out_yolov5, like_yolov5, NULL, 1, 1, 0.25, 0.45},
-    {"yolox", lay_out_yolox, like_yolox, decode_cells, 1, 1, 0.3, 0.45},
-    {"fastestdet", lay_out_fastestdet, like_fastestdet, decode_fastestdet, 0.6, 0.4, 0.65, 0.45},
-    {"yunet", lay_out_yunet, like_yunet, decode_cells, 0.5, 0.5, 0.6, 0.3}};
+    {"yolov8", lay_out_yolov8, like_yolov8, NULL, 0, 1, 0.25, 0.45, {UNIT, .letterbox = true}},
+    {"yolov5", lay_out_yolov5, like_yolov5, NULL, 1, 1, 0.25, 0.45, {UNIT, .letterbox = true}},
+    {"yolox", lay_out_yolox, like_yolox, decode_cells, 1, 1, 0.3, 0.45,
+     {.scale = 1, .bgr = true, .letterbox = true}},
+    {"ssd", wn_lay_out_ssd, wn_like_ssd, wn_decode_ssd, 1, 1, 0.5, 0.45,
+     {.mean = 127.5, .scale = 1 / 127.5}, .has_background = true},
+    {"rows", wn_lay_out_rows, wn_like_rows, wn_decode_rows, 1, 1, 0.25, 0.45,
+     {UNIT, .letterbox = true}},
+    {"fastestdet", lay_out_fastestdet, like_fastestdet, decode_fastestdet, 0.6, 0.4, 0.65, 0.45,
+     {UNIT, .bgr = true}},
+    {"yunet", lay_out_yunet, like_yunet, decode_cells, 0.5, 0.5, 0.6, 0.3,
+     {.scale = 1, .bgr = true, .letterbox = true}}};
+// clang-format on
 
 const char *wn_head_name_at(size_t index) {
     return index < WN_COUNT(heads) ? heads[index].name : NULL;
@@ -216,28 +227,35 @@ const wn_head *wn_head_named(const char *name) {
     return NULL;
 }
 
-bool wn_head_places(const wn_head *head, wn_tensors outputs, wn_image_size input,
+static bool are_real(const wn_fields *fields) {
+    return !fields->output || wn_type_is_float(fields->output->type) || fields->steps.scale;
+}
+
+bool wn_head_places(const wn_head *head, wn_outputs outputs, wn_image_size input,
                     wn_places *out_places) {
     *out_places = (wn_places){input};
     if (!outputs.count || !head->lay_out(outputs, out_places))
         return false;
     for (size_t i = 0; i < out_places->level_count; i++) {
         const wn_level *level = &out_places->levels[i];
-        if (!level->count || !wn_type_is_float(level->box.output->type))
+        if ((!level->count && !level->label.output) || !are_real(&level->box) ||
+            !are_real(&level->object) || !are_real(&level->classes) || !are_real(&level->anchor))
             return false;
     }
     return true;
 }
 
+/* A quantised 0 or 1 may be a step off. */
 static bool are_probabilities(const wn_fields *fields, size_t places, size_t count) {
     for (size_t place = 0; fields->output && place < places; place++)
         for (size_t field = 0; field < count; field++)
-            if (!wn_is_probability(wn_field_at(fields, place, field)))
+            if (!wn_is_probability(wn_field_at(fields, place, field)) &&
+                !(fabs(wn_field_at(fields, place, field) - 0.5) <= 0.5 + fields->steps.scale))
                 return false;
     return true;
 }
 
-wn_likeness wn_head_likeness(const wn_head *head, wn_tensors outputs, wn_image_size input) {
+wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, wn_image_size input) {
     wn_places places;
     if (!wn_head_places(head, outputs, input, &places))
         return WN_UNLIKE;
@@ -248,7 +266,7 @@ wn_likeness wn_head_likeness(const wn_head *head, wn_tensors outputs, wn_image_s
     return head->likeness(outputs, &places);
 }
 
-const wn_head *wn_head_recognise(wn_tensors outputs, wn_image_size input) {
+const wn_head *wn_head_recognise(wn_outputs outputs, wn_image_size input) {
     for (size_t i = 0; i < WN_COUNT(heads); i++)
         if (wn_head_likeness(&heads[i], outputs, input) == WN_CERTAIN)
             return &heads[i];

@@ -51,15 +51,27 @@ static size_t match_all(model *source, model *tried, bool same_class) {
     return pairs;
 }
 
+static bool are_twins(wn_detection twin, const wn_detection *box) {
+    return fabs(twin.score - box->score) <= WN_TIE_BOX_SCORE &&
+           wn_box_overlap(twin.box, box->box) >= WN_TIE_BOX_OVERLAP;
+}
+
+/* A finished box has no place of its own, so its twin may be any that the least score left out. */
+static bool has_twin(const model *other, const wn_detection *box) {
+    if (!wn_places_are_finished(other->places))
+        return are_twins(seen_by(other, box, box->class), box);
+    for (size_t place = 0; place < other->places->levels->count; place++) {
+        wn_detection twin = wn_detection_at(other->head, other->places, 0, place, box->class);
+        if (twin.score < other->head->min_score && are_twins(twin, box))
+            return true;
+    }
+    return false;
+}
+
 static size_t count_unshared(const model *own, const model *other) {
     size_t count = 0;
-    for (size_t i = 0; i < own->found.count; i++) {
-        const wn_detection *box = &own->found.items[i];
-        wn_detection twin = seen_by(other, box, box->class);
-        bool is_tie = fabs(twin.score - box->score) <= WN_TIE_BOX_SCORE &&
-                      wn_box_overlap(twin.box, box->box) >= WN_TIE_BOX_OVERLAP;
-        count += !own->matched[i] && !is_tie;
-    }
+    for (size_t i = 0; i < own->found.count; i++)
+        count += !own->matched[i] && !has_twin(other, &own->found.items[i]);
     return count;
 }
 
@@ -67,8 +79,8 @@ wn_status wn_boxes_tally(const wn_head *head, const wn_places *actual, const wn_
                          wn_tally *tally) {
     WN_SCRATCH(scratch);
     model tried = {head, actual}, source = {head, expected};
-    WN_TRY(wn_detect(&scratch, head, actual, &tried.found));
-    WN_TRY(wn_detect(&scratch, head, expected, &source.found));
+    WN_TRY(wn_detect(&scratch, head, actual, (wn_box_limits){0}, &tried.found));
+    WN_TRY(wn_detect(&scratch, head, expected, (wn_box_limits){0}, &source.found));
     size_t pairs = match_all(&source, &tried, true);
     pairs += match_all(&source, &tried, false);
     tally->agreed += pairs;

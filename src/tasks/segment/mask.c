@@ -23,14 +23,16 @@ bool wn_mask_lay_out(const wn_tensor *output, wn_image_size input, wn_mask_layou
         return false;
     bool ends = has_proportions(dims[rank - 2], dims[rank - 1], input);
     if (rank == 2) {
-        *out_layout = (wn_mask_layout){(size_t)(dims[0] * dims[1]), 1, 1};
+        *out_layout =
+            (wn_mask_layout){(size_t)(dims[0] * dims[1]), 1, 1, {(int)dims[1], (int)dims[0]}};
         return ends && (wn_type_is_float(output->type) || numbers_classes(output->type));
     }
     bool starts = has_proportions(dims[0], dims[1], input);
     bool last = starts && (!ends || dims[2] < dims[0]);
     size_t channels = (size_t)dims[last ? 2 : 0],
            pixels = wn_shape_count(&output->shape) / channels;
-    *out_layout = (wn_mask_layout){pixels, channels, last ? 1 : pixels};
+    *out_layout = (wn_mask_layout){
+        pixels, channels, last ? 1 : pixels, {(int)dims[last ? 1 : 2], (int)dims[last ? 0 : 1]}};
     return starts || ends;
 }
 

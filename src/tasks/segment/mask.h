@@ -2,12 +2,15 @@
 #ifndef WN_TASKS_SEGMENT_MASK_H
 #define WN_TASKS_SEGMENT_MASK_H
 
-#include "signal/pixels.h"
-#include "tasks/tally.h"
+#include "tasks/preparation.h"
+
+/* Most are trained on stretched photos. Their pixels have no usual range. */
+static const wn_training wn_segmenter_training = {.letterbox = false};
 
 typedef struct {
     size_t pixels, channels;
     size_t channel_step; /* in elements */
+    wn_image_size size;
 } wn_mask_layout;
 
 /* False unless the output is one image in the proportions of `input`, whose elements tell a class:
