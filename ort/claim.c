@@ -1,4 +1,5 @@
 /* Which nodes wavenn takes, in as few subgraphs as their order allows. */
+#include "graph/ops.h"
 #include "provider.h"
 
 /* A node's stage counts the changes of hands on its longest way from the inputs. Ours are the odd
@@ -22,7 +23,11 @@ static wn_status decide(const provider *self, const OrtGraph *graph, const OrtNo
     const char *name, *op;
     ORT(self->api, Node_GetName(node, &name));
     ORT(self->api, Node_GetOperatorType(node, &op));
-    wn_status refusal = try_node(self, graph, node);
+    wn_op known = wn_op_find(op);
+    wn_status refusal =
+        known != WN_OP_COUNT && wn_op_info(known)->family == WN_FAMILY_SELECTION
+            ? wn_fail(WAVENN_UNSUPPORTED, "its result's shape follows from its data")
+            : try_node(self, graph, node);
     wavenn_code code = wavenn_error_code(refusal);
     *out_ours = !refusal;
     if (wn_is_mishap(refusal) || (code != WAVENN_UNSUPPORTED && code != WAVENN_INVALID))

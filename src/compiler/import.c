@@ -8,6 +8,7 @@
 #include "compiler/sizes.h"
 #include "compiler/stream/twin.h"
 #include "compiler/streaming.h"
+#include "graph/tail.h"
 #include "graph/traits.h"
 #include "import/model.h"
 #include "media/inputs.h"
@@ -146,13 +147,13 @@ static wn_status make_graphs(job *work, const wn_graph *model) {
 }
 
 static wn_status describe(const job *work) {
-    const wn_graph *graph = work->model.graph;
+    const wn_graph *graph = work->model.graph, *end = wn_graph_end(graph);
     json_t *task;
     WN_TRY(wn_task_to_json(work->arena, &work->options->task, &task));
     json_t *fields =
         json_pack("{sO so so so}", "task", task, "bindings", wn_bindings_json(work->model.bindings),
                   "inputs", wn_ports_json(graph->inputs, graph->input_count), "outputs",
-                  wn_ports_json(graph->outputs, graph->output_count));
+                  wn_ports_json(end->outputs, end->output_count));
     return wn_fields_add(work->manifest, fields);
 }
 

@@ -1,5 +1,7 @@
 #include "graph/deciding.h"
 
+#include "graph/tail.h"
+
 const wn_graph *wn_branch_of(const wn_node *node, bool taken) {
     return wn_node_attr(node, taken ? "then_branch" : "else_branch", WN_ATTR_GRAPH)->graph;
 }
@@ -27,6 +29,19 @@ static wn_status mark_captured(const wn_node *node, bool taken, bool *flags) {
     return WN_OK;
 }
 
+bool wn_any_input(const wn_node *node, const bool *flags) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i] && flags[node->inputs[i]->id])
+            return true;
+    return false;
+}
+
+void wn_flag_outputs(const wn_node *node, bool *flags, bool flag) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            flags[node->outputs[i]->id] = flag;
+}
+
 bool wn_any_output(const wn_node *node, const bool *flags) {
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i] && flags[node->outputs[i]->id])
@@ -34,8 +49,11 @@ bool wn_any_output(const wn_node *node, const bool *flags) {
     return false;
 }
 
-wn_status wn_mark_deciding(const wn_graph *graph, bool *flags) {
+/* The nodes that give a value of `ignored`, which may be NULL, decide nothing. */
+static wn_status mark(const wn_graph *graph, const bool *ignored, bool *flags) {
     for (const wn_node *node = graph->last; node; node = node->previous) {
+        if (ignored && wn_any_output(node, ignored))
+            continue;
         bool passes_on = wn_any_output(node, flags) && node->op != WN_OP_Shape &&
                          node->op != WN_OP_Size && node->op != WN_OP_If;
         for (size_t i = 0; i < node->input_count; i++)
@@ -49,11 +67,16 @@ wn_status wn_mark_deciding(const wn_graph *graph, bool *flags) {
     return WN_OK;
 }
 
+wn_status wn_mark_deciding(const wn_graph *graph, bool *flags) {
+    return mark(graph, NULL, flags);
+}
+
 wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding) {
     WN_SCRATCH(scratch);
-    bool *flags;
+    bool *flags, *selected;
     WN_NEW(&scratch, flags, source->value_count);
-    WN_TRY(wn_mark_deciding(source, flags));
+    WN_TRY(wn_mark_selected(&scratch, source, &selected));
+    WN_TRY(mark(source, selected, flags));
     for (size_t i = 0; i < source->input_count; i++)
         out_deciding[i] = flags[source->inputs[i]->id];
     return WN_OK;

@@ -5,13 +5,16 @@
 #include "graph/graph.h"
 
 /* Sets a flag for each input of `source`: whether its elements, and not only its shape, can decide
- * a shape or a branch. A specialised graph is good only while those elements stay the same. */
+ * a shape or a branch. A specialised graph is good only while those elements stay the same. What
+ * a tail (graph/tail.h) decides for itself at each run does not count. */
 wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding);
 
 /* Flags, by id, every value whose elements reach a shape, a branch or a value already flagged. */
 wn_status wn_mark_deciding(const wn_graph *graph, bool *flags);
 
+bool wn_any_input(const wn_node *node, const bool *flags);
 bool wn_any_output(const wn_node *node, const bool *flags);
+void wn_flag_outputs(const wn_node *node, bool *flags, bool flag);
 
 /* A branch of an If, and the If's inputs that the branch's inputs stand for. */
 const wn_graph *wn_branch_of(const wn_node *node, bool taken);

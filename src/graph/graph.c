@@ -227,6 +227,7 @@ wn_status wn_graph_clone(wn_arena *owner, const wn_graph *graph, wn_graph **out_
     WN_TRY(wn_graph_create(owner, &copy));
     wn_arena *arena = &copy->arena;
     copy->serial = graph->serial;
+    copy->tail = graph->tail;
     for (size_t i = 0; i < graph->source_count; i++)
         WN_APPEND(arena, copy->sources, copy->source_count, graph->sources[i]);
     for (size_t i = 0; i < graph->attachments.count; i++)

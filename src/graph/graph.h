@@ -96,9 +96,10 @@ struct wn_graph {
     wn_source *sources;
     size_t source_count;
     wn_tensors attachments; /* what travels with a model and no node reads, such as a filter bank */
-    wn_node *cursor;        /* see wn_graph_edit_at */
-    size_t serial;          /* for making names */
-    wn_status failure;      /* the first failure of a building function */
+    const struct wn_tail *tail; /* what follows a specialised graph, or NULL; see graph/tail.h */
+    wn_node *cursor;            /* see wn_graph_edit_at */
+    size_t serial;              /* for making names */
+    wn_status failure;          /* the first failure of a building function */
 };
 
 /* The loop's body may remove `node`, and may insert before it. */

@@ -21,6 +21,7 @@
  *   present, as float32 for every axis, only with tf_crop_and_resize.
  * - Einsum's equation has an arrow, and neither spaces nor an ellipsis.
  * - Recurrent layers have `hidden_size`, `direction` and each direction's `activations`.
+ * - A selection's result has the length 0 where its elements decide that; see wn_oracle_fold.
  * - CastLike becomes Cast.
  * - A composite operator becomes an Identity, after new nodes that do its work.
  *

@@ -21,6 +21,7 @@ typedef enum {
     WN_FAMILY_REDUCTION,
     WN_FAMILY_SHAPE,
     WN_FAMILY_INDEXING,
+    WN_FAMILY_SELECTION, /* the elements decide how many results there are; see graph/tail.h */
     WN_FAMILY_WINDOW,
     WN_FAMILY_MATRIX,
     WN_FAMILY_NORMALISATION,

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "graph/tail.h"
+
 static const char header_name[] = "stream";
 static const char *const port_prefixes[] = {"stream input ", "stream output "};
 
@@ -101,6 +103,7 @@ static int64_t window_hop(const wn_graph *graph, const wn_stream_layout *layout)
 wn_status wn_stream_layout_of(wn_arena *arena, const wn_graph *graph, wn_time_axes axes,
                               wn_stream_layout *out_layout) {
     wn_stream_layout layout = {0};
+    WN_TRY(wn_refuse_tail(graph, "a stream"));
     WN_NEW(arena, layout.inputs, graph->input_count);
     WN_NEW(arena, layout.outputs, graph->output_count);
     if (wn_graph_streams(graph))

@@ -1,6 +1,8 @@
 /* Strides, lengths and receptive fields along time. */
 #include "graph/timing.h"
 
+#include "graph/tail.h"
+
 /* Hours at any frame rate, and small enough that no product of two overflows. */
 #define LONGEST_REACH (INT64_C(1) << 24)
 
@@ -116,6 +118,7 @@ static wn_status time_inputs(const wn_graph *graph, wn_time_axes axes, wn_timing
 wn_status wn_timing_find(wn_arena *arena, const wn_graph *graph, wn_time_axes axes,
                          wn_timing **out_timings) {
     wn_timing *timings;
+    WN_TRY(wn_refuse_tail(graph, "a stream"));
     WN_NEW(arena, timings, graph->value_count);
     WN_TRY(time_inputs(graph, axes, timings));
     const wn_node *last_recurrent = NULL;

@@ -2,6 +2,7 @@
 #include "oracle/oracle.h"
 
 #include "oracle/operators.h"
+#include "oracle/selection.h"
 
 /* More than any operator with optional operands has. */
 enum { SPARE_OPERANDS = 9 };
@@ -114,8 +115,18 @@ wn_status wn_oracle_step(wn_arena *arena, const wn_node *node, wn_tensor *values
     return run_node(arena, node, values);
 }
 
+static wn_status fold_selection(wn_arena *arena, const wn_node *node) {
+    wn_tensor result = wn_value_tensor(node->outputs[0]);
+    WN_TRY(wn_at_node(wn_oracle_select(arena, node, &result), node));
+    node->outputs[0]->shape = result.shape;
+    node->outputs[0]->data = result.data;
+    return WN_OK;
+}
+
 wn_status wn_oracle_fold(wn_graph *graph, wn_node *node) {
-    WN_TRY(run_node(&graph->arena, node, NULL));
+    WN_TRY(wn_op_info(node->op)->family == WN_FAMILY_SELECTION
+               ? fold_selection(&graph->arena, node)
+               : run_node(&graph->arena, node, NULL));
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             node->outputs[i]->producer = NULL;

@@ -21,7 +21,8 @@ wn_status wn_oracle_trace(wn_arena *arena, const wn_graph *graph, wn_tensors inp
 /* Evaluates a node on such a list, and puts its outputs there. Only its inputs need be set. */
 wn_status wn_oracle_step(wn_arena *arena, const wn_node *node, wn_tensor *values);
 
-/* Makes constants of the outputs of a node that reads only constants, and removes it. */
+/* Makes constants of the outputs of a node that reads only constants, and removes it. This alone
+ * evaluates a selection, whose result gets its shape too. */
 wn_status wn_oracle_fold(wn_graph *graph, wn_node *node);
 
 #endif

@@ -9,6 +9,7 @@ typedef struct {
     const wn_store *store;
     wn_arena *scratch;
     wn_graph *graph;
+    bool is_selection;
     wn_value **values; /* by their numbers; the first stands for an omitted one */
     size_t count;
 } reader;
@@ -18,7 +19,9 @@ static wn_status define(reader *self, const Wn__Tensor *message, bool is_constan
                         wn_value *value) {
     wn_tensor tensor;
     WN_NEED(value);
-    WN_TRY(wn_stored_tensor(self->store, message, &tensor, &value->quant));
+    WN_TRY(self->is_selection && value->producer
+               ? wn_stored_declaration(message, &tensor)
+               : wn_stored_tensor(self->store, message, &tensor, &value->quant));
     WN_SOUND(!tensor.data == !is_constant, "'%s' %s elements", tensor.name,
              is_constant ? "lacks its" : "may have no");
     WN_NEED(value->name = wn_graph_name(self->graph, tensor.name));
@@ -62,7 +65,8 @@ static wn_status read_attribute(const reader *self, const Wn__Attribute *message
 static wn_status fill_node(reader *self, const Wn__Node *message, wn_node *node) {
     wn_graph *graph = self->graph;
     for (size_t i = 0; i < message->n_outputs; i++)
-        if (message->outputs[i]->type) {
+        if (self->is_selection ? message->outputs[i]->name[0] != 0
+                               : message->outputs[i]->type != 0) {
             WN_TRY(define(self, message->outputs[i], false, node->outputs[i]));
         } else {
             node->outputs[i] = NULL;
@@ -82,7 +86,8 @@ static wn_status read_node(reader *self, const Wn__Node *message) {
     if (op == WN_OP_COUNT)
         return wn_fail(WAVENN_UNSUPPORTED, "the operator is unknown; update wavenn");
     wn_family family = wn_op_info(op)->family;
-    WN_SOUND(family != WN_FAMILY_CONTROL && family != WN_FAMILY_COMPOSITE,
+    WN_SOUND(family != WN_FAMILY_CONTROL && family != WN_FAMILY_COMPOSITE &&
+                 (family != WN_FAMILY_SELECTION || self->is_selection),
              "no engine runs this operator");
     WN_SOUND(message->n_outputs <= wn_op_info(op)->most_outputs &&
                  message->n_attributes <= UINT8_MAX,
@@ -153,4 +158,11 @@ wn_status wn_stored_graph(const wn_store *store, const Wn__Graph *message, wn_gr
     WN_TRY(verify(self.graph));
     WN_TRY(wn_graph_check_reals(self.graph));
     return wn_stream_layout_check(self.graph);
+}
+
+wn_status wn_stored_selection(const wn_store *store, const Wn__Graph *message,
+                              wn_graph **out_graph) {
+    WN_SCRATCH(scratch);
+    WN_TRY(wn_graph_create(store->arena, out_graph));
+    return read_graph(&(reader){store, &scratch, *out_graph, .is_selection = true}, message);
 }

@@ -6,7 +6,10 @@
 #include "package/seal.h"
 
 #define WN_MANIFEST "manifest.json"
-#define WN_PACKAGE_FORMAT ((wn_format){"wavenn-package", 2})
+
+/* The newest, and that of a package with no tail, which earlier releases thus open too. */
+#define WN_PACKAGE_FORMAT ((wn_format){"wavenn-package", 3})
+#define WN_TAILLESS_FORMAT ((wn_format){"wavenn-package", 2})
 
 /* It points into the document. A zeroed one stands for no package. */
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "graph/tail.h"
 #include "package/seal.h"
 #include "package/store.h"
 
@@ -17,12 +18,20 @@ static wn_status store_role(wn_store_writer *writer, const wn_source_role *role,
                              : WN_OK;
 }
 
+static wn_status store_tail(wn_store_writer *writer, const wn_tail *tail, Wn__Tail **out_message) {
+    WN_NEW_STORED(writer->arena, *out_message, tail);
+    WN_TRY(wn_store_graph(writer, tail->decoding, &(*out_message)->decoding));
+    return wn_store_graph(writer, tail->selection, &(*out_message)->selection);
+}
+
 wn_status wn_model_store(const wn_model *model, const char *source_sha256, const char *folder,
                          wn_digest *out_digest) {
     WN_SCRATCH(scratch);
     wn_store_writer writer = {&scratch};
     Wn__Model message = WN__MODEL__INIT;
     WN_TRY(wn_store_graph(&writer, model->graph, &message.graph));
+    if (model->graph->tail)
+        WN_TRY(store_tail(&writer, model->graph->tail, &message.tail));
     if (model->twin)
         WN_TRY(wn_store_graph(&writer, model->twin, &message.twin));
     WN_TRY(wn_store_tensors(&writer, model->bindings, &message.bindings, &message.n_bindings));
@@ -54,6 +63,8 @@ static wn_status load_model(const wn_store *store, wn_model *model) {
     WN_SOUND(store->file->content_case == WN__FILE__CONTENT_MODEL, "it holds no model");
     const Wn__Model *message = store->file->model;
     WN_TRY(wn_stored_graph(store, message->graph, &model->graph));
+    if (message->tail)
+        WN_TRY(wn_context(wn_stored_tail(store, message->tail, model->graph), "its tail"));
     WN_NEW(store->arena, model->bindings.items, model->bindings.count = message->n_bindings);
     for (size_t i = 0; i < message->n_bindings; i++)
         WN_TRY(wn_stored_tensor(store, message->bindings[i], &model->bindings.items[i], NULL));
@@ -103,6 +114,7 @@ static wn_status load_unquantised(const wn_store *store, const wn_graph *quantis
     WN_TRY(wn_stored_graph(store, store->file->unquantised->origin, &graphs->origin));
     WN_SOUND(wn_same_ports(graphs->graph, quantised) && wn_same_ports(graphs->origin, quantised),
              "its inputs and outputs are not the model's");
+    graphs->graph->tail = graphs->origin->tail = quantised->tail;
     return WN_OK;
 }
 

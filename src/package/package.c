@@ -83,7 +83,7 @@ wn_status wn_package_store(json_t *manifest, const wn_model *model,
         WN_TRY(wn_unquantised_store(unquantised, graph.hex, folder, &before));
         WN_TRY(wn_json_set(manifest, "unquantised_sha256", json_string(before.hex)));
     }
-    WN_TRY(wn_seal(manifest, WN_PACKAGE_FORMAT));
+    WN_TRY(wn_seal(manifest, model->graph->tail ? WN_PACKAGE_FORMAT : WN_TAILLESS_FORMAT));
     WN_NEED(path = wn_arena_printf(&scratch, "%s/" WN_MANIFEST, folder));
     return wn_json_write(path, manifest, false);
 }

@@ -41,7 +41,8 @@ wn_status wn_store_tensor(wn_store_writer *writer, wn_tensor tensor, const wn_qu
     *out_message = message;
     message->name = (char *)(tensor.name ? tensor.name : "");
     message->type = tensor.type;
-    message->n_dims = (size_t)tensor.shape.rank;
+    message->has_unranked = message->unranked = tensor.shape.rank < 0;
+    message->n_dims = (size_t)WN_MAX(tensor.shape.rank, 0);
     WN_NEED(message->dims =
                 wn_arena_copy(writer->arena, tensor.shape.dims, message->n_dims * sizeof(int64_t)));
     if (quant && quant->count) {
@@ -207,9 +208,12 @@ static wn_status read_quant(const Wn__Tensor *message, const wn_tensor *tensor,
     return WN_OK;
 }
 
+static bool is_type(uint32_t number) {
+    return number <= UINT8_MAX && wn_type_size((wn_type)number);
+}
+
 static wn_status read_tensor(const wn_store *store, const Wn__Tensor *message, wn_tensor *tensor) {
-    WN_SOUND(message->type <= UINT8_MAX && wn_type_size((wn_type)message->type),
-             "its type is unknown");
+    WN_SOUND(is_type(message->type), "its type is unknown");
     WN_SOUND(message->n_dims <= WAVENN_MAX_RANK, "it has too many axes");
     *tensor = (wn_tensor){message->name, (wn_type)message->type, {(int)message->n_dims}};
     for (size_t i = 0; i < message->n_dims; i++)
@@ -223,6 +227,18 @@ static wn_status read_tensor(const wn_store *store, const Wn__Tensor *message, w
                  wn_tensor_bytes(tensor) <= file.size - message->offset,
              "its elements lie outside their file");
     tensor->data = (void *)(file.data + message->offset);
+    return WN_OK;
+}
+
+wn_status wn_stored_declaration(const Wn__Tensor *message, wn_tensor *out_tensor) {
+    WN_TRY(wn_name_check(message->name));
+    WN_SOUND(!message->type || is_type(message->type), "the type of '%s' is unknown",
+             message->name);
+    WN_SOUND(message->n_dims <= WAVENN_MAX_RANK, "'%s' has too many axes", message->name);
+    *out_tensor = (wn_tensor){
+        message->name, (wn_type)message->type, {message->unranked ? -1 : (int)message->n_dims}};
+    for (int i = 0; i < out_tensor->shape.rank; i++)
+        out_tensor->shape.dims[i] = WN_MAX(message->dims[i], -1);
     return WN_OK;
 }
 

@@ -28,7 +28,7 @@ wn_status wn_store_tensor(wn_store_writer *writer, wn_tensor tensor, const wn_qu
 wn_status wn_store_tensors(wn_store_writer *writer, wn_tensors tensors, Wn__Tensor ***out_messages,
                            size_t *out_count);
 
-/* The graph is specialised and tidy. */
+/* The graph is tidy, and specialised or a tail's selection. Its own tail is left out. */
 wn_status wn_store_graph(wn_store_writer *writer, const wn_graph *graph, Wn__Graph **out_message);
 
 /* Completes `file`, which has its content, and writes both files. Equal elements are stored once,
@@ -52,6 +52,14 @@ wn_status wn_store_read(wn_arena *arena, const char *folder, const char *name, c
 wn_status wn_stored_tensor(const wn_store *store, const Wn__Tensor *message, wn_tensor *out_tensor,
                            wn_quant *out_quant);
 wn_status wn_stored_graph(const wn_store *store, const Wn__Graph *message, wn_graph **out_graph);
+
+/* The same for what a selection declares, and for that graph, which is inferred only as it runs. */
+wn_status wn_stored_declaration(const Wn__Tensor *message, wn_tensor *out_tensor);
+wn_status wn_stored_selection(const wn_store *store, const Wn__Graph *message,
+                              wn_graph **out_graph);
+
+/* Gives `body` its tail. */
+wn_status wn_stored_tail(const wn_store *store, const Wn__Tail *message, wn_graph *body);
 
 /* WAVENN_INVALID from the calling function, unless the condition holds. */
 #define WN_SOUND(condition, ...)                                                                   \

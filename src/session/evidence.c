@@ -30,16 +30,24 @@ static wn_status record_hashes(const wavenn_session *session, json_t *evidence) 
     return wn_fields_add(evidence, fields);
 }
 
-/* Layout changes and a final softmax need no CPU session, but they are not hidden. */
+static wn_status list_operators(const wn_graph *graph, json_t *names) {
+    WN_EACH_NODE (node, graph)
+        WN_TRY(wn_json_append(names, json_string(wn_op_name(node->op))));
+    return WN_OK;
+}
+
+/* Layout changes, a final softmax and a tail need no CPU session, but they are not hidden. */
 static wn_status record_host_operators(const wavenn_session *session, json_t *evidence) {
     json_t *names = json_array();
     WN_TRY(wn_json_set(evidence, "host_operators", names));
     const wn_program *program = session->npu.pipeline ? session->npu.program : NULL;
     for (size_t i = 0; program && i < program->partition_count; i++)
         if (!program->partitions[i].on_npu)
-            WN_EACH_NODE (node, program->partitions[i].graph)
-                WN_TRY(wn_json_append(names, json_string(wn_op_name(node->op))));
-    return WN_OK;
+            WN_TRY(list_operators(program->partitions[i].graph, names));
+    if (!program || !session->graph->tail)
+        return WN_OK;
+    WN_TRY(list_operators(session->graph->tail->decoding, names));
+    return list_operators(session->graph->tail->selection, names);
 }
 
 wn_status wn_session_evidence(wavenn_session *session, wn_arena *arena, json_t **out_evidence) {

@@ -15,6 +15,7 @@ typedef struct {
     wn_arena arena, results; /* the second holds what the oracle returned last */
     const wn_graph *graph;
     wn_cpu *cpu;
+    wn_tail_runner *tail;
     wn_tensors inputs, outputs;
 } instance;
 
@@ -49,6 +50,8 @@ static wn_status fill_instance(wn_arena *arena, const wn_host *host, wn_tensors 
         WN_TRY(wn_model_specialise(arena, options->graph, inputs, &graph));
         fresh->graph = graph;
     }
+    if (options->with_tail)
+        WN_TRY(wn_tail_runner_create(arena, fresh->graph, options->oracle, &fresh->tail));
     if (options->oracle) {
         WN_TRY(wn_output_ports(arena, fresh->graph, &fresh->outputs));
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
@@ -161,6 +164,10 @@ wn_tensors wn_host_outputs(const wn_host *host) {
 
 const wn_graph *wn_host_graph(const wn_host *host) {
     return host->instances[0] ? host->instances[0]->graph : NULL;
+}
+
+wn_tail_runner *wn_host_tail(const wn_host *host) {
+    return host->instances[0] ? host->instances[0]->tail : NULL;
 }
 
 wn_cpu *wn_host_engine(const wn_host *host) {

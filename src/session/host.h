@@ -5,6 +5,7 @@
 
 #include "cpu/engine.h"
 #include "session/onnxruntime.h"
+#include "session/tail.h"
 
 typedef struct {
     const wn_graph *graph; /* must outlive the host */
@@ -18,6 +19,8 @@ typedef struct {
      * the elements of its constants, which may be lost. */
     wn_arena *mappings;
     bool expendable;
+
+    bool with_tail; /* see wn_host_tail */
 } wn_host_options;
 
 typedef struct wn_host wn_host;
@@ -38,6 +41,9 @@ wn_tensors wn_host_outputs(const wn_host *host);
 
 /* The newest instance's, which is specialised; NULL if ONNX Runtime runs it. */
 const wn_graph *wn_host_graph(const wn_host *host);
+
+/* The host runs a body alone. This is for the newest instance's tail, if the options ask for it. */
+wn_tail_runner *wn_host_tail(const wn_host *host);
 
 /* The newest instance's; NULL if the oracle or ONNX Runtime runs it. */
 wn_cpu *wn_host_engine(const wn_host *host);

@@ -53,7 +53,7 @@ static wn_status adopt_graph(wavenn_session *session, const wn_graph *graph) {
     session->graph = graph;
     WN_NEW(&session->arena, session->ordered, graph->input_count);
     WN_TRY(wn_input_ports(&session->arena, graph, &session->input_ports));
-    return wn_output_ports(&session->arena, graph, &session->output_ports);
+    return wn_output_ports(&session->arena, wn_graph_end(graph), &session->output_ports);
 }
 
 static wn_status start_host(wavenn_session *session) {
@@ -63,7 +63,8 @@ static wn_status start_host(wavenn_session *session) {
                                .threads = session->options.threads,
                                .ort = session->ort,
                                .mappings = session->mappings,
-                               .expendable = session->is_model_file};
+                               .expendable = session->is_model_file,
+                               .with_tail = true};
     WN_TRY(wn_host_create(&session->arena, options, &session->host));
     session->ledger.cpu_sessions++;
     return WN_OK;
@@ -130,10 +131,10 @@ wn_status wn_session_leave_engine(wavenn_session *session, wn_status reason) {
 static wn_status start_bare(wavenn_session *session, const wn_graph *graph) {
     WN_TRY(adopt_graph(session, graph));
     WN_TRY(wn_context(start_host(session), "%s", session->path));
-    wn_tensors planned = wn_host_outputs(session->host);
-    for (size_t i = 0; i < planned.count; i++) {
-        session->output_ports.items[i].type = planned.items[i].type;
-        session->output_ports.items[i].shape = planned.items[i].shape;
+    const wn_graph *planned = wn_host_graph(session->host);
+    for (size_t i = 0; planned && i < session->output_ports.count; i++) {
+        session->output_ports.items[i].type = wn_graph_end(planned)->outputs[i]->type;
+        session->output_ports.items[i].shape = wn_graph_end(planned)->outputs[i]->shape;
     }
     return WN_OK;
 }
@@ -171,6 +172,7 @@ static wn_status start_npu(wavenn_session *session, bool candidate) {
     WN_TRY(wn_admit(&session->arena, &session->package, &session->options, candidate,
                     &session->ledger, &session->npu));
     WN_TRY(wn_batch_create(&session->arena, session->npu.pipeline, 1, &session->single));
+    WN_TRY(wn_tail_runner_create(&session->arena, session->graph, false, &session->npu_tail));
     session->on_npu = true;
     if (!candidate && session->ledger.cpu_sessions)
         wn_notice(session->options.reporter,

@@ -98,6 +98,19 @@ static wn_status run_on_npu(wavenn_session *session, wn_batch *batch) {
     return WN_OK;
 }
 
+wn_tensors wn_session_body_outputs(const wavenn_session *session) {
+    return session->on_npu ? session->single.frames->outputs : wn_host_outputs(session->host);
+}
+
+/* Gives the last outputs. A tail fails by its data and not by the NPU, so nothing falls back. */
+static wn_status finish_run(wavenn_session *session, wn_tensors body_outputs) {
+    wn_tail_runner *tail = session->on_npu ? session->npu_tail : wn_host_tail(session->host);
+    double start = tail ? wn_clock_wall() : 0;
+    wn_status status = wn_tail_run(tail, body_outputs, &session->last_outputs);
+    session->ledger.cpu_time += tail ? wn_clock_wall() - start : 0;
+    return status;
+}
+
 static wn_status run_on_host(wavenn_session *session, wn_tensors inputs) {
     double start = wn_clock_wall();
     wn_status status = wn_host_load(session->host, inputs);
@@ -109,7 +122,7 @@ static wn_status run_on_host(wavenn_session *session, wn_tensors inputs) {
     }
     session->ledger.cpu_time += wn_clock_wall() - start;
     WN_TRY(status);
-    session->last_outputs = wn_host_outputs(session->host);
+    WN_TRY(finish_run(session, wn_host_outputs(session->host)));
     session->ledger.runs++;
     return WN_OK;
 }
@@ -130,10 +143,8 @@ wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch) {
     session->last_inputs = frame->inputs;
     session->last_outputs = (wn_tensors){0};
     wn_status failure = run_on_npu(session, batch);
-    if (!failure) {
-        session->last_outputs = frame->outputs;
-        return WN_OK;
-    }
+    if (!failure)
+        return finish_run(session, frame->outputs);
     WN_TRY(wn_session_leave_npu(session, failure));
     return run_on_host(session, frame->inputs);
 }
@@ -167,18 +178,18 @@ wn_status wn_session_repeat(wavenn_session *session, wn_tensors *out_outputs) {
         WN_TRY(run_on_npu(session, &session->single));
     } else {
         WN_TRY(wn_host_run(session->host));
-        session->last_outputs = wn_host_outputs(session->host);
         session->ledger.runs++;
     }
+    WN_TRY(finish_run(session, wn_session_body_outputs(session)));
     *out_outputs = session->last_outputs;
     return WN_OK;
 }
 
-static wn_status keep_frame(wavenn_session *session, const wn_frame *frame) {
+static wn_status keep_run(wavenn_session *session, wn_tensors inputs, wn_tensors outputs) {
     session->last_inputs = session->last_outputs = (wn_tensors){0};
     wn_arena_release(&session->kept);
-    WN_TRY(wn_tensors_copy(&session->kept, frame->inputs, &session->last_inputs));
-    return wn_tensors_copy(&session->kept, frame->outputs, &session->last_outputs);
+    WN_TRY(wn_tensors_copy(&session->kept, inputs, &session->last_inputs));
+    return wn_tensors_copy(&session->kept, outputs, &session->last_outputs);
 }
 
 /* Succeeds with no outputs if it fell back. */
@@ -196,9 +207,13 @@ static wn_status run_batch_on_npu(wavenn_session *session, wn_arena *arena,
     wn_status failure = run_on_npu(session, &batch);
     if (failure)
         return wn_session_leave_npu(session, failure);
-    for (size_t i = 0; i < count; i++)
-        WN_TRY(wn_tensors_copy(arena, batch.frames[i].outputs, &out_outputs[i]));
-    return keep_frame(session, &batch.frames[count - 1]);
+    for (size_t i = 0; i < count; i++) {
+        wn_status status = finish_run(session, batch.frames[i].outputs);
+        wn_tensors outputs = session->last_outputs;
+        session->last_outputs = (wn_tensors){0}; /* They may go with the batch. */
+        WN_TRY(status ? status : wn_tensors_copy(arena, outputs, &out_outputs[i]));
+    }
+    return keep_run(session, batch.frames[count - 1].inputs, out_outputs[count - 1]);
 }
 
 wn_status wn_session_run_batch(wavenn_session *session, wn_arena *arena, const wn_tensors *inputs,

@@ -20,7 +20,7 @@ wn_status wn_session_open_graph(wn_arena *owner, const wn_graph *graph, const ch
 
 /* What the session computes, with the model's attachments. A package's graph is specialised and
  * prepared, and a bare model's is as imported, but the elements of its weights may be gone. NULL
- * when ONNX Runtime runs the model. */
+ * when ONNX Runtime runs the model. A run gives the outputs of its wn_graph_end (graph/tail.h). */
 const wn_graph *wn_session_graph(const wavenn_session *session);
 
 /* NULL for a bare model. */

@@ -24,6 +24,7 @@ struct wavenn_session {
     bool on_npu, finished, must_stay;
     wn_admission npu;
     wn_batch single;
+    wn_tail_runner *npu_tail;
     wn_host *host;
     wn_ort *ort;
 
@@ -53,6 +54,9 @@ wn_status wn_session_accept(wavenn_session *session, wn_tensors ports, const wn_
 /* Runs a batch of one whose inputs are in place: on the NPU, and in hybrid mode again on the host
  * if that fails. It sets the last inputs and outputs. */
 wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch);
+
+/* What the last run's body gave, which is all of a model that has no tail; not after a batch. */
+wn_tensors wn_session_body_outputs(const wavenn_session *session);
 
 /* Completes the last inputs and outputs with the states that a worker kept. */
 void wn_session_fetch(wavenn_session *session);

@@ -55,12 +55,13 @@ wn_status wn_outputs_agree(wn_tensors actual, const wn_known_run *known, double 
     return WN_OK;
 }
 
-wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx) {
+wn_status wn_ort_model(wn_arena *arena, const wn_package *package, bool with_tail,
+                       wn_bytes *out_onnx) {
     WN_SCRATCH(scratch);
     wn_unquantised before;
     if (!package->source_path)
         return wn_fail(WAVENN_UNSUPPORTED, "the package is stripped of its source");
-    if (!wn_graph_streams(package->model.graph))
+    if (!wn_graph_streams(package->model.graph) && (with_tail || !package->model.graph->tail))
         return wn_file_read(arena, package->source_path, WN_LARGEST_PACKAGE_FILE, out_onnx);
     WN_TRY(wn_package_unquantised(&scratch, package, &before));
     return wn_onnx_encode(arena, before.graph, out_onnx);

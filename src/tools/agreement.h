@@ -23,8 +23,10 @@ wn_status wn_outputs_agree(wn_tensors actual, const wn_known_run *known, double 
 void wn_outputs_compare(wn_tensors actual, wn_tensors expected, wn_comparison *totals,
                         wn_comparison *all);
 
-/* What ONNX Runtime gets for a package: the model as it was exported, or its streaming form. */
-wn_status wn_ort_model(wn_arena *arena, const wn_package *package, wn_bytes *out_onnx);
+/* What ONNX Runtime gets for a package: the model as it was exported, its streaming form, or unless
+ * `with_tail` its body. */
+wn_status wn_ort_model(wn_arena *arena, const wn_package *package, bool with_tail,
+                       wn_bytes *out_onnx);
 
 /* Like wn_ort_open, but where ONNX Runtime is not installed it fails with WAVENN_UNSUPPORTED. */
 wn_status wn_ort_from_bytes(wn_arena *owner, wn_bytes onnx, int threads, wn_ort **out_ort);

@@ -26,7 +26,7 @@ typedef struct {
     const wn_graph *graph; /* the session's, with all its weights */
     wn_ort *peer;
     wn_tensors inputs, peer_inputs;
-    wn_tensors readback;        /* where a caller would copy the outputs to */
+    wn_tensors readback[WN_SIDES]; /* where a caller would copy the outputs to */
     wn_tensors first[WN_SIDES]; /* each side's first outputs, which every later run must repeat */
 } job;
 
@@ -60,13 +60,20 @@ static wn_status check_iteration(const job *work, int side, wn_tensors outputs) 
     return WN_OK;
 }
 
+static bool same_sizes(wn_tensors a, wn_tensors b) {
+    for (size_t i = 0; i < a.count; i++)
+        if (wn_tensor_bytes(&a.items[i]) != wn_tensor_bytes(&b.items[i]))
+            return false;
+    return true;
+}
+
 static wn_status time_run(job *work, int side, bool with_copies, double *out_wall,
                           double *out_thread) {
     wn_tensors outputs;
     double thread = wn_clock_thread(), wall = wn_clock_wall();
     WN_TRY((side == WN_OURS ? run_ours : run_peer)(work, with_copies, &outputs));
-    if (with_copies)
-        wn_tensors_assign(work->readback, outputs.items);
+    if (with_copies && same_sizes(work->readback[side], outputs))
+        wn_tensors_assign(work->readback[side], outputs.items);
     *out_wall = wn_clock_wall() - wall;
     *out_thread = wn_clock_thread() - thread;
     return check_iteration(work, side, outputs);
@@ -122,6 +129,7 @@ static wn_status run_first(job *work, json_t *result) {
     WN_TRY(wn_host_load(oracle, work->inputs));
     WN_TRY(wn_host_run(oracle));
     wn_known_run known = {wn_host_graph(oracle), work->inputs, wn_host_outputs(oracle)};
+    outputs = wn_session_body_outputs(session);
     if (session->on_npu)
         wn_outputs_compare(outputs, known.outputs, NULL, &found);
     else
@@ -130,25 +138,23 @@ static wn_status run_first(job *work, json_t *result) {
     return wn_json_set(result, "oracle_difference", wn_json_number(found.worst_error));
 }
 
-static wn_status peer_model(job *work, wn_bytes *out_onnx) {
+static wn_status peer_model(job *work, bool with_tail, wn_bytes *out_onnx) {
     const wavenn_session *session = work->session;
-    return session->package.path ? wn_ort_model(work->arena, &session->package, out_onnx)
+    return session->package.path ? wn_ort_model(work->arena, &session->package, with_tail, out_onnx)
                                  : wn_model_as_onnx(work->arena, session->path, out_onnx);
 }
 
 static wn_status start_peer(job *work) {
     wn_bytes onnx;
     wn_ort *peer;
-    WN_TRY(peer_model(work, &onnx));
+    WN_TRY(peer_model(work, true, &onnx));
     WN_TRY(wn_ort_from_bytes(work->arena, onnx, WN_MAX(work->session->options.threads, 1), &peer));
     wn_tensors outputs;
     WN_TRY(wn_tensors_copy(work->arena, work->inputs, &work->peer_inputs));
     WN_TRY(wn_ort_bind(peer, work->peer_inputs));
     WN_TRY(wn_ort_run(peer, &outputs));
     WN_TRY(wn_tensors_copy(work->arena, outputs, &work->first[WN_PEER]));
-    for (size_t i = 0; i < outputs.count; i++)
-        if (wn_tensor_bytes(&outputs.items[i]) != wn_tensor_bytes(&work->readback.items[i]))
-            return wn_fail(WAVENN_UNSUPPORTED, "its '%s' has another size", outputs.items[i].name);
+    WN_TRY(wn_tensors_alloc(work->arena, outputs, &work->readback[WN_PEER]));
     work->peer = peer;
     return WN_OK;
 }
@@ -171,7 +177,7 @@ static wn_status record_peer(const job *work, json_t *result) {
 }
 
 static wn_status time_here(job *work, size_t *pairs, json_t *result) {
-    WN_TRY(wn_tensors_alloc(work->arena, work->first[WN_OURS], &work->readback));
+    WN_TRY(wn_tensors_alloc(work->arena, work->first[WN_OURS], &work->readback[WN_OURS]));
     WN_TRY(do_without_peer(work, start_peer(work)));
     WN_TRY(record_peer(work, result));
     wn_series series;
@@ -189,7 +195,7 @@ static wn_status time_here(job *work, size_t *pairs, json_t *result) {
 
 static wn_status time_there(job *work, size_t *pairs, json_t *result) {
     wn_bytes onnx = {0};
-    WN_TRY(do_without_peer(work, peer_model(work, &onnx)));
+    WN_TRY(do_without_peer(work, peer_model(work, false, &onnx)));
     *pairs = WN_MAX(*pairs, WN_BENCH_LEAST_PAIRS);
     return wn_bench_remote(work->session, onnx, *pairs, result);
 }

@@ -84,8 +84,8 @@ wn_status wn_bench_remote(wavenn_session *session, wn_bytes onnx, size_t pairs, 
                             .pairs = pairs};
     WN_TRY(wn_batch_create(&scratch, session->npu.pipeline, 1, &fresh));
     WN_TRY(list_networks(&scratch, session, &fresh, &bench));
-    WN_TRY(wn_tensors_alloc(&scratch, session->last_outputs, &bench.outputs));
-    if (session->ledger.cpu_sessions)
+    WN_TRY(wn_tensors_alloc(&scratch, wn_session_body_outputs(session), &bench.outputs));
+    if (session->ledger.cpu_sessions || session->graph->tail)
         wn_notice(session->options.reporter,
                   "only the NPU's partitions are timed; for the whole model, run `wavenn bench "
                   "--device local` on the board");
@@ -94,7 +94,7 @@ wn_status wn_bench_remote(wavenn_session *session, wn_bytes onnx, size_t pairs, 
 
     wn_comparison between = {.worst_error = timings.peer ? 0 : NAN};
     if (timings.peer)
-        wn_outputs_compare(session->last_outputs, bench.outputs, NULL, &between);
+        wn_outputs_compare(wn_session_body_outputs(session), bench.outputs, NULL, &between);
     const char *version = timings.peer_library ? strstr(timings.peer_library, ".so.") : NULL;
     WN_TRY(wn_json_set(result, "peer_difference", wn_json_number(between.worst_error)));
     WN_TRY(wn_json_set(result, "peer_version", wn_json_text(version ? version + 4 : NULL)));

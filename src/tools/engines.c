@@ -71,7 +71,7 @@ static wn_status compare_peer(const wn_engines_subject *subject, json_t *entry, 
     WN_SCRATCH(scratch);
     wn_host_options engine = {subject->trial->unquantised.graph, .specialised = true};
     wn_bytes onnx;
-    WN_TRY(wn_ort_model(&scratch, subject->trial->package, &onnx));
+    WN_TRY(wn_ort_model(&scratch, subject->trial->package, false, &onnx));
     WN_TRY(wn_ort_from_bytes(&scratch, onnx, 1, &engine.ort));
     WN_TRY(wn_json_set(entry, "version", json_string(wn_ort_version(engine.ort))));
     return compare_host(subject, engine, subject->trial->originals, entry, miss);

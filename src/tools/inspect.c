@@ -10,6 +10,7 @@
 #include "compiler/passes/specialise.h"
 #include "compiler/ports.h"
 #include "device/nbg.h"
+#include "graph/tail.h"
 #include "import/model.h"
 
 /* Tells each of the report's nodes what it reads, what it gives and what it costs. */
@@ -62,9 +63,10 @@ static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_t
 }
 
 static wn_status add_ports(const wn_graph *graph, json_t *summary) {
+    const wn_graph *end = wn_graph_end(graph);
     return wn_fields_add(
         summary, json_pack("{so so}", "inputs", wn_ports_json(graph->inputs, graph->input_count),
-                           "outputs", wn_ports_json(graph->outputs, graph->output_count)));
+                           "outputs", wn_ports_json(end->outputs, end->output_count)));
 }
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "session/sequence.h"
 #include "session/session.h"
 #include "session/slab.h"
+#include "session/tail.h"
 #include "tools/agreement.h"
 
 /* A stream is held against its source over this many runs, so that their joints count. */
@@ -81,9 +82,33 @@ static wn_status run(wn_arena *arena, const wn_graph *graph, bool as_stream, wn_
     WN_SCRATCH(scratch);
     wavenn_session *session;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
-    WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &on_cpu, &session));
+    wn_graph body = *graph;
+    body.tail = NULL;
+    WN_TRY(wn_session_open_graph(&scratch, &body, NULL, &on_cpu, &session));
     return as_stream ? wn_sequence_run_whole(arena, graph, session, inputs, NULL, NULL, out_outputs)
                      : wn_session_run_batch(session, arena, &inputs, 1, out_outputs);
+}
+
+/* The least difference may change what a tail selects, so both get the same outputs of a body. */
+static wn_status compare_tails(const wn_graph *source, const wn_graph *stored, wn_tensors given) {
+    WN_SCRATCH(scratch);
+    wn_tail_runner *theirs, *ours;
+    wn_tensors expected, actual;
+    if (!source->tail && !stored->tail)
+        return WN_OK;
+    if (!wn_same_ports(source, stored))
+        return wn_fail(WAVENN_GATE_FAILED, "its tail begins elsewhere");
+    WN_TRY(wn_tail_runner_create(&scratch, source, false, &theirs));
+    WN_TRY(wn_tail_runner_create(&scratch, stored, false, &ours));
+    WN_TRY(wn_tail_run(theirs, given, &expected));
+    WN_TRY(wn_tail_run(ours, given, &actual));
+    for (size_t i = 0; i < expected.count; i++) {
+        const wn_tensor *found = wn_tensors_find(actual, expected.items[i].name);
+        if (!found || !wn_tensor_same_bytes(found, &expected.items[i]))
+            return wn_fail(WAVENN_GATE_FAILED, "its tail gives another '%s'",
+                           expected.items[i].name);
+    }
+    return WN_OK;
 }
 
 static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *total) {
@@ -99,6 +124,7 @@ static wn_status compare(const wn_trial *trial, bool is_long, wn_comparison *tot
     WN_TRY(source_inputs(&scratch, source, stored, trial->sets.items[0], &inputs));
     WN_TRY(run(&scratch, source, false, inputs, &expected));
     WN_TRY(run(&scratch, stored, as_stream, inputs, &actual));
+    WN_TRY(compare_tails(source, stored, expected));
 
     /* A stream gives only the outputs that are sequences. */
     size_t count = 0;

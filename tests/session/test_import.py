@@ -144,8 +144,8 @@ def test_a_damaged_manifest_is_named(run, imported):
     assert "manifest.json" in run(imported, code=1).stderr
     path.write_text(text.replace('"wave"', '"a311d"'))
     assert "changed after it was sealed" in run(imported, code=12).stderr
-    path.write_text(json.dumps({**json.loads(text), "version": 3}))
-    assert "format version 3" in run(imported, code=1).stderr
+    path.write_text(json.dumps({**json.loads(text), "version": 4}))
+    assert "format version 4" in run(imported, code=1).stderr
     path.unlink()
     assert "not a package" in run(imported, code=1).stderr
 

@@ -114,15 +114,15 @@ def test_a_full_disk_keeps_the_old_output(wavenn, model, inputs, tmp_path):
 
 
 def test_what_we_lack_goes_to_onnx_runtime_in_hybrid_mode_only(run, tmp_path):
-    nodes = [helper.make_node("NonZero", ["x"], ["y"], "where")]
-    outputs = {"y": (TensorProto.INT64, [4, None])}
+    nodes = [helper.make_node("Unique", ["x"], ["y"], "distinct")]
+    outputs = {"y": (TensorProto.FLOAT, [None])}
     model = samples.save(tmp_path / "lacking.onnx", nodes, {"x": samples.SHAPE}, outputs)
     done = run(model)
-    np.testing.assert_array_equal(done.outputs["y"], np.nonzero(samples.sample()))
+    np.testing.assert_array_equal(done.outputs["y"], np.unique(samples.sample()))
     assert done.evidence["provider"] == "onnxruntime"
-    assert "NonZero" in done.evidence["fallback_reason"]
-    assert "NonZero" in done.stderr and "ONNX Runtime" in done.stderr
-    assert "NonZero" in run(model, "--mode", "cpu", code=1).stderr
+    assert "Unique" in done.evidence["fallback_reason"]
+    assert "Unique" in done.stderr and "ONNX Runtime" in done.stderr
+    assert "Unique" in run(model, "--mode", "cpu", code=1).stderr
 
 
 def test_bench_times_both_sides(wavenn, tmp_path):

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graph/infer.h"
+#include "graph/tail.h"
 #include "package/seal.h"
 
 /* A source node that runs in several places is shown in the last of these. */
@@ -54,6 +55,13 @@ static void count_placements(const tally *counts, const wn_program *program) {
         for (size_t i = 0; at->reason && i < at->node->origin_count; i++)
             if (counts->entries[at->node->origins[i]].where == NOWHERE)
                 counts->entries[at->node->origins[i]] = (entry){CPU, at->reason};
+}
+
+static void count_tail(const tally *counts, const wn_graph *part) {
+    WN_EACH_NODE (node, part)
+        for (size_t i = 0; i < node->origin_count; i++)
+            if (counts->entries[node->origins[i]].where == NOWHERE)
+                counts->entries[node->origins[i]] = (entry){CPU, "it is in the model's tail"};
 }
 
 const wn_node *wn_operation_node(const wn_partition *partition, const wn_compiled *compiled,
@@ -211,6 +219,10 @@ wn_status wn_program_report(wn_arena *arena, const wn_program *program, const wn
     tally counts = {graph};
     WN_NEW(&scratch, counts.entries, graph->source_count);
     count_placements(&counts, program);
+    if (program->source->tail) {
+        count_tail(&counts, program->source->tail->decoding);
+        count_tail(&counts, program->source->tail->selection);
+    }
     json_t *schedules, *nodes;
     WN_NEED(schedules = wn_json_own(&scratch, json_array()));
     WN_NEED(nodes = wn_json_own(&scratch, json_array()));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/passes/fold.h"
+#include "compiler/passes/tail.h"
 #include "graph/build.h"
 #include "graph/deciding.h"
 #include "graph/infer.h"
@@ -198,12 +199,13 @@ static wn_status copy_outputs(frame self, const wn_graph *source) {
     return WN_OK;
 }
 
-wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bindings,
-                        wn_graph **out_graph) {
+static wn_status specialise(wn_arena *owner, const wn_graph *source, wn_tensors bindings,
+                            wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_graph *graph;
     WN_TRY(wn_graph_create(owner, &graph));
     graph->serial = source->serial;
+    graph->tail = source->tail;
     for (size_t i = 0; i < source->source_count; i++)
         WN_APPEND(&graph->arena, graph->sources, graph->source_count, source->sources[i]);
     for (size_t i = 0; i < source->attachments.count; i++)
@@ -223,4 +225,13 @@ wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bind
     WN_TRY(copy_outputs(self, source));
     *out_graph = graph;
     return wn_graph_tidy(graph);
+}
+
+wn_status wn_specialise(wn_arena *owner, const wn_graph *source, wn_tensors bindings,
+                        wn_graph **out_graph) {
+    const wn_graph *front;
+    wn_graph *selection;
+    WN_TRY(wn_tail_detach(owner, source, &front, &selection));
+    WN_TRY(specialise(owner, front, bindings, out_graph));
+    return selection ? wn_tail_attach(*out_graph, selection) : WN_OK;
 }

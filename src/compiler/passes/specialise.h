@@ -6,7 +6,7 @@
 
 /* Infers every shape, folds constants and shape arithmetic, and inlines each If. The result shares
  * constants with `source`, which must outlive it. A DequantizeLinear of constants stays, as it says
- * how the weights are quantised.
+ * how the weights are quantised. Of a model with a tail (graph/tail.h), the result is the body.
  *
  * `bindings` give inputs their shapes, by name; an input with a fixed shape needs none. A binding's
  * data is read only for an input that decides a shape or a branch. That input stays in the graph's

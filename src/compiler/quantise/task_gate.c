@@ -3,6 +3,7 @@
 #include "compiler/quantise/labels.h"
 #include "session/gate.h"
 #include "session/groups.h"
+#include "session/tail.h"
 #include "tasks/vad/contract.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ struct wn_task_gate {
     output *outputs;
     size_t output_count, runs;
     wn_tally tally;
+    wn_tail_runner *actual_tail, *expected_tail; /* for a task that counts answers */
 };
 
 wn_status wn_task_limits_check(wn_task_limits limits) {
@@ -48,6 +50,10 @@ wn_status wn_task_gate_create(wn_arena *arena, const wn_task *task, const wn_gra
     gate->task.source = source;
     if (task)
         WN_TRY(recognise(source, &gate->task));
+    if (gate->task.kind && gate->task.kind->agree) {
+        WN_TRY(wn_tail_runner_create(arena, source, false, &gate->actual_tail));
+        WN_TRY(wn_tail_runner_create(arena, source, false, &gate->expected_tail));
+    }
     WN_NEW(arena, gate->outputs, source->output_count);
     for (size_t i = 0; i < source->output_count; i++) {
         wn_channels channels;
@@ -77,6 +83,17 @@ static bool judges_whole_outputs(const wn_task_gate *gate) {
     return gate->limits.min_snr && gate->limits.min_snr < WN_RUIN_DB;
 }
 
+/* Only a detector's answers may differ in number. */
+static wn_status add_answers(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
+    const wn_task_kind *kind = gate->task.kind;
+    WN_TRY(wn_tail_run(gate->actual_tail, actual, &actual));
+    WN_TRY(wn_tail_run(gate->expected_tail, expected, &expected));
+    for (size_t i = 0; kind != &wn_task_detect && i < actual.count; i++)
+        if (!wn_shape_equal(&actual.items[i].shape, &expected.items[i].shape))
+            return WN_OK;
+    return kind->agree(&gate->task, actual, expected, &gate->tally);
+}
+
 wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
     gate->runs++;
     for (size_t i = 0; i < gate->output_count; i++) {
@@ -91,7 +108,7 @@ wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors exp
         wn_comparison_merge(&own->whole, &found);
     }
     const wn_task_kind *kind = gate->task.kind;
-    return kind && kind->agree ? kind->agree(&gate->task, actual, expected, &gate->tally) : WN_OK;
+    return kind && kind->agree ? add_answers(gate, actual, expected) : WN_OK;
 }
 
 wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected) {

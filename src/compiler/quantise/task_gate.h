@@ -33,7 +33,8 @@ wn_status wn_task_gate_create(wn_arena *arena, const wn_task *task, const wn_gra
 /* Forgets all runs. That is far cheaper than a new gate. */
 void wn_task_gate_clear(wn_task_gate *gate);
 
-/* Adds one run: the model's real outputs and the source's, in the graph's order. */
+/* Adds one run: the model's real outputs and the source's, in the graph's order. Of a model with
+ * a tail they are the body's, and the task sees what the tail makes of them. */
 wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors expected);
 
 /* For a source that came quantised, and so is one rounding among many. `rounded` is what it gives

@@ -5,6 +5,7 @@
 
 #include "graph/deciding.h"
 #include "graph/stream_layout.h"
+#include "graph/tail.h"
 #include "signal/audio_class.h"
 #include "signal/mel.h"
 
@@ -103,6 +104,7 @@ static wn_status find_samples(const wn_graph *graph, int rate, wn_vad_contract *
 
 wn_status wn_vad_contract_of(const wn_graph *graph, const wn_task *task, int rate,
                              wn_vad_contract *out_contract) {
+    WN_TRY(wn_refuse_tail(graph, "a voice detector"));
     if (!graph->input_count)
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "the model has no input for audio");
     const wn_value *input = graph->inputs[0];

@@ -1,0 +1,41 @@
+#include "graph/tail.h"
+
+#include "graph/deciding.h"
+
+const wn_graph *wn_graph_end(const wn_graph *graph) {
+    return graph->tail ? graph->tail->selection : graph;
+}
+
+static bool selects(const wn_node *node) {
+    for (int taken = 0; node->op == WN_OP_If && taken < 2; taken++)
+        WN_EACH_NODE (inner, wn_branch_of(node, taken))
+            if (selects(inner))
+                return true;
+    return wn_op_info(node->op)->family == WN_FAMILY_SELECTION;
+}
+
+wn_status wn_mark_selected(wn_arena *arena, const wn_graph *source, bool **out_flags) {
+    WN_SCRATCH(scratch);
+    bool *varies;
+    WN_NEW(&scratch, varies, source->value_count);
+    WN_NEW(arena, *out_flags, source->value_count);
+    for (size_t i = 0; i < source->input_count; i++)
+        varies[source->inputs[i]->id] = true;
+    WN_EACH_NODE (node, source) {
+        bool is_selected =
+            wn_any_input(node, *out_flags) || (wn_any_input(node, varies) && selects(node));
+        wn_flag_outputs(node, *out_flags, is_selected);
+        wn_flag_outputs(node, varies,
+                        wn_any_input(node, varies) && node->op != WN_OP_Shape &&
+                            node->op != WN_OP_Size);
+    }
+    return WN_OK;
+}
+
+wn_status wn_refuse_tail(const wn_graph *graph, const char *subject) {
+    if (!graph->tail)
+        return WN_OK;
+    return wn_fail(WAVENN_UNSUPPORTED,
+                   "%s cannot end in NonMaxSuppression, NonZero or Compress; --cut ends it sooner",
+                   subject);
+}
