@@ -11,6 +11,9 @@ target_link_libraries(wavenn_runtime_needs INTERFACE
 if(NOT WAVENN_RUNTIME_ONLY)
   pkg_check_modules(FOR_REST REQUIRED IMPORTED_TARGET
     libarchive libexif sndfile soxr stb yaml-0.1 zlib)
+  # FlatBuffers is C++, and its headers are all that is used of it.
+  enable_language(CXX)
+  find_path(FLATBUFFERS_FOLDER flatbuffers/verifier.h REQUIRED)
   add_library(wavenn_needs INTERFACE)
   target_link_libraries(wavenn_needs INTERFACE PkgConfig::FOR_REST wavenn_runtime_needs)
 endif()

@@ -8,6 +8,7 @@
 #include "import/dfn/dfn.h"
 #include "import/limits.h"
 #include "import/nemo/nemo.h"
+#include "import/tflite/tflite.h"
 
 enum { TAR_MAGIC_AT = 257 };
 
@@ -35,6 +36,14 @@ static wn_status decode_nemo(wn_arena *owner, const model_file *file, wn_graph *
     return wn_nemo_decode(owner, file->members, out_graph);
 }
 
+static bool is_tflite(const model_file *file) {
+    return wn_is_tflite(file->bytes);
+}
+
+static wn_status decode_tflite(wn_arena *owner, const model_file *file, wn_graph **out_graph) {
+    return wn_tflite_decode(owner, file->bytes, out_graph);
+}
+
 /* It has no mark of its own, and so comes last. */
 static bool may_be_onnx(const model_file *file) {
     return !file->is_archive;
@@ -50,6 +59,7 @@ static const struct {
     wn_status (*decode)(wn_arena *owner, const model_file *file, wn_graph **out_graph);
 } importers[] = {{"DeepFilterNet's archive", is_dfn, decode_dfn},
                  {"a .nemo checkpoint", is_nemo, decode_nemo},
+                 {"a TensorFlow Lite file", is_tflite, decode_tflite},
                  {"an ONNX file", may_be_onnx, decode_onnx}};
 
 static const char *name_at(size_t index) {
@@ -65,7 +75,7 @@ static bool starts_as_archive(wn_bytes file) {
 
 static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
-    file.is_archive = starts_as_archive(file.bytes);
+    file.is_archive = !is_tflite(&file) && starts_as_archive(file.bytes);
     if (file.is_archive)
         WN_TRY(wn_archive_unpack(&scratch, file.bytes, WN_MAX_MODEL_BYTES, &file.members));
     for (size_t i = 0; i < WN_COUNT(importers); i++)

@@ -16,7 +16,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "compiler/import.h"
-#include "import/nemo/yaml.h"
+#include "import/yaml.h"
 #include "media/npz.h"
 #include "session/faults.h"
 #include "session/sample.h"

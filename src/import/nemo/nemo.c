@@ -5,7 +5,7 @@
 
 #include "import/nemo/parts.h"
 #include "import/nemo/torch.h"
-#include "import/nemo/yaml.h"
+#include "import/yaml.h"
 
 #define LARGEST_CONFIGURATION ((size_t)1 << 20)
 

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "import/metadata.h"
 #include "import/onnx/nodes.h"
 #include "import/onnx/onnx.h"
+#include "import/yaml.h"
 
 static wn_status read_attachments(wn_scope *scope, const Onnx__GraphProto *message) {
     wn_graph *graph = scope->graph;
@@ -19,6 +21,23 @@ static wn_status read_attachments(wn_scope *scope, const Onnx__GraphProto *messa
         WN_APPEND(&graph->arena, graph->attachments.items, graph->attachments.count, tensor);
     }
     return WN_OK;
+}
+
+static wn_status read_notes(wn_arena *arena, const Onnx__ModelProto *model, wn_graph *graph) {
+    enum { LONGEST_NOTE = 1 << 20 };
+    json_t *fields;
+    WN_NEED(fields = wn_json_own(arena, json_object()));
+    for (size_t i = 0; i < model->n_metadata_props; i++) {
+        const char *key = wn_field_text(model->metadata_props[i]->key);
+        const char *text = wn_field_text(model->metadata_props[i]->value);
+        wn_bytes note = {(const uint8_t *)text, strlen(text)};
+        json_t *value = NULL;
+        if (wn_is_yolo_note(key) && !json_object_get(fields, key) && note.size <= LONGEST_NOTE)
+            WN_TRY(wn_dismiss(wn_yaml_decode(arena, note, &value)));
+        if (value)
+            WN_TRY(wn_json_set(fields, key, json_incref(value)));
+    }
+    return wn_attach_yolo_notes(graph, fields);
 }
 
 static wn_status read_input(wn_scope *scope, const char *name, const Onnx__TypeProto *type) {
@@ -80,6 +99,7 @@ wn_status wn_onnx_consume(wn_arena *owner, wn_bytes onnx, const wn_arena *spent,
     WN_TRY(wn_onnx_reader_start(&reader));
     WN_TRY(wn_onnx_opset(model->opset_import, model->n_opset_import, &scope.opset));
     WN_TRY(read_attachments(&scope, model->graph));
+    WN_TRY(read_notes(&scratch, model, graph));
     WN_TRY(wn_onnx_bind_initializers(&scope, model->graph));
     WN_TRY(read_inputs(&reader, &scope, model->graph));
     WN_TRY(wn_onnx_read_body(&reader, &scope, model->graph));

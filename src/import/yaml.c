@@ -1,5 +1,5 @@
 /* libyaml's events into Jansson's values. */
-#include "import/nemo/yaml.h"
+#include "import/yaml.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -56,8 +56,11 @@ static wn_status read_items(reader *r, int depth, json_t *container) {
             continue;
         }
         WN_TRY(read_value(r, depth + 1, &value));
-        if (json_is_string(first))
-            WN_TRY(wn_json_set(container, json_string_value(first), json_incref(value)));
+        const char *key = json_string_value(first);
+        if (json_is_integer(first))
+            WN_NEED(key = wn_arena_printf(r->arena, "%lld", (long long)json_integer_value(first)));
+        if (key)
+            WN_TRY(wn_json_set(container, key, json_incref(value)));
     }
 }
 

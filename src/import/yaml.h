@@ -1,6 +1,6 @@
 /* Configuration files in YAML, as JSON values. */
-#ifndef WN_IMPORT_NEMO_YAML_H
-#define WN_IMPORT_NEMO_YAML_H
+#ifndef WN_IMPORT_YAML_H
+#define WN_IMPORT_YAML_H
 
 #include "base/bytes.h"
 #include "base/json.h"

@@ -1,0 +1,271 @@
+/* The walk over a file's first graph. */
+#include "import/tflite/tflite.h"
+
+#include <string.h>
+
+#include "import/limits.h"
+#include "import/tflite/notes.h"
+#include "import/tflite/operators.h"
+
+enum { VERSION, CODES, GRAPHS, BUFFERS = 4, METADATA = 6 };
+enum { TENSORS, INPUTS, OUTPUTS, OPERATORS };
+enum { CODE, OPERANDS, RESULTS, OPTIONS = 4, CUSTOM_OPTIONS };
+enum { TENSOR_NAME = 3 };
+enum { MARK_AT = 4, KNOWN_VERSION = 3, LONGEST_NODE_NAME = 200 };
+enum { MOST_VALUES = 10 * WN_MAX_MODEL_NODES };
+
+typedef struct {
+    wn_lite_job job; /* its first fields serve all operators */
+    wn_flat_list codes, tables;
+    wn_lite_tensor **tensors; /* each is read when it is first met */
+    const char **offences;
+    size_t offence_count;
+} reader;
+
+bool wn_is_tflite(wn_bytes file) {
+    static const char mark[4] = "TFL3";
+    return file.size >= MARK_AT + sizeof mark &&
+           memcmp(file.data + MARK_AT, mark, sizeof mark) == 0;
+}
+
+static wn_status read_tensor(reader *self, size_t index, wn_lite_tensor *tensor) {
+    wn_lite_store *store = self->job.store;
+    wn_flat table = wn_flat_table_at(self->tables, index);
+    const char *name = wn_flat_text(table, TENSOR_NAME);
+    WN_TRY(wn_name_check(name));
+    if (!name[0] || wn_name_is_made_up(name))
+        name = wn_arena_printf(store->arena, "tensor_%zu", index);
+    tensor->name = wn_lite_claim(&self->job, name);
+    return wn_context(wn_lite_tensor_read(store, table, tensor), "tensor '%s'", tensor->name);
+}
+
+/* An optional operand that is left out has the index -1, and is NULL. */
+static wn_status tensor_at(reader *self, wn_flat_list list, size_t place,
+                           wn_lite_tensor **out_tensor) {
+    int64_t index = wn_flat_int_at(list, place, sizeof(int32_t));
+    *out_tensor = NULL;
+    if (index == -1)
+        return WN_OK;
+    if (index < 0 || (size_t)index >= self->tables.count)
+        return wn_fail(WAVENN_INVALID, "the file has no tensor %lld", (long long)index);
+    wn_lite_tensor **known = &self->tensors[index];
+    bool is_new = !*known;
+    if (is_new)
+        WN_NEW(self->job.store->arena, *known, 1);
+    *out_tensor = *known;
+    return is_new ? read_tensor(self, (size_t)index, *known) : WN_OK;
+}
+
+/* All are read, whichever fails. */
+static wn_status tensors_at(reader *self, wn_flat table, int slot, wn_lite_tensor ***out_tensors,
+                            size_t *out_count) {
+    wn_flat_list list = wn_flat_numbers(table, slot, sizeof(int32_t));
+    wn_status status = WN_OK;
+    if (list.count > WN_MAX_OPERANDS)
+        return wn_fail(WAVENN_INVALID, "it has more than %d inputs or outputs", WN_MAX_OPERANDS);
+    WN_TRY(wn_lite_spend(self->job.store, list.count * sizeof(wn_node)));
+    WN_NEW(self->job.store->arena, *out_tensors, list.count);
+    for (*out_count = 0; *out_count < list.count; ++*out_count)
+        status =
+            wn_first_failure(status, tensor_at(self, list, *out_count, *out_tensors + *out_count));
+    return status;
+}
+
+static bool is_defined(const wn_lite_tensor *tensor) {
+    return tensor->data || tensor->stored[false];
+}
+
+static wn_status check_operands(const wn_lite_job *job, const wn_lite_operator *row) {
+    for (size_t i = 0; i < WN_MAX(job->input_count, row->least_inputs); i++) {
+        const wn_lite_tensor *input = wn_lite_input(job, i);
+        if (!input && i < row->least_inputs)
+            return wn_fail(WAVENN_INVALID, "its input %zu is missing", i);
+        if (input && !is_defined(input) && !(input->is_state && row->op == WN_OP_LSTM && i))
+            return wn_fail(input->is_state ? WAVENN_UNSUPPORTED : WAVENN_INVALID,
+                           "nothing before it writes its input '%s'", input->name);
+        if (input && input->imaginary && (i || row->kind == WN_LITE_COMPUTES))
+            return wn_fail(WAVENN_UNSUPPORTED, "its input '%s' is complex", input->name);
+    }
+    for (size_t i = 0; i < WN_MAX(job->output_count, 1); i++)
+        if (i == job->output_count || !job->outputs[i] || is_defined(job->outputs[i]))
+            return wn_fail(WAVENN_INVALID, "its output %zu is missing, or is written twice", i);
+    return WN_OK;
+}
+
+/* On its own lists of operands, which a translator may change. */
+static wn_status translate_part(wn_lite_job job, const wn_lite_operator *row, bool imaginary) {
+    wn_arena *arena = job.store->arena;
+    WN_NEED(job.inputs = wn_arena_copy(arena, job.inputs, job.input_count * sizeof(void *)));
+    WN_NEED(job.outputs = wn_arena_copy(arena, job.outputs, job.output_count * sizeof(void *)));
+    for (size_t i = 0; imaginary && i < job.output_count; i++)
+        if (!(job.outputs[i] = job.outputs[i]->imaginary))
+            return wn_fail(WAVENN_INVALID, "its input is complex, and its output is not");
+    if (imaginary)
+        job.inputs[0] = job.inputs[0]->imaginary;
+    job.op = row->op;
+    job.moves = row->kind == WN_LITE_MOVES;
+    wn_status status = row->translate(&job), noted = job.graph->failure;
+    job.graph->failure = WN_OK;
+    return wn_first_failure(noted, status);
+}
+
+static wn_status translate(const wn_lite_job *job, const wn_lite_operator *row) {
+    WN_TRY(check_operands(job, row));
+    WN_TRY(translate_part(*job, row, false));
+    if (row->kind == WN_LITE_MOVES && job->inputs[0]->imaginary)
+        WN_TRY(translate_part(*job, row, true));
+    for (size_t i = 0; i < job->output_count; i++) {
+        const wn_lite_tensor *output = job->outputs[i];
+        if (!is_defined(output) || (output->imaginary && !is_defined(output->imaginary)))
+            return wn_fail(WAVENN_UNSUPPORTED, "wavenn cannot give its output '%s'", output->name);
+    }
+    return WN_OK;
+}
+
+/* Operators have no names, so each takes its result's. That of a fused one lists its parts. */
+static wn_status add_source(wn_lite_job *job, const char *op) {
+    wn_graph *graph = job->graph;
+    const char *result = job->output_count && job->outputs[0] ? job->outputs[0]->name : NULL;
+    size_t length = result ? strcspn(result, ";") : 0;
+    job->source = graph->source_count;
+    job->name = length && length <= LONGEST_NODE_NAME
+                    ? wn_arena_printf(&graph->arena, "%.*s", (int)length, result)
+                    : wn_arena_printf(&graph->arena, "operator_%zu", job->source);
+    WN_TRY(wn_lite_spend(job->store, strlen(op)));
+    wn_source source = {job->name, wn_arena_text(&graph->arena, op)};
+    WN_NEED(source.name && source.op);
+    WN_APPEND(&graph->arena, graph->sources, graph->source_count, source);
+    return WN_OK;
+}
+
+static void stand_in(wn_graph *graph, wn_lite_tensor *tensor) {
+    if (tensor && !is_defined(tensor))
+        tensor->stored[false] = wn_graph_value(graph, tensor->name, WAVENN_UNTYPED, (wn_shape){-1});
+    if (tensor)
+        stand_in(graph, tensor->imaginary);
+}
+
+static wn_status tolerate(reader *self, wn_status status) {
+    if (wavenn_error_code(status) != WAVENN_UNSUPPORTED)
+        return status;
+    const char *line = wn_arena_text(self->job.store->arena, wavenn_error_message(status));
+    wavenn_error_free(status);
+    WN_NEED(line);
+    WN_APPEND(self->job.store->arena, self->offences, self->offence_count, line);
+    return WN_OK;
+}
+
+static wn_status read_operator(reader *self, wn_flat table) {
+    wn_lite_job job = self->job;
+    wn_lite_operator row;
+    wn_flat code = wn_flat_table_at(self->codes, (uint32_t)wn_flat_int(table, CODE, 0));
+    wn_flat_list custom = wn_flat_numbers(table, CUSTOM_OPTIONS, 1);
+    job.options = wn_flat_table(table, OPTIONS);
+    job.custom_options = (wn_bytes){custom.items, custom.count};
+    WN_TRY(wn_lite_operator_of(job.store->arena, code, &row));
+    wn_status status = tensors_at(self, table, OPERANDS, &job.inputs, &job.input_count);
+    status =
+        wn_first_failure(status, tensors_at(self, table, RESULTS, &job.outputs, &job.output_count));
+    if (!row.translate && (!status || wavenn_error_code(status) == WAVENN_UNSUPPORTED))
+        status =
+            wn_first_failure(wn_fail(WAVENN_UNSUPPORTED, "wavenn lacks this operator"), status);
+    status = wn_first_failure(add_source(&job, row.name), status);
+    if (!status)
+        status = translate(&job, &row);
+    WN_TRY(
+        tolerate(self, wn_context(status, "node '%s' (%s)", job.name ? job.name : "", row.name)));
+    for (size_t i = 0; i < job.output_count; i++)
+        stand_in(job.graph, job.outputs[i]);
+    if (job.graph->value_count > MOST_VALUES)
+        return wn_fail(WAVENN_INVALID, "written out, it has more than %d values", MOST_VALUES);
+    return WN_OK;
+}
+
+static wn_status check_port(const wn_lite_tensor *port) {
+    if (!port)
+        return wn_fail(WAVENN_INVALID, "a port is missing");
+    return port->imaginary ? wn_fail(WAVENN_UNSUPPORTED, "its port '%s' is complex", port->name)
+                           : WN_OK;
+}
+
+static wn_status read_inputs(reader *self, wn_flat body) {
+    wn_lite_tensor **ports = NULL;
+    size_t count = 0;
+    WN_TRY(tensors_at(self, body, INPUTS, &ports, &count));
+    for (size_t i = 0; i < count; i++) {
+        wn_lite_tensor *port = ports[i];
+        WN_TRY(check_port(port));
+        if (port->stored[false] || port->grid.count > 1)
+            return wn_fail(WAVENN_INVALID, "input '%s' is listed twice, or has several scales",
+                           port->name);
+        if (wn_shape_is_fixed(&port->shape))
+            WN_TRY(wn_context(wn_shape_check(&port->shape), "input '%s'", port->name));
+        port->data = NULL;
+        port->stored[false] = wn_graph_input(self->job.graph, port->name, port->type, port->shape);
+    }
+    return WN_OK;
+}
+
+static wn_status give_output(wn_lite_job job, wn_lite_tensor *port) {
+    if (!is_defined(port))
+        return wn_fail(WAVENN_INVALID, "nothing writes output '%s'", port->name);
+    if (!port->stored[false]) {
+        job.inputs = job.outputs = &port;
+        job.input_count = job.output_count = 1;
+        WN_TRY(add_source(&job, "constant"));
+        wn_lite_give_stored(&job, 0, wn_lite_stored(&job, 0));
+    }
+    wn_value *value = port->stored[false];
+    if (!value || wn_graph_is_output(job.graph, value))
+        return WN_OK;
+    value->type = port->type;
+    value->shape = port->shape;
+    wn_graph_output(job.graph, value);
+    return WN_OK;
+}
+
+static wn_status read_outputs(reader *self, wn_flat body) {
+    wn_lite_tensor **ports = NULL;
+    size_t count = 0;
+    WN_TRY(tensors_at(self, body, OUTPUTS, &ports, &count));
+    if (!count)
+        return wn_fail(WAVENN_INVALID, "it has no output");
+    for (size_t i = 0; i < count; i++) {
+        WN_TRY(check_port(ports[i]));
+        WN_TRY(give_output(self->job, ports[i]));
+    }
+    return WN_OK;
+}
+
+static wn_status read_model(wn_arena *scratch, wn_flat model, wn_graph *graph) {
+    wn_lite_store store = {scratch, wn_flat_tables(model, BUFFERS)};
+    wn_flat body = wn_flat_table_at(wn_flat_tables(model, GRAPHS), 0);
+    wn_flat_list operators = wn_flat_tables(body, OPERATORS);
+    reader self = {{graph, &store}, wn_flat_tables(model, CODES), wn_flat_tables(body, TENSORS)};
+    if (wn_flat_int(model, VERSION, 0) != KNOWN_VERSION)
+        return wn_fail(WAVENN_UNSUPPORTED, "its schema has the version %d, and wavenn knows %d",
+                       wn_flat_int(model, VERSION, 0), KNOWN_VERSION);
+    if (operators.count > WN_MAX_MODEL_NODES)
+        return wn_fail(WAVENN_INVALID, "it has more than %d nodes", WN_MAX_MODEL_NODES);
+    WN_NEED(self.job.names = wn_json_own(scratch, json_object()));
+    WN_NEW(scratch, self.tensors, self.tables.count);
+    WN_TRY(read_inputs(&self, body));
+    for (size_t i = 0; i < operators.count && !model.buffer->is_damaged; i++)
+        WN_TRY(read_operator(&self, wn_flat_table_at(operators, i)));
+    WN_TRY(read_outputs(&self, body));
+    WN_TRY(wn_lite_attach_notes(graph, &store, wn_flat_tables(model, METADATA)));
+    if (self.offence_count)
+        return wn_fail(WAVENN_UNSUPPORTED, "%s", self.offences[0]);
+    return wn_graph_tidy(graph);
+}
+
+wn_status wn_tflite_decode(wn_arena *owner, wn_bytes file, wn_graph **out_graph) {
+    WN_SCRATCH(scratch);
+    wn_flat_buffer buffer = {file};
+    WN_TRY(wn_graph_create(owner, out_graph));
+    wn_status status = read_model(&scratch, wn_flat_root(&buffer), *out_graph);
+    if (!buffer.is_damaged)
+        return status;
+    WN_TRY(wn_dismiss(status));
+    return wn_fail(WAVENN_INVALID, "it is a TensorFlow Lite file that is damaged or cut short");
+}
