@@ -1,18 +1,13 @@
 /* Each recording's label file and outputs, settled before any work is done. */
 #include <string.h>
 
-#include "base/file.h"
+#include "base/path.h"
 #include "vad/vad.h"
 
 static const char *const label_endings[] = {".tsv", ".csv", ".rttm", ".lab", ".txt"};
 
 static char *stem_of(wn_arena *arena, const char *path) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const char *dot = strrchr(name, '.');
-    if (!strcmp(path, "-"))
-        return wn_arena_text(arena, WN_LABELS_STDIN);
-    return wn_arena_printf(arena, "%.*s",
-                           (int)(dot && dot > name ? dot - name : (long)strlen(name)), name);
+    return wn_path_stem(arena, strcmp(path, "-") != 0 ? path : WN_LABELS_STDIN);
 }
 
 /* Gives NULL if there is none. */

@@ -79,9 +79,9 @@ compile exif libexif/*.c libexif/*/*.c
 install -D -t "$prefix/include/libexif" libexif/*.h
 describe libexif exif
 
-install -D -t "$prefix/include/stb" /usr/include/stb/stb_image*.h
-echo '#include <stb/stb_image.h>' >stb.c
-compile stb -I"$prefix/include" -DSTB_IMAGE_IMPLEMENTATION stb.c
+install -D -t "$prefix/include/stb" /usr/include/stb/stb_{easy_font,image*}.h
+printf '#include <stb/%s.h>\n' stb_image stb_image_write >stb.c
+compile stb -I"$prefix/include" -DSTB_IMAGE{,_WRITE}_IMPLEMENTATION stb.c
 describe stb stb "-I$prefix/include/stb"
 
 unpack nettle

@@ -46,8 +46,9 @@ wn_status wn_audio_create(wn_arena *owner, const char *path, wn_audio_info like,
 
 wn_status wn_audio_write(wn_audio_writer *writer, const float *frames, size_t count) {
     size_t samples = count * (size_t)writer->info.channels;
-    return explain(writer, writer->ffmpeg ? wn_encoding_write(writer->ffmpeg, frames, samples)
-                                          : wn_encoder_write(writer->encoder, frames, count));
+    return explain(writer, writer->ffmpeg
+                               ? wn_encoding_write(writer->ffmpeg, frames, samples * sizeof *frames)
+                               : wn_encoder_write(writer->encoder, frames, count));
 }
 
 /* Some file systems tell of a full disk only now. */

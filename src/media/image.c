@@ -17,8 +17,8 @@ static bool starts_with(wn_bytes bytes, const char *magic, size_t size) {
     return bytes.size >= size && memcmp(bytes.data, magic, size) == 0;
 }
 
-/* The TIFF structure in a PNG's eXIf chunk; empty if there is none. */
-static wn_bytes png_exif(wn_bytes png) {
+/* The body of a PNG's first chunk of that type; empty if there is none. */
+static wn_bytes png_chunk(wn_bytes png, const char *type) {
     enum { HEAD = 8, CHECKSUM = 4 };
     for (size_t at = sizeof png_magic; at + HEAD <= png.size;) {
         uint32_t size = 0;
@@ -26,14 +26,14 @@ static wn_bytes png_exif(wn_bytes png) {
         size = be32toh(size);
         if (size > png.size - at - HEAD)
             break;
-        if (memcmp(png.data + at + sizeof size, "eXIf", 4) == 0)
+        if (memcmp(png.data + at + sizeof size, type, 4) == 0)
             return (wn_bytes){png.data + at + HEAD, size};
         at += HEAD + (size_t)size + CHECKSUM;
     }
     return (wn_bytes){0};
 }
 
-/* The same in a JPEG's APP1 segment. Editors put XMP, also in an APP1, before it or after it. */
+/* The TIFF structure in an APP1 segment. Editors put XMP, also in an APP1, before or after it. */
 static wn_bytes jpeg_exif(wn_bytes jpeg) {
     enum { MARKER = 2, HEAD = 4, APP1 = 0xe1, START_OF_SCAN = 0xda };
     for (size_t at = sizeof jpeg_magic; at + HEAD <= jpeg.size && jpeg.data[at] == 0xff;) {
@@ -88,26 +88,37 @@ static wn_status damaged(void) {
                    stbi_failure_reason());
 }
 
-static wn_status decode_image(wn_arena *arena, wn_bytes file, wn_image *out_image) {
-    bool png = starts_with(file, png_magic, sizeof png_magic);
-    if (!png && !starts_with(file, jpeg_magic, sizeof jpeg_magic))
-        return wn_fail(WAVENN_INVALID, "not a JPEG or PNG image; convert it to one of them");
-    wn_image_size size = {0};
-    if (file.size > WN_MAX_IMAGE_BYTES ||
-        !stbi_info_from_memory(file.data, (int)file.size, &size.width, &size.height, NULL))
-        return damaged();
+wn_status wn_image_check_size(wn_image_size size) {
+    if (WN_MIN(size.width, size.height) < 1)
+        return wn_fail(WAVENN_INVALID, "the image has no pixels");
     if (WN_MAX(size.width, size.height) > WN_MAX_IMAGE_SIDE ||
         (int64_t)size.width * size.height > WN_MAX_IMAGE_PIXELS)
         return wn_fail(WAVENN_UNSUPPORTED,
                        "%dx%d is past the limit of %d pixels, or %d on a side; scale it down",
                        size.width, size.height, WN_MAX_IMAGE_PIXELS, WN_MAX_IMAGE_SIDE);
+    return WN_OK;
+}
+
+static wn_status measure(wn_bytes file, wn_image_size *size) {
+    if (file.size > WN_MAX_IMAGE_BYTES ||
+        !stbi_info_from_memory(file.data, (int)file.size, &size->width, &size->height, NULL))
+        return damaged();
+    return wn_image_check_size(*size);
+}
+
+static wn_status decode_image(wn_arena *arena, wn_bytes file, wn_image *out_image) {
+    bool png = starts_with(file, png_magic, sizeof png_magic);
+    if (!png && !starts_with(file, jpeg_magic, sizeof jpeg_magic))
+        return wn_fail(WAVENN_INVALID, "not a JPEG or PNG image; convert it to one of them");
+    wn_image_size size = {0};
+    WN_TRY(measure(file, &size));
     uint8_t *pixels =
         stbi_load_from_memory(file.data, (int)file.size, &size.width, &size.height, NULL, RGB);
     if (!pixels)
         return damaged();
     WN_TRY(wn_arena_defer(arena, stbi_image_free, pixels));
     int orientation = UPRIGHT;
-    WN_TRY(read_orientation(png ? png_exif(file) : jpeg_exif(file), &orientation));
+    WN_TRY(read_orientation(png ? png_chunk(file, "eXIf") : jpeg_exif(file), &orientation));
     *out_image = turn_upright((wn_image){size, pixels, RGB, RGB * size.width}, orientation);
     return WN_OK;
 }
@@ -117,4 +128,45 @@ wn_status wn_image_read(wn_arena *arena, const char *path, wn_image *out_image) 
     wn_bytes file;
     WN_TRY(wn_file_read(&scratch, path, WN_MAX_IMAGE_BYTES, &file));
     return wn_context(decode_image(arena, file, out_image), "%s", path);
+}
+
+/* stb_image gives a palette's colours, and stretches every depth to 16 bits. So the palette in
+ * `file` becomes the greys of its indices, and this returns what one step is stretched to. */
+static unsigned number_palette(wn_bytes file) {
+    enum { DEPTH = 8, COLOUR_TYPE = 9, INDEXED = 3 };
+    wn_bytes head = png_chunk(file, "IHDR"), palette = png_chunk(file, "PLTE");
+    for (size_t i = 0; i < palette.size; i++)
+        ((uint8_t *)palette.data)[i] = (uint8_t)(i / RGB);
+    unsigned depth =
+        head.size <= COLOUR_TYPE || head.data[COLOUR_TYPE] == INDEXED ? 8 : head.data[DEPTH];
+    return UINT16_MAX / ((1U << WN_MAX(WN_MIN(depth, 16U), 1U)) - 1);
+}
+
+static wn_status decode_numbers(wn_arena *arena, wn_bytes file, wn_number_image *out_image) {
+    if (!starts_with(file, png_magic, sizeof png_magic))
+        return wn_fail(WAVENN_INVALID, "not a PNG image, as a mask must be");
+    wn_image_size size = {0};
+    WN_TRY(measure(file, &size));
+    unsigned step = number_palette(file);
+    uint16_t *levels =
+        stbi_load_16_from_memory(file.data, (int)file.size, &size.width, &size.height, NULL, RGB);
+    if (!levels)
+        return damaged();
+    WN_TRY(wn_arena_defer(arena, stbi_image_free, levels));
+    for (size_t i = 0; i < (size_t)size.width * (size_t)size.height; i++) {
+        const uint16_t *pixel = levels + RGB * i;
+        if (pixel[0] != pixel[1] || pixel[0] != pixel[2])
+            return wn_fail(WAVENN_INVALID, "the mask has colours, and not the classes' numbers; "
+                                           "save it as grey, or with a palette");
+        levels[i] = (uint16_t)(pixel[0] / step);
+    }
+    *out_image = (wn_number_image){size, levels};
+    return WN_OK;
+}
+
+wn_status wn_number_image_read(wn_arena *arena, const char *path, wn_number_image *out_image) {
+    WN_SCRATCH(scratch);
+    wn_bytes file;
+    WN_TRY(wn_file_read(&scratch, path, WN_MAX_IMAGE_BYTES, &file));
+    return wn_context(decode_numbers(arena, file, out_image), "%s", path);
 }

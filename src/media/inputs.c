@@ -1,9 +1,6 @@
 #include "media/inputs.h"
 
-#include <string.h>
-#include <strings.h>
-
-#include "base/file.h"
+#include "base/path.h"
 #include "media/image.h"
 #include "media/mono.h"
 #include "media/npz.h"
@@ -51,13 +48,8 @@ static wn_status open_sound(wn_arena *owner, const char *path, int rate, wn_soun
 
 const wn_decoders wn_media_decoders = {wn_image_read, open_sound};
 
-static bool ends_with(const char *path, const char *ending) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ending) == 0;
-}
-
 bool wn_is_photo(const char *path) {
-    return ends_with(path, ".jpg") || ends_with(path, ".jpeg") || ends_with(path, ".png");
+    return wn_path_ends_in(path, ".jpg .jpeg .png");
 }
 
 /* With no task, only a model that takes bytes leaves no doubt about what to do with pixels. */
@@ -119,13 +111,13 @@ static wn_status add_sequence(wn_arena *arena, const wn_graph *graph, wn_tensors
 
 static wn_status load(wn_arena *arena, const wn_task *task, const wn_graph *graph, const char *path,
                       size_t most, wn_input_sets *sets) {
-    if (ends_with(path, ".npy"))
+    if (wn_path_ends_in(path, ".npy"))
         return wn_fail(
             WAVENN_INVALID,
             "%s holds one array with no name; save it with numpy.savez, under the input's name",
             path);
     wn_task_file file = {path, &wn_media_decoders, graph, most};
-    if (!ends_with(path, ".npz"))
+    if (!wn_path_ends_in(path, ".npz"))
         return (task->kind ? task->kind->inputs : add_without_task)(arena, task, &file, sets);
     wn_tensors tensors;
     WN_TRY(wn_npz_read(arena, path, &tensors));
@@ -154,11 +146,7 @@ static wn_status add_file(wn_arena *arena, const wn_task *task, const wn_graph *
 
 /* Folders of data tend to hold notes on it too. */
 static bool is_note(const char *path) {
-    static const char *const endings[] = {".txt", ".md", ".tsv", ".csv", ".json", ".scv"};
-    for (size_t i = 0; i < WN_COUNT(endings); i++)
-        if (ends_with(path, endings[i]))
-            return true;
-    return !strchr(strrchr(path, '/'), '.');
+    return wn_path_ends_in(path, ".txt .md .tsv .csv .json .scv") || !*wn_path_ending(path);
 }
 
 bool wn_is_task_input(const char *path) {

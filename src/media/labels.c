@@ -6,17 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "media/recording.h"
+#include "media/table.h"
 
-#define LARGEST_FILE ((size_t)64 << 20)
-
-enum { MOST_FIELDS = 32, RTTM_RECORDING = 1, RTTM_START = 3, RTTM_DURATION = 4, RTTM_FIELDS = 9 };
-
-typedef struct {
-    char *items[MOST_FIELDS];
-    int count;
-} row;
+enum { RTTM_RECORDING = 1, RTTM_START = 3, RTTM_DURATION = 4, RTTM_FIELDS = 9 };
 
 /* Where a table keeps what; a header may change it. -1 is nowhere. */
 typedef struct {
@@ -33,18 +26,6 @@ typedef struct {
     bool has_header, is_named; /* the second, if an RTTM line is about `recording` */
 } parser;
 
-static char *trimmed(char *text) {
-    static const char no_break_space[] = "\xc2\xa0";
-    for (char *at; (at = strstr(text, no_break_space));)
-        at[0] = at[1] = ' ';
-    text += strspn(text, " \t\"'");
-    char *end = text + strlen(text);
-    while (end > text && strchr(" \t\"'", end[-1]))
-        end--;
-    *end = '\0';
-    return text;
-}
-
 /* A line with spaces between its times may have commas in its label, but not before it. */
 static char separator_of(const char *line) {
     for (const char *candidate = "\t;|"; *candidate; candidate++)
@@ -56,28 +37,6 @@ static char separator_of(const char *line) {
                    (!isdigit((unsigned char)line[strspn(line, " ")]) && strchr(line, ','))
                ? ','
                : ' ';
-}
-
-static row split(char *line) {
-    row fields = {0};
-    char separator = separator_of(line);
-    bool quoted = false, more = true;
-    for (char *at = line, *start = line; more && fields.count < MOST_FIELDS; at++) {
-        quoted ^= *at == '"';
-        more = *at != '\0';
-        if (more && (quoted || *at != separator))
-            continue;
-        *at = '\0';
-        start = trimmed(start);
-        if (*start || separator != ' ')
-            fields.items[fields.count++] = start;
-        start = at + 1;
-    }
-    return fields;
-}
-
-static const char *field(const row *fields, int index) {
-    return index >= 0 && index < fields->count ? fields->items[index] : "";
 }
 
 /* Seconds with a decimal point or comma, perhaps after minutes and hours. NaN if it is not that. */
@@ -105,36 +64,27 @@ static bool has_word(const char *text, const char *const *words) {
     return false;
 }
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static bool is_among(const char *text, const char *const *words) {
-    for (; *words; words++)
-        if (!strcasecmp(text, *words))
-            return true;
-    return false;
-}
-
 /* Any other text, such as a speaker's name or what was said, marks speech. */
 static bool means_speech(const char *label) {
     return parse_time(label) != 0 &&
-           !is_among(label, WORDS("false", "no", "n", "silence", "sil", "noise", "music",
-                                  "non-speech", "nonspeech", "non_speech", "no speech", "no_speech",
-                                  "non speech", "background"));
+           !wn_is_among(label, WN_WORDS("false", "no", "n", "silence", "sil", "noise", "music",
+                                        "non-speech", "nonspeech", "non_speech", "no speech",
+                                        "no_speech", "non speech", "background"));
 }
 
 /* A line before the data is a header if it names the times. */
-static bool read_header(parser *p, const row *fields) {
+static bool read_header(parser *p, const wn_row *fields) {
     columns found = {-1, -1, -1, -1, 1};
     for (int i = fields->count - 1; i >= 0; i--) {
         const char *name = fields->items[i];
-        if (has_word(name, WORDS("start", "begin", "onset", "from")))
+        if (has_word(name, WN_WORDS("start", "begin", "onset", "from")))
             found.start = i;
-        else if (has_word(name, WORDS("dur", "length")))
+        else if (has_word(name, WN_WORDS("dur", "length")))
             found.duration = i;
-        else if (!strncasecmp(name, "end", 3) || has_word(name, WORDS("_end", "stop", "offset")) ||
-                 !strcasecmp(name, "to"))
+        else if (!strncasecmp(name, "end", 3) ||
+                 has_word(name, WN_WORDS("_end", "stop", "offset")) || !strcasecmp(name, "to"))
             found.end = i;
-        else if (has_word(name, WORDS("speech", "label", "class", "vad", "voice")))
+        else if (has_word(name, WN_WORDS("speech", "label", "class", "vad", "voice")))
             found.label = i;
     }
     if (found.start < 0 || (found.end < 0 && found.duration < 0))
@@ -142,15 +92,15 @@ static bool read_header(parser *p, const row *fields) {
     if (found.label < 0 && fields->count == 3 &&
         WN_MAX(found.end, found.duration) + found.start == 1)
         found.label = 2;
-    if (has_word(fields->items[found.start], WORDS("_ms", "(ms)", " ms", "[ms]")))
+    if (has_word(fields->items[found.start], WN_WORDS("_ms", "(ms)", " ms", "[ms]")))
         found.unit = 0.001;
     p->columns = found;
     return p->has_header = true;
 }
 
-static wn_status read_span(const row *fields, columns at, wn_vad_span *out_span) {
-    const char *start = field(fields, at.start);
-    const char *end = field(fields, at.end >= 0 ? at.end : at.duration);
+static wn_status read_span(const wn_row *fields, columns at, wn_vad_span *out_span) {
+    const char *start = wn_row_field(fields, at.start);
+    const char *end = wn_row_field(fields, at.end >= 0 ? at.end : at.duration);
     wn_vad_span span = {parse_time(start) * at.unit, parse_time(end) * at.unit};
     if (isnan(span.start) || isnan(span.end))
         return wn_fail(WAVENN_INVALID, "'%.40s' is not a time; write seconds, as in 1.25",
@@ -174,14 +124,14 @@ static bool names_recording(const char *name, const char *recording) {
 
 static bool is_rttm(const char *type) {
     return !strpbrk(type, "abcdefghijklmnopqrstuvwxyz") &&
-           is_among(type,
-                    WORDS("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX", "LEXEME", "SEGMENT",
-                          "NOSCORE", "NO_RT_METADATA", "FILLER", "EDIT", "IP", "SU", "CB", "A/P"));
+           wn_is_among(type, WN_WORDS("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX", "LEXEME",
+                                      "SEGMENT", "NOSCORE", "NO_RT_METADATA", "FILLER", "EDIT",
+                                      "IP", "SU", "CB", "A/P"));
 }
 
-static wn_status read_rttm(parser *p, const char *type, const row *fields) {
+static wn_status read_rttm(parser *p, const char *type, const wn_row *fields) {
     wn_vad_span span;
-    const char *name = field(fields, RTTM_RECORDING);
+    const char *name = wn_row_field(fields, RTTM_RECORDING);
     if (!is_rttm(type))
         return wn_fail(WAVENN_INVALID, "'%.40s' is no type of RTTM line, as SPEAKER is", type);
     bool is_ours = names_recording(name, p->recording);
@@ -204,43 +154,46 @@ static bool starts_comment(const char *text) {
 
 static bool was_a_time(const char *text) {
     return isdigit((unsigned char)*text) || (*text == '#' && !starts_comment(text)) ||
-           is_among(text, WORDS("nan", "na", "n/a", "null", "none", "?"));
+           wn_is_among(text, WN_WORDS("nan", "na", "n/a", "null", "none", "?"));
 }
 
 /* Whether a line before the first row is something else: a header, a title above it, or a rule or
  * the units below it. What is none of these is a row, however damaged. */
-static bool read_preamble(parser *p, const char *first, const row *fields) {
-    const char *start = field(fields, p->columns.start);
-    const char *end = field(fields, p->columns.end >= 0 ? p->columns.end : p->columns.duration);
+static bool read_preamble(parser *p, const char *first, const wn_row *fields) {
+    const char *start = wn_row_field(fields, p->columns.start);
+    const char *end =
+        wn_row_field(fields, p->columns.end >= 0 ? p->columns.end : p->columns.duration);
     if (!isnan(parse_time(start)) || !isnan(parse_time(end)))
         return false;
-    bool has_flag = is_among(field(fields, p->columns.label), WORDS("0", "1", "true", "false"));
+    bool has_flag =
+        wn_is_among(wn_row_field(fields, p->columns.label), WN_WORDS("0", "1", "true", "false"));
     if ((was_a_time(start) && was_a_time(end)) ||
         (has_flag && fields->count <= p->columns.label + 1))
         return starts_comment(first);
     if (read_header(p, fields) || starts_comment(first) || !p->has_header)
         return true;
-    if (is_among(start, WORDS("ms", "(ms)", "[ms]"))) {
+    if (wn_is_among(start, WN_WORDS("ms", "(ms)", "[ms]"))) {
         p->columns.unit = 0.001;
         return true;
     }
-    return is_among(start, WORDS("s", "(s)", "[s]", "sec", "seconds")) ||
+    return wn_is_among(start, WN_WORDS("s", "(s)", "[s]", "sec", "seconds")) ||
            (strlen(first) > 2 && !first[strspn(first, "-=:+")]);
 }
 
-static wn_status read_line(parser *p, char *line) {
+static wn_status read_line(void *context, char *line) {
+    parser *p = context;
     if (!strncmp(line, ";;", 2) && (p->only_name || !p->rows) && !strpbrk(line + 2, ";"))
         return WN_OK; /* a comment of RTTM */
-    row fields = split(line);
+    wn_row fields = wn_row_split(line, separator_of(line));
     int margin = 0; /* A spreadsheet's table need not start in its first column. */
     while (margin < fields.count && !*fields.items[margin])
         margin++;
-    const char *first = field(&fields, margin);
+    const char *first = wn_row_field(&fields, margin);
     /* Audacity starts a label's frequency range with a backslash. */
     if (!*first || *first == '\\' || (p->rows && starts_comment(first)))
         return WN_OK;
     bool has_rttm_form =
-        fields.count >= RTTM_FIELDS && !strcmp(field(&fields, RTTM_FIELDS - 1), "<NA>");
+        fields.count >= RTTM_FIELDS && !strcmp(wn_row_field(&fields, RTTM_FIELDS - 1), "<NA>");
     if (p->only_name || (has_rttm_form && !starts_comment(first)) ||
         (is_rttm(first) && !p->has_header && !read_header(p, &fields)))
         return read_rttm(p, first, &fields);
@@ -253,7 +206,7 @@ static wn_status read_line(parser *p, char *line) {
     wn_vad_span span;
     WN_TRY(read_span(&fields, p->columns, &span));
     p->rows++;
-    const char *label = field(&fields, p->columns.label);
+    const char *label = wn_row_field(&fields, p->columns.label);
     if (p->has_header && p->columns.label >= 0 && !*label)
         return wn_fail(WAVENN_INVALID, "its label is missing; write 1 for speech, or 0");
     if (means_speech(label))
@@ -263,21 +216,8 @@ static wn_status read_line(parser *p, char *line) {
 
 wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recording,
                          wn_labels *out_labels) {
-    wn_bytes bytes;
-    WN_TRY(wn_file_read(arena, path, LARGEST_FILE, &bytes));
-    char *text = (char *)bytes.data;
-    if (strlen(text) != bytes.size)
-        return wn_fail(WAVENN_INVALID, "%s is not UTF-8 text; save it as that", path);
-    text += wn_byte_order_mark(text);
-
     parser p = {arena, .recording = recording};
-    for (size_t number = 1; *text; number++) {
-        char *line = text, *end = text + strcspn(text, "\r\n");
-        text = end + (*end == '\r');
-        text += *text == '\n';
-        *end = '\0';
-        WN_TRY(wn_context(read_line(&p, line), "%s, line %zu", path, number));
-    }
+    WN_TRY(wn_table_read(arena, path, read_line, &p));
     if (!p.rows && p.titles)
         return wn_fail(WAVENN_INVALID,
                        "%s has no labels; a line needs a start and an end in seconds, and may add "
@@ -285,7 +225,7 @@ wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recordin
                        path);
     bool is_any = p.only_name && *p.only_name &&
                   (!strcmp(recording, WN_LABELS_STDIN) ||
-                   is_among(p.only_name, WORDS(WN_LABELS_STDIN, "<NA>")));
+                   wn_is_among(p.only_name, WN_WORDS(WN_LABELS_STDIN, "<NA>")));
     bool takes_all = !p.only_name || is_any;
     *out_labels = (wn_labels){takes_all ? p.all : p.named, !p.rows || !(takes_all || p.is_named)};
     return WN_OK;

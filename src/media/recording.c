@@ -2,13 +2,12 @@
 #include "media/recording.h"
 
 #include <string.h>
-#include <strings.h>
 
-#include "base/file.h"
+#include "base/path.h"
 #include "media/audio.h"
 #include "media/resample.h"
 
-enum { BLOCK = 8192, MOST_NESTED_FOLDERS = 16 };
+enum { BLOCK = 8192 };
 
 /* Appends as much as `capacity` leaves room for. */
 static void gather(float *samples, size_t *count, size_t capacity, const float *more,
@@ -66,37 +65,16 @@ wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rat
 }
 
 bool wn_recording_has_ending(const char *path) {
-    static const char *const endings[] = {
-        ".wav", ".flac", ".ogg", ".opus", ".mp3",  ".aif", ".aiff", ".au",  ".caf", ".w64",
-        ".oga", ".m4a",  ".mp4", ".mov",  ".webm", ".mka", ".mkv",  ".aac", ".wma"};
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < WN_COUNT(endings); i++)
-        if (strcasecmp(ending, endings[i]) == 0)
-            return true;
-    return false;
-}
-
-static wn_status list_below(wn_arena *arena, const char *folder, int depth, const char ***paths,
-                            size_t *count) {
-    if (depth > MOST_NESTED_FOLDERS)
-        return wn_fail(WAVENN_UNSUPPORTED, "%s is past the limit of %d nested folders", folder,
-                       MOST_NESTED_FOLDERS);
-    const char **entries;
-    size_t entry_count = 0;
-    WN_TRY(wn_folder_list(arena, folder, &entries, &entry_count));
-    for (size_t i = 0; i < entry_count; i++)
-        if (wn_path_is_folder(entries[i]))
-            WN_TRY(list_below(arena, entries[i], depth + 1, paths, count));
-        else if (wn_recording_has_ending(entries[i]))
-            WN_APPEND(arena, *paths, *count, entries[i]);
-    return WN_OK;
+    return wn_path_ends_in(path, ".wav .flac .ogg .opus .mp3 .aif .aiff .au .caf .w64 .oga .m4a "
+                                 ".mp4 .mov .webm .mka .mkv .aac .wma");
 }
 
 wn_status wn_recordings_list(wn_arena *arena, const char *folder, const char ***out_paths,
                              size_t *out_count) {
-    *out_paths = NULL;
-    *out_count = 0;
-    WN_TRY(list_below(arena, folder, 0, out_paths, out_count));
+    wn_paths found = {0};
+    WN_TRY(wn_folder_walk(arena, folder, wn_recording_has_ending, &found));
+    *out_paths = found.items;
+    *out_count = found.count;
     if (!*out_count)
         return wn_fail(WAVENN_INVALID, "%s holds no WAV, FLAC or other audio file", folder);
     return WN_OK;

@@ -10,6 +10,8 @@
 #define RECORDINGS                                                                                 \
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,g722,gsm,ircam,loas,matroska,mov,mp3,"  \
     "mpc,mpc8,mpeg,mpegts,mxf,nistsphere,ogg,rm,shn,tak,truehd,tta,voc,w64,wav,wv"
+#define VIDEOS                                                                                     \
+    "asf,avi,flv,gif,h264,hevc,jpeg_pipe,matroska,mjpeg,mov,mpeg,mpegts,mxf,ogg,yuv4mpegpipe"
 
 static void release(void *ffmpeg) {
     wn_process_release(&((wn_ffmpeg *)ffmpeg)->process);
@@ -31,6 +33,7 @@ static void add_copy(wn_ffmpeg *ffmpeg, const char *text, size_t length) {
 wn_status wn_ffmpeg_create(wn_arena *owner, const char *program, wn_ffmpeg **out_ffmpeg) {
     WN_NEW(owner, *out_ffmpeg, 1);
     (*out_ffmpeg)->arena = owner;
+    (*out_ffmpeg)->instead = "WAV or FLAC";
     add_word(*out_ffmpeg, program);
     return wn_arena_defer(owner, release, *out_ffmpeg);
 }
@@ -58,6 +61,16 @@ void wn_ffmpeg_add_input(wn_ffmpeg *ffmpeg, const char *path) {
         wn_ffmpeg_add(ffmpeg, "-analyzeduration 300000 -i", "pipe:3");
 }
 
+void wn_ffmpeg_add_video(wn_ffmpeg *ffmpeg, const char *path, bool is_device) {
+    ffmpeg->instead = "JPEG or PNG photos";
+    if (is_device) {
+        wn_ffmpeg_add(ffmpeg, "-f v4l2 -i", "%s%s", *path == '/' ? "" : "./", path);
+        return;
+    }
+    wn_ffmpeg_add(ffmpeg, "-protocol_whitelist file,pipe -format_whitelist", VIDEOS);
+    wn_ffmpeg_add(ffmpeg, "-i", "file:%s", path);
+}
+
 wn_status wn_ffmpeg_start(wn_ffmpeg *ffmpeg) {
     add_word(ffmpeg, NULL);
     WN_NEED(!ffmpeg->lacks_memory);
@@ -65,18 +78,21 @@ wn_status wn_ffmpeg_start(wn_ffmpeg *ffmpeg) {
         wn_process_start(&ffmpeg->process, &(wn_command){ffmpeg->words, .is_filter = true});
     if (!status || wn_is_mishap(status))
         return status;
-    wn_status missing =
-        wn_fail(WAVENN_UNSUPPORTED,
-                "this format needs FFmpeg (%s); install the package ffmpeg, or use WAV or FLAC",
-                wavenn_error_message(status));
+    wn_status missing = wn_fail(
+        WAVENN_UNSUPPORTED, "this format needs FFmpeg (%s); install the package ffmpeg, or use %s",
+        wavenn_error_message(status), ffmpeg->instead);
     wavenn_error_free(status);
     return missing;
 }
 
-/* A line starts with who speaks, as in "[mp3 @ 0x5581] ". */
-static const char *first_message(wn_arena *arena, const char *text) {
+const char *wn_ffmpeg_message(const char *text) {
     while (*text == '[' && strstr(text, "] "))
         text = strstr(text, "] ") + 2;
+    return text;
+}
+
+static const char *first_message(wn_arena *arena, const char *text) {
+    text = wn_ffmpeg_message(text);
     return wn_arena_printf(arena, "%.*s", (int)WN_MIN(strcspn(text, "\n"), 200), text);
 }
 

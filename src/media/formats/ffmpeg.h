@@ -1,4 +1,4 @@
-/* Compressed audio and containers, through the programs ffmpeg and ffprobe.
+/* Compressed audio, video and containers, through the programs ffmpeg and ffprobe.
  *
  * Programs, because distributions build FFmpeg's libraries under the GPL and change their ABI every
  * year, and because a decoder that crashes then takes nothing of ours with it. */
@@ -14,6 +14,7 @@ typedef struct {
     const char **words;
     size_t count;
     bool lacks_memory;
+    const char *instead; /* what needs no FFmpeg, for the message that it is missing */
     wn_process process;
 } wn_ffmpeg;
 
@@ -27,7 +28,13 @@ void wn_ffmpeg_add(wn_ffmpeg *ffmpeg, const char *words, const char *format, ...
  * could name other files and hosts. */
 void wn_ffmpeg_add_input(wn_ffmpeg *ffmpeg, const char *path);
 
+/* The same for a video. A device is a camera. */
+void wn_ffmpeg_add_video(wn_ffmpeg *ffmpeg, const char *path, bool is_device);
+
 wn_status wn_ffmpeg_start(wn_ffmpeg *ffmpeg);
+
+/* What a line says after who speaks, which is as in "[mp3 @ 0x5581] ". */
+const char *wn_ffmpeg_message(const char *text);
 
 /* Waits for its end. `out_complaint` is its first message, or NULL; it is set on failure too. */
 wn_status wn_ffmpeg_finish(wn_ffmpeg *ffmpeg, const char **out_complaint);
@@ -56,7 +63,9 @@ bool wn_encoding_suits(const char *path, wn_audio_info like);
 /* Starts to encode what `path` is to hold into `draft_path`. Its channel takes floats. */
 wn_status wn_encoding_start(wn_arena *owner, const char *path, const char *draft_path,
                             wn_audio_info like, wn_ffmpeg **out_ffmpeg);
-wn_status wn_encoding_write(wn_ffmpeg *ffmpeg, const float *samples, size_t count);
+
+/* These serve any FFmpeg that writes a file from its channel. */
+wn_status wn_encoding_write(wn_ffmpeg *ffmpeg, const void *bytes, size_t size);
 wn_status wn_encoding_finish(wn_ffmpeg *ffmpeg);
 
 #endif

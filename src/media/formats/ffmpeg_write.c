@@ -195,8 +195,8 @@ wn_status wn_encoding_start(wn_arena *owner, const char *path, const char *draft
     return wn_ffmpeg_start(ffmpeg);
 }
 
-wn_status wn_encoding_write(wn_ffmpeg *ffmpeg, const float *samples, size_t count) {
-    if (wn_process_send(&ffmpeg->process, samples, count * sizeof *samples, INFINITY))
+wn_status wn_encoding_write(wn_ffmpeg *ffmpeg, const void *bytes, size_t size) {
+    if (wn_process_send(&ffmpeg->process, bytes, size, INFINITY))
         return WN_OK;
     WN_TRY(wn_encoding_finish(ffmpeg));
     return wn_fail(WAVENN_IO, "FFmpeg stopped early");

@@ -1,0 +1,58 @@
+/* COCO's files of annotations and of results, and its numbering of categories. */
+#ifndef WN_MEDIA_COCO_H
+#define WN_MEDIA_COCO_H
+
+#include "base/json.h"
+
+/* An image with its file, or a category with its name. Either may be "". */
+typedef struct {
+    int64_t id;
+    const char *name;
+} wn_coco_entry;
+
+typedef struct {
+    wn_coco_entry *items;
+    size_t count;
+} wn_coco_entries;
+
+/* An annotated object, or a result, which has a score. */
+typedef struct {
+    int64_t image, category;
+    double x, y, width, height, area, score;
+    bool is_crowd;
+    bool has_id_0; /* which pycocotools takes for no match */
+} wn_coco_box;
+
+typedef struct {
+    wn_coco_box *items; /* grown by WN_APPEND */
+    size_t count;
+} wn_coco_boxes;
+
+typedef struct {
+    wn_coco_entries images, categories; /* by rising ids */
+    wn_coco_boxes objects;              /* none in the list of a test set's images */
+} wn_coco;
+
+wn_status wn_coco_read(wn_arena *arena, const char *path, wn_coco *out_annotations);
+
+/* NULL if there is none. */
+const wn_coco_entry *wn_coco_find(wn_coco_entries entries, int64_t id);
+
+/* Refuses a result for an image that the annotations lack. */
+wn_status wn_coco_read_results(wn_arena *arena, const char *path, const wn_coco *annotations,
+                               wn_coco_boxes *out_results);
+wn_status wn_coco_write_results(const char *path, wn_coco_boxes results, bool force);
+
+/* The id of a photo that is named as COCO's are: 000000000139.jpg, or with a prefix that ends in an
+ * underscore. False for another name. */
+bool wn_coco_id_in_name(const char *path, int64_t *out_id);
+
+#define WN_NO_CATEGORY INT64_MIN
+
+/* The category's id for each of a model's `classes`, or WN_NO_CATEGORY. `names` may be empty, and
+ * so may `categories`, which then are COCO's own for a model of those, and else the classes. */
+wn_status wn_coco_categories(wn_arena *arena, wn_texts names, size_t classes,
+                             wn_coco_entries categories, const wavenn_reporter *reporter,
+                             int64_t **out_ids);
+
+#endif
