@@ -51,6 +51,7 @@ typedef struct {
     bool json, force; /* flags of every command */
     json_t *result;   /* the object that --json prints, after a failure too */
     size_t skipped;   /* inputs of a batch that failed */
+    bool is_listing;  /* cli_print_entry has begun the result */
     wavenn_reporter reporter;
 } cli_call;
 
@@ -74,6 +75,13 @@ wn_status cli_check_outputs(cli_call *call);
 /* Text for people on stdout; nothing under --json. Control characters other than newline and tab
  * are escaped, so that a name from a model cannot drive the terminal. */
 void cli_print(cli_call *call, const char *format, ...) WN_PRINTF(2, 3);
+
+/* Under --json: prints the next entry of the result's list `key` now, so that a long one takes no
+ * memory. A command has one such list. */
+void cli_print_entry(cli_call *call, const char *key, const json_t *entry);
+
+/* For --format jsonl. */
+void cli_print_json_line(cli_call *call, const json_t *value);
 
 /* One input of a batch has failed: says so, puts `failure`, which it takes, into that input's
  * `entry` of the result, and counts it. The command goes on, and ends with cli_batch_outcome. */

@@ -16,7 +16,6 @@
 #include "base/clock.h"
 #include "base/ending.h"
 #include "base/file.h"
-#include "live.h"
 
 /* A recorder that got the signal too has this long to write its last samples, and the reader
  * of stdout this many times as long to take ours. */
@@ -183,11 +182,19 @@ void cli_interrupt_start(void) {
 }
 
 void cli_interrupt_listen(const char *path, bool has_files) {
+    cli_interrupt_listen_to(cli_live_source(path), has_files);
+}
+
+bool cli_interrupt_has_stopped(void) {
+    return state.stopper;
+}
+
+void cli_interrupt_listen_to(cli_live source, bool has_files) {
     sigset_t blocked = all_signals(), before;
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     if (state.stopper)
         state.due = state.stopper;
-    state.source = cli_live_source(path);
+    state.source = source;
     state.has_files = has_files;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     end_if_due();

@@ -4,7 +4,7 @@
 #ifndef WN_CLI_INTERRUPT_H
 #define WN_CLI_INTERRUPT_H
 
-#include "cli.h"
+#include "live.h"
 
 void cli_interrupt_start(void);
 
@@ -12,6 +12,10 @@ void cli_interrupt_start(void);
  * stream as its recorder would, and the command goes on to keep it, but not to another recording.
  * `has_files` says that it has some to keep, even if the signal has ended the reader of stdout. */
 void cli_interrupt_listen(const char *path, bool has_files);
+
+/* The same for a source that has no path, and whether a signal has asked for its end. */
+void cli_interrupt_listen_to(cli_live source, bool has_files);
+bool cli_interrupt_has_stopped(void);
 
 /* Whether stdout has failed only because its terminal or its reader went with such a signal. */
 bool cli_interrupt_took_output(void);

@@ -24,6 +24,12 @@ cli_live cli_live_source(const char *path) {
     return source;
 }
 
+cli_live cli_live_descriptor(int descriptor) {
+    cli_live source = {0};
+    source.exists = fstat(descriptor, &source.identity) == 0;
+    return source;
+}
+
 /* One socket may serve as all three standard streams. */
 static bool reads_from(int descriptor, const cli_live *source) {
     struct stat info;

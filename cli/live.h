@@ -1,4 +1,4 @@
-/* The pipe that a live recording comes from. A signal handler may call all but the first two. */
+/* The pipe that a live recording comes from. A signal handler may call the last two. */
 #ifndef WN_CLI_LIVE_H
 #define WN_CLI_LIVE_H
 
@@ -16,6 +16,7 @@ typedef struct {
 
 /* Nothing exists for a regular file. */
 cli_live cli_live_source(const char *path);
+cli_live cli_live_descriptor(int descriptor);
 
 /* Whether a descriptor reads from it. */
 bool cli_live_is_open(const cli_live *source);

@@ -19,6 +19,10 @@ typedef struct {
 } progress_line;
 
 enum { BAR_WIDTH = 24 };
+
+/* ASCII alone, so that no name from a model reaches the terminal as a control character. */
+enum { JSON_STYLE = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10) };
+
 static const double redraw_seconds = 0.1;
 
 static void put_as_text(FILE *stream, const char *text) {
@@ -81,6 +85,24 @@ void cli_print(cli_call *call, const char *format, ...) {
     va_end(arguments);
 }
 
+void cli_print_entry(cli_call *call, const char *key, const json_t *entry) {
+    if (!call->json)
+        return;
+    wipe(call->reporter.context);
+    if (!call->is_listing)
+        printf("{\n  \"%s\": [", key);
+    fputs(call->is_listing ? ",\n    " : "\n    ", stdout);
+    json_dumpf(entry, stdout, JSON_STYLE);
+    json_object_del(call->result, key);
+    call->is_listing = true;
+}
+
+void cli_print_json_line(cli_call *call, const json_t *value) {
+    wipe(call->reporter.context);
+    json_dumpf(value, stdout, JSON_STYLE);
+    putchar('\n');
+}
+
 wn_status cli_batch_skip(cli_call *call, json_t *entry, wn_status failure) {
     call->skipped++;
     return wn_json_set_failure(entry, failure, &call->reporter);
@@ -121,9 +143,11 @@ json_t *cli_error_json(const wavenn_error *error) {
 static wn_status print_result(cli_call *call, const wavenn_error *error) {
     if (error)
         WN_TRY(wn_json_set(call->result, "error", cli_error_json(error)));
-    /* ASCII alone, so that no name from a model reaches the terminal as a control character. */
-    json_dumpf(call->result, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
-    putchar('\n');
+    if (call->is_listing)
+        fputs(json_object_size(call->result) ? "\n  ]," : "\n  ]\n", stdout);
+    json_dumpf(call->result, stdout,
+               JSON_STYLE | JSON_INDENT(2) | (call->is_listing ? JSON_EMBED : 0));
+    puts(call->is_listing ? "}" : "");
     return WN_OK;
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "media/photo_index.h"
 
 enum { MOST_DIGITS = 18 };
 
@@ -156,10 +157,42 @@ wn_status wn_coco_write_results(const char *path, wn_coco_boxes results, bool fo
     return status;
 }
 
-bool wn_coco_id_in_name(const char *path, int64_t *out_id) {
+static int64_t id_in_name(const char *path) {
     const char *name = wn_path_name(path), *end = wn_path_ending(path);
     const char *bar = memrchr(name, '_', (size_t)(end - name)), *number = bar ? bar + 1 : name;
     size_t digits = strspn(number, "0123456789");
-    *out_id = strtoll(number, NULL, 10);
-    return digits && digits <= MOST_DIGITS && number + digits == end;
+    bool is_number = digits && digits <= MOST_DIGITS && number + digits == end;
+    return is_number ? strtoll(number, NULL, 10) : WN_NO_ID;
+}
+
+static wn_status id_of(wn_coco_entries images, wn_photo_index *files, const char *path,
+                       int64_t *out_id) {
+    size_t place;
+    WN_TRY(wn_photo_index_find(files, path, &place));
+    *out_id = place < images.count ? images.items[place].id
+              : files->count       ? WN_NO_ID
+                                   : id_in_name(path);
+    if (images.count && !wn_coco_find(images, *out_id))
+        *out_id = WN_NO_ID;
+    return WN_OK;
+}
+
+wn_status wn_coco_image_ids(wn_coco_entries images, wn_paths photos, int64_t *out_ids) {
+    WN_SCRATCH(scratch);
+    wn_photo_index files = {0};
+    wn_coco_entry *found;
+    WN_NEW(&scratch, found, photos.count);
+    for (size_t i = 0; i < images.count; i++)
+        if (*images.items[i].name)
+            WN_TRY(wn_photo_index_add(&scratch, &files, images.items[i].name, i));
+    for (size_t i = 0; i < photos.count; i++) {
+        WN_TRY(id_of(images, &files, photos.items[i], &out_ids[i]));
+        found[i] = (wn_coco_entry){out_ids[i], photos.items[i]};
+    }
+    qsort(found, photos.count, sizeof *found, by_id);
+    for (size_t i = 1; i < photos.count; i++)
+        if (found[i].id != WN_NO_ID && found[i].id == found[i - 1].id)
+            return wn_fail(WAVENN_INVALID, "%s and %s would both be image %lld", found[i - 1].name,
+                           found[i].name, (long long)found[i].id);
+    return WN_OK;
 }

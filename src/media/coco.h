@@ -2,6 +2,7 @@
 #ifndef WN_MEDIA_COCO_H
 #define WN_MEDIA_COCO_H
 
+#include "base/file.h"
 #include "base/json.h"
 
 /* An image with its file, or a category with its name. Either may be "". */
@@ -43,13 +44,14 @@ wn_status wn_coco_read_results(wn_arena *arena, const char *path, const wn_coco 
                                wn_coco_boxes *out_results);
 wn_status wn_coco_write_results(const char *path, wn_coco_boxes results, bool force);
 
-/* The id of a photo that is named as COCO's are: 000000000139.jpg, or with a prefix that ends in an
- * underscore. False for another name. */
-bool wn_coco_id_in_name(const char *path, int64_t *out_id);
+#define WN_NO_ID INT64_MIN
 
-#define WN_NO_CATEGORY INT64_MIN
+/* The id of each photo, or WN_NO_ID: that of its file among `images`. With no images, or none that
+ * names a file, it is the number in a name such as 139.jpg or val_000139.jpg. Two photos with one
+ * id are refused. */
+wn_status wn_coco_image_ids(wn_coco_entries images, wn_paths photos, int64_t *out_ids);
 
-/* The category's id for each of a model's `classes`, or WN_NO_CATEGORY. `names` may be empty, and
+/* The category's id for each of a model's `classes`, or WN_NO_ID. `names` may be empty, and
  * so may `categories`, which then are COCO's own for a model of those, and else the classes. */
 wn_status wn_coco_categories(wn_arena *arena, wn_texts names, size_t classes,
                              wn_coco_entries categories, const wavenn_reporter *reporter,

@@ -61,7 +61,7 @@ static int64_t category_named(wn_coco_entries categories, const char *name) {
             if (wn_is_class_name(pass ? in_coco_words(own) : own, name))
                 return categories.items[i].id;
         }
-    return WN_NO_CATEGORY;
+    return WN_NO_ID;
 }
 
 /* Returns how many classes have one. */
@@ -69,8 +69,8 @@ static size_t match_names(wn_texts names, size_t classes, wn_coco_entries catego
                           int64_t *ids) {
     size_t count = 0;
     for (size_t i = 0; i < classes; i++) {
-        ids[i] = i < names.count ? category_named(categories, names.items[i]) : WN_NO_CATEGORY;
-        count += ids[i] != WN_NO_CATEGORY;
+        ids[i] = i < names.count ? category_named(categories, names.items[i]) : WN_NO_ID;
+        count += ids[i] != WN_NO_ID;
     }
     return count;
 }
@@ -109,9 +109,9 @@ wn_status wn_coco_categories(wn_arena *arena, wn_texts names, size_t classes,
     }
     if (has_names || classes != categories.count)
         return wn_fail(WAVENN_INVALID,
-                       "none of the model's %zu classes is known to be one of the %zu categories, "
+                       "none of the model's classes is known to be one of the %zu categories, "
                        "such as '%s'; give the model their names with --class-names",
-                       classes, categories.count, categories.items->name);
+                       categories.count, categories.items->name);
     wn_notice(reporter, "the model's classes have no names, and are taken for the categories in "
                         "the order of their ids");
     for (size_t i = 0; i < classes; i++)

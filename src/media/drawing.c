@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <wavenn/vision.h>
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-function"
@@ -126,14 +127,14 @@ void wn_draw_legend(wn_picture *picture, int row, size_t class, const char *name
     draw_tag(picture, &label, 0, row * label.height, colour_of(class));
 }
 
-void wn_draw_mask(wn_picture *picture, const uint16_t *classes, size_t clear) {
-    size_t count = (size_t)picture->size.width * (size_t)picture->size.height, last = clear;
+void wn_draw_mask(wn_picture *picture, const uint16_t *mask, bool has_background) {
+    size_t count = (size_t)picture->size.width * (size_t)picture->size.height, last = SIZE_MAX;
     colour paint = {0};
     for (size_t i = 0; i < count; i++) {
-        if (classes[i] == clear)
+        if (mask[i] == WAVENN_UNSEEN || (has_background && !mask[i]))
             continue;
-        if (classes[i] != last)
-            paint = colour_of(last = classes[i]);
+        if (mask[i] != last)
+            paint = colour_of(last = mask[i]);
         for (size_t j = 0; j < RGB; j++)
             picture->pixels[RGB * i + j] = (picture->pixels[RGB * i + j] + paint.levels[j]) / 2;
     }

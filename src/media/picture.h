@@ -6,16 +6,24 @@
 
 #define WN_PICTURE_OUTPUTS ".png .jpg .jpeg"
 
-/* Row after row, with no gaps. Only those of three channels can be drawn on. */
+/* Each is the number of bytes in a pixel. A deep one's higher byte comes first. */
+typedef enum { WN_GREY = 1, WN_DEEP_GREY = 2, WN_COLOUR = 3 } wn_pixel_kind;
+
+/* Row after row, with no gaps. Only one in colour can be drawn on. */
 typedef struct {
     wn_image_size size;
-    int channels; /* 1 or 3 */
+    wn_pixel_kind kind;
     uint8_t *pixels;
 } wn_picture;
 
 wn_status wn_picture_copy(wn_arena *arena, const wn_image *image, wn_picture *out_picture);
 
-/* PNG or JPEG, by the ending of `path`. */
+/* The greys are the numbers in `mask`, and white is no class. They are deep if a byte is too little
+ * for `classes`, which may be 0, or for one of the numbers. */
+wn_status wn_picture_of_mask(wn_arena *arena, wn_image_size size, const uint16_t *mask,
+                             size_t classes, wn_picture *out_picture);
+
+/* PNG or JPEG, by the ending of `path`. Deep greys need a PNG. */
 wn_status wn_picture_write(const wn_picture *picture, const char *path, bool force);
 
 /* Each class has its own colour. Lines and letters grow with the picture, and whatever lies outside
@@ -31,7 +39,7 @@ void wn_draw_tag(wn_picture *picture, const double corners[4], size_t class, con
 void wn_draw_legend(wn_picture *picture, int row, size_t class, const char *name,
                     const char *remark);
 
-/* Tints each pixel with its class's colour, but for those of the class `clear`. */
-void wn_draw_mask(wn_picture *picture, const uint16_t *classes, size_t clear);
+/* Tints each pixel that has a class with its colour; class 0 only if that is no background. */
+void wn_draw_mask(wn_picture *picture, const uint16_t *mask, bool has_background);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef WN_MEDIA_VIDEO_H
 #define WN_MEDIA_VIDEO_H
 
-#include "signal/pixels.h"
+#include "media/picture.h"
 
 /* A camera or a pipe, which ends only when it is told to. */
 bool wn_video_is_live(const char *path);
@@ -41,15 +41,13 @@ wn_status wn_video_read(wn_arena *arena, wn_video *video, wn_video_frame *out_fr
 
 typedef struct wn_video_writer wn_video_writer;
 
-/* The file appears with wn_video_publish, and never if `owner` is released before that. A video of
- * masks has one byte a pixel, which it keeps exactly, and any other has RGB. */
+/* The file appears with wn_video_publish, and never if `owner` is released before that. */
 wn_status wn_video_create(wn_arena *owner, const char *path, bool force, wn_frame_rate rate,
-                          bool of_masks, wn_video_writer **out_writer);
+                          wn_video_writer **out_writer);
 
-/* Frames of one size, with no gaps between their rows. A picture is repeated until the next one's
- * `time` has come, and a mask never is. */
-wn_status wn_video_write(wn_video_writer *writer, wn_image_size size, const uint8_t *pixels,
-                         double time);
+/* Pictures of one size. One in colour is repeated until the next one's `time` has come. Greys are
+ * masks, each of which is kept once and exactly. */
+wn_status wn_video_write(wn_video_writer *writer, const wn_picture *picture, double time);
 
 wn_status wn_video_publish(wn_video_writer *writer);
 

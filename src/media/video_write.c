@@ -6,8 +6,6 @@
 #include "media/formats/ffmpeg.h"
 #include "media/video.h"
 
-enum { RGB = 3 };
-
 /* A longer pause is cut to this, as a damaged time could otherwise fill the disk. */
 static const double longest_pause_seconds = 60;
 
@@ -15,7 +13,7 @@ struct wn_video_writer {
     wn_draft draft;
     wn_ffmpeg *ffmpeg;
     wn_frame_rate rate;
-    bool of_masks;
+    wn_pixel_kind kind;
     uint8_t *last; /* the frame before; NULL until FFmpeg has started */
     size_t frame_bytes;
     double position; /* in frames: where the next one goes */
@@ -26,10 +24,10 @@ static void discard(void *draft) {
 }
 
 wn_status wn_video_create(wn_arena *owner, const char *path, bool force, wn_frame_rate rate,
-                          bool of_masks, wn_video_writer **out_writer) {
+                          wn_video_writer **out_writer) {
     wn_video_writer *writer;
     WN_NEW(owner, writer, 1);
-    *writer = (wn_video_writer){.rate = rate, .of_masks = of_masks};
+    *writer = (wn_video_writer){.rate = rate};
     *out_writer = writer;
     WN_TRY(wn_arena_defer(owner, discard, &writer->draft));
     WN_TRY(wn_draft_begin(&writer->draft, path, force));
@@ -48,16 +46,20 @@ static const char *muxer_of(const char *path) {
 
 /* Pictures get the container's usual codec among those that this FFmpeg has, in the form that all
  * players take, whose sides are even. */
-static wn_status start(wn_video_writer *writer, wn_image_size size) {
+static wn_status start(wn_video_writer *writer, const wn_picture *first) {
+    static const char *const formats[] = {
+        [WN_GREY] = "gray", [WN_DEEP_GREY] = "gray16be", [WN_COLOUR] = "rgb24"};
     wn_ffmpeg *ffmpeg = writer->ffmpeg;
-    writer->frame_bytes = (writer->of_masks ? 1 : RGB) * (size_t)size.width * (size_t)size.height;
+    wn_image_size size = first->size;
+    writer->kind = first->kind;
+    writer->frame_bytes = first->kind * (size_t)size.width * (size_t)size.height;
     WN_NEW(ffmpeg->arena, writer->last, writer->frame_bytes);
     wn_ffmpeg_add(ffmpeg, "-nostdin -v error -f rawvideo -pixel_format", "%s",
-                  writer->of_masks ? "gray" : "rgb24");
+                  formats[first->kind]);
     wn_ffmpeg_add(ffmpeg, "-video_size", "%dx%d", size.width, size.height);
     wn_ffmpeg_add(ffmpeg, "-framerate", "%d/%d", writer->rate.frames, writer->rate.seconds);
     wn_ffmpeg_add(ffmpeg, "-i", "pipe:3");
-    if (writer->of_masks)
+    if (first->kind != WN_COLOUR)
         wn_ffmpeg_add(ffmpeg, "-c:v", "ffv1");
     else
         wn_ffmpeg_add(ffmpeg, "-q:v 3 -pix_fmt yuv420p -colorspace smpte170m -vf",
@@ -76,20 +78,20 @@ static wn_status fill_pause(wn_video_writer *writer, double time) {
     return WN_OK;
 }
 
-static wn_status write_frame(wn_video_writer *writer, wn_image_size size, const uint8_t *pixels,
-                             double time) {
+static wn_status write_frame(wn_video_writer *writer, const wn_picture *picture, double time) {
     if (!writer->last)
-        WN_TRY(start(writer, size));
-    else if (!writer->of_masks)
+        WN_TRY(start(writer, picture));
+    else if (picture->kind != writer->kind)
+        return wn_fail(WAVENN_UNSUPPORTED, "only some of its masks have classes past 254");
+    else if (picture->kind == WN_COLOUR)
         WN_TRY(fill_pause(writer, time));
     writer->position++;
-    memcpy(writer->last, pixels, writer->frame_bytes);
-    return wn_encoding_write(writer->ffmpeg, pixels, writer->frame_bytes);
+    memcpy(writer->last, picture->pixels, writer->frame_bytes);
+    return wn_encoding_write(writer->ffmpeg, picture->pixels, writer->frame_bytes);
 }
 
-wn_status wn_video_write(wn_video_writer *writer, wn_image_size size, const uint8_t *pixels,
-                         double time) {
-    return wn_context(write_frame(writer, size, pixels, time), "cannot write %s",
+wn_status wn_video_write(wn_video_writer *writer, const wn_picture *picture, double time) {
+    return wn_context(write_frame(writer, picture, time), "cannot write %s",
                       writer->draft.final_path);
 }
 
