@@ -90,6 +90,7 @@ cli_flag cli_import_group(cli_import_flags *import) {
         {"target", CLI_TEXT, &import->options.target, "CHIP",
          "the chip (default " WN_DEFAULT_TARGET ")", .choices = wn_target_name_at},
         cli_shapes_flags(&import->shapes),
+        {"cut", CLI_REPEATED, &import->cut, "NAME,...", "end the model at these tensors"},
         {"precision", CLI_TEXT, &import->options.quantise.precision, "TYPE",
          "fp16, u8, i8, i16 or mixed (default: fp16, and mixed on 8-bit chips)"},
         {"calibrate", CLI_MANY, &import->calibration, "PATH",
@@ -112,6 +113,7 @@ wn_status cli_import_resolve(cli_call *call, cli_import_flags *import) {
     wn_import_options *options = &import->options;
     options->calibration = import->calibration.items;
     options->calibration_count = import->calibration.count;
+    options->cut = (wn_cut){import->cut.items, import->cut.count};
     options->reporter = &call->reporter;
     WN_TRY(cli_shapes_resolve(call, &import->shapes, &options->shapes));
     return cli_task_resolve(call, &import->task, NULL, &options->task);
@@ -132,6 +134,6 @@ bool cli_import_given(const cli_import_flags *import) {
     const wn_quantise_options *quantise = &import->options.quantise;
     return import->options.target || quantise->precision || quantise->ranges ||
            quantise->equalise || quantise->budget || import->calibration.count ||
-           import->shapes.shapes.count || import->shapes.fixed.count ||
+           import->cut.count || import->shapes.shapes.count || import->shapes.fixed.count ||
            cli_task_given(&import->task);
 }

@@ -20,10 +20,10 @@ typedef struct {
     const char *output;
     cli_shapes shapes;
     cli_task task;
-    cli_list calibration;
+    cli_list calibration, cut;
     wn_dump dump;
     wn_import_options options; /* complete after cli_import_resolve */
-    cli_flag flags[11];
+    cli_flag flags[12];
 } cli_import_flags;
 
 cli_flag cli_import_group(cli_import_flags *import);

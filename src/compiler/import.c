@@ -34,20 +34,21 @@ static wn_status part_of(wn_arena *owner, wn_arena **out_part) {
 }
 
 /* The weights may be large, so they are never in memory more than twice. */
-static wn_status read_source(wn_arena *owner, const char *path, source *out_source) {
+static wn_status read_source(wn_arena *owner, const char *path, wn_cut cut, source *out_source) {
     wn_arena *file, *decoded;
     wn_bytes *onnx = &out_source->onnx;
     WN_TRY(part_of(owner, &file));
     WN_TRY(part_of(owner, &decoded));
     WN_TRY(wn_file_read(file, path, WN_LARGEST_PACKAGE_FILE, onnx));
     out_source->file_sha256 = wn_hash(onnx->data, onnx->size);
-    wn_status refusal = wn_onnx_decode(decoded, *onnx, NULL, &out_source->graph);
-    out_source->converted = refusal != NULL;
-    if (!refusal)
+    wn_status refusal =
+        cut.count ? WN_OK : wn_onnx_decode(decoded, *onnx, NULL, &out_source->graph);
+    out_source->converted = cut.count || refusal;
+    if (!out_source->converted)
         return WN_OK;
     WN_TRY(wn_dismiss(refusal));
     wn_arena_release(decoded);
-    WN_TRY(wn_model_consume(decoded, *onnx, file, path, &out_source->graph));
+    WN_TRY(wn_model_consume(decoded, *onnx, file, path, cut, &out_source->graph));
     wn_arena_release(file);
     WN_TRY(wn_onnx_encode(owner, out_source->graph, onnx));
     wn_arena_release(decoded);
@@ -56,7 +57,7 @@ static wn_status read_source(wn_arena *owner, const char *path, source *out_sour
 
 wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx) {
     source model = {0};
-    WN_TRY(read_source(arena, path, &model));
+    WN_TRY(read_source(arena, path, (wn_cut){0}, &model));
     *out_onnx = model.onnx;
     return WN_OK;
 }
@@ -177,7 +178,7 @@ static wn_status import_into(const char *model_path, const wn_import_options *op
     bool is_fp16 = work.target->has_float16 && !wn_quantise_calibrates(&work.quantise);
     WN_TRY(wn_quantise_settle(work.target, options->calibration_count && !is_fp16, &work.quantise));
     wn_progress(options->reporter, "importing", -1);
-    WN_TRY(read_source(&scratch, model_path, &given));
+    WN_TRY(read_source(&scratch, model_path, options->cut, &given));
     WN_NEED(work.manifest =
                 wn_json_own(&scratch, json_pack("{ss ss}", "target", work.target->name,
                                                 "model_sha256", given.file_sha256.hex)));

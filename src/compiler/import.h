@@ -3,6 +3,7 @@
 #define WN_COMPILER_IMPORT_H
 
 #include "compiler/pipeline.h"
+#include "import/cut.h"
 #include "package/publish.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     size_t calibration_count;
     const wavenn_reporter *reporter;
     wn_dump *dump; /* may be NULL */
+    wn_cut cut;    /* the package's source is then the model as it was cut */
 } wn_import_options;
 
 /* The package appears whole or not at all. */

@@ -81,3 +81,13 @@ wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding) {
         out_deciding[i] = flags[source->inputs[i]->id];
     return WN_OK;
 }
+
+wn_status wn_mark_varying(wn_arena *arena, const wn_graph *graph, bool **out_flags) {
+    WN_NEW(arena, *out_flags, graph->value_count);
+    for (size_t i = 0; i < graph->input_count; i++)
+        (*out_flags)[graph->inputs[i]->id] = true;
+    WN_EACH_NODE (node, graph)
+        if (node->op != WN_OP_Shape && node->op != WN_OP_Size)
+            wn_flag_outputs(node, *out_flags, wn_any_input(node, *out_flags));
+    return WN_OK;
+}

@@ -12,6 +12,9 @@ wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding);
 /* Flags, by id, every value whose elements reach a shape, a branch or a value already flagged. */
 wn_status wn_mark_deciding(const wn_graph *graph, bool *flags);
 
+/* Flags, by id, the values that depend on the inputs' elements, and not only on their shapes. */
+wn_status wn_mark_varying(wn_arena *arena, const wn_graph *graph, bool **out_flags);
+
 bool wn_any_input(const wn_node *node, const bool *flags);
 bool wn_any_output(const wn_node *node, const bool *flags);
 void wn_flag_outputs(const wn_node *node, bool *flags, bool flag);

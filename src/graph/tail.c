@@ -17,18 +17,11 @@ static bool selects(const wn_node *node) {
 wn_status wn_mark_selected(wn_arena *arena, const wn_graph *source, bool **out_flags) {
     WN_SCRATCH(scratch);
     bool *varies;
-    WN_NEW(&scratch, varies, source->value_count);
+    WN_TRY(wn_mark_varying(&scratch, source, &varies));
     WN_NEW(arena, *out_flags, source->value_count);
-    for (size_t i = 0; i < source->input_count; i++)
-        varies[source->inputs[i]->id] = true;
-    WN_EACH_NODE (node, source) {
-        bool is_selected =
-            wn_any_input(node, *out_flags) || (wn_any_input(node, varies) && selects(node));
-        wn_flag_outputs(node, *out_flags, is_selected);
-        wn_flag_outputs(node, varies,
-                        wn_any_input(node, varies) && node->op != WN_OP_Shape &&
-                            node->op != WN_OP_Size);
-    }
+    WN_EACH_NODE (node, source)
+        if (wn_any_input(node, *out_flags) || (wn_any_input(node, varies) && selects(node)))
+            wn_flag_outputs(node, *out_flags, true);
     return WN_OK;
 }
 

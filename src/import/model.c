@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "import/dfn/dfn.h"
+#include "import/lacking.h"
 #include "import/limits.h"
 #include "import/nemo/nemo.h"
 #include "import/tflite/tflite.h"
@@ -85,13 +86,15 @@ static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) 
 }
 
 wn_status wn_model_consume(wn_arena *owner, wn_bytes bytes, const wn_arena *spent, const char *path,
-                           wn_graph **out_graph) {
-    return wn_context(decode(owner, (model_file){path, bytes, spent}, out_graph), "%s", path);
+                           wn_cut cut, wn_graph **out_graph) {
+    WN_TRY(wn_context(decode(owner, (model_file){path, bytes, spent}, out_graph), "%s", path));
+    WN_TRY(wn_context(wn_graph_cut(*out_graph, cut), "%s", path));
+    return wn_context(wn_refuse_lacking(*out_graph), "%s", path);
 }
 
 wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     wn_bytes bytes;
     WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &bytes));
-    return wn_model_consume(owner, bytes, &scratch, path, out_graph);
+    return wn_model_consume(owner, bytes, &scratch, path, (wn_cut){0}, out_graph);
 }

@@ -172,12 +172,10 @@ static bool is_layer(const wn_node *node) {
 /* Flags the values that the layers need or give. */
 static wn_status mark_body(wn_arena *arena, const wn_graph *front, bool **out_flags) {
     bool *varies;
-    WN_NEW(arena, varies, front->value_count);
+    WN_TRY(wn_mark_varying(arena, front, &varies));
     WN_NEW(arena, *out_flags, front->value_count);
     for (size_t i = 0; i < front->input_count; i++)
-        varies[front->inputs[i]->id] = (*out_flags)[front->inputs[i]->id] = true;
-    WN_EACH_NODE (node, front)
-        wn_flag_outputs(node, varies, wn_any_input(node, varies));
+        (*out_flags)[front->inputs[i]->id] = true;
     for (const wn_node *node = front->last; node; node = node->previous) {
         if (!wn_any_output(node, *out_flags) && !(is_layer(node) && wn_any_input(node, varies)))
             continue;

@@ -1,8 +1,7 @@
 /* An ONNX file into the IR. */
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "import/lacking.h"
 #include "import/metadata.h"
 #include "import/onnx/nodes.h"
 #include "import/onnx/onnx.h"
@@ -41,9 +40,11 @@ static wn_status read_notes(wn_arena *arena, const Onnx__ModelProto *model, wn_g
 }
 
 static wn_status read_input(wn_scope *scope, const char *name, const Onnx__TypeProto *type) {
-    wn_value *input = wn_graph_input(scope->graph, NULL, WAVENN_UNTYPED, (wn_shape){-1});
+    wn_value declared = {.shape = {-1}}, *input;
+    WN_TRY(wn_onnx_port(type, &declared));
+    WN_NEED(input = wn_graph_input(scope->graph, NULL, declared.type, declared.shape));
+    memcpy(input->symbols, declared.symbols, sizeof input->symbols);
     WN_TRY(wn_scope_define(scope, name, input));
-    WN_TRY(wn_onnx_port(type, input));
     if (!name[0] || !input->type)
         return wn_fail(WAVENN_INVALID, "it lacks a name or a type");
     for (int i = 0; i < input->shape.rank; i++)
@@ -52,33 +53,19 @@ static wn_status read_input(wn_scope *scope, const char *name, const Onnx__TypeP
 }
 
 /* Old files list their initializers among the inputs too. Those are constants. */
-static wn_status read_inputs(wn_onnx_reader *reader, wn_scope *scope,
-                             const Onnx__GraphProto *message) {
+static wn_status read_inputs(wn_scope *scope, const Onnx__GraphProto *message) {
     for (size_t i = 0; i < message->n_input; i++) {
         const char *name = wn_field_text(message->input[i]->name);
-        if (!wn_scope_has(scope, name))
-            WN_TRY(wn_onnx_tolerate(
-                reader,
-                wn_context(read_input(scope, name, message->input[i]->type), "input '%s'", name)));
+        if (wn_scope_has(scope, name))
+            continue;
+        wn_value *stand_in;
+        wn_status status = read_input(scope, name, message->input[i]->type);
+        WN_TRY(wn_port_stand_in(scope->graph, wn_context(status, "input '%s'", name), NULL,
+                                &stand_in));
+        if (stand_in && !wn_scope_has(scope, name))
+            WN_TRY(wn_scope_define(scope, name, stand_in));
     }
     return WN_OK;
-}
-
-static wn_status list_offences(const wn_onnx_reader *reader) {
-    if (reader->offence_count == 1)
-        return wn_fail(WAVENN_UNSUPPORTED, "%s", reader->offences[0]);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    WN_NEED(stream);
-    for (size_t i = 0; i < reader->offence_count; i++)
-        fprintf(stream, "\n  %s", reader->offences[i]);
-    wn_status status = fclose(stream) == 0 && text
-                           ? wn_fail(WAVENN_UNSUPPORTED, "%zu parts of it are not supported:%s",
-                                     reader->offence_count, text)
-                           : wn_no_memory();
-    free(text);
-    return status;
 }
 
 wn_status wn_onnx_consume(wn_arena *owner, wn_bytes onnx, const wn_arena *spent, const char *path,
@@ -101,14 +88,14 @@ wn_status wn_onnx_consume(wn_arena *owner, wn_bytes onnx, const wn_arena *spent,
     WN_TRY(read_attachments(&scope, model->graph));
     WN_TRY(read_notes(&scratch, model, graph));
     WN_TRY(wn_onnx_bind_initializers(&scope, model->graph));
-    WN_TRY(read_inputs(&reader, &scope, model->graph));
+    WN_TRY(read_inputs(&scope, model->graph));
     WN_TRY(wn_onnx_read_body(&reader, &scope, model->graph));
-    if (reader.offence_count)
-        return list_offences(&reader);
     *out_graph = graph;
     return WN_OK;
 }
 
 wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_graph **out_graph) {
-    return wn_onnx_consume(owner, onnx, NULL, path, out_graph);
+    WN_TRY(wn_onnx_consume(owner, onnx, NULL, path, out_graph));
+    WN_TRY(wn_graph_tidy(*out_graph));
+    return wn_refuse_lacking(*out_graph);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "import/lacking.h"
 #include "import/limits.h"
 #include "import/onnx/attributes.h"
 #include "import/onnx/order.h"
@@ -30,16 +31,6 @@ wn_status wn_onnx_reader_start(wn_onnx_reader *reader) {
         WN_TRY(wn_name_check(name));
         WN_TRY(wn_json_set(reader->functions, name, json_integer((json_int_t)i)));
     }
-    return WN_OK;
-}
-
-wn_status wn_onnx_tolerate(wn_onnx_reader *reader, wn_status status) {
-    if (wavenn_error_code(status) != WAVENN_UNSUPPORTED)
-        return status;
-    const char *line = wn_arena_text(reader->arena, wavenn_error_message(status));
-    wavenn_error_free(status);
-    WN_NEED(line);
-    WN_APPEND(reader->arena, reader->offences, reader->offence_count, line);
     return WN_OK;
 }
 
@@ -192,9 +183,9 @@ static wn_status translate(wn_onnx_reader *reader, wn_scope *scope, const Onnx__
     return wn_translate_standard(&job);
 }
 
-/* An output that the file leaves out is omitted. One that could not be made gets a stand-in. */
+/* An output that the file leaves out is omitted. */
 static wn_status define_outputs(wn_scope *scope, const Onnx__NodeProto *message,
-                                const wn_node *stated, bool sound) {
+                                const wn_node *stated) {
     for (size_t i = 0; i < stated->output_count; i++) {
         wn_value *output = stated->outputs[i];
         if (!message->output[i][0]) {
@@ -203,12 +194,41 @@ static wn_status define_outputs(wn_scope *scope, const Onnx__NodeProto *message,
                 producer->outputs[i] = NULL;
             continue;
         }
-        if (!output && sound && !scope->graph->failure)
+        if (!output && !scope->graph->failure)
             return wn_fail(WAVENN_INVALID, "node '%s' has no output %zu", stated->name, i);
-        if (!output)
-            output = wn_graph_value(scope->graph, NULL, WAVENN_UNTYPED, (wn_shape){-1});
         WN_TRY(wn_scope_define(scope, message->output[i], output));
     }
+    return WN_OK;
+}
+
+/* All that a node reads, in the bodies of its loops too, as far as that is known here. */
+static wn_status list_reads(wn_scope *scope, const Onnx__NodeProto *message, wn_value ***reads,
+                            size_t *count) {
+    for (size_t i = 0; i < message->n_input; i++) {
+        wn_value *value = NULL;
+        WN_TRY(wn_dismiss(wn_scope_find(scope, message->input[i], &value)));
+        WN_APPEND(scope->arena, *reads, *count, value);
+    }
+    for (size_t i = 0; i < message->n_attribute; i++) {
+        const Onnx__GraphProto *body = message->attribute[i]->g;
+        for (size_t j = 0; body && j < body->n_node; j++)
+            WN_TRY(list_reads(scope, body->node[j], reads, count));
+    }
+    return WN_OK;
+}
+
+/* Takes `refusal`. */
+static wn_status stand_in(wn_scope *scope, const Onnx__NodeProto *message, wn_status refusal,
+                          wn_node *stated) {
+    wn_value **reads = NULL;
+    size_t count = 0;
+    wn_node *node;
+    wn_status status = list_reads(scope, message, &reads, &count);
+    if (status)
+        return wn_first_failure(status, refusal);
+    WN_TRY(wn_stand_in(scope->graph, refusal, (wn_operands){reads, count}, stated->output_count,
+                       &node));
+    memcpy(stated->outputs, node->outputs, stated->output_count * sizeof(wn_value *));
     return WN_OK;
 }
 
@@ -221,10 +241,11 @@ static wn_status read_operator(wn_onnx_reader *reader, wn_scope *scope,
     WN_NEW(reader->arena, stated.outputs, stated.output_count);
     WN_TRY(add_source(reader, message, op, &stated));
     wn_status status = translate(reader, scope, message, &stated);
-    bool sound = !status;
-    WN_TRY(wn_onnx_tolerate(reader, wn_context(status, "node '%s' (%s)", stated.name, op)));
+    if (wavenn_error_code(status) == WAVENN_UNSUPPORTED)
+        status = stand_in(scope, message, status, &stated);
+    WN_TRY(wn_context(status, "node '%s' (%s)", stated.name, op));
     WN_TRY(name_parts(reader, scope->graph, before ? before->next : scope->graph->first, &stated));
-    return define_outputs(scope, message, &stated, sound);
+    return define_outputs(scope, message, &stated);
 }
 
 static wn_status expand_function(wn_onnx_reader *reader, wn_scope *caller,
@@ -273,25 +294,30 @@ static wn_status read_nodes(wn_onnx_reader *reader, wn_scope *scope, Onnx__NodeP
     return WN_OK;
 }
 
-static wn_status read_output(wn_scope *scope, const Onnx__ValueInfoProto *message) {
-    wn_value *output;
-    WN_TRY(wn_scope_find(scope, wn_field_text(message->name), &output));
+static wn_status read_output(wn_scope *scope, const Onnx__ValueInfoProto *message,
+                             wn_value **out_value) {
+    WN_TRY(wn_scope_find(scope, wn_field_text(message->name), out_value));
+    wn_value *output = *out_value;
     if (!output)
         return wn_fail(WAVENN_INVALID, "it has no name");
     for (size_t i = 0; !scope->depth && i < scope->graph->output_count; i++)
         if (scope->graph->outputs[i] == output)
             return WN_OK;
+    if (output->producer)
+        WN_TRY(wn_onnx_port(message->type, output));
     wn_graph_output(scope->graph, output);
-    return output->producer ? wn_onnx_port(message->type, output) : WN_OK;
+    return WN_OK;
 }
 
 wn_status wn_onnx_read_body(wn_onnx_reader *reader, wn_scope *scope, Onnx__GraphProto *message) {
     WN_TRY(read_nodes(reader, scope, message->node, message->n_node));
     if (!message->n_output || message->n_output > WN_MAX_OPERANDS)
         return wn_fail(WAVENN_INVALID, "its graph has %zu outputs", message->n_output);
-    for (size_t i = 0; i < message->n_output; i++)
-        WN_TRY(wn_onnx_tolerate(reader,
-                                wn_context(read_output(scope, message->output[i]), "output '%s'",
-                                           wn_field_text(message->output[i]->name))));
-    return wn_graph_tidy(scope->graph);
+    for (size_t i = 0; i < message->n_output; i++) {
+        wn_value *output = NULL;
+        wn_status status = wn_context(read_output(scope, message->output[i], &output),
+                                      "output '%s'", wn_field_text(message->output[i]->name));
+        WN_TRY(wn_port_stand_in(scope->graph, status, output, &output));
+    }
+    return scope->depth ? wn_graph_tidy(scope->graph) : WN_OK;
 }

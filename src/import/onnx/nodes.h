@@ -14,16 +14,9 @@ typedef struct {
     json_t *node_names; /* the keys are those in use */
     json_t *functions;  /* from "domain:name" to an index into the model's */
     size_t nodes_read;
-
-    /* A line for each thing that wavenn lacks. Reading goes on, so that all are listed at once. */
-    const char **offences;
-    size_t offence_count;
 } wn_onnx_reader;
 
 wn_status wn_onnx_reader_start(wn_onnx_reader *reader);
-
-/* Records a WAVENN_UNSUPPORTED failure and succeeds. Any other status passes through. */
-wn_status wn_onnx_tolerate(wn_onnx_reader *reader, wn_status status);
 
 /* The version of the standard operators among a model's or function's imports, if it is there. */
 wn_status wn_onnx_opset(Onnx__OperatorSetIdProto *const *imports, size_t count,
