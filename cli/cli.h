@@ -5,40 +5,7 @@
 #include <wavenn/session.h>
 
 #include "base/json.h"
-#include "base/names.h"
-#include "tools/uses.h"
-
-typedef struct {
-    const char **items;
-    size_t count;
-} cli_list;
-
-/* What a flag's target points to: bool, const char *, int64_t, double or cli_list. A CLI_REPEATED
- * flag takes one value each time it is given; CLI_MANY takes all values up to the next flag. */
-typedef enum {
-    CLI_SWITCH,
-    CLI_TEXT,
-    CLI_INTEGER,
-    CLI_NUMBER,
-    CLI_REPEATED,
-    CLI_MANY,
-    CLI_GROUP
-} cli_kind;
-
-/* A table of flags ends with {0}. A CLI_GROUP entry includes the table that its target points to.
- */
-typedef struct {
-    const char *name; /* without the dashes */
-    cli_kind kind;
-    void *target;
-    const char *value_name, *help;
-    char letter;      /* its short form, if it has one */
-    wn_use_kind use;  /* if its values are paths */
-    wn_namer choices; /* if its values are the names in a table; the help lists them */
-} cli_flag;
-
-/* Puts one value into the flag's target. */
-wn_status cli_flag_store(wn_arena *arena, const cli_flag *flag, const char *word);
+#include "tools/flags/execution.h"
 
 /* One invocation. */
 typedef struct {
@@ -46,7 +13,7 @@ typedef struct {
     const struct cli_command *command;
     int argc;
     char **argv; /* what follows the command's name */
-    cli_list operands;
+    wn_words operands;
     wn_uses uses;     /* every path that it reads or writes */
     bool json, force; /* flags of every command */
     json_t *result;   /* the object that --json prints, after a failure too */
@@ -64,7 +31,7 @@ typedef struct cli_command {
 } cli_command;
 
 /* A command's first step. For --help it prints the help and exits. `flags` may be NULL. */
-wn_status cli_parse(cli_call *call, const cli_flag *flags);
+wn_status cli_parse(cli_call *call, const wn_flag *flags);
 
 /* Adds a path that no table shows, before the outputs are checked. It may be NULL. */
 wn_status cli_use(cli_call *call, wn_use_kind kind, const char *path);
@@ -92,24 +59,13 @@ wn_status cli_batch_outcome(const cli_call *call, size_t count, const char *inpu
  * that fails ends a live stream, but a recording outlasts a stdout that its signal has closed. */
 wn_status cli_flush(void);
 
-/* The flags of every command that compiles or executes. */
-typedef struct {
-    const char *mode, *evidence;
-    int64_t threads;
-    wavenn_session_options options; /* complete after cli_execution_check */
-    cli_flag flags[8];
-} cli_execution;
-
-/* Returns the entry to put in the command's own table. */
-cli_flag cli_execution_flags(cli_execution *execution);
-
 /* Once all paths are known: checks the values, and does cli_check_outputs. The evidence records the
  * refusal of another output. */
-wn_status cli_execution_check(cli_call *call, cli_execution *execution);
+wn_status cli_execution_check(cli_call *call, wn_execution_flags *execution);
 
 /* Completes `evidence` with the outcome, writes it if --evidence was given, and returns `outcome`
  * or else the failure to write. */
-wn_status cli_execution_record(cli_call *call, const cli_execution *execution, json_t *evidence,
-                               wn_status outcome);
+wn_status cli_execution_record(cli_call *call, const wn_execution_flags *execution,
+                               json_t *evidence, wn_status outcome);
 
 #endif

@@ -7,19 +7,19 @@
 #include "tasks/models.h"
 #include "tools/mask/package.h"
 
-cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
-    const cli_flag flags[WN_COUNT(denoiser->flags)] = {
-        {"engine", CLI_TEXT, &denoiser->engine, "ENGINE", engine_help},
-        {"model", CLI_TEXT, &denoiser->model_path, "PATH",
+wn_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
+    const wn_flag flags[WN_COUNT(denoiser->flags)] = {
+        {"engine", WN_FLAG_TEXT, &denoiser->engine, "ENGINE", engine_help},
+        {"model", WN_FLAG_TEXT, &denoiser->model_path, "PATH",
          "DeepFilterNet3's archive or folder, the mask's weights, or a package",
          .use = WN_READS_MODEL},
-        {"mask", CLI_TEXT, &denoiser->mask_path, "PATH",
+        {"mask", WN_FLAG_TEXT, &denoiser->mask_path, "PATH",
          "the selector's mask: a mask package or an AFC1 file", .use = WN_READS_MODEL},
-        {"no-level-control", CLI_SWITCH, &denoiser->no_level_control, NULL,
+        {"no-level-control", WN_FLAG_SWITCH, &denoiser->no_level_control, NULL,
          "let DeepFilterNet3 hear the level as it is, which erases faint speech"},
-        cli_execution_flags(&denoiser->execution)};
+        wn_execution_group(&denoiser->execution)};
     memcpy(denoiser->flags, flags, sizeof flags);
-    return (cli_flag){"", CLI_GROUP, denoiser->flags};
+    return (wn_flag){"", WN_FLAG_GROUP, denoiser->flags};
 }
 
 wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser) {

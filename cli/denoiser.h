@@ -10,13 +10,13 @@ typedef struct {
     wn_digest audio; /* of the input, if that is a file and evidence was asked for */
     double attenuation_limit_db;
     bool no_level_control;
-    cli_execution execution;
+    wn_execution_flags execution;
     wn_denoise_model model;
-    cli_flag flags[6];
+    wn_flag flags[6];
 } cli_denoiser;
 
 /* Returns the entry to put in the command's own table. Set the default `engine` first. */
-cli_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help);
+wn_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help);
 
 /* In place of cli_execution_check, as the fetched model is an input too. */
 wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser);

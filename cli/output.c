@@ -133,16 +133,9 @@ wn_status cli_start(cli_call *call) {
     return WN_OK;
 }
 
-json_t *cli_error_json(const wavenn_error *error) {
-    return json_pack(
-        "{so,si,ss*,ss*,ss*}", "message", wn_json_text(wavenn_error_message(error)), "exit_code",
-        wn_exit_code(error), "classification", wn_label_of(error, WN_CLASSIFICATION), "nbg_stage",
-        wn_label_of(error, WN_NBG_STAGE), "audio_class", wn_label_of(error, WN_AUDIO_CLASS));
-}
-
 static wn_status print_result(cli_call *call, const wavenn_error *error) {
     if (error)
-        WN_TRY(wn_json_set(call->result, "error", cli_error_json(error)));
+        WN_TRY(wn_json_set(call->result, "error", wn_error_json(error)));
     if (call->is_listing)
         fputs(json_object_size(call->result) ? "\n  ]," : "\n  ]\n", stdout);
     json_dumpf(call->result, stdout,

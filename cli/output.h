@@ -10,7 +10,4 @@ wn_status cli_start(cli_call *call);
 /* Prints the result and the error, frees the call and the status, and returns the exit code. */
 int cli_finish(cli_call *call, wn_status status);
 
-/* A new reference: the message, the exit code and the taxonomy's labels. */
-json_t *cli_error_json(const wavenn_error *error);
-
 #endif

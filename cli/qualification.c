@@ -1,64 +1,10 @@
 #include "qualification.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "package/seal.h"
 #include "session.h"
 #include "summary.h"
-#include "tools/qualify.h"
-
-enum { TASK_FLAGS = 2 };
-
-cli_flag cli_gates_flags(cli_gates *gates) {
-    gates->min_snr = gates->min_agreement = gates->min_task_snr = NAN;
-    const cli_flag flags[WN_COUNT(gates->flags)] = {
-        {"min-agreement", CLI_NUMBER, &gates->min_agreement, "SHARE",
-         "of a task's answers, how many quantisation must keep (default: the task's own)"},
-        {"min-task-snr", CLI_NUMBER, &gates->min_task_snr, "DB",
-         "or the ratio that each group of channels must keep (with no task: 20)"},
-        {"min-snr", CLI_NUMBER, &gates->min_snr, "DB",
-         "gate the NPU on this signal-to-noise ratio, in place of its usual gate"},
-        {"layers", CLI_SWITCH, &gates->layers, NULL, "find the layer where an error arises"},
-    };
-    memcpy(gates->flags, flags, sizeof flags);
-    return (cli_flag){"", CLI_GROUP, gates->flags};
-}
-
-cli_flag cli_task_gate_flags(cli_gates *gates) {
-    cli_flag group = cli_gates_flags(gates);
-    gates->flags[TASK_FLAGS] = (cli_flag){0};
-    return group;
-}
-
-static bool asks_nothing(const cli_gates *gates) {
-    return gates->min_agreement == 0 || gates->min_task_snr == 0;
-}
-
-wn_task_limits cli_task_limits(const cli_gates *gates) {
-    if (asks_nothing(gates))
-        return WN_NO_TASK_LIMITS;
-    return (wn_task_limits){fmax(gates->min_agreement, 0), fmax(gates->min_task_snr, 0)};
-}
-
-bool cli_gates_need_qualifying(const cli_gates *gates, bool imports) {
-    return gates->layers || !isnan(gates->min_snr) ||
-           (!imports && (!isnan(gates->min_agreement) || !isnan(gates->min_task_snr)));
-}
-
-wn_status cli_gates_check(const cli_gates *gates, bool qualifies) {
-    if (asks_nothing(gates) && !qualifies)
-        return WN_OK;
-    if (gates->min_snr <= 0 || gates->min_task_snr <= 0)
-        return wn_fail(WAVENN_USAGE, "--min-%ssnr must be above 0 dB, which an all-zero answer has",
-                       gates->min_snr <= 0 ? "" : "task-");
-    if (gates->min_agreement <= 0 || gates->min_agreement > 1)
-        return wn_fail(WAVENN_USAGE,
-                       "--min-agreement is a share above 0 and at most 1, such as 0.98");
-    if (gates->min_agreement > 0 && gates->min_task_snr > 0)
-        return wn_fail(WAVENN_USAGE, "--min-agreement and --min-task-snr exclude each other");
-    return WN_OK;
-}
 
 static const char *outcome_of(const json_t *gate) {
     return json_is_true(json_object_get(gate, "passed")) ? "passed" : "MISSED";
@@ -181,16 +127,9 @@ static void print_receipt(cli_call *call, const json_t *receipt) {
     print_diagnosis(call, json_object_get(receipt, "diagnosis"));
 }
 
-/* fmax turns the NaN of a flag that was not given into 0, the default. */
-wn_status cli_qualification_run(cli_call *call, const cli_execution *execution,
-                                const cli_gates *gates, const char *package, cli_list inputs) {
-    wn_qualify_options options = {.inputs = inputs.items,
-                                  .input_count = inputs.count,
-                                  .min_snr = fmax(gates->min_snr, 0),
-                                  .min_agreement = fmax(gates->min_agreement, 0),
-                                  .min_task_snr = fmax(gates->min_task_snr, 0),
-                                  .layers = gates->layers,
-                                  .execution = execution->options};
+wn_status cli_qualification_run(cli_call *call, const wn_execution_flags *execution,
+                                const wn_gate_flags *gates, const char *package, wn_words inputs) {
+    wn_qualify_options options = wn_gate_flags_options(gates, inputs, execution->options);
     wn_qualification result;
     wn_status status = wn_qualify(&call->arena, package, &options, &result);
     if (result.receipt)

@@ -1,6 +1,6 @@
 #include "session.h"
 
-wn_status cli_session_record(cli_call *call, const cli_execution *execution,
+wn_status cli_session_record(cli_call *call, const wn_execution_flags *execution,
                              wavenn_session *session, wn_status outcome) {
     outcome = wn_session_finish(session, outcome);
     json_t *evidence = NULL;

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-#include "model.h"
 #include "package/seal.h"
+#include "session.h"
+#include "tools/flags/import.h"
 
 enum { MOST_PAIRS = 1000000, COLUMNS = 3, SHOWN_STEPS = 12 };
 
@@ -71,26 +72,26 @@ static wn_status show(cli_call *call, wavenn_session *session) {
 }
 
 static wn_status run(cli_call *call) {
-    cli_execution execution = {0};
-    cli_shapes shapes = {0};
+    wn_execution_flags execution = {0};
+    wn_shape_flags shapes = {0};
     wn_bench_options options = {0};
     int64_t pairs = 0;
-    const cli_flag flags[] = {{"inputs", CLI_TEXT, &options.inputs, "FILE",
-                               "an .npz file, a recording or a photo (default: seeded)",
-                               .use = WN_READS_INPUTS},
-                              cli_shapes_flags(&shapes),
-                              {"pairs", CLI_INTEGER, &pairs, "N",
-                               "measured runs of each side (default: about a second's)"},
-                              {"profile", CLI_SWITCH, &options.profile, NULL,
-                               "also list the slowest steps of the CPU engine"},
-                              cli_execution_flags(&execution),
-                              {0}};
+    const wn_flag flags[] = {{"inputs", WN_FLAG_TEXT, &options.inputs, "FILE",
+                              "an .npz file, a recording or a photo (default: seeded)",
+                              .use = WN_READS_INPUTS},
+                             wn_shape_group(&shapes),
+                             {"pairs", WN_FLAG_INTEGER, &pairs, "N",
+                              "measured runs of each side (default: about a second's)"},
+                             {"profile", WN_FLAG_SWITCH, &options.profile, NULL,
+                              "also list the slowest steps of the CPU engine"},
+                             wn_execution_group(&execution),
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     if (pairs && (pairs < WN_BENCH_LEAST_PAIRS || pairs > MOST_PAIRS))
         return wn_fail(WAVENN_USAGE, "--pairs must be from %d to %d", WN_BENCH_LEAST_PAIRS,
                        MOST_PAIRS);
     const char *path = call->operands.items[0];
-    WN_TRY(cli_shapes_resolve(call, &shapes, &options.shapes));
+    WN_TRY(wn_shape_flags_resolve(&call->arena, &shapes, &options.shapes));
     WN_TRY(cli_execution_check(call, &execution));
     options.pairs = (size_t)pairs;
     options.execution = execution.options;

@@ -1,8 +1,8 @@
 /* wavenn classify: the likeliest classes of photos. */
 #include "media/inputs.h"
 #include "session.h"
-#include "task.h"
 #include "tasks/vision.h"
+#include "tools/flags/task.h"
 
 static wn_status report(cli_call *call, const char *path, const wavenn_vision_result *seen,
                         size_t top) {
@@ -64,13 +64,13 @@ static wn_status classify(cli_call *call, wavenn_vision *vision, const char *con
 static wn_status run(cli_call *call) {
     const char *model = NULL;
     int64_t top = 5;
-    cli_task task_flags = {&wn_task_classify};
-    cli_execution execution = {0};
-    const cli_flag flags[] = {
-        {"model", CLI_TEXT, &model, "PKG|MODEL", "the classifier", .use = WN_READS_MODEL},
-        {"top", CLI_INTEGER, &top, "K", "how many classes to show (default 5)", 'k'},
-        cli_task_flags(&task_flags),
-        cli_execution_flags(&execution),
+    wn_task_flags task_flags = {&wn_task_classify};
+    wn_execution_flags execution = {0};
+    const wn_flag flags[] = {
+        {"model", WN_FLAG_TEXT, &model, "PKG|MODEL", "the classifier", .use = WN_READS_MODEL},
+        {"top", WN_FLAG_INTEGER, &top, "K", "how many classes to show (default 5)", 'k'},
+        wn_task_group(&task_flags),
+        wn_execution_group(&execution),
         {0}};
     WN_TRY(cli_parse(call, flags));
     if (!model)
@@ -79,7 +79,7 @@ static wn_status run(cli_call *call) {
         return wn_fail(WAVENN_USAGE, "--top must be at least 1");
     WN_TRY(cli_execution_check(call, &execution));
 
-    cli_list photos = call->operands;
+    wn_words photos = call->operands;
     wavenn_vision *vision = NULL;
     wavenn_vision_options wanted = {sizeof wanted, wn_task_classify.name};
     WN_TRY(wn_json_set(call->result, "images", json_array()));
@@ -87,7 +87,8 @@ static wn_status run(cli_call *call) {
     wn_task task = {0};
     wn_status status = wn_session_open(&call->arena, model, &execution.options, &session);
     if (!status)
-        status = cli_task_resolve(call, &task_flags, wn_session_package(session), &task);
+        status =
+            wn_task_flags_resolve(&call->arena, &task_flags, wn_session_package(session), &task);
     if (!status)
         status = wn_vision_open(&call->arena, session, &task, &wanted, &vision);
     for (size_t at = 0; !status && at < photos.count; at += WN_VISION_BATCH)

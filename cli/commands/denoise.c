@@ -82,14 +82,15 @@ static wn_status run(cli_call *call) {
     cli_denoiser denoiser = {.engine = "dfn", .attenuation_limit_db = INFINITY};
     int64_t rate = WN_DENOISE_RATE, channels = 1;
     const char *encoding = NULL;
-    const cli_flag flags[] = {{"attenuation-limit", CLI_NUMBER, &denoiser.attenuation_limit_db,
-                               "DB", "turn nothing down by more than this"},
-                              {"rate", CLI_INTEGER, &rate, "HZ", "of raw input (default 48000)"},
-                              {"channels", CLI_INTEGER, &channels, "N", "of raw input (default 1)"},
-                              {"encoding", CLI_TEXT, &encoding, "NAME",
-                               "of raw input: u8, s16le (default), s24le, s32le, f32le"},
-                              cli_denoiser_flags(&denoiser, "dfn (the default), selector or mask"),
-                              {0}};
+    const wn_flag flags[] = {
+        {"attenuation-limit", WN_FLAG_NUMBER, &denoiser.attenuation_limit_db, "DB",
+         "turn nothing down by more than this"},
+        {"rate", WN_FLAG_INTEGER, &rate, "HZ", "of raw input (default 48000)"},
+        {"channels", WN_FLAG_INTEGER, &channels, "N", "of raw input (default 1)"},
+        {"encoding", WN_FLAG_TEXT, &encoding, "NAME",
+         "of raw input: u8, s16le (default), s24le, s32le, f32le"},
+        cli_denoiser_flags(&denoiser, "dfn (the default), selector or mask"),
+        {0}};
     WN_TRY(cli_parse(call, flags));
     if (!(denoiser.attenuation_limit_db > 0))
         return wn_fail(WAVENN_USAGE, "--attenuation-limit must be above 0 dB");

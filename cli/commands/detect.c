@@ -98,12 +98,12 @@ static wn_status run(cli_call *call) {
     static const vision_kind kind = {&wn_task_detect, describe, print, draw, begin, end};
     detector self = {{call, &kind}};
     vision_limits limits;
-    const cli_flag flags[] = {
-        {"draw", CLI_TEXT, &self.job.outputs[VISION_DRAW].given, "PATH",
+    const wn_flag flags[] = {
+        {"draw", WN_FLAG_TEXT, &self.job.outputs[VISION_DRAW].given, "PATH",
          "save the photo or video with its boxes; or a folder"},
-        {"coco", CLI_TEXT, &self.coco_path, "OUT.json", "save the boxes as COCO's results",
+        {"coco", WN_FLAG_TEXT, &self.coco_path, "OUT.json", "save the boxes as COCO's results",
          .use = WN_WRITES_FILE},
-        {"annotations", CLI_TEXT, &self.annotations_path, "FILE",
+        {"annotations", WN_FLAG_TEXT, &self.annotations_path, "FILE",
          "COCO's annotations, whose ids those results get", .use = WN_READS_FILE},
         vision_limits_flags(&limits, "the least score of a box (default: the head's)", true),
         {0}};

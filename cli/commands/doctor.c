@@ -4,9 +4,10 @@
 
 static wn_status run(cli_call *call) {
     const char *device = NULL, *profile = NULL;
-    const cli_flag flags[] = {
-        {"device", CLI_TEXT, &device, "DEVICE", "sim, local, adb[:SERIAL] or ssh:HOST"},
-        {"profile", CLI_TEXT, &profile, "PROFILE", "as for `phase start` (default: the phase's)"},
+    const wn_flag flags[] = {
+        {"device", WN_FLAG_TEXT, &device, "DEVICE", "sim, local, adb[:SERIAL] or ssh:HOST"},
+        {"profile", WN_FLAG_TEXT, &profile, "PROFILE",
+         "as for `phase start` (default: the phase's)"},
         {0}};
     WN_TRY(cli_parse(call, flags));
     wn_findings findings;

@@ -4,8 +4,8 @@
 
 static wn_status run(cli_call *call) {
     wn_fetch_options options = {.reporter = &call->reporter};
-    const cli_flag flags[] = {
-        {"from", CLI_TEXT, &options.from, "FILE", "check and take this copy; download nothing"},
+    const wn_flag flags[] = {
+        {"from", WN_FLAG_TEXT, &options.from, "FILE", "check and take this copy; download nothing"},
         {0}};
     WN_TRY(cli_parse(call, flags));
     options.again = call->force;

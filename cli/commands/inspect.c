@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "device/target.h"
-#include "model.h"
 #include "package/seal.h"
 #include "summary.h"
+#include "tools/flags/import.h"
 
 static void print_nbg(cli_call *call, const char *path, const json_t *summary) {
     uint32_t product_id = (uint32_t)json_integer_value(json_object_get(summary, "target"));
@@ -60,20 +60,20 @@ static wn_status write_page(cli_call *call, const char *path, const json_t *summ
 
 static wn_status run(cli_call *call) {
     const char *page_path = NULL, *target = NULL;
-    cli_shapes shape_flags = {0};
-    const cli_flag flags[] = {{"html", CLI_TEXT, &page_path, "FILE", "write a self-contained page",
-                               .use = WN_WRITES_FILE},
-                              {"target", CLI_TEXT, &target, "CHIP",
-                               "the chip for a bare model (default " WN_DEFAULT_TARGET ")",
-                               .choices = wn_target_name_at},
-                              cli_shapes_flags(&shape_flags),
-                              {0}};
+    wn_shape_flags shape_flags = {0};
+    const wn_flag flags[] = {{"html", WN_FLAG_TEXT, &page_path, "FILE",
+                              "write a self-contained page", .use = WN_WRITES_FILE},
+                             {"target", WN_FLAG_TEXT, &target, "CHIP",
+                              "the chip for a bare model (default " WN_DEFAULT_TARGET ")",
+                              .choices = wn_target_name_at},
+                             wn_shape_group(&shape_flags),
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     const char *path = call->operands.items[0];
     WN_TRY(cli_check_outputs(call));
     wn_tensors shapes;
     json_t *summary;
-    WN_TRY(cli_shapes_resolve(call, &shape_flags, &shapes));
+    WN_TRY(wn_shape_flags_resolve(&call->arena, &shape_flags, &shapes));
     WN_TRY(wn_inspect(&call->arena, path, target, shapes, &summary));
     WN_NEED(json_object_update(call->result, summary) == 0);
 

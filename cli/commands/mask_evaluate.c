@@ -86,16 +86,16 @@ static wn_status run(cli_call *call) {
     wn_test_set set = {.seed = WN_MASK_SEED};
     int64_t items = 1000;
     const char *noisy = NULL, *clean = NULL;
-    const cli_flag flags[] = {
-        {"speech", CLI_TEXT, &set.speech_folder, "FOLDER", "clean speech to make items from",
+    const wn_flag flags[] = {
+        {"speech", WN_FLAG_TEXT, &set.speech_folder, "FOLDER", "clean speech to make items from",
          .use = WN_READS_RECORDINGS},
-        {"noise", CLI_TEXT, &set.noise_folder, "FOLDER", "noise to make items from",
+        {"noise", WN_FLAG_TEXT, &set.noise_folder, "FOLDER", "noise to make items from",
          .use = WN_READS_RECORDINGS},
-        {"items", CLI_INTEGER, &items, "N", "how many items of 4 s (default 1000)"},
-        {"seed", CLI_INTEGER, &set.seed, "N", "chooses the excerpts and their levels"},
-        {"noisy", CLI_TEXT, &noisy, "FOLDER", "score these recordings instead",
+        {"items", WN_FLAG_INTEGER, &items, "N", "how many items of 4 s (default 1000)"},
+        {"seed", WN_FLAG_INTEGER, &set.seed, "N", "chooses the excerpts and their levels"},
+        {"noisy", WN_FLAG_TEXT, &noisy, "FOLDER", "score these recordings instead",
          .use = WN_READS_RECORDINGS},
-        {"clean", CLI_TEXT, &clean, "FOLDER", "their clean originals, under the same names",
+        {"clean", WN_FLAG_TEXT, &clean, "FOLDER", "their clean originals, under the same names",
          .use = WN_READS_RECORDINGS},
         cli_denoiser_flags(&denoiser,
                            "selector (the default, which scores all three), dfn or mask"),

@@ -22,11 +22,12 @@ static wn_status write_vectors(cli_call *call, const wn_mask_package *package, c
 
 static wn_status run(cli_call *call) {
     const char *afc1 = NULL, *vectors = NULL;
-    const cli_flag flags[] = {
-        {"output", CLI_TEXT, &afc1, "FILE", "the AFC1 file to write", 'o', .use = WN_WRITES_FILE},
-        {"vectors", CLI_TEXT, &vectors, "FILE.npz",
-         "write the six vectors as affine-model.onnx's input", .use = WN_WRITES_FILE},
-        {0}};
+    const wn_flag flags[] = {{"output", WN_FLAG_TEXT, &afc1, "FILE", "the AFC1 file to write", 'o',
+                              .use = WN_WRITES_FILE},
+                             {"vectors", WN_FLAG_TEXT, &vectors, "FILE.npz",
+                              "write the six vectors as affine-model.onnx's input",
+                              .use = WN_WRITES_FILE},
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     if (!afc1 && !vectors)
         return wn_fail(WAVENN_USAGE, "mask export needs -o or --vectors");

@@ -26,13 +26,14 @@ static wn_status report(cli_call *call, const char *folder, const wn_mask_traini
 static wn_status run(cli_call *call) {
     const char *speech = NULL, *noise = NULL, *folder = NULL;
     int64_t seed = WN_MASK_SEED;
-    const cli_flag flags[] = {
-        {"speech", CLI_TEXT, &speech, "FOLDER", "recordings of clean speech",
+    const wn_flag flags[] = {
+        {"speech", WN_FLAG_TEXT, &speech, "FOLDER", "recordings of clean speech",
          .use = WN_READS_RECORDINGS},
-        {"noise", CLI_TEXT, &noise, "FOLDER", "recordings of noise", .use = WN_READS_RECORDINGS},
-        {"output", CLI_TEXT, &folder, "FOLDER", "the mask package to write", 'o',
+        {"noise", WN_FLAG_TEXT, &noise, "FOLDER", "recordings of noise",
+         .use = WN_READS_RECORDINGS},
+        {"output", WN_FLAG_TEXT, &folder, "FOLDER", "the mask package to write", 'o',
          .use = WN_WRITES_MASK_PACKAGE},
-        {"seed", CLI_INTEGER, &seed, "N", "chooses the excerpts and their levels"},
+        {"seed", WN_FLAG_INTEGER, &seed, "N", "chooses the excerpts and their levels"},
         {0}};
     WN_TRY(cli_parse(call, flags));
     if (!speech || !noise || !folder)

@@ -48,9 +48,9 @@ static wn_status show_all(cli_call *call) {
 
 static wn_status run(cli_call *call) {
     const char *device = NULL;
-    const cli_flag flags[] = {
-        {"device", CLI_TEXT, &device, "DEVICE", "local, adb[:SERIAL] or ssh:HOST (default: all)"},
-        {0}};
+    const wn_flag flags[] = {{"device", WN_FLAG_TEXT, &device, "DEVICE",
+                              "local, adb[:SERIAL] or ssh:HOST (default: all)"},
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     if (!device)
         return show_all(call);

@@ -28,11 +28,12 @@ static void print_phase(cli_call *call, const wn_phase *phase, bool is_accepted)
 static wn_status run(cli_call *call) {
     const char *device = NULL, *reason = NULL, *profile = NULL;
     bool is_accepted = false;
-    const cli_flag flags[] = {
-        {"device", CLI_TEXT, &device, "DEVICE", "local, adb[:SERIAL] or ssh:HOST"},
-        {"reason", CLI_TEXT, &reason, "TEXT", "why the board may be used, for the record"},
-        {"profile", CLI_TEXT, &profile, "PROFILE", "what to watch: wave, generic or a JSON file"},
-        {"accept-ignore-list", CLI_SWITCH, &is_accepted, NULL,
+    const wn_flag flags[] = {
+        {"device", WN_FLAG_TEXT, &device, "DEVICE", "local, adb[:SERIAL] or ssh:HOST"},
+        {"reason", WN_FLAG_TEXT, &reason, "TEXT", "why the board may be used, for the record"},
+        {"profile", WN_FLAG_TEXT, &profile, "PROFILE",
+         "what to watch: wave, generic or a JSON file"},
+        {"accept-ignore-list", WN_FLAG_SWITCH, &is_accepted, NULL,
          "let the profile's known noise and stock holders pass"},
         {0}};
     WN_TRY(cli_parse(call, flags));

@@ -16,7 +16,7 @@ enum { PROBE_RUNS = 3 };
 
 typedef struct {
     const char *path, *via, *sha256, *target, *inputs, *outputs;
-    cli_execution execution;
+    wn_execution_flags execution;
     wn_tensors given;
     wn_probe probe;
     wn_probe_result result;
@@ -131,16 +131,16 @@ static wn_status prepare(cli_call *call, job *work) {
 
 static wn_status run(cli_call *call) {
     job work = {.via = "openvx"};
-    const cli_flag flags[] = {
-        {"via", CLI_TEXT, &work.via, "RUNTIME", "openvx (the default) or nnsdk"},
-        {"sha256", CLI_TEXT, &work.sha256, "HEX", "refuse a file with another hash"},
-        {"target", CLI_TEXT, &work.target, "CHIP", "the chip to simulate (default: the file's)",
+    const wn_flag flags[] = {
+        {"via", WN_FLAG_TEXT, &work.via, "RUNTIME", "openvx (the default) or nnsdk"},
+        {"sha256", WN_FLAG_TEXT, &work.sha256, "HEX", "refuse a file with another hash"},
+        {"target", WN_FLAG_TEXT, &work.target, "CHIP", "the chip to simulate (default: the file's)",
          .choices = wn_target_name_at},
-        {"inputs", CLI_TEXT, &work.inputs, "IN.npz", "arrays input0, input1, ... (default: seeded)",
-         .use = WN_READS_FILE},
-        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the raw outputs go", 'o',
+        {"inputs", WN_FLAG_TEXT, &work.inputs, "IN.npz",
+         "arrays input0, input1, ... (default: seeded)", .use = WN_READS_FILE},
+        {"outputs", WN_FLAG_TEXT, &work.outputs, "OUT.npz", "where the raw outputs go", 'o',
          .use = WN_WRITES_FILE},
-        cli_execution_flags(&work.execution),
+        wn_execution_group(&work.execution),
         {0}};
     WN_TRY(cli_parse(call, flags));
     WN_TRY(prepare(call, &work));

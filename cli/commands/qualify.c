@@ -2,18 +2,18 @@
 #include "qualification.h"
 
 static wn_status run(cli_call *call) {
-    cli_execution execution = {0};
-    cli_gates gates = {0};
-    cli_list inputs = {0};
-    const cli_flag flags[] = {{"inputs", CLI_MANY, &inputs, "FILE",
-                               ".npz files, audio or images, or folders (default: seeded)",
-                               .use = WN_READS_INPUTS},
-                              cli_gates_flags(&gates),
-                              cli_execution_flags(&execution),
-                              {0}};
+    wn_execution_flags execution = {0};
+    wn_gate_flags gates = {0};
+    wn_words inputs = {0};
+    const wn_flag flags[] = {{"inputs", WN_FLAG_MANY, &inputs, "FILE",
+                              ".npz files, audio or images, or folders (default: seeded)",
+                              .use = WN_READS_INPUTS},
+                             wn_gate_group(&gates),
+                             wn_execution_group(&execution),
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     const char *package = call->operands.items[0];
-    WN_TRY(cli_gates_check(&gates, true));
+    WN_TRY(wn_gate_flags_check(&gates, true));
     WN_TRY(cli_execution_check(call, &execution));
     return cli_qualification_run(call, &execution, &gates, package, inputs);
 }

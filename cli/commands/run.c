@@ -40,7 +40,7 @@ static wn_status read_photo(wn_arena *arena, const job *work, wn_tensors *out_in
     return wn_photo_read_input(arena, &task, ports, work->inputs, out_inputs);
 }
 
-static wn_status execute(cli_call *call, const cli_execution *execution, job *work) {
+static wn_status execute(cli_call *call, const wn_execution_flags *execution, job *work) {
     wn_tensors inputs = {0};
     bool is_photo = wn_is_photo(work->inputs);
     if (!is_photo)
@@ -87,15 +87,16 @@ static wn_status run(cli_call *call) {
     WN_SCOPED(wn_draft_discard) wn_draft draft = {0};
     job work = {.draft = &draft};
     bool no_verify = false;
-    cli_execution execution = {0};
-    const cli_flag flags[] = {
-        {"inputs", CLI_TEXT, &work.inputs, "IN.npz",
-         "one array for each input, by name; or a photo", .use = WN_READS_FILE},
-        {"outputs", CLI_TEXT, &work.outputs, "OUT.npz", "where the outputs go", 'o',
-         .use = WN_WRITES_FILE},
-        {"no-verify", CLI_SWITCH, &no_verify, NULL, "do not check NPU results against the oracle"},
-        cli_execution_flags(&execution),
-        {0}};
+    wn_execution_flags execution = {0};
+    const wn_flag flags[] = {{"inputs", WN_FLAG_TEXT, &work.inputs, "IN.npz",
+                              "one array for each input, by name; or a photo",
+                              .use = WN_READS_FILE},
+                             {"outputs", WN_FLAG_TEXT, &work.outputs, "OUT.npz",
+                              "where the outputs go", 'o', .use = WN_WRITES_FILE},
+                             {"no-verify", WN_FLAG_SWITCH, &no_verify, NULL,
+                              "do not check NPU results against the oracle"},
+                             wn_execution_group(&execution),
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     if (!work.inputs || !work.outputs)
         return wn_fail(WAVENN_USAGE, "run needs --inputs IN.npz and --outputs OUT.npz");

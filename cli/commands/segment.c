@@ -72,10 +72,10 @@ static wn_status run(cli_call *call) {
     static const vision_kind kind = {&wn_task_segment, describe, print, draw};
     vision_job job = {call, &kind};
     vision_limits limits;
-    const cli_flag flags[] = {
-        {"draw", CLI_TEXT, &job.outputs[VISION_DRAW].given, "PATH",
+    const wn_flag flags[] = {
+        {"draw", WN_FLAG_TEXT, &job.outputs[VISION_DRAW].given, "PATH",
          "save the photo or video in the classes' colours; or a folder"},
-        {"masks", CLI_TEXT, &job.outputs[VISION_MASKS].given, "PATH",
+        {"masks", WN_FLAG_TEXT, &job.outputs[VISION_MASKS].given, "PATH",
          "save the classes' numbers as a grey PNG; or a folder"},
         vision_limits_flags(&limits, "of a pixel in a mask of one channel (default 0.5)", false),
         {0}};

@@ -5,9 +5,9 @@
 
 static wn_status run(cli_call *call) {
     const char *output = NULL;
-    const cli_flag flags[] = {
-        {"output", CLI_TEXT, &output, "PKG", "the package folder to make", 'o', WN_WRITES_PACKAGE},
-        {0}};
+    const wn_flag flags[] = {{"output", WN_FLAG_TEXT, &output, "PKG", "the package folder to make",
+                              'o', WN_WRITES_PACKAGE},
+                             {0}};
     WN_TRY(cli_parse(call, flags));
     if (!output)
         return wn_fail(WAVENN_USAGE, "strip needs -o PKG: it makes a copy, since only the whole "

@@ -6,8 +6,8 @@
 #include "interrupt.h"
 #include "live.h"
 #include "package/seal.h"
-#include "task.h"
 #include "tasks/models.h"
+#include "tools/flags/task.h"
 #include "vad/vad.h"
 
 enum { LONGEST_SECONDS = 3600, MOST_CHANNELS = 1024 };
@@ -25,43 +25,45 @@ typedef struct {
     const char *format, *outputs, *speech, *labels;
     int64_t rate, channels;
     double pad;
-    cli_task task;
+    wn_task_flags task;
 } choices;
 
 static wn_status parse(vad_job *job, choices *c) {
-    const cli_flag flags[] = {
-        {"model", CLI_TEXT, &job->model, "PKG|MODEL",
+    const wn_flag flags[] = {
+        {"model", WN_FLAG_TEXT, &job->model, "PKG|MODEL",
          "or a fetched one: silero (the default) or marblenet", 'm'},
-        {"format", CLI_TEXT, &c->format, "FORMAT", "text (the default), jsonl, rttm or audacity"},
-        {"outputs", CLI_TEXT, &c->outputs, "OUT.npz", "save each frame's result; or a folder"},
-        {"speech-out", CLI_TEXT, &c->speech, "OUT.wav", "save the speech alone; or a folder"},
-        {"labels", CLI_TEXT, &c->labels, "FILE", "score against these labels; or a folder"},
-        {"onset", CLI_NUMBER, &job->onset, "P", "speech starts above this (default 0.5)"},
-        {"offset", CLI_NUMBER, &job->offset, "P",
+        {"format", WN_FLAG_TEXT, &c->format, "FORMAT",
+         "text (the default), jsonl, rttm or audacity"},
+        {"outputs", WN_FLAG_TEXT, &c->outputs, "OUT.npz", "save each frame's result; or a folder"},
+        {"speech-out", WN_FLAG_TEXT, &c->speech, "OUT.wav", "save the speech alone; or a folder"},
+        {"labels", WN_FLAG_TEXT, &c->labels, "FILE", "score against these labels; or a folder"},
+        {"onset", WN_FLAG_NUMBER, &job->onset, "P", "speech starts above this (default 0.5)"},
+        {"offset", WN_FLAG_NUMBER, &job->offset, "P",
          "and ends below this (default: the onset - 0.15)"},
-        {"pad", CLI_NUMBER, &c->pad, "SECONDS", "widen each segment on both sides (default 0.03)"},
-        {"pad-before", CLI_NUMBER, &job->pad_before, "SECONDS", "or only at its start"},
-        {"pad-after", CLI_NUMBER, &job->pad_after, "SECONDS", "or only at its end"},
-        {"min-speech", CLI_NUMBER, &job->min_speech, "SECONDS",
+        {"pad", WN_FLAG_NUMBER, &c->pad, "SECONDS",
+         "widen each segment on both sides (default 0.03)"},
+        {"pad-before", WN_FLAG_NUMBER, &job->pad_before, "SECONDS", "or only at its start"},
+        {"pad-after", WN_FLAG_NUMBER, &job->pad_after, "SECONDS", "or only at its end"},
+        {"min-speech", WN_FLAG_NUMBER, &job->min_speech, "SECONDS",
          "drop shorter segments (default 0.25)"},
-        {"min-silence", CLI_NUMBER, &job->min_silence, "SECONDS",
+        {"min-silence", WN_FLAG_NUMBER, &job->min_silence, "SECONDS",
          "fill shorter gaps (default 0.1)"},
-        {"channel", CLI_INTEGER, &job->channel, "N", "hear this one, from 1 (default: a mix)"},
-        {"rate", CLI_INTEGER, &c->rate, "HZ", "of raw PCM (default 16000)"},
-        {"channels", CLI_INTEGER, &c->channels, "N", "of raw PCM (default 1)"},
-        {"encoding", CLI_TEXT, &job->pcm.encoding, "NAME",
+        {"channel", WN_FLAG_INTEGER, &job->channel, "N", "hear this one, from 1 (default: a mix)"},
+        {"rate", WN_FLAG_INTEGER, &c->rate, "HZ", "of raw PCM (default 16000)"},
+        {"channels", WN_FLAG_INTEGER, &c->channels, "N", "of raw PCM (default 1)"},
+        {"encoding", WN_FLAG_TEXT, &job->pcm.encoding, "NAME",
          "of raw PCM: s16le (the default), s24le, s32le, f32le or u8"},
-        {"model-rate", CLI_INTEGER, &job->model_rate, "HZ",
+        {"model-rate", WN_FLAG_INTEGER, &job->model_rate, "HZ",
          "8000 or 16000, where the model has both (default: by the audio)"},
-        {"window", CLI_SWITCH, &job->window, NULL,
+        {"window", WN_FLAG_SWITCH, &job->window, NULL,
          "exactly 63,840 mono samples at 16 kHz: no resampling, no padding"},
-        {"offset-samples", CLI_INTEGER, &job->offset_samples, "N", "where that window starts"},
-        {"verify", CLI_SWITCH, &job->execution.options.verify, NULL,
+        {"offset-samples", WN_FLAG_INTEGER, &job->offset_samples, "N", "where that window starts"},
+        {"verify", WN_FLAG_SWITCH, &job->execution.options.verify, NULL,
          "check each NPU result against the oracle"},
-        cli_execution_flags(&job->execution),
-        {"stream-axis", CLI_TEXT, &c->task.stream_axis, "NAME:AXIS",
+        wn_execution_group(&job->execution),
+        {"stream-axis", WN_FLAG_TEXT, &c->task.stream_axis, "NAME:AXIS",
          "time in a bare model's features, if they are not 80 bands"},
-        {"task", CLI_TEXT, &c->task.kind, "vad", "implied"},
+        {"task", WN_FLAG_TEXT, &c->task.kind, "vad", "implied"},
         {0}};
     return cli_parse(job->call, flags);
 }
@@ -136,7 +138,7 @@ static wn_status choose_model(vad_job *job, const choices *c) {
     if (c->task.stream_axis && wn_path_is_folder(job->model))
         return wn_fail(WAVENN_USAGE, "a package has stored its --stream-axis; leave it out");
     WN_TRY(cli_use(job->call, WN_READS_MODEL, job->model));
-    return cli_task_resolve(job->call, &c->task, NULL, &job->task);
+    return wn_task_flags_resolve(&job->call->arena, &c->task, NULL, &job->task);
 }
 
 /* A bad recording does not stop the others. A failure of the model or the device does. With --json,

@@ -71,7 +71,7 @@ static wn_status plan_one(const vad_job *job, vad_paths *paths) {
 }
 
 wn_status vad_plan_paths(const vad_job *job, vad_paths given, vad_paths **out_paths) {
-    cli_list operands = job->call->operands;
+    wn_words operands = job->call->operands;
     WN_NEW(&job->call->arena, *out_paths, operands.count);
     for (size_t i = 0; i < operands.count; i++) {
         (*out_paths)[i] = given;

@@ -25,7 +25,7 @@ typedef struct {
 /* One invocation. */
 typedef struct {
     cli_call *call;
-    cli_execution execution;
+    wn_execution_flags execution;
     wn_task task;
     const char *model;
     vad_format format;

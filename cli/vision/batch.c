@@ -8,15 +8,15 @@
 
 enum { MOST_KEPT_PIXELS = 1 << 24, MOST_BOXES = 100000, USUAL_BOXES = 300 };
 
-cli_flag vision_limits_flags(vision_limits *limits, const char *score_help, bool of_boxes) {
+wn_flag vision_limits_flags(vision_limits *limits, const char *score_help, bool of_boxes) {
     *limits = (vision_limits){NAN, NAN, USUAL_BOXES};
-    const cli_flag flags[] = {
-        {"min-score", CLI_NUMBER, &limits->min_score, "P", score_help},
-        {"max-overlap", CLI_NUMBER, &limits->max_overlap, "IOU",
+    const wn_flag flags[] = {
+        {"min-score", WN_FLAG_NUMBER, &limits->min_score, "P", score_help},
+        {"max-overlap", WN_FLAG_NUMBER, &limits->max_overlap, "IOU",
          "past this, a class's better box suppresses (default: the head's)"},
-        {"max-boxes", CLI_INTEGER, &limits->max_boxes, "N", "keep the best N (default 300)"}};
+        {"max-boxes", WN_FLAG_INTEGER, &limits->max_boxes, "N", "keep the best N (default 300)"}};
     memcpy(limits->flags, flags, of_boxes ? sizeof flags : sizeof *flags);
-    return (cli_flag){"", CLI_GROUP, limits->flags};
+    return (wn_flag){"", WN_FLAG_GROUP, limits->flags};
 }
 
 /* To the library, 0 is the usual limit. */

@@ -4,8 +4,8 @@
 
 #include "media/video.h"
 #include "session.h"
-#include "task.h"
 #include "tasks/vision.h"
+#include "tools/flags/task.h"
 
 enum { VISION_MOST_MODELS = 2 };
 
@@ -20,11 +20,11 @@ typedef struct {
     double min_score, max_overlap; /* NaN unless given */
     int64_t max_boxes;
     wavenn_vision_options options; /* complete after vision_limits_check */
-    cli_flag flags[4];
+    wn_flag flags[4];
 } vision_limits;
 
 /* Returns the entry to put in the command's own table. */
-cli_flag vision_limits_flags(vision_limits *limits, const char *score_help, bool of_boxes);
+wn_flag vision_limits_flags(vision_limits *limits, const char *score_help, bool of_boxes);
 wn_status vision_limits_check(vision_limits *limits);
 
 /* One for each class that the model is known to have, or none. A class with no name has "". */

@@ -4,17 +4,17 @@
 
 #include "interrupt.h"
 
-wn_status vision_parse(vision_job *job, const cli_flag *own_flags) {
+wn_status vision_parse(vision_job *job, const wn_flag *own_flags) {
     job->task.implied = job->kind->task;
     job->outputs[VISION_DRAW].flag = "draw";
     job->outputs[VISION_MASKS] = (vision_output){"masks", .of_masks = true};
-    const cli_flag flags[] = {
-        {"model", CLI_TEXT, &job->model_path, "PKG|MODEL", "a package, or a model file", 'm',
+    const wn_flag flags[] = {
+        {"model", WN_FLAG_TEXT, &job->model_path, "PKG|MODEL", "a package, or a model file", 'm',
          .use = WN_READS_MODEL},
-        {"", CLI_GROUP, (void *)own_flags},
-        {"format", CLI_TEXT, &job->format, "FORMAT", "text (the default) or jsonl"},
-        cli_task_flags(&job->task),
-        cli_execution_flags(&job->execution),
+        {"", WN_FLAG_GROUP, (void *)own_flags},
+        {"format", WN_FLAG_TEXT, &job->format, "FORMAT", "text (the default) or jsonl"},
+        wn_task_group(&job->task),
+        wn_execution_group(&job->execution),
         {0}};
     WN_TRY(cli_parse(job->call, flags));
     if (!job->model_path)
@@ -182,7 +182,8 @@ static wn_status work(vision_job *job) {
     WN_TRY(wn_json_set(call->result, "images", json_array()));
     WN_TRY(
         wn_session_open(&call->arena, job->model_path, &job->execution.options, &model->session));
-    WN_TRY(cli_task_resolve(call, &job->task, wn_session_package(model->session), &model->task));
+    WN_TRY(wn_task_flags_resolve(&call->arena, &job->task, wn_session_package(model->session),
+                                 &model->task));
     WN_TRY(
         wn_vision_open(&call->arena, model->session, &model->task, &job->limits, &model->vision));
     if (job->kind->begin)
@@ -198,7 +199,7 @@ wn_status vision_run(vision_job *job) {
     cli_call *call = job->call;
     const char *folders[] = {job->outputs[VISION_DRAW].given, job->outputs[VISION_MASKS].given};
     WN_TRY(vision_list_inputs(call, call->operands, !job->photos_only,
-                              (cli_list){folders, WN_COUNT(folders)}, &job->inputs));
+                              (wn_words){folders, WN_COUNT(folders)}, &job->inputs));
     for (size_t i = 0; i < VISION_OUTPUTS; i++)
         WN_TRY(vision_plan_output(call, job->inputs, &job->outputs[i]));
     WN_TRY(cli_execution_check(call, &job->execution));

@@ -37,15 +37,15 @@ struct vision_job {
     bool photos_only;
 
     const char *model_path, *format;
-    cli_task task;
-    cli_execution execution;
+    wn_task_flags task;
+    wn_execution_flags execution;
     wn_paths inputs;
     vision_model model;
     wn_video_writer *videos[VISION_OUTPUTS]; /* of the video that is being read */
 };
 
 /* A command's first step, and its last. */
-wn_status vision_parse(vision_job *job, const cli_flag *own_flags);
+wn_status vision_parse(vision_job *job, const wn_flag *own_flags);
 wn_status vision_run(vision_job *job);
 
 /* An item of a list in an entry, with its figure under some key. A label that it lacks is "". */

@@ -15,7 +15,7 @@ static bool is_photo_or_video(const char *path) {
     return wn_is_photo(path) || (wn_is_video(path) && !wn_video_is_live(path));
 }
 
-static bool is_spared(const char *path, const char *folder, cli_list spared) {
+static bool is_spared(const char *path, const char *folder, wn_words spared) {
     char own[PATH_MAX], top[PATH_MAX], other[PATH_MAX], parent[PATH_MAX];
     for (size_t i = 0; i < spared.count; i++) {
         if (!spared.items[i] || !realpath(spared.items[i], other) || !realpath(folder, top) ||
@@ -28,7 +28,7 @@ static bool is_spared(const char *path, const char *folder, cli_list spared) {
     return false;
 }
 
-static wn_status add_folder(cli_call *call, const char *folder, bool takes_videos, cli_list spared,
+static wn_status add_folder(cli_call *call, const char *folder, bool takes_videos, wn_words spared,
                             wn_paths *inputs) {
     wn_paths found = {0};
     size_t before = inputs->count;
@@ -45,7 +45,7 @@ static wn_status add_folder(cli_call *call, const char *folder, bool takes_video
                    takes_videos ? ", and no video" : "");
 }
 
-wn_status vision_list_inputs(cli_call *call, cli_list operands, bool takes_videos, cli_list spared,
+wn_status vision_list_inputs(cli_call *call, wn_words operands, bool takes_videos, wn_words spared,
                              wn_paths *out_inputs) {
     *out_inputs = (wn_paths){0};
     for (size_t i = 0; i < operands.count; i++) {

@@ -6,7 +6,7 @@
 
 /* A folder gives its photos at any depth, and its videos if `takes_videos`. What lies in one of the
  * `spared` folders below it is left out; those may be NULL. Each file becomes a use of the call. */
-wn_status vision_list_inputs(cli_call *call, cli_list operands, bool takes_videos, cli_list spared,
+wn_status vision_list_inputs(cli_call *call, wn_words operands, bool takes_videos, wn_words spared,
                              wn_paths *out_inputs);
 
 /* A flag that gives a picture for each photo, and a video for each video. */

@@ -13,6 +13,12 @@
 extern "C" {
 #endif
 
+/* An option of `wavenn compile`, as its --help lists it: {"letterbox"}, {"scale", "0.0039216"}. */
+typedef struct wavenn_flag {
+    const char *name;  /* without the two dashes */
+    const char *value; /* NULL for a switch */
+} wavenn_flag;
+
 typedef struct wavenn_compile_options {
     size_t size;
     const char *device; /* as for a session */
@@ -26,19 +32,25 @@ typedef struct wavenn_compile_options {
     /* "fp16", "u8", "i8", "i16" or "mixed". NULL is the model's own, or "mixed" where a chip that
      * takes no floats is given calibration. */
     const char *precision;
-    const char *const *calibration; /* .npz files or folders of them, for the integer ones */
+    const char *const *calibration; /* inputs or folders of them, for the integer ones */
     size_t calibration_count;
 
     bool force; /* replace a package, or a build that differs */
     const wavenn_reporter *reporter;
 
-    const char *task; /* "vad" or "denoise" makes a package for those streams; NULL is none */
+    const char *task; /* as `wavenn compile --help` lists them; NULL is none */
     bool tune;        /* search the simulator for a cheaper form */
     bool no_optimize; /* the plain lowering, as a baseline */
 
     /* As for wavenn_qualify. A quantisation that misses them on the calibration inputs that it has
      * held back is WAVENN_GATE_FAILED, and makes no package. */
     double min_agreement, min_task_snr_db;
+
+    /* Any options of the command but --output, --json and --help. They replace the fields above,
+     * or add to their lists. One that takes several values is given once for each. What
+     * --dump-after shows is a notice. */
+    const wavenn_flag *flags;
+    size_t flag_count;
 } wavenn_compile_options;
 
 /* Imports a model into a new package folder and compiles it for the device. With a NULL

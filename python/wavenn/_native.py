@@ -5,11 +5,13 @@ import functools
 import importlib.util
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 Mode = Literal["hybrid", "strict", "cpu", "oracle"]
 PathLike = str | os.PathLike[str]
+Progress = Callable[[str, float | None], object]
 
 MODES = ("hybrid", "strict", "cpu", "oracle")
 MAX_RANK = 8
@@ -36,10 +38,11 @@ class Tensor(c.Structure):
 
 
 Notice = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
+CProgress = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p, c.c_double)
 
 
 class CReporter(c.Structure):
-    _fields_ = [("notice", Notice), ("progress", c.c_void_p), ("context", c.c_void_p)]
+    _fields_ = [("notice", Notice), ("progress", CProgress), ("context", c.c_void_p)]
 
 
 class Options(c.Structure):
@@ -100,14 +103,20 @@ def encoded(text: PathLike | None) -> bytes | None:
     return None if text is None else os.fsencode(text)
 
 
+def c_progress(progress: Progress | None) -> Any:
+    if progress is None:
+        return CProgress()
+    return CProgress(lambda _, stage, done: progress(stage.decode(), None if done < 0 else done))
+
+
 class Caller:
     """Makes calls that can fail. Notices wait until the call is over, as a warning can raise."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress | None = None) -> None:
         notices: list[str] = []
         self._notices = notices
         notice = Notice(lambda _, text: notices.append(text.decode(errors="replace")))
-        self.reporter = c.pointer(CReporter(notice))
+        self.reporter = c.pointer(CReporter(notice, c_progress(progress)))
 
     def __call__(self, name: str, *arguments: Any) -> None:
         error = c.c_void_p(call(name, c.c_void_p, *arguments))

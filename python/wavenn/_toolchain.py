@@ -1,6 +1,7 @@
 """Making a package, and proving it right."""
 
 import ctypes as c
+import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,11 +10,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._native import Caller, CReporter, Options, PathLike, Tensor, encoded
+from ._native import Caller, CReporter, Options, PathLike, Progress, Tensor, encoded
 from ._tensors import shaped, to_tensor
 
 # A file or a folder of them, or one run's arrays by name.
 Sample = PathLike | Mapping[str, ArrayLike]
+
+
+# What an option of the command takes: on or off, a word, a number, or several of those.
+FlagValue = bool | PathLike | float | Iterable[PathLike | float] | None
+
+
+class Flag(c.Structure):
+    _fields_ = [("name", c.c_char_p), ("value", c.c_char_p)]
 
 
 class CompileOptions(Options):
@@ -32,6 +41,8 @@ class CompileOptions(Options):
         ("no_optimize", c.c_bool),
         ("min_agreement", c.c_double),
         ("min_task_snr_db", c.c_double),
+        ("flags", c.POINTER(Flag)),
+        ("flag_count", c.c_size_t),
     ]
 
 
@@ -47,14 +58,33 @@ class QualifyOptions(Options):
     ]
 
 
-def as_files(samples: Iterable[Sample], folder: str) -> c.Array[c.c_char_p]:
+def words_of(value: FlagValue) -> list[bytes | None]:
+    """A flag's value for each time that it is given. Numbers go together, with commas between."""
+    if value is None or isinstance(value, bool | np.bool_):
+        return [None] if value else []
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    words = [encoded(item) for item in items if isinstance(item, str | os.PathLike)]
+    if len(words) == len(items):
+        return words
+    return [",".join(map(str, items)).encode()]
+
+
+def as_flags(options: Mapping[str, FlagValue]) -> list[Flag]:
+    return [
+        Flag(name.replace("_", "-").encode(), word)
+        for name, value in options.items()
+        for word in words_of(value)
+    ]
+
+
+def as_files(samples: Iterable[Sample], folder: str, stem: str = "sample") -> c.Array[c.c_char_p]:
     if isinstance(samples, str | Mapping):
         raise TypeError("give the samples as a list")
     paths = []
     for index, sample in enumerate(samples):
         if isinstance(sample, Mapping):
             arrays: dict[str, Any] = dict(sample)
-            sample = Path(folder, f"sample-{index}.npz")
+            sample = Path(folder, f"{stem}-{index}.npz")
             np.savez(sample, **arrays)
         paths.append(encoded(sample))
     return (c.c_char_p * len(paths))(*paths)
@@ -76,20 +106,30 @@ def compile(
     force: bool = False,
     min_agreement: float = 0,
     min_task_snr: float = 0,
+    qualify: Iterable[Sample] = (),
+    progress: Progress | None = None,
+    **options: FlagValue,
 ) -> None:
     """Imports a model into a new package folder and compiles it for the device.
 
     With no model the package exists, and gains a build for this device. `shapes` fixes the inputs
     that the model leaves open, and `values` those whose elements decide a shape or a branch.
     A package for a stream needs its `task`. A quantisation that loses the task raises, unless
-    `min_agreement` or `min_task_snr`, which are as for `qualify`, lower that gate.
+    `min_agreement` or `min_task_snr`, which are as for `qualify`, lower that gate. With samples
+    in `qualify`, the package is then qualified on those. `progress` is told each stage, and the
+    fraction of it that is done or None.
+
+    Every other option of `wavenn compile` is a keyword too: `letterbox=True`, `scale=1 / 255`,
+    `mean=(104, 117, 123)`, `cut=["boxes", "scores"]`, `tune_seconds=60`.
     """
     fixed = [shaped(name, sizes) for name, sizes in (shapes or {}).items()]
     fixed += [to_tensor(name, np.asarray(array)) for name, array in (values or {}).items()]
-    caller = Caller()
+    caller = Caller(progress)
     with tempfile.TemporaryDirectory() as folder:
         files = as_files(calibration, folder)
-        options = CompileOptions(
+        flags = as_flags(options)
+        flags += [Flag(b"qualify", path) for path in as_files(qualify, folder, "input")]
+        given = CompileOptions(
             device=encoded(device),
             target=encoded(target),
             shapes=(Tensor * len(fixed))(*fixed),
@@ -104,8 +144,10 @@ def compile(
             min_agreement=min_agreement,
             min_task_snr_db=min_task_snr,
             reporter=caller.reporter,
+            flags=(Flag * len(flags))(*flags),
+            flag_count=len(flags),
         )
-        caller("compile", encoded(model), encoded(package), c.byref(options))
+        caller("compile", encoded(model), encoded(package), c.byref(given))
 
 
 def qualify(
@@ -116,14 +158,16 @@ def qualify(
     min_snr: float = 0,
     min_agreement: float = 0,
     min_task_snr: float = 0,
+    progress: Progress | None = None,
 ) -> None:
     """Compares the package on the device with the oracle, and stores the receipt or raises.
 
     With no inputs, seeded ones are made up. `min_snr`, in dB, replaces the NPU's usual gate.
     A quantised package must also keep `min_agreement` of its task's answers, or else reach
-    `min_task_snr` against the float model. Zero leaves each at its default.
+    `min_task_snr` against the float model. Zero leaves each at its default. `progress` is as
+    for `compile`.
     """
-    caller = Caller()
+    caller = Caller(progress)
     with tempfile.TemporaryDirectory() as folder:
         files = as_files(inputs, folder)
         options = QualifyOptions(

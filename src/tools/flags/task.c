@@ -1,4 +1,4 @@
-#include "task.h"
+#include "tools/flags/task.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,48 +15,48 @@ static const wn_task_option *option_of(const wn_task_kind *kind, const char *fla
     return NULL;
 }
 
-static void add_options(cli_task *task, const wn_task_kind *kind) {
+static void add_options(wn_task_flags *task, const wn_task_kind *kind) {
     for (const wn_task_option *option = kind->options; option->key; option++) {
         bool is_new = option->flag != NULL;
         for (size_t i = 0; is_new && i < task->option_count; i++)
             is_new = strcmp(task->options[i].option->flag, option->flag) != 0;
         if (is_new)
-            task->options[task->option_count++] = (cli_task_option){option};
+            task->options[task->option_count++] = (wn_task_flag){option};
     }
 }
 
 /* Values stay words until the task is known. */
-static cli_flag flag_of(cli_task_option *entry) {
+static wn_flag flag_of(wn_task_flag *entry) {
     const wn_task_option *option = entry->option;
     if (option->type == WN_OPTION_SWITCH)
-        return (cli_flag){option->flag, CLI_SWITCH, &entry->is_set, NULL, option->help};
-    return (cli_flag){option->flag,
-                      CLI_TEXT,
-                      &entry->word,
-                      option->value_name,
-                      option->help,
-                      .use = option->type == WN_OPTION_LINES ? WN_READS_FILE : WN_NO_PATH,
-                      .choices = option->choices};
+        return (wn_flag){option->flag, WN_FLAG_SWITCH, &entry->is_set, NULL, option->help};
+    return (wn_flag){option->flag,
+                     WN_FLAG_TEXT,
+                     &entry->word,
+                     option->value_name,
+                     option->help,
+                     .use = option->type == WN_OPTION_LINES ? WN_READS_FILE : WN_NO_PATH,
+                     .choices = option->choices};
 }
 
-cli_flag cli_task_flags(cli_task *task) {
+wn_flag wn_task_group(wn_task_flags *task) {
     for (size_t i = 0; wn_task_kind_at(i); i++)
         if (!task->implied || task->implied == wn_task_kind_at(i))
             add_options(task, wn_task_kind_at(i));
-    cli_flag *next = task->flags;
+    wn_flag *next = task->flags;
     *next++ = task->implied
-                  ? (cli_flag){"task", CLI_TEXT, &task->kind, task->implied->name, "implied"}
-                  : (cli_flag){"task",
-                               CLI_TEXT,
-                               &task->kind,
-                               "TASK",
-                               "what the model is for",
-                               .choices = wn_task_name_at};
+                  ? (wn_flag){"task", WN_FLAG_TEXT, &task->kind, task->implied->name, "implied"}
+                  : (wn_flag){"task",
+                              WN_FLAG_TEXT,
+                              &task->kind,
+                              "TASK",
+                              "what the model is for",
+                              .choices = wn_task_name_at};
     for (size_t i = 0; i < task->option_count; i++)
         *next++ = flag_of(&task->options[i]);
-    *next = (cli_flag){"stream-axis", CLI_TEXT, &task->stream_axis, "NAME:AXIS",
-                       "run in chunks along this axis of an input"};
-    return (cli_flag){"", CLI_GROUP, task->flags};
+    *next = (wn_flag){"stream-axis", WN_FLAG_TEXT, &task->stream_axis, "NAME:AXIS",
+                      "run in chunks along this axis of an input"};
+    return (wn_flag){"", WN_FLAG_GROUP, task->flags};
 }
 
 /* One number stands for all three. */
@@ -64,7 +64,7 @@ static wn_status parse_colours(const char *flag, const char *text, double *out_v
     char *end = NULL;
     int count = 0;
     for (const char *at = text; count < WN_COLOURS; at = end + 1) {
-        out_values[count] = strtod(at, &end);
+        out_values[count] = wn_flag_number(at, &end);
         if (end == at || !isfinite(out_values[count])) {
             count = 0;
             break;
@@ -124,8 +124,8 @@ static wn_status set_option(wn_arena *arena, const wn_task_option *option, const
     case WN_OPTION_LINES: return read_lines(arena, word, place);
     default: break;
     }
-    cli_kind kind = option->type == WN_OPTION_INTEGER ? CLI_INTEGER : CLI_NUMBER;
-    WN_TRY(cli_flag_store(arena, &(cli_flag){option->flag, kind, place}, word));
+    wn_flag_kind kind = option->type == WN_OPTION_INTEGER ? WN_FLAG_INTEGER : WN_FLAG_NUMBER;
+    WN_TRY(wn_flag_store(arena, &(wn_flag){option->flag, kind, place}, word));
     return wn_option_in_range(option, options) ? WN_OK
                                                : wn_fail(WAVENN_USAGE, "--%s must be from %g to %g",
                                                          option->flag, option->least, option->most);
@@ -144,7 +144,7 @@ static wn_status needs_task(wn_arena *arena, const char *flag) {
                    others ? " or " : "", last);
 }
 
-static wn_status resolve_option(wn_arena *arena, const cli_task_option *given, wn_task *task) {
+static wn_status resolve_option(wn_arena *arena, const wn_task_flag *given, wn_task *task) {
     const char *flag = given->option->flag;
     const wn_task_option *own = task->kind ? option_of(task->kind, flag) : NULL;
     return own ? set_option(arena, own, given->word, task->options) : needs_task(arena, flag);
@@ -163,23 +163,23 @@ static wn_status resolve_stream(wn_arena *arena, const char *text, wn_task *task
     return WN_OK;
 }
 
-static bool is_given(const cli_task_option *option) {
+static bool is_given(const wn_task_flag *option) {
     return option->word || option->is_set;
 }
 
-static bool has_options(const cli_task *task) {
+static bool has_options(const wn_task_flags *task) {
     for (size_t i = 0; i < task->option_count; i++)
         if (is_given(&task->options[i]))
             return true;
     return task->stream_axis != NULL;
 }
 
-bool cli_task_given(const cli_task *task) {
+bool wn_task_flags_given(const wn_task_flags *task) {
     return task->kind || has_options(task);
 }
 
-wn_status cli_task_resolve(cli_call *call, const cli_task *task, const wn_package *package,
-                           wn_task *out_task) {
+wn_status wn_task_flags_resolve(wn_arena *arena, const wn_task_flags *task,
+                                const wn_package *package, wn_task *out_task) {
     const wn_task_kind *kind = task->implied;
     if (task->kind)
         WN_TRY(wn_task_kind_find(task->kind, &kind));
@@ -189,10 +189,10 @@ wn_status cli_task_resolve(cli_call *call, const cli_task *task, const wn_packag
         return wn_fail(WAVENN_USAGE, "a package has stored its task's options; to change them, "
                                      "import the model again");
     if (package)
-        return wn_task_from_json(&call->arena, package->manifest.task, out_task);
-    WN_TRY(wn_task_create(&call->arena, kind, out_task));
+        return wn_task_from_json(arena, package->manifest.task, out_task);
+    WN_TRY(wn_task_create(arena, kind, out_task));
     for (size_t i = 0; i < task->option_count; i++)
         if (is_given(&task->options[i]))
-            WN_TRY(resolve_option(&call->arena, &task->options[i], out_task));
-    return task->stream_axis ? resolve_stream(&call->arena, task->stream_axis, out_task) : WN_OK;
+            WN_TRY(resolve_option(arena, &task->options[i], out_task));
+    return task->stream_axis ? resolve_stream(arena, task->stream_axis, out_task) : WN_OK;
 }

@@ -1,13 +1,13 @@
 /* The TASK flags, which follow from the tasks' rows of options. */
-#ifndef WN_CLI_TASK_H
-#define WN_CLI_TASK_H
+#ifndef WN_TOOLS_FLAGS_TASK_H
+#define WN_TOOLS_FLAGS_TASK_H
 
-#include "cli.h"
 #include "package/package.h"
 #include "tasks/task.h"
+#include "tools/flags/flag.h"
 
 enum {
-    CLI_MOST_TASK_OPTIONS = 0
+    WN_MOST_TASK_FLAGS = 0
 #define WN_TASK(name) +WN_MOST_TASK_OPTIONS // NOLINT(bugprone-macro-parentheses)
 #include "tasks/tasks.def"
 #undef WN_TASK
@@ -18,24 +18,23 @@ typedef struct {
     const wn_task_option *option;
     const char *word;
     bool is_set; /* for a switch */
-} cli_task_option;
+} wn_task_flag;
 
 typedef struct {
     const wn_task_kind *implied; /* the command's own kind, or NULL; the caller's to set */
     const char *kind, *stream_axis;
-    cli_task_option options[CLI_MOST_TASK_OPTIONS];
+    wn_task_flag options[WN_MOST_TASK_FLAGS];
     size_t option_count;
-    cli_flag flags[CLI_MOST_TASK_OPTIONS + 3];
-} cli_task;
+    wn_flag flags[WN_MOST_TASK_FLAGS + 3];
+} wn_task_flags;
 
-/* Returns the entry to put in the command's own table. */
-cli_flag cli_task_flags(cli_task *task);
+wn_flag wn_task_group(wn_task_flags *task);
 
-bool cli_task_given(const cli_task *task);
+bool wn_task_flags_given(const wn_task_flags *task);
 
-/* After cli_parse: the task that the flags describe. A `package`, which may be NULL, has stored its
+/* The task that the flags describe. A `package`, which may be NULL, has stored its
  * task and refuses them. */
-wn_status cli_task_resolve(cli_call *call, const cli_task *task, const wn_package *package,
-                           wn_task *out_task);
+wn_status wn_task_flags_resolve(wn_arena *arena, const wn_task_flags *task,
+                                const wn_package *package, wn_task *out_task);
 
 #endif
