@@ -7,12 +7,17 @@ from ._native import WavennError, WavennWarning, provider_library
 from ._session import InferenceSession, NodeArg
 from ._streams import DenoiseStream, VadStream
 from ._toolchain import compile, qualify
+from ._vision import Box, Class, Vision, VisionResult
 
 __all__ = [
+    "Box",
+    "Class",
     "DenoiseStream",
     "InferenceSession",
     "NodeArg",
     "VadStream",
+    "Vision",
+    "VisionResult",
     "WavennError",
     "WavennWarning",
     "compile",

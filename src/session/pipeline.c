@@ -292,7 +292,7 @@ static wn_status run_on_cpu(const stage *step, wn_batch *batch) {
 
 wn_status wn_pipeline_run(wn_pipeline *pipeline, wn_batch *batch) {
     wn_ledger *ledger = pipeline->ledger;
-    for (size_t i = 0; i < pipeline->program->partition_count; i++) {
+    for (size_t i = batch->first_partition; i < pipeline->program->partition_count; i++) {
         const stage *step = &pipeline->stages[i];
         double start = wn_clock_wall();
         wn_status status = step->cpu ? run_on_cpu(step, batch) : run_on_npu(pipeline, i, batch);

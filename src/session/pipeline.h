@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     wn_frame *frames;
     size_t count;
+    size_t first_partition; /* the results of those before it are in the frames already */
     void ***raw_inputs, ***raw_outputs; /* by partition, as wn_network_run takes them */
 
     /* In a batch of one, raw ports may be moved here. Their values in the frame are then left

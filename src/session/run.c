@@ -149,6 +149,17 @@ wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch) {
     return run_on_host(session, frame->inputs);
 }
 
+wn_status wn_session_run_entered(wavenn_session *session, wn_tensors given) {
+    wn_batch *batch = &session->single;
+    session->last_inputs = given;
+    session->last_outputs = (wn_tensors){0};
+    batch->first_partition = 1;
+    wn_status failure = run_on_npu(session, batch);
+    batch->first_partition = 0;
+    return failure ? wn_session_leave_npu(session, failure)
+                   : finish_run(session, batch->frames->outputs);
+}
+
 static wn_status run_once(wavenn_session *session, const wn_tensor *inputs, size_t count) {
     wn_tensors ordered;
     WN_TRY(wn_session_accept(session, session->input_ports, inputs, count, &ordered));

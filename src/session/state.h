@@ -55,6 +55,10 @@ wn_status wn_session_accept(wavenn_session *session, wn_tensors ports, const wn_
  * if that fails. It sets the last inputs and outputs. */
 wn_status wn_session_run_frame(wavenn_session *session, wn_batch *batch);
 
+/* The same for `single` past its first partition, which was done from `given`; see entry.h. There
+ * are no last outputs if it fell back. */
+wn_status wn_session_run_entered(wavenn_session *session, wn_tensors given);
+
 /* What the last run's body gave, which is all of a model that has no tail; not after a batch. */
 wn_tensors wn_session_body_outputs(const wavenn_session *session);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/tail.h"
+
 static wn_steps checked(wn_steps steps) {
     return steps.scale > 0 && isfinite(steps.scale) ? steps : (wn_steps){0};
 }
@@ -62,9 +64,10 @@ static wn_steps output_steps(const wn_value *value) {
 }
 
 static wn_steps steps_of_tensor(const wn_graph *graph, const wn_tensor *tensor) {
-    for (size_t i = 0; graph && !wn_type_is_float(tensor->type) && i < graph->output_count; i++)
-        if (strcmp(graph->outputs[i]->name, tensor->name) == 0)
-            return output_steps(graph->outputs[i]);
+    const wn_graph *end = graph && !wn_type_is_float(tensor->type) ? wn_graph_end(graph) : NULL;
+    for (size_t i = 0; end && i < end->output_count; i++)
+        if (strcmp(end->outputs[i]->name, tensor->name) == 0)
+            return output_steps(end->outputs[i]);
     return (wn_steps){0};
 }
 

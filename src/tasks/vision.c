@@ -3,14 +3,20 @@
 
 #include <string.h>
 
+#include "session/entry.h"
 #include "session/inputs.h"
-#include "session/session.h"
 #include "signal/frames.h"
 #include "tasks/reader.h"
 
 enum { MOST_BOXES = 1000000 };
 
 static const wn_reader *const readers[] = {&wn_class_reader, &wn_box_reader, &wn_mask_reader};
+
+/* A canvas keeps its bars from one frame to the next. */
+typedef struct {
+    wn_canvas canvas;
+    bool has_bars;
+} easel;
 
 /* The handle lives in its own arena. */
 struct wavenn_vision {
@@ -22,11 +28,14 @@ struct wavenn_vision {
     wn_outputs ports;
     wavenn_vision_result result;
 
-    /* For frames of one size. The canvas keeps its bars from one to the next. */
+    easel input;   /* the model's own */
+    easel entered; /* the entry's value, if there is one */
+    wn_entry *entry;
+
+    /* For frames of one size. */
     wn_arena sized;
     wn_image_size frame_size;
     wn_scaler *scaler;
-    wn_canvas canvas;
 };
 
 static void release(void *object) {
@@ -84,6 +93,20 @@ static wn_status describe_outputs(wavenn_vision *vision) {
     return wn_outputs_of(&vision->arena, wn_session_graph(session), ports, &vision->ports);
 }
 
+static wn_status open_entry(wavenn_vision *vision) {
+    wn_canvas canvas = vision->input.canvas;
+    wn_tensor table = {NULL, canvas.tensor.type, WN_SHAPE(canvas.channels, WN_LEVELS),
+                       (void *)canvas.table};
+    WN_TRY(wn_entry_open(vision->session, &table, &vision->entry));
+    if (!vision->entry || (vision->entry->is_transposed && !canvas.channels_last))
+        return WN_OK;
+    canvas.tensor = vision->entry->value;
+    canvas.table = vision->entry->table;
+    canvas.channels_last &= !vision->entry->is_transposed;
+    vision->entered.canvas = canvas;
+    return WN_OK;
+}
+
 static wn_status start(wavenn_vision *vision, const wn_task *task, wavenn_vision_options options) {
     wavenn_session *session = vision->session;
     const wavenn_reporter *reporter = wn_session_reporter(session);
@@ -95,7 +118,8 @@ static wn_status start(wavenn_vision *vision, const wn_task *task, wavenn_vision
     if (!wn_session_package(session))
         WN_TRY(vision->reader->fit(task, session, reporter));
     WN_TRY(wn_photo_canvas(&vision->arena, vision->options, wn_session_input_ports(session),
-                           &vision->canvas));
+                           &vision->input.canvas));
+    WN_TRY(open_entry(vision));
     WN_TRY(describe_outputs(vision));
     wn_reader_model model = {vision->options, wn_session_graph(session), vision->ports, options,
                              reporter};
@@ -170,30 +194,33 @@ static wn_status resize_frames(wavenn_vision *vision, wn_image_size size, wn_pla
     vision->frame_size = (wn_image_size){0};
     wn_arena_release(&vision->sized);
     WN_TRY(wn_scaler_create(&vision->sized, size, placing.scaled, placing.seen, &vision->scaler));
-    wn_canvas_clear(&vision->canvas);
+    vision->input.has_bars = vision->entered.has_bars = false;
     vision->frame_size = size;
     return WN_OK;
 }
 
-static wn_status paint(wavenn_vision *vision, const wavenn_frame *given) {
+static wn_status paint(wavenn_vision *vision, const wavenn_frame *given, easel *onto) {
     wavenn_frame frame;
     WN_TRY(wn_frame_adopt(given, &frame));
     wn_image_size size = {frame.width, frame.height};
-    wn_placing placing = wn_photo_place(vision->options, size, vision->canvas.size);
+    wn_placing placing = wn_photo_place(vision->options, size, vision->input.canvas.size);
     if (size.width != vision->frame_size.width || size.height != vision->frame_size.height)
         WN_TRY(resize_frames(vision, size, placing));
+    if (vision->options->letterbox && !onto->has_bars)
+        wn_canvas_clear(&onto->canvas);
+    onto->has_bars = true;
     for (int y = 0; y < placing.seen.height; y++) {
         wn_pixel_row row = wn_scaler_row(vision->scaler, &frame, y);
-        wn_canvas_put(&vision->canvas, WN_MAX(placing.left, 0), WN_MAX(placing.top, 0) + y, &row);
+        wn_canvas_put(&onto->canvas, WN_MAX(placing.left, 0), WN_MAX(placing.top, 0) + y, &row);
     }
     return WN_OK;
 }
 
 wn_status wn_vision_prepare_frame(wavenn_vision *vision, wn_arena *arena, const wavenn_frame *frame,
                                   wn_vision_input *out_input) {
-    WN_TRY(paint(vision, frame));
+    WN_TRY(paint(vision, frame, &vision->input));
     out_input->size = vision->frame_size;
-    return wn_tensor_copy(arena, &vision->canvas.tensor, &out_input->tensor);
+    return wn_tensor_copy(arena, &vision->input.canvas.tensor, &out_input->tensor);
 }
 
 wn_status wn_vision_run_batch(wavenn_vision *vision, wn_arena *arena, const wn_vision_input *inputs,
@@ -213,8 +240,25 @@ wn_status wn_vision_decode(wavenn_vision *vision, wn_tensors outputs, wn_image_s
     vision->result = (wavenn_vision_result){.width = size.width, .height = size.height};
     WN_TRY(vision->reader->read(
         &vision->reading, (wn_outputs){outputs.items, outputs.count, vision->ports.steps},
-        wn_photo_place(vision->options, size, vision->canvas.size), &vision->result));
+        wn_photo_place(vision->options, size, vision->input.canvas.size), &vision->result));
     *out_result = &vision->result;
+    return WN_OK;
+}
+
+static wn_status run_frame(wavenn_vision *vision, const wavenn_frame *frame,
+                           wn_tensors *out_outputs) {
+    wavenn_session *session = vision->session;
+    if (vision->entered.canvas.table && wn_session_on_npu(session)) {
+        WN_TRY(paint(vision, frame, &vision->entered));
+        WN_TRY(wn_entry_run(session, vision->entry, out_outputs));
+        if (wn_session_on_npu(session))
+            return WN_OK;
+    }
+    const wn_tensor *outputs;
+    WN_TRY(paint(vision, frame, &vision->input));
+    WN_TRY(wavenn_session_run(session, &vision->input.canvas.tensor, 1, &outputs,
+                              &out_outputs->count));
+    out_outputs->items = (wn_tensor *)outputs;
     return WN_OK;
 }
 
@@ -223,12 +267,9 @@ wavenn_error *wavenn_vision_run(wavenn_vision *vision, const wavenn_frame *frame
     if (!vision || !frame || !out_result)
         return wn_fail(WAVENN_USAGE, "wavenn_vision_run was given a NULL argument");
     *out_result = NULL;
-    const wn_tensor *outputs;
-    size_t count;
-    WN_TRY(paint(vision, frame));
-    WN_TRY(wavenn_session_run(vision->session, &vision->canvas.tensor, 1, &outputs, &count));
-    return wn_vision_decode(vision, (wn_tensors){(wn_tensor *)outputs, count}, vision->frame_size,
-                            out_result);
+    wn_tensors outputs;
+    WN_TRY(run_frame(vision, frame, &outputs));
+    return wn_vision_decode(vision, outputs, vision->frame_size, out_result);
 }
 
 wavenn_error *wavenn_vision_evidence(wavenn_vision *vision, const char **out_json) {

@@ -1,4 +1,5 @@
 /* Segmentation as a task. The mask is the first output. */
+#include "graph/tail.h"
 #include "session/inputs.h"
 #include "session/thresholds.h"
 #include "tasks/segment/mask.h"
@@ -10,9 +11,10 @@ static wn_status fit(const wn_task *task, const wn_graph *graph, const wavenn_re
     wn_tensor output;
     WN_TRY(wn_input_ports(&scratch, graph, &inputs));
     WN_TRY(wn_preparation_settle(task->options, graph, inputs, &wn_segmenter_training, reporter));
-    WN_TRY(wn_output_ports(&scratch, graph, &outputs));
+    WN_TRY(wn_output_ports(&scratch, wn_graph_end(graph), &outputs));
     WN_TRY(wn_first_output_real(&scratch, graph, outputs, &output));
-    if (!wn_mask_lay_out(&output, wn_photo_input_size(task->options), &(wn_mask_layout){0}))
+    if (!wn_shape_is_fixed(&output.shape) ||
+        !wn_mask_lay_out(&output, wn_photo_input_size(task->options), &(wn_mask_layout){0}))
         wn_notice(reporter,
                   "output '%s', %s %s, cannot be read as a mask of the photo, so the model is "
                   "judged by its signal-to-noise ratio",
