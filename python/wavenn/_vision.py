@@ -12,6 +12,7 @@ from ._native import Mode, Options, PathLike, SessionOptions, call, encoded
 
 FORMATS = ("rgb", "bgr", "nv12")
 MATRICES = ("bt601", "bt709")
+LARGEST_INT = 2**31 - 1
 
 Bytes = NDArray[np.uint8]
 
@@ -38,6 +39,8 @@ class CFrame(Options):
         ("matrix", c.c_int),
         ("full_range", c.c_bool),
     ]
+    rows: Bytes  # these two keep alive what it points to
+    pairs: Bytes
 
 
 class CClass(c.Structure):
@@ -88,7 +91,9 @@ class VisionResult(NamedTuple):
     mask: NDArray[np.uint16] | None
 
 
-def as_bytes(given: ArrayLike) -> Bytes:
+def as_bytes(given: ArrayLike | None) -> Bytes:
+    if given is None:
+        raise ValueError("the frame is None, as after a read that failed")
     array = np.asarray(given)
     if array.dtype != np.uint8:
         raise ValueError(f"a frame is of uint8, not {array.dtype}")
@@ -99,15 +104,6 @@ def in_rows(array: Bytes) -> Bytes:
     """The array itself if each row is whole, wherever the rows lie; else a copy."""
     is_whole = array[:1].flags.c_contiguous and abs(array.strides[0]) >= array[:1].size
     return array if is_whole else array.copy()
-
-
-def packed_frame(pixels: Bytes, is_bgr: bool) -> tuple[CFrame, Bytes]:
-    if pixels.ndim != 3 or pixels.shape[2] != 3:
-        raise ValueError(f"an RGB or BGR frame is (height, width, 3), not {pixels.shape}")
-    if pixels.strides[2] == -1:  # as after frame[..., ::-1]
-        pixels, is_bgr = pixels[..., ::-1], not is_bgr
-    pixels = in_rows(pixels)
-    return CFrame(format=int(is_bgr)), pixels
 
 
 def split_planes(frame: Bytes, chroma: Bytes | None) -> tuple[Bytes, Bytes]:
@@ -121,7 +117,30 @@ def split_planes(frame: Bytes, chroma: Bytes | None) -> tuple[Bytes, Bytes]:
     rows, pairs = ((side + 1) // 2 for side in frame.shape)
     if chroma.shape not in ((rows, 2 * pairs), (rows, pairs, 2)):
         raise ValueError(f"the chroma of this frame is {(rows, pairs, 2)}, not {chroma.shape}")
-    return in_rows(frame), in_rows(chroma)
+    return frame, in_rows(chroma)
+
+
+def number_of(what: str, name: str, names: tuple[str, ...]) -> int:
+    if name not in names:
+        raise ValueError(f"the {what} is one of {', '.join(names)}, not {name!r}")
+    return names.index(name)
+
+
+def frame_of(frame: ArrayLike, format: str, chroma: ArrayLike | None = None) -> CFrame:
+    view, pixels = CFrame(format=number_of("format", format, FORMATS)), as_bytes(frame)
+    if format == "nv12":
+        pixels, pairs = split_planes(pixels, None if chroma is None else as_bytes(chroma))
+        view.chroma, view.chroma_stride, view.pairs = pairs.ctypes.data, pairs.strides[0], pairs
+    elif chroma is not None:
+        raise ValueError("`chroma` goes with the format nv12")
+    elif pixels.ndim != 3 or pixels.shape[2] != 3:
+        raise ValueError(f"an RGB or BGR frame is (height, width, 3), not {pixels.shape}")
+    elif pixels.strides[2] == -1:  # as after frame[..., ::-1]
+        pixels, view.format = pixels[..., ::-1], 1 - view.format
+    view.rows = rows = in_rows(pixels)
+    view.height, view.width = (min(side, LARGEST_INT) for side in rows.shape[:2])
+    view.pixels, view.stride = rows.ctypes.data, rows.strides[0]
+    return view
 
 
 class Vision(Handle):
@@ -153,7 +172,7 @@ class Vision(Handle):
             task=encoded(task),
             min_score=min_score,
             max_overlap=max_overlap,
-            max_boxes=max(-1, min(max_boxes, 2**31 - 1)),
+            max_boxes=max(-1, min(max_boxes, LARGEST_INT)),
             session=c.pointer(session),
         )
         self._call("vision_open", encoded(model), c.byref(options), c.byref(self._pointer))
@@ -187,29 +206,10 @@ class Vision(Handle):
         RGB and BGR are (height, width, 3). NV12 is (height * 3 / 2, width), as in OpenCV; or its Y
         alone, with `chroma`. A classifier gives its `top` classes.
         """
-        if format not in FORMATS:
-            raise ValueError(f"the format is one of {', '.join(FORMATS)}, not {format!r}")
-        if matrix not in MATRICES:
-            raise ValueError(f"the matrix is one of {', '.join(MATRICES)}, not {matrix!r}")
         if top < 1:
             raise ValueError("`top` must be at least 1")
-        if format == "nv12":
-            pixels, pairs = split_planes(
-                as_bytes(frame), None if chroma is None else as_bytes(chroma)
-            )
-            view = CFrame(
-                format=FORMATS.index(format),
-                chroma=pairs.ctypes.data,
-                chroma_stride=pairs.strides[0],
-                matrix=MATRICES.index(matrix),
-                full_range=full_range,
-            )
-        elif chroma is None:
-            view, pixels = packed_frame(as_bytes(frame), format == "bgr")
-        else:
-            raise ValueError("`chroma` goes with the format nv12")
-        view.height, view.width = pixels.shape[:2]
-        view.pixels, view.stride = pixels.ctypes.data, pixels.strides[0]
+        view = frame_of(frame, format, chroma)
+        view.matrix, view.full_range = number_of("matrix", matrix, MATRICES), full_range
         seen = c.POINTER(CResult)()
         with self._held() as vision:
             self._call("vision_run", vision, c.byref(view), c.byref(seen))

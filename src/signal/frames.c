@@ -1,14 +1,18 @@
-/* Two rows are blended whole, and then the columns are picked. Between the steps a byte has eight
- * more bits, so that the loops work on 16-bit lanes, which every compiler vectorises. */
+/* Two rows are blended whole, each column's two pixels are picked from the result, and those are
+ * blended in turn. Only the picking is scalar: the other loops work on dense 16-bit lanes, which
+ * compilers vectorise. */
 #include "signal/frames.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { RGB = 3, LARGEST_SIDE = 1 << 16, MOST_PIXELS = 1 << 28 };
+enum { RGB = 3, RGBX = 4, LARGEST_SIDE = 1 << 16, MOST_PIXELS = 1 << 28 };
 
 /* The bits of a colour's fraction, while it may still lie outside 0 to 255. */
 enum { FRACTION = 5 };
+
+/* A share of it is all of a pixel. */
+enum { WHOLE = 256 };
 
 static wn_status settle_stride(const char *name, ptrdiff_t usual, ptrdiff_t row,
                                ptrdiff_t *stride) {
@@ -53,7 +57,7 @@ wn_status wn_frame_adopt(const wavenn_frame *frame, wavenn_frame *out_frame) {
     return settle_stride("stride", RGB * width, RGB * width, &out_frame->stride);
 }
 
-/* For each scaled pixel: the source's before it, and the share of the next, in 65536ths. */
+/* For each scaled pixel: the source's before it, and the share of the next, in 256ths. */
 typedef struct {
     int *first;
     uint16_t *share;
@@ -64,9 +68,9 @@ struct wn_scaler {
     int left, width; /* the frame's columns that they come from; `left` is even */
     axis columns;    /* counted from `left` */
     axis rows;
-    uint16_t *chroma_share;    /* 0 where both pixels have the same chroma */
-    uint16_t *line, *chroma;   /* two rows blended, with room for a pixel more */
-    uint16_t *lumas, *chromas; /* each column's two pixels: Y Y, and U V U V */
+    uint16_t *chroma_share; /* 0 where both pixels have the same chroma */
+    uint8_t *line, *chroma; /* two rows blended, with room for two pixels more */
+    uint8_t *near, *far;    /* each column's two pixels as RGBX; or Y Y, and U V U V */
     uint8_t *colours;
 };
 
@@ -77,7 +81,7 @@ static wn_status plan_axis(wn_arena *arena, int source, int scaled, int crop, ax
     for (int i = 0; i < crop; i++) {
         double at = fmin(fmax((margin + i + 0.5) * source / scaled - 0.5, 0), source - 1);
         out_axis->first[i] = (int)at;
-        out_axis->share[i] = (uint16_t)((at - floor(at)) * 65536);
+        out_axis->share[i] = (uint16_t)rint((at - floor(at)) * WHOLE);
     }
     return WN_OK;
 }
@@ -98,52 +102,69 @@ wn_status wn_scaler_create(wn_arena *arena, wn_image_size size, wn_image_size sc
         first[i] -= self->left;
         self->chroma_share[i] = first[i] % 2 ? self->columns.share[i] : 0;
     }
-    WN_NEW(arena, self->line, RGB * ((size_t)self->width + 1));
+    WN_NEW(arena, self->line, RGB * ((size_t)self->width + 2));
     WN_NEW(arena, self->chroma, (size_t)self->width + 4);
-    WN_NEW(arena, self->lumas, 2 * count);
-    WN_NEW(arena, self->chromas, 4 * count);
+    WN_NEW(arena, self->near, RGBX * count);
+    WN_NEW(arena, self->far, RGBX * count);
     WN_NEW(arena, self->colours, RGB * count);
     *out_scaler = self;
     return WN_OK;
 }
 
-/* `share` is in 256ths. */
-static void blend_rows(const uint8_t *restrict upper, const uint8_t *restrict lower, uint16_t share,
-                       int count, uint16_t *restrict out) {
-    uint16_t rest = 256 - share;
+/* With eight more bits. */
+static inline uint16_t between(uint16_t near, uint16_t far, uint16_t share) {
+    return (uint16_t)(near * (uint16_t)(WHOLE - share) + far * share);
+}
+
+static inline uint8_t rounded(uint16_t blend) {
+    return (uint8_t)((uint16_t)(blend + WHOLE / 2) / WHOLE);
+}
+
+WN_PIXEL_LOOP static void blend_rows(const uint8_t *restrict upper, const uint8_t *restrict lower,
+                                     uint16_t share, int count, uint8_t *restrict out) {
+    if (upper == lower) {
+        memcpy(out, upper, (size_t)count);
+        return;
+    }
     for (int i = 0; i < count; i++)
-        out[i] = (uint16_t)(upper[i] * rest + lower[i] * share);
-}
-
-static inline uint16_t part_of(uint16_t value, uint16_t share) {
-    return (uint16_t)(((uint32_t)value * share) >> 16);
-}
-
-static inline uint16_t between(uint16_t first, uint16_t next, uint16_t share) {
-    return (uint16_t)(first - part_of(first, share) + part_of(next, share));
+        out[i] = rounded(between(upper[i], lower[i], share));
 }
 
 static void pick_colours(const wn_scaler *self) {
-    const uint16_t *restrict line = self->line, *restrict shares = self->columns.share;
-    const int *restrict first = self->columns.first;
-    uint8_t *restrict out = self->colours;
-    for (int x = 0, count = self->count; x < count; x++) {
-        const uint16_t *pixel = line + RGB * first[x];
-        uint32_t share = shares[x], rest = 65536 - share;
-        for (int c = 0; c < RGB; c++)
-            out[RGB * x + c] =
-                (uint8_t)((pixel[c] * rest + pixel[RGB + c] * share + (1 << 23)) >> 24);
+    const uint8_t *line = self->line;
+    const int *first = self->columns.first;
+    uint8_t *near = self->near, *far = self->far;
+    for (size_t x = 0, count = (size_t)self->count; x < count; x++) {
+        const uint8_t *pixel = line + RGB * first[x];
+        memcpy(near + RGBX * x, pixel, RGBX);
+        memcpy(far + RGBX * x, pixel + RGB, RGBX);
+    }
+}
+
+WN_PIXEL_LOOP static void blend_colours(const wn_scaler *self, uint8_t *restrict first,
+                                        uint8_t *restrict second, uint8_t *restrict third) {
+    const uint8_t *near = self->near, *far = self->far;
+    const uint16_t *shares = self->columns.share;
+    for (size_t x = 0, count = (size_t)self->count; x < count; x++) {
+        first[x] = rounded(between(near[RGBX * x], far[RGBX * x], shares[x]));
+        second[x] = rounded(between(near[RGBX * x + 1], far[RGBX * x + 1], shares[x]));
+        third[x] = rounded(between(near[RGBX * x + 2], far[RGBX * x + 2], shares[x]));
     }
 }
 
 static void pick_planes(const wn_scaler *self) {
-    const uint16_t *restrict line = self->line, *restrict chroma = self->chroma;
-    const int *restrict first = self->columns.first;
-    uint16_t *restrict lumas = self->lumas, *restrict chromas = self->chromas;
+    const uint8_t *line = self->line, *chroma = self->chroma;
+    const int *first = self->columns.first;
+    uint8_t *lumas = self->near, *chromas = self->far;
     for (size_t x = 0, count = (size_t)self->count; x < count; x++) {
-        memcpy(lumas + 2 * x, line + first[x], 2 * sizeof *line);
-        memcpy(chromas + 4 * x, chroma + (first[x] & ~1), 4 * sizeof *chroma);
+        int column = first[x];
+        memcpy(lumas + 2 * x, line + column, 2);
+        memcpy(chromas + 4 * x, chroma + (column & ~1), 4);
     }
+}
+
+static inline uint16_t part_of(uint16_t value, uint16_t share) {
+    return (uint16_t)(((uint32_t)value * share) >> 16);
 }
 
 /* Factors for part_of that give a colour with FRACTION bits, and what is then added to each. */
@@ -180,9 +201,11 @@ static inline uint8_t to_byte(int sum) {
     return (uint8_t)WN_MIN(whole, 255);
 }
 
-static void convert(const wn_scaler *self, conversion by, uint8_t *restrict red,
-                    uint8_t *restrict green, uint8_t *restrict blue) {
-    const uint16_t *lumas = self->lumas, *chromas = self->chromas;
+WN_PIXEL_LOOP static void convert(const wn_scaler *self, const conversion *factors,
+                                  uint8_t *restrict red, uint8_t *restrict green,
+                                  uint8_t *restrict blue) {
+    conversion by = *factors;
+    const uint8_t *lumas = self->near, *chromas = self->far;
     const uint16_t *shares = self->columns.share, *chroma_shares = self->chroma_share;
     for (size_t x = 0, count = (size_t)self->count; x < count; x++) {
         uint16_t y = part_of(between(lumas[2 * x], lumas[2 * x + 1], shares[x]), by.luma);
@@ -195,22 +218,25 @@ static void convert(const wn_scaler *self, conversion by, uint8_t *restrict red,
 }
 
 wn_pixel_row wn_scaler_row(wn_scaler *scaler, const wavenn_frame *frame, int y) {
-    uint16_t share = (uint16_t)((scaler->rows.share[y] + 128) >> 8);
+    uint16_t share = scaler->rows.share[y];
     int upper = scaler->rows.first[y], lower = upper + (share > 0), count = scaler->count;
     int size = frame->format == WAVENN_NV12 ? 1 : RGB;
     const uint8_t *pixels = frame->pixels + size * scaler->left;
-    uint8_t *out = scaler->colours;
+    uint8_t *red = scaler->colours, *green = red + count, *blue = green + count;
     blend_rows(pixels + upper * frame->stride, pixels + lower * frame->stride, share,
                size * scaler->width, scaler->line);
-    if (frame->format != WAVENN_NV12) {
-        int red = frame->format == WAVENN_RGB ? 0 : 2;
+    if (frame->format == WAVENN_NV12) {
+        const uint8_t *chroma = frame->chroma + scaler->left;
+        conversion by = conversion_of(frame);
+        blend_rows(chroma + upper / 2 * frame->chroma_stride,
+                   chroma + lower / 2 * frame->chroma_stride, share, (scaler->width + 1) & ~1,
+                   scaler->chroma);
+        pick_planes(scaler);
+        convert(scaler, &by, red, green, blue);
+    } else {
+        bool is_bgr = frame->format == WAVENN_BGR;
         pick_colours(scaler);
-        return (wn_pixel_row){{out + red, out + 1, out + 2 - red}, RGB, count};
+        blend_colours(scaler, is_bgr ? blue : red, green, is_bgr ? red : blue);
     }
-    const uint8_t *chroma = frame->chroma + scaler->left;
-    blend_rows(chroma + upper / 2 * frame->chroma_stride, chroma + lower / 2 * frame->chroma_stride,
-               share, (scaler->width + 1) & ~1, scaler->chroma);
-    pick_planes(scaler);
-    convert(scaler, conversion_of(frame), out, out + count, out + 2 * count);
-    return (wn_pixel_row){{out, out + count, out + 2 * count}, 1, count};
+    return (wn_pixel_row){{red, green, blue}, 1, count};
 }

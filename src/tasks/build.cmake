@@ -12,5 +12,6 @@ string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
 file(CONFIGURE OUTPUT ${GENERATED}/denoise/built_in.inc CONTENT "${bytes}\n")
 
 # The loops over a frame's pixels and a detector's scores are vectorised only at this level.
-set_source_files_properties(src/signal/frames.c src/tasks/detect/sieve.c src/tasks/segment/reader.c
+set_source_files_properties(src/signal/frames.c src/tasks/canvas.c src/tasks/detect/sieve.c
+                            src/tasks/segment/reader.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -13,7 +13,10 @@ typedef struct {
     int channels; /* 3, or 1 for grey */
     bool channels_last, bgr;
     const void *table; /* [channels][WN_LEVELS], of the tensor's type */
+    bool only_shifts;  /* it is of bytes, and each is its level plus the first */
 } wn_canvas;
+
+void wn_canvas_set_table(wn_canvas *canvas, const void *table);
 
 /* With the grey of a letterbox's bars. */
 void wn_canvas_clear(const wn_canvas *canvas);

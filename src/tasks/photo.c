@@ -98,7 +98,7 @@ wn_status wn_photo_canvas(wn_arena *arena, const wn_photo_options *options, wn_t
         for (int level = 0; level < WN_LEVELS; level++)
             wn_element_store(table.type, table.data, (size_t)(c * WN_LEVELS + level),
                              (level - options->mean[c]) * (has_scale ? options->scale[c] : 1));
-    out_canvas->table = table.data;
+    wn_canvas_set_table(out_canvas, table.data);
     return wn_tensor_alloc(arena, &out_canvas->tensor);
 }
 

@@ -101,7 +101,7 @@ static wn_status open_entry(wavenn_vision *vision) {
     if (!vision->entry || (vision->entry->is_transposed && !canvas.channels_last))
         return WN_OK;
     canvas.tensor = vision->entry->value;
-    canvas.table = vision->entry->table;
+    wn_canvas_set_table(&canvas, vision->entry->table);
     canvas.channels_last &= !vision->entry->is_transposed;
     vision->entered.canvas = canvas;
     return WN_OK;
@@ -219,8 +219,9 @@ static wn_status paint(wavenn_vision *vision, const wavenn_frame *given, easel *
 wn_status wn_vision_prepare_frame(wavenn_vision *vision, wn_arena *arena, const wavenn_frame *frame,
                                   wn_vision_input *out_input) {
     WN_TRY(paint(vision, frame, &vision->input));
-    out_input->size = vision->frame_size;
-    return wn_tensor_copy(arena, &vision->input.canvas.tensor, &out_input->tensor);
+    const wn_tensor *painted = &vision->input.canvas.tensor;
+    *out_input = (wn_vision_input){*painted, vision->frame_size};
+    return arena ? wn_tensor_copy(arena, painted, &out_input->tensor) : WN_OK;
 }
 
 wn_status wn_vision_run_batch(wavenn_vision *vision, wn_arena *arena, const wn_vision_input *inputs,

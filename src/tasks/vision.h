@@ -27,7 +27,8 @@ typedef struct {
     wn_image_size size; /* of the image */
 } wn_vision_input;
 
-/* A photo is scaled with anti-aliasing, and a frame as wavenn_vision_run scales it. */
+/* A photo is scaled with anti-aliasing, and a frame as wavenn_vision_run scales it. A frame
+ * needs no `arena` if its tensor is used before the next one comes. */
 wn_status wn_vision_prepare_photo(wavenn_vision *vision, wn_arena *arena, const wn_image *photo,
                                   wn_vision_input *out_input);
 wn_status wn_vision_prepare_frame(wavenn_vision *vision, wn_arena *arena, const wavenn_frame *frame,
