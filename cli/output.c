@@ -1,4 +1,4 @@
-/* Everything that reaches the terminal: results, notices, progress and errors. */
+/* Results, notices and errors, as they reach the terminal. */
 #include "output.h"
 
 #include <errno.h>
@@ -6,24 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "interrupt.h"
-
-/* The progress line on stderr, which is wiped before anything else is printed. */
-typedef struct {
-    bool shown;
-    double drawn_at;
-    char stage[48];
-} progress_line;
-
-enum { BAR_WIDTH = 24 };
+#include "progress.h"
 
 /* ASCII alone, so that no name from a model reaches the terminal as a control character. */
 enum { JSON_STYLE = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10) };
-
-static const double redraw_seconds = 0.1;
 
 static void put_as_text(FILE *stream, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -37,44 +25,20 @@ static void put_as_text(FILE *stream, const char *text) {
     }
 }
 
-static void wipe(progress_line *line) {
-    if (line && line->shown) {
-        fputs("\r\033[K", stderr);
-        line->shown = false;
-    }
-}
-
 static void show_notice(void *context, const char *text) {
-    wipe(context);
+    (void)context;
+    cli_progress_pause();
     fflush(stdout);
     fputs("wavenn: ", stderr);
     put_as_text(stderr, text);
     fputc('\n', stderr);
-}
-
-static void show_progress(void *context, const char *stage, double fraction) {
-    progress_line *line = context;
-    double now = wn_clock_wall();
-    bool same_stage = strncmp(line->stage, stage, sizeof line->stage - 1) == 0;
-    if (fraction < 1 && line->shown && same_stage && now - line->drawn_at < redraw_seconds)
-        return;
-    wipe(line);
-    if (fraction >= 1)
-        return;
-    *line = (progress_line){.shown = true, .drawn_at = now};
-    snprintf(line->stage, sizeof line->stage, "%s", stage);
-    put_as_text(stderr, line->stage);
-    if (fraction < 0)
-        fputs(" ...", stderr);
-    else
-        fprintf(stderr, " [%-*.*s] %3.0f%%", BAR_WIDTH, (int)(fraction * BAR_WIDTH),
-                "########################", 100 * fraction);
+    cli_progress_resume();
 }
 
 void cli_print(cli_call *call, const char *format, ...) {
     if (call->json)
         return;
-    wipe(call->reporter.context);
+    cli_progress_end();
     va_list arguments;
     va_start(arguments, format);
     char *text;
@@ -88,7 +52,7 @@ void cli_print(cli_call *call, const char *format, ...) {
 void cli_print_entry(cli_call *call, const char *key, const json_t *entry) {
     if (!call->json)
         return;
-    wipe(call->reporter.context);
+    cli_progress_end();
     if (!call->is_listing)
         printf("{\n  \"%s\": [", key);
     fputs(call->is_listing ? ",\n    " : "\n    ", stdout);
@@ -98,7 +62,8 @@ void cli_print_entry(cli_call *call, const char *key, const json_t *entry) {
 }
 
 void cli_print_json_line(cli_call *call, const json_t *value) {
-    wipe(call->reporter.context);
+    (void)call;
+    cli_progress_end();
     json_dumpf(value, stdout, JSON_STYLE);
     putchar('\n');
 }
@@ -125,10 +90,7 @@ wn_status cli_flush(void) {
 }
 
 wn_status cli_start(cli_call *call) {
-    progress_line *line;
-    WN_NEW(&call->arena, line, 1);
-    call->reporter =
-        (wavenn_reporter){show_notice, isatty(STDERR_FILENO) ? show_progress : NULL, line};
+    call->reporter = (wavenn_reporter){show_notice, cli_progress_show};
     WN_NEED(call->result = wn_json_own(&call->arena, json_object()));
     return WN_OK;
 }
@@ -145,7 +107,7 @@ static wn_status print_result(cli_call *call, const wavenn_error *error) {
 }
 
 int cli_finish(cli_call *call, wn_status status) {
-    wipe(call->reporter.context);
+    cli_progress_end();
     if (call->json)
         status = wn_first_failure(status, print_result(call, status));
     status = wn_first_failure(status, cli_flush());

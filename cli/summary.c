@@ -6,7 +6,7 @@
 #include "package/seal.h"
 #include "tools/inspect.h"
 
-enum { WIDEST_NAME = 64 };
+enum { WIDEST_NAME = 64, SCREENFUL = 20 };
 
 typedef struct {
     char text[32];
@@ -131,7 +131,7 @@ static void print_costs(cli_call *call, const json_t *node) {
               cycles ? grouped(wn_number(node, "traffic")).text : "-", distance.text);
 }
 
-void cli_print_nodes(cli_call *call, const json_t *summary) {
+static void print_table(cli_call *call, const json_t *summary) {
     const json_t *nodes = json_object_get(summary, "nodes");
     int name_width = cli_column_width(nodes, "name", "node");
     int op_width = cli_column_width(nodes, "op", "operator");
@@ -151,6 +151,71 @@ void cli_print_nodes(cli_call *call, const json_t *summary) {
             print_costs(call, node);
         cli_print(call, "%s\n", wn_field(node, "reason"));
     }
+}
+
+/* From each value of `key` to the nodes of that engine which have it, in the order of their first.
+ */
+static wn_status group_nodes(const json_t *nodes, const char *engine, const char *key,
+                             json_t *groups) {
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        json_t *node = json_array_get(nodes, i);
+        const char *value = wn_field(node, key);
+        if (strcmp(wn_field(node, "engine"), engine) != 0)
+            continue;
+        if (!json_object_get(groups, value))
+            WN_TRY(wn_json_set(groups, value, json_array()));
+        WN_TRY(wn_json_append(json_object_get(groups, value), json_incref(node)));
+    }
+    return WN_OK;
+}
+
+static wn_status print_operators(cli_call *call, const json_t *nodes) {
+    json_auto_t *groups = json_object();
+    const char *op, *before = "  operators  ";
+    json_t *group;
+    WN_NEED(groups);
+    WN_TRY(group_nodes(nodes, "", "op", groups));
+    json_object_foreach (groups, op, group) {
+        cli_print(call, "%s%zu %s", before, json_array_size(group), op);
+        before = ", ";
+    }
+    if (json_object_size(groups))
+        cli_print(call, "\n");
+    return WN_OK;
+}
+
+static wn_status print_reasons(cli_call *call, const json_t *nodes) {
+    json_auto_t *groups = json_object();
+    const char *reason;
+    json_t *group;
+    size_t shown = 0;
+    WN_NEED(groups);
+    WN_TRY(group_nodes(nodes, "CPU", "reason", groups));
+    if (json_object_size(groups))
+        cli_print(call, "\nOn the CPU:\n");
+    json_object_foreach (groups, reason, group) {
+        const json_t *first = json_array_get(group, 0);
+        if (shown++ == SCREENFUL) {
+            cli_print(call, "  and others, for %zu more reasons\n",
+                      json_object_size(groups) - SCREENFUL);
+            break;
+        }
+        cli_print(call, "  '%s' (%s)", wn_field(first, "name"), wn_field(first, "op"));
+        if (json_array_size(group) > 1)
+            cli_print(call, " and %zu more", json_array_size(group) - 1);
+        cli_print(call, ": %s\n", reason);
+    }
+    return WN_OK;
+}
+
+wn_status cli_print_nodes(cli_call *call, const json_t *summary) {
+    const json_t *nodes = json_object_get(summary, "nodes");
+    bool is_long = json_array_size(nodes) > SCREENFUL;
+    if (json_object_get(summary, "unplaced"))
+        return print_operators(call, nodes);
+    if (!is_long || wn_number(summary, "partitions"))
+        print_table(call, summary);
+    return is_long ? print_reasons(call, nodes) : WN_OK;
 }
 
 wn_status cli_show_package(cli_call *call, const char *verb, const char *path) {

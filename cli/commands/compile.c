@@ -2,6 +2,7 @@
 #include "tools/flags/compile.h"
 
 #include "base/file.h"
+#include "progress.h"
 #include "qualification.h"
 #include "summary.h"
 
@@ -22,6 +23,7 @@ static wn_status run(cli_call *call) {
     wn_compile_flags flags = {0};
     const char *package;
     json_t *evidence;
+    cli_progress_log();
     WN_TRY(cli_parse(call, (wn_flag[]){wn_compile_group(&flags), {0}}));
     WN_TRY(resolve(call, &flags, &package));
     WN_TRY(cli_execution_check(call, &flags.execution));

@@ -1,11 +1,13 @@
 /* wavenn import: a model into a package, with no SDK. */
 #include "tools/flags/import.h"
+#include "progress.h"
 #include "qualification.h"
 #include "summary.h"
 
 static wn_status run(cli_call *call) {
     wn_import_flags import = {0};
     wn_gate_flags gates = {0};
+    cli_progress_log();
     WN_TRY(cli_parse(call, (wn_flag[]){wn_import_group(&import), wn_task_gate_group(&gates), {0}}));
     WN_TRY(wn_gate_flags_check(&gates, false));
     import.options.quantise.limits = wn_gate_flags_limits(&gates);

@@ -34,7 +34,7 @@ static void print_runtimes(cli_call *call, const json_t *runtimes) {
     }
 }
 
-static void print_graph(cli_call *call, const char *path, const json_t *summary) {
+static wn_status print_graph(cli_call *call, const char *path, const json_t *summary) {
     const char *precision = wn_field(summary, "precision");
     cli_print(call, "%s: a %s for %s%s%s%s\n", path, wn_field(summary, "kind"),
               wn_field(summary, "target"), *precision ? ", " : "", precision,
@@ -46,7 +46,7 @@ static void print_graph(cli_call *call, const char *path, const json_t *summary)
     cli_print_ports(call, summary);
     cli_print_placement(call, summary);
     print_runtimes(call, json_object_get(summary, "runtimes"));
-    cli_print_nodes(call, summary);
+    return cli_print_nodes(call, summary);
 }
 
 static wn_status write_page(cli_call *call, const char *path, const json_t *summary,
@@ -83,7 +83,9 @@ static wn_status run(cli_call *call) {
                        "--html needs a package or a model: an NBG has no graph to show");
     if (page_path)
         return write_page(call, path, summary, page_path);
-    (is_nbg ? print_nbg : print_graph)(call, path, summary);
+    if (!is_nbg)
+        return print_graph(call, path, summary);
+    print_nbg(call, path, summary);
     return WN_OK;
 }
 

@@ -1,4 +1,5 @@
 /* wavenn qualify: prove a compiled package right on one device. */
+#include "progress.h"
 #include "qualification.h"
 
 static wn_status run(cli_call *call) {
@@ -11,6 +12,7 @@ static wn_status run(cli_call *call) {
                              wn_gate_group(&gates),
                              wn_execution_group(&execution),
                              {0}};
+    cli_progress_log();
     WN_TRY(cli_parse(call, flags));
     const char *package = call->operands.items[0];
     WN_TRY(wn_gate_flags_check(&gates, true));

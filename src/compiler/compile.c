@@ -56,6 +56,7 @@ static wn_status lower_and_compile(job *work) {
     wn_fitted fitted;
     WN_NEED(passes.record = wn_json_own(work->arena, json_array()));
     wn_choosing how = {!options->no_optimise, options->execution.mode == WAVENN_STRICT, device};
+    wn_progress(passes.reporter, "fitting it to the chip", -1);
     WN_TRY(wn_choose_fit(&passes, work->arena, work->package.model.graph, how, &fitted));
     if (options->tune)
         WN_TRY(wn_passes_tune(&passes, work->arena, device, options->tune_seconds, &fitted));

@@ -86,6 +86,7 @@ static wn_status move_to_cpu(wn_arena *arena, wn_device *device, const wn_graph 
                              wn_status refusal, wn_fitted *fitted,
                              const wavenn_reporter *reporter) {
     const wn_node *node = NULL;
+    wn_progress(reporter, "finding the node that the driver refuses", -1);
     wn_status status = bisect(device, fitted->target, graph, &refusal, &node);
     const char *reason =
         wn_arena_printf(arena, "the driver refused it: %s", wavenn_error_message(refusal));
@@ -111,6 +112,15 @@ static const wn_compiled *find_compiled(const wn_npu_build *earlier, wn_bytes pl
     return NULL;
 }
 
+static double share_of_calls_before(const wn_program *program, size_t index) {
+    double before = 0, all = 0;
+    for (size_t i = 0; i < program->partition_count; i++) {
+        before += i < index ? (double)program->partitions[i].call_count : 0;
+        all += (double)program->partitions[i].call_count;
+    }
+    return all ? before / all : 0;
+}
+
 /* When a compilation fails, `*out_failed` is its partition. */
 static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program, wn_effort effort,
                          const wavenn_reporter *reporter, wn_npu_build *build,
@@ -123,7 +133,7 @@ static wn_status attempt(wn_arena *arena, wn_device *device, wn_program *program
         const wn_partition *partition = &build->program->partitions[i];
         if (!partition->on_npu)
             continue;
-        wn_progress(reporter, "compiling", (double)i / (double)count);
+        wn_progress(reporter, "compiling", share_of_calls_before(program, i));
         const wn_compiled *known = find_compiled(&earlier, partition->plan);
         *out_failed = partition;
         if (known)
