@@ -37,7 +37,10 @@ static wn_status begin(vision_job *job) {
     WN_NEW(arena, self->image_ids, job->inputs.count);
     WN_TRY(wn_coco_image_ids(annotations.images, job->inputs, self->image_ids));
     WN_TRY(check_ids(self));
-    return vision_results_start(arena, &job->model, annotations.categories, &job->call->reporter,
+    wn_texts names;
+    size_t classes;
+    WN_TRY(vision_class_names(arena, &job->model, &names, &classes));
+    return vision_results_start(arena, names, classes, annotations.categories, &job->call->reporter,
                                 &self->results);
 }
 

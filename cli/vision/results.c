@@ -1,12 +1,10 @@
 #include "vision/results.h"
 
-wn_status vision_results_start(wn_arena *arena, const vision_model *model,
+wn_status vision_results_start(wn_arena *arena, wn_texts names, size_t classes,
                                wn_coco_entries categories, const wavenn_reporter *reporter,
                                vision_results *out_results) {
-    wn_texts names;
-    *out_results = (vision_results){.has_annotations = categories.count > 0};
-    WN_TRY(vision_class_names(arena, model, &names, &out_results->classes));
-    return wn_coco_categories(arena, names, out_results->classes, categories, reporter,
+    *out_results = (vision_results){.classes = classes, .has_annotations = categories.count > 0};
+    return wn_coco_categories(arena, names, classes, categories, reporter,
                               &out_results->categories);
 }
 

@@ -2,8 +2,9 @@
 #ifndef WN_CLI_VISION_RESULTS_H
 #define WN_CLI_VISION_RESULTS_H
 
+#include <wavenn/vision.h>
+
 #include "media/coco.h"
-#include "vision/batch.h"
 
 typedef struct {
     int64_t *categories; /* for each class */
@@ -12,8 +13,8 @@ typedef struct {
     wn_coco_boxes boxes;
 } vision_results;
 
-/* `categories` are the annotations', or none. `reporter` may be NULL. */
-wn_status vision_results_start(wn_arena *arena, const vision_model *model,
+/* See wn_coco_categories. */
+wn_status vision_results_start(wn_arena *arena, wn_texts names, size_t classes,
                                wn_coco_entries categories, const wavenn_reporter *reporter,
                                vision_results *out_results);
 

@@ -12,6 +12,21 @@ typedef struct {
     bool matched[WN_MOST_DETECTIONS];
 } model;
 
+static bool is_in_shares(wn_box box) {
+    return fmax(fmax(box.x, box.y), fmax(box.width, box.height)) < 2;
+}
+
+/* Two exports of one model may give pixels and shares of the input's sides. */
+static double overlap_of(const model *own, wn_box a, wn_box b) {
+    if (is_in_shares(a) == is_in_shares(b))
+        return wn_box_overlap(a, b);
+    wn_box shares = is_in_shares(a) ? a : b;
+    double width = own->places->input.width, height = own->places->input.height;
+    return wn_box_overlap(
+        (wn_box){shares.x * width, shares.y * height, shares.width * width, shares.height * height},
+        is_in_shares(a) ? b : a);
+}
+
 static wn_detection seen_by(const model *other, const wn_detection *box, size_t class) {
     return wn_detection_at(other->head, other->places, box->level, box->place, class);
 }
@@ -30,7 +45,7 @@ static bool match(const model *source, const wn_detection *box, model *tried, bo
         const wn_detection *other = &tried->found.items[i];
         if (tried->matched[i] || (other->class == box->class) != same_class)
             continue;
-        double overlap = wn_box_overlap(box->box, other->box);
+        double overlap = overlap_of(source, box->box, other->box);
         if (overlap >= most && may_be(source, box, other->class)) {
             most = overlap;
             best = i;
@@ -51,18 +66,18 @@ static size_t match_all(model *source, model *tried, bool same_class) {
     return pairs;
 }
 
-static bool are_twins(wn_detection twin, const wn_detection *box) {
+static bool are_twins(const model *other, wn_detection twin, const wn_detection *box) {
     return fabs(twin.score - box->score) <= WN_TIE_BOX_SCORE &&
-           wn_box_overlap(twin.box, box->box) >= WN_TIE_BOX_OVERLAP;
+           overlap_of(other, twin.box, box->box) >= WN_TIE_BOX_OVERLAP;
 }
 
 /* A finished box has no place of its own, so its twin may be any that the least score left out. */
 static bool has_twin(const model *other, const wn_detection *box) {
     if (!wn_places_are_finished(other->places))
-        return are_twins(seen_by(other, box, box->class), box);
+        return are_twins(other, seen_by(other, box, box->class), box);
     for (size_t place = 0; place < other->places->levels->count; place++) {
         wn_detection twin = wn_detection_at(other->head, other->places, 0, place, box->class);
-        if (twin.score < other->head->min_score && are_twins(twin, box))
+        if (twin.score < other->head->min_score && are_twins(other, twin, box))
             return true;
     }
     return false;
@@ -75,9 +90,18 @@ static size_t count_unshared(const model *own, const model *other) {
     return count;
 }
 
+static bool have_one_layout(const wn_places *a, const wn_places *b) {
+    bool is_same = a->class_count == b->class_count && a->level_count == b->level_count;
+    for (size_t i = 0; is_same && !wn_places_are_finished(a) && i < a->level_count; i++)
+        is_same = a->levels[i].count == b->levels[i].count;
+    return is_same;
+}
+
 wn_status wn_boxes_tally(const wn_head *head, const wn_places *actual, const wn_places *expected,
                          wn_tally *tally) {
     WN_SCRATCH(scratch);
+    if (!have_one_layout(actual, expected))
+        return WN_OK;
     model tried = {head, actual}, source = {head, expected};
     WN_TRY(wn_detect(&scratch, head, actual, (wn_box_limits){0}, &tried.found));
     WN_TRY(wn_detect(&scratch, head, expected, (wn_box_limits){0}, &source.found));

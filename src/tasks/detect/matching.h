@@ -6,7 +6,7 @@
 
 /* A matched pair is one answer that agrees. A lost box and a new one are each one that does not,
  * unless the other model has nearly that box and score at the same place: then only the threshold
- * or the suppression parted them, which is a tie. Both places are of one layout. */
+ * or the suppression parted them, which is a tie. Places of different layouts give no answers. */
 wn_status wn_boxes_tally(const wn_head *head, const wn_places *actual, const wn_places *expected,
                          wn_tally *tally);
 

@@ -167,7 +167,7 @@ static bool is_given(const wn_task_flag *option) {
     return option->word || option->is_set;
 }
 
-static bool has_options(const wn_task_flags *task) {
+bool wn_task_flags_have_options(const wn_task_flags *task) {
     for (size_t i = 0; i < task->option_count; i++)
         if (is_given(&task->options[i]))
             return true;
@@ -175,7 +175,7 @@ static bool has_options(const wn_task_flags *task) {
 }
 
 bool wn_task_flags_given(const wn_task_flags *task) {
-    return task->kind || has_options(task);
+    return task->kind || wn_task_flags_have_options(task);
 }
 
 wn_status wn_task_flags_resolve(wn_arena *arena, const wn_task_flags *task,
@@ -185,7 +185,7 @@ wn_status wn_task_flags_resolve(wn_arena *arena, const wn_task_flags *task,
         WN_TRY(wn_task_kind_find(task->kind, &kind));
     if (task->implied && kind != task->implied)
         return wn_fail(WAVENN_USAGE, "--task %s does not go with this command", task->kind);
-    if (package && has_options(task))
+    if (package && wn_task_flags_have_options(task))
         return wn_fail(WAVENN_USAGE, "a package has stored its task's options; to change them, "
                                      "import the model again");
     if (package)

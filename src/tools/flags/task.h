@@ -30,7 +30,9 @@ typedef struct {
 
 wn_flag wn_task_group(wn_task_flags *task);
 
+/* Whether any of them was given, and whether any but --task. */
 bool wn_task_flags_given(const wn_task_flags *task);
+bool wn_task_flags_have_options(const wn_task_flags *task);
 
 /* The task that the flags describe. A `package`, which may be NULL, has stored its
  * task and refuses them. */
