@@ -74,20 +74,9 @@ static void print(cli_call *call, const json_t *entry) {
         cli_print(call, "  nothing found\n");
 }
 
-/* The best lie on top, and no line crosses a tag. */
 static void draw(wn_picture *picture, const wavenn_vision_result *seen, const json_t *entry) {
     (void)entry;
-    for (int tags = 0; tags < 2; tags++)
-        for (size_t i = seen->box_count; i--;) {
-            const wavenn_box *box = &seen->boxes[i];
-            double corners[] = {box->left, box->top, box->right, box->bottom};
-            char score[16];
-            snprintf(score, sizeof score, "%.0f%%", 100 * box->score);
-            if (tags)
-                wn_draw_tag(picture, corners, (size_t)box->index, box->label, score);
-            else
-                wn_draw_box(picture, corners, (size_t)box->index);
-        }
+    wn_draw_boxes(picture, seen->boxes, seen->box_count);
 }
 
 static wn_status end(vision_job *job) {

@@ -75,26 +75,24 @@ static wn_status open_named_source(evaluation *job, const wavenn_session_options
     return WN_OK;
 }
 
-/* A package that the import quantised has kept the graph that its gate judged it by. */
+/* A quantised package has kept the graph that its gate judged it by. */
 static wn_status open_own_source(evaluation *job, const wn_package *package,
                                  const wavenn_session_options *on_cpu) {
-    wn_arena *arena = &job->call->arena;
+    cli_call *call = job->call;
     vision_model *model = &job->models[EVALUATED], *source = &job->models[SOURCE];
-    WN_TRY(copy_task(arena, &model->task, &source->task));
-    if (package->manifest.unquantised_sha256) {
-        wn_unquantised before;
-        WN_TRY(wn_package_unquantised(arena, package, &before));
-        return wn_session_open_graph(arena, before.graph, NULL, on_cpu, &source->session);
-    }
-    if (!wn_session_on_npu(model->session))
-        wn_notice(
-            &job->call->reporter,
-            "the import has not quantised this model, so on the CPU it is all but its source; "
-            "%s",
-            strcmp(package->manifest.precision, "fp16") == 0
-                ? "--mode strict shows what the NPU's FP16 changes"
-                : "--source names the float model that it came from");
-    return wn_session_open(arena, package->source_path, on_cpu, &source->session);
+    const char *precision = package->manifest.precision;
+    if (!strcmp(precision, "as-quantised"))
+        wn_notice(&call->reporter,
+                  "the model came quantised, and so is its source; --source names a float one");
+    if (!strcmp(precision, "fp16") && !wn_session_on_npu(model->session))
+        wn_notice(&call->reporter, "on the CPU this package computes in FP32, as its source does; "
+                                   "--mode strict shows what the NPU's FP16 changes");
+    WN_TRY(copy_task(&call->arena, &model->task, &source->task));
+    if (!package->manifest.unquantised_sha256)
+        return wn_session_open(&call->arena, package->source_path, on_cpu, &source->session);
+    wn_unquantised before;
+    WN_TRY(wn_package_unquantised(&call->arena, package, &before));
+    return wn_session_open_graph(&call->arena, before.graph, NULL, on_cpu, &source->session);
 }
 
 static bool have_same_shapes(wn_tensors a, wn_tensors b, bool may_be_open) {

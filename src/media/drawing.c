@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <wavenn/vision.h>
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-function"
@@ -13,6 +12,7 @@
 
 enum { RGB = 3, LONGEST_NAME = 32, LONGEST_TAG = 64, MOST_STROKES = 16 };
 enum { TAG_HEIGHT = 12, TAG_MARGIN = 2 }; /* in the font's cells */
+enum { TAG_TRIES = 4, MOST_TAGS = 300 };
 
 typedef struct {
     uint8_t levels[RGB];
@@ -22,16 +22,18 @@ typedef struct {
     int left, top, right, bottom;
 } rectangle;
 
-/* Hues a golden angle apart, so that neighbouring classes differ most. */
+/* Each further round of the palette is darker. */
 static colour colour_of(size_t class) {
-    double hue = 6 * fmod(0.33 + 0.618034 * (double)class, 1);
-    double most = class % 3 == 2 ? 200 : 255, least = class % 3 == 1 ? 70 : 20;
+    enum { ROUNDS = 4 };
+    static const uint32_t palette[] = {0x2fd65a, 0xff3b4e, 0x2f8cff, 0xffd21f, 0xc04dff, 0xff8a1f,
+                                       0x1fe0e0, 0xff4fc4, 0xb8f026, 0x5a4dff, 0xffb3a0, 0x0f9488,
+                                       0xb5651d, 0xa6d4ff, 0xa3123f, 0xfff3a8, 0x6b8e12, 0xdcb8ff,
+                                       0x123f9e, 0xa8ffd0, 0xe8e8e8};
+    uint32_t bright = palette[class % WN_COUNT(palette)];
+    uint32_t eighths = 8 - (uint32_t)(class / WN_COUNT(palette) % ROUNDS);
     colour result;
-    for (int i = 0; i < RGB; i++) {
-        double turn = fmod(5 - 2 * i + hue, 6);
-        double fall = fmax(0, fmin(1, fmin(turn, 4 - turn)));
-        result.levels[i] = (uint8_t)(most - (most - least) * fall);
-    }
+    for (int i = 0; i < RGB; i++)
+        result.levels[i] = (uint8_t)((bright >> (16 - 8 * i) & 0xff) * eighths / 8);
     return result;
 }
 
@@ -55,16 +57,14 @@ static int within(double place, int most) {
     return (int)lround(fmin(fmax(place, 0), most));
 }
 
-static rectangle rectangle_of(const wn_picture *picture, const double corners[4]) {
+static rectangle rectangle_of(const wn_picture *picture, const wavenn_box *box) {
     wn_image_size size = picture->size;
-    return (rectangle){within(corners[0], size.width), within(corners[1], size.height),
-                       within(corners[2], size.width), within(corners[3], size.height)};
+    return (rectangle){within(box->left, size.width), within(box->top, size.height),
+                       within(box->right, size.width), within(box->bottom, size.height)};
 }
 
-void wn_draw_box(wn_picture *picture, const double corners[4], size_t class) {
-    rectangle box = rectangle_of(picture, corners);
+static void draw_outline(wn_picture *picture, rectangle box, colour paint) {
     int line = cell_of(picture) + 1;
-    colour paint = colour_of(class);
     fill(picture, (rectangle){box.left, box.top, box.right, box.top + line}, paint);
     fill(picture, (rectangle){box.left, box.bottom - line, box.right, box.bottom}, paint);
     fill(picture, (rectangle){box.left, box.top, box.left + line, box.bottom}, paint);
@@ -113,12 +113,43 @@ static void draw_tag(wn_picture *picture, tag *label, int left, int top, colour 
              ink_on(paper));
 }
 
-void wn_draw_tag(wn_picture *picture, const double corners[4], size_t class, const char *name,
-                 const char *remark) {
-    rectangle box = rectangle_of(picture, corners);
-    tag label = tag_of(picture, class, name, remark);
+typedef struct {
+    rectangle items[MOST_TAGS];
+    size_t count;
+} tag_places;
+
+static bool is_free(const tag_places *taken, rectangle place) {
+    for (const rectangle *other = taken->items; other < taken->items + taken->count; other++)
+        if (place.left < other->right && other->left < place.right && place.top < other->bottom &&
+            other->top < place.bottom)
+            return false;
+    return true;
+}
+
+/* It stands on the box's top left corner, or moves down into the box until it covers no other. */
+static void tag_box(wn_picture *picture, const wavenn_box *found, tag_places *taken) {
+    char score[8];
+    snprintf(score, sizeof score, "%d%%", within(100 * found->score, 100));
+    tag label = tag_of(picture, (size_t)found->index, found->label, score);
+    rectangle box = rectangle_of(picture, found);
     int left = WN_MAX(0, WN_MIN(box.left, picture->size.width - label.width));
-    draw_tag(picture, &label, left, WN_MAX(0, box.top - label.height), colour_of(class));
+    int top = WN_MAX(0, box.top - label.height);
+    for (int tries = 0; tries < TAG_TRIES && top < box.bottom; tries++, top += label.height) {
+        rectangle place = {left, top, left + label.width, top + label.height};
+        if (is_free(taken, place)) {
+            taken->items[taken->count++] = place;
+            draw_tag(picture, &label, left, top, colour_of((size_t)found->index));
+            return;
+        }
+    }
+}
+
+void wn_draw_boxes(wn_picture *picture, const wavenn_box *boxes, size_t count) {
+    tag_places taken = {0};
+    for (size_t i = count; i--;)
+        draw_outline(picture, rectangle_of(picture, &boxes[i]), colour_of((size_t)boxes[i].index));
+    for (size_t i = 0; i < count && taken.count < MOST_TAGS; i++)
+        tag_box(picture, &boxes[i], &taken);
 }
 
 void wn_draw_legend(wn_picture *picture, int row, size_t class, const char *name,

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wavenn/vision.h>
 #include <zlib.h>
 
 #include "base/path.h"

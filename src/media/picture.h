@@ -2,6 +2,8 @@
 #ifndef WN_MEDIA_PICTURE_H
 #define WN_MEDIA_PICTURE_H
 
+#include <wavenn/vision.h>
+
 #include "signal/pixels.h"
 
 #define WN_PICTURE_OUTPUTS ".png .jpg .jpeg"
@@ -26,16 +28,12 @@ wn_status wn_picture_of_mask(wn_arena *arena, wn_image_size size, const uint16_t
 /* PNG or JPEG, by the ending of `path`. Deep greys need a PNG. */
 wn_status wn_picture_write(const wn_picture *picture, const char *path, bool force);
 
-/* Each class has its own colour. Lines and letters grow with the picture, and whatever lies outside
- * it is left out. `corners` are the left, the top, the right and the bottom. */
-void wn_draw_box(wn_picture *picture, const double corners[4], size_t class);
+/* A class has one colour in all of these. Lines and letters grow with the picture. The first boxes
+ * lie on top, and a tag that would cover theirs moves or is left out. */
+void wn_draw_boxes(wn_picture *picture, const wavenn_box *boxes, size_t count);
 
-/* A class's name, or without one its number, and then `remark`. The tag stands on the box's top
- * left corner, or as near as it fits. */
-void wn_draw_tag(wn_picture *picture, const double corners[4], size_t class, const char *name,
-                 const char *remark);
-
-/* The same as the `row`th line of a legend in the top left corner. */
+/* The `row`th line of a legend in the top left corner: a class's name, or without one its number,
+ * and then `remark`. */
 void wn_draw_legend(wn_picture *picture, int row, size_t class, const char *name,
                     const char *remark);
 
