@@ -68,6 +68,11 @@ def stored() -> Iterator[bytes]:
         yield bundle((path.name, path.read_bytes()) for path in paths if path.is_file())
 
 
+def coco(truth: Path) -> bytes:
+    paths = [truth, truth.with_name("found.json")]
+    return bundle((path.name, path.read_bytes()) for path in paths if path.is_file())
+
+
 def replies() -> Iterator[bytes]:
     yield b"wavenn-result code=15 cleanup=0 stage=graph-setup vxGenerateNBG returned status -1\n"
     yield b"WNW2\x04\0\0\0" + bytes(16)
@@ -87,6 +92,8 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "stored": stored,
     "afc1": lambda: contents("*.afc1"),
     "replies": replies,
+    "classes": lambda: contents("list.txt") + contents("labels.csv"),
+    "coco": lambda: [coco(path) for path in found("truth.json")],
     "audio": lambda: [seed[:8192] for kind in SOUNDS for seed in contents(f"*.{kind}")],
 }
 
