@@ -48,7 +48,7 @@ void cli_print(cli_call *call, const char *format, ...) WN_PRINTF(2, 3);
 void cli_print_entry(cli_call *call, const char *key, const json_t *entry);
 
 /* For --format jsonl. */
-void cli_print_json_line(cli_call *call, const json_t *value);
+void cli_print_json_line(const json_t *value);
 
 /* One input of a batch has failed: says so, puts `failure`, which it takes, into that input's
  * `entry` of the result, and counts it. The command goes on, and ends with cli_batch_outcome. */

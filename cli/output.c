@@ -61,8 +61,7 @@ void cli_print_entry(cli_call *call, const char *key, const json_t *entry) {
     call->is_listing = true;
 }
 
-void cli_print_json_line(cli_call *call, const json_t *value) {
-    (void)call;
+void cli_print_json_line(const json_t *value) {
     cli_progress_end();
     json_dumpf(value, stdout, JSON_STYLE);
     putchar('\n');

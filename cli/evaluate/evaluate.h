@@ -19,6 +19,7 @@ typedef struct {
     wn_paths masks; /* the PNG files in the labels, if those are a folder */
     vision_model models[VISION_MOST_MODELS];
     size_t model_count;
+    wavenn_reporter source_reporter;
     bool compares; /* the two have answers of one form */
     wn_tally tally;
     size_t seen_count;

@@ -58,6 +58,23 @@ static void prepare_real_pixels(const vision_model *model, wn_photo_options *opt
     }
 }
 
+static bool have_same_shapes(wn_tensors a, wn_tensors b, bool may_be_open) {
+    for (size_t i = 0; a.count == b.count && i < a.count; i++) {
+        const wn_shape *left = &a.items[i].shape, *right = &b.items[i].shape;
+        bool is_open = !wn_shape_is_fixed(left) || !wn_shape_is_fixed(right);
+        if (!wn_shape_equal(left, right) && !(may_be_open && is_open))
+            return false;
+    }
+    return a.count == b.count;
+}
+
+static bool have_same_outputs(const vision_model *model, const vision_model *source) {
+    return have_same_shapes(wn_session_output_ports(model->session),
+                            wn_session_output_ports(source->session), true);
+}
+
+/* A bare source gets photos as the model does. Not so a detector or a segmenter of another form,
+ * which has defaults of its own. */
 static wn_status open_named_source(evaluation *job, const wavenn_session_options *on_cpu) {
     cli_call *call = job->call;
     vision_model *model = &job->models[EVALUATED], *source = &job->models[SOURCE];
@@ -66,12 +83,11 @@ static wn_status open_named_source(evaluation *job, const wavenn_session_options
     if (package)
         return wn_task_from_json(&call->arena, package->manifest.task, &source->task);
     job->task.kind = model->task.kind->name;
-    if (wn_session_package(model->session) && wn_task_flags_have_options(&job->task))
+    if ((wn_session_package(model->session) && wn_task_flags_have_options(&job->task)) ||
+        (model->task.kind != &wn_task_classify && !have_same_outputs(model, source)))
         return wn_task_flags_resolve(&call->arena, &job->task, NULL, &source->task);
     WN_TRY(copy_task(&call->arena, &model->task, &source->task));
     prepare_real_pixels(model, source->task.options);
-    if (source->task.kind == &wn_task_detect)
-        ((wn_detect_options *)source->task.options)->head = NULL;
     return WN_OK;
 }
 
@@ -95,16 +111,6 @@ static wn_status open_own_source(evaluation *job, const wn_package *package,
     return wn_session_open_graph(&call->arena, before.graph, NULL, on_cpu, &source->session);
 }
 
-static bool have_same_shapes(wn_tensors a, wn_tensors b, bool may_be_open) {
-    for (size_t i = 0; a.count == b.count && i < a.count; i++) {
-        const wn_shape *left = &a.items[i].shape, *right = &b.items[i].shape;
-        bool is_open = !wn_shape_is_fixed(left) || !wn_shape_is_fixed(right);
-        if (!wn_shape_equal(left, right) && !(may_be_open && is_open))
-            return false;
-    }
-    return a.count == b.count;
-}
-
 static wn_placing placing_of(const vision_model *model) {
     const wn_image_size any_photo = {1200, 700};
     return wn_photo_place(options_of(model), any_photo, wn_photo_input_size(options_of(model)));
@@ -122,8 +128,7 @@ static const char *difference(const vision_model *model, const vision_model *sou
         return "scale a photo differently";
     if (head_of(model) != head_of(source))
         return "have different heads";
-    if (!have_same_shapes(wn_session_output_ports(model->session),
-                          wn_session_output_ports(source->session), true))
+    if (!have_same_outputs(model, source))
         return "have outputs of different shapes";
     return NULL;
 }
@@ -140,11 +145,17 @@ static wn_status settle_comparison(evaluation *job) {
     return WN_OK;
 }
 
+static void tell_of_source(void *context, const char *text) {
+    wn_notice(context, "the source: %s", text);
+}
+
 wn_status evaluate_open(evaluation *job) {
     WN_TRY(open_evaluated(job));
     const wn_package *package = wn_session_package(job->models[EVALUATED].session);
-    const wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU,
-                                           .threads = job->execution.options.threads};
+    job->source_reporter = (wavenn_reporter){tell_of_source, NULL, &job->call->reporter};
+    const wavenn_session_options on_cpu = {
+        sizeof on_cpu, WAVENN_CPU, .threads = job->execution.options.threads,
+        .reporter = job->source_path ? &job->source_reporter : NULL};
     if (job->source_path)
         WN_TRY(open_named_source(job, &on_cpu));
     else if (package && package->source_path)
@@ -195,5 +206,7 @@ wn_status evaluate_class_names(evaluation *job, size_t model, wn_texts *out_name
 }
 
 const wavenn_reporter *evaluate_reporter(const evaluation *job, size_t model) {
-    return model == SOURCE && have_same_classes(job) ? NULL : &job->call->reporter;
+    if (model == EVALUATED)
+        return &job->call->reporter;
+    return have_same_classes(job) ? NULL : &job->source_reporter;
 }

@@ -30,7 +30,7 @@ wn_status vision_parse(vision_job *job, const wn_flag *own_flags) {
 
 static wn_status publish_entry(const vision_job *job, const json_t *entry) {
     if (job->format)
-        cli_print_json_line(job->call, entry);
+        cli_print_json_line(entry);
     else
         cli_print_entry(job->call, "images", entry);
     return cli_flush();

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,13 +63,19 @@ typedef struct {
     int file_column, class_column; /* by a header; -1 without one */
 } reader;
 
-static label label_of(wn_texts names, const char *text) {
+/* Programs write 7, 7.0, 7,0 and 7e+00. */
+static bool read_number(const char *text, int64_t *out_number) {
     char *end;
-    label result = {text, WN_NO_LABEL, WN_NO_LABEL, .number = strtoll(text, &end, 10)};
-    bool has_digits = end > text && llabs(WN_MAX(result.number, -INT64_MAX)) < INT32_MAX;
-    if (*end == '.' || *end == ',')
-        end += 1 + strspn(end + 1, "0");
-    result.is_number = has_digits && !*end;
+    double number = strtod(text, &end);
+    if (end == text || strpbrk(text, "xX") || number != rint(number) || fabs(number) >= INT32_MAX)
+        return false;
+    *out_number = (int64_t)number;
+    return !*end || (*end == ',' && !end[1 + strspn(end + 1, "0")]);
+}
+
+static label label_of(wn_texts names, const char *text) {
+    label result = {text, WN_NO_LABEL, WN_NO_LABEL};
+    result.is_number = read_number(text, &result.number);
     int best = 0;
     for (size_t i = 0; i < names.count; i++) {
         int fit =

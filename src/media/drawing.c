@@ -27,7 +27,7 @@ static colour colour_of(size_t class) {
     enum { ROUNDS = 4 };
     static const uint32_t palette[] = {0x2fd65a, 0xff3b4e, 0x2f8cff, 0xffd21f, 0xc04dff, 0xff8a1f,
                                        0x1fe0e0, 0xff4fc4, 0xb8f026, 0x5a4dff, 0xffb3a0, 0x0f9488,
-                                       0xb5651d, 0xa6d4ff, 0xa3123f, 0xfff3a8, 0x6b8e12, 0xdcb8ff,
+                                       0xb5651d, 0xa6d4ff, 0xfff3a8, 0xd4145a, 0x6b8e12, 0xdcb8ff,
                                        0x123f9e, 0xa8ffd0, 0xe8e8e8};
     uint32_t bright = palette[class % WN_COUNT(palette)];
     uint32_t eighths = 8 - (uint32_t)(class / WN_COUNT(palette) % ROUNDS);

@@ -12,6 +12,7 @@ from onnx import TensorProto
 from onnx.helper import make_node as node
 from PIL import Image
 
+from session import samples
 from vision import colours
 from vision.colours import SIDE, UNIT
 
@@ -62,7 +63,7 @@ def assert_tops(figures, top_1=0.5, top_5=0.75):
     ("head", "row"),
     [
         ("", "{name} {number}\n"),
-        ("file\tclass\n", "{name}\t{number}\n"),
+        ("file\tclass\n", "{name}\t{number:e}\n"),
         ("\ufefflabel;path\r\n", '{number},0;"C:\\data\\{name}"\r\n'),
         ("Validation set\n\n,image_id,label,split\n", "7,{stem},{text},val\n"),
         ("", "val/{upper} {text}\r"),
@@ -189,7 +190,9 @@ def test_the_agreement_is_the_gates_and_needs_no_npu(wavenn, tmp_path):
     agreement = json.loads(done.stdout)["agreement"]
     gate = wavenn.json("inspect", "package")["quantisation"]
     assert not done.stderr and agreement["metric"] == "mask-overlap"
-    assert agreement["value"] < 1 and agreement["value"] == pytest.approx(gate["task_gate"]["value"])
+    assert agreement["value"] < 1 and agreement["value"] == pytest.approx(
+        gate["task_gate"]["value"]
+    )
 
 
 def figures_of(labels, masks):
@@ -259,3 +262,53 @@ def test_a_bad_mask_fails_alone(wavenn, colour_segmenter):
     assert (report["photos"], report["model"]["mean_iou"]) == (1, 1)
     refusal = wavenn("evaluate", *words, "--evidence", "own/3.png", "--force", code=1)
     assert "replaces an input" in refusal.stderr
+
+
+def test_the_npu_is_used_on_request(wavenn, sdk, tmp_path):
+    """More photos than a batch holds, and one of them damaged."""
+    names = blobs("photos", 34)
+    (tmp_path / "photos/2.png").write_text("no photo")
+    constants = colours.floats(w=np.random.default_rng(0).normal(0, 4, (4, 3, 3, 3)))
+    nodes = [node("Conv", ["x", "w"], ["y"], pads=[1] * 4)]
+    model = samples.save(tmp_path / "m.onnx", nodes, {"x": (1, 3, 8, 8)}, {"y": None}, constants)
+    flags = ["--task", "segment", *UNIT, "--mean", 128, "--qualify", "photos/0.png"]
+    wavenn("compile", model, "-o", "package", *flags)
+    on_npu = ["--mode", "strict"]
+    wavenn("segment", "photos", "-m", "package", *on_npu, "--masks", "masks", "--draw=d", code=1)
+    assert sorted(os.listdir("masks")) == sorted(set(names) - {"2.png"})
+    words = ["evaluate", "package", "--inputs", "photos", "--labels", "masks"]
+    assert wavenn.json(*words, code=1)["evidence"]["provider"] == "cpu"
+    report = wavenn.json(*words, *on_npu, code=1)
+    assert (report["evidence"]["provider"], report["photos"]) == ("npu", 33)
+    assert 0.99 < report["source"]["mean_iou"] < report["model"]["mean_iou"] == 1
+
+
+def test_a_detector_that_suppresses_its_own_boxes_is_compared(wavenn, tmp_path):
+    blobs("photos", 6)
+    y, x = np.mgrid[:3, :3].reshape(2, -1) * 32
+    constants = colours.floats(
+        w=np.full((1, 3, 1, 1), 0.6), boxes=np.c_[x, y, x + 30, y + 30][None]
+    )
+    constants |= colours.floats(overlap=[0.5], least=[0.7], blank=0)
+    constants |= {"row": np.int64([1, 1, 9]), "column": np.int64([9, 1]), "most": np.int64([9])}
+    constants |= {"first": np.int64(0), "place": np.int64(2)}
+    nodes = [
+        node("Conv", ["x", "w"], ["light"]),
+        node("AveragePool", ["light"], ["cells"], kernel_shape=[32, 32], strides=[32, 32]),
+        node("Sigmoid", ["cells"], ["chances"]),
+        node("Reshape", ["chances", "row"], ["scores"]),
+        node("NonMaxSuppression", ["boxes", "scores", "most", "overlap", "least"], ["picks"]),
+        node("Gather", ["picks", "place"], ["places"], axis=1),
+        node("Gather", ["boxes", "first"], ["corners"]),
+        node("Reshape", ["scores", "column"], ["listed"]),
+        node("Mul", ["listed", "blank"], ["classes"]),
+        node("Concat", ["corners", "listed", "classes"], ["table"], axis=1),
+        node("Gather", ["table", "places"], ["y"]),
+    ]
+    model = samples.save(tmp_path / "m.onnx", nodes, colours.INPUT, {"y": None}, constants)
+    flags = ["--task", "detect", "--head", "rows", *UNIT]
+    wavenn("import", model, "-o", "package", *flags, "--precision", "i16", "--calibrate", "photos")
+    entries = wavenn.json("detect", "photos", "-m", model, *flags)["images"]
+    counts = [len(entry["detections"]) for entry in entries]
+    agreement = wavenn.json("evaluate", "package", "--inputs", "photos")["agreement"]
+    assert len(set(counts)) > 1 and agreement["agreed"] == agreement["answers"] == sum(counts)
