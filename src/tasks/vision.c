@@ -5,6 +5,7 @@
 
 #include "session/entry.h"
 #include "session/inputs.h"
+#include "session/tail.h"
 #include "signal/frames.h"
 #include "tasks/reader.h"
 
@@ -84,12 +85,29 @@ static wn_status refuse_task(const wn_task *task, const char *wanted) {
                    wanted);
 }
 
-/* A bare model whose input is open tells the shapes of its outputs only when it has run. */
+/* What a tail gives for zeros, which takes no run of the device. */
+static wn_status try_tail(wn_arena *arena, const wn_graph *body, wn_tensors *out_outputs) {
+    wn_tail_runner *tail;
+    wn_tensors zeros = {0};
+    for (size_t i = 0; i < body->output_count; i++) {
+        wn_tensor output = wn_value_tensor(body->outputs[i]);
+        WN_TRY(wn_tensor_alloc(arena, &output));
+        WN_APPEND(arena, zeros.items, zeros.count, output);
+    }
+    WN_TRY(wn_tail_runner_create(arena, body, false, &tail));
+    return wn_tail_run(tail, zeros, out_outputs);
+}
+
+/* A bare model whose input is open tells the shapes of its outputs only when it has run. So does a
+ * tail whose model does not declare its columns. */
 static wn_status describe_outputs(wavenn_vision *vision) {
     wavenn_session *session = vision->session;
     wn_tensors ports = wn_session_output_ports(session);
-    if (!wn_session_package(session) && !wn_shape_is_fixed(&ports.items->shape))
+    const wn_shape *first = &ports.items->shape;
+    if (!wn_session_package(session) && !wn_shape_is_fixed(first))
         WN_TRY(wn_photo_try(&vision->arena, vision->options, session, &ports));
+    else if (first->rank < 0 || (first->rank && first->dims[first->rank - 1] < 0))
+        WN_TRY(try_tail(&vision->arena, wn_session_graph(session), &ports));
     return wn_outputs_of(&vision->arena, wn_session_graph(session), ports, &vision->ports);
 }
 
