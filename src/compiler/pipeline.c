@@ -4,10 +4,11 @@
 
 #include "compiler/passes/forms/forms.h"
 #include "compiler/quantise/adoption.h"
+#include "compiler/quantise/per_tensor.h"
 #include "compiler/stream/stream.h"
 #include "graph/print.h"
 
-/* When a pass runs. The first nine belong to `import`, and the others to `compile`. */
+/* When a pass runs. The first ten belong to `import`, and the others to `compile`. */
 enum {
     STREAMED = 1 << 0,    /* the task or --stream-axis asks for a stream */
     QDQ = 1 << 1,         /* the model comes quantised */
@@ -17,11 +18,12 @@ enum {
     EQUALISED = 1 << 5,   /* calibration has chosen to */
     BANDED = 1 << 6,      /* likewise */
     CALIBRATED = 1 << 7,
-    SIGNED = 1 << 8, /* the graph may now hold int8 */
-    ALWAYS = 1 << 9,
-    FAST = 1 << 10,  /* unless --no-optimize */
-    WHOLE = 1 << 11, /* in the program that has all it can on the NPU, whatever that costs */
-    TUNED = 1 << 12  /* wherever --tune finds that it pays, and first tried in this order */
+    WIDENED = 1 << 8, /* its scales are kept, but 8 bits would not keep those of its channels */
+    SIGNED = 1 << 9,  /* the graph may now hold int8 */
+    ALWAYS = 1 << 10,
+    FAST = 1 << 11,  /* unless --no-optimize */
+    WHOLE = 1 << 12, /* in the program that has all it can on the NPU, whatever that costs */
+    TUNED = 1 << 13  /* wherever --tune finds that it pays, and first tried in this order */
 };
 
 enum { ANY_CHIP = true, MOST_PASSES = 112 };
@@ -84,10 +86,12 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_equalise, EQUALISED, ANY_CHIP},
         {&wn_rewrite_band_channels, BANDED, ANY_CHIP},
         {&wn_rewrite_quantise, CALIBRATED, ANY_CHIP},
+        {&wn_rewrite_fixed_point, WIDENED, ANY_CHIP, true},
         {&wn_rewrite_unsigned_per_tensor, SIGNED, !chip->has_channel_scales},
         /* What the NPU lacks becomes convolutions. */
         {&wn_rewrite_shallow_add, ALWAYS, ANY_CHIP},
         {&wn_rewrite_sum_to_conv, ALWAYS, ANY_CHIP},
+        {&wn_rewrite_stretch_to_clamp, FAST, ANY_CHIP},
         {&wn_rewrite_clamp_by_saturation, ALWAYS, ANY_CHIP},
         {&wn_rewrite_select_to_conv, ALWAYS, ANY_CHIP},
         {&wn_rewrite_absorb_selection, FAST, ANY_CHIP},
@@ -225,6 +229,24 @@ wn_status wn_passes_stream(const wn_passes *passes, wn_graph *graph, wn_stream_f
     return form.axes.count ? run(passes, graph, STREAMED, (wn_parameters){.stream = form}) : WN_OK;
 }
 
+/* Runs the passes on a copy, with no record. */
+static wn_status try_width(const wn_target *target, const wn_graph *graph, unsigned occasions,
+                           wn_width_trial *trial) {
+    wn_graph *copy;
+    WN_TRY(wn_graph_clone(trial->arena, graph, &copy));
+    WN_TRY(run(&(wn_passes){target}, copy, occasions, (wn_parameters){0}));
+    return wn_width_trial_add(trial, copy);
+}
+
+static wn_status choose_width(const wn_target *target, const wn_graph *graph,
+                              wn_width_trial *trial) {
+    if (target->has_channel_scales || !wn_has_channel_scales(graph))
+        return WN_OK;
+    WN_TRY(try_width(target, graph, SIGNED, trial));
+    return wn_width_trial_is_settled(trial) ? WN_OK
+                                            : try_width(target, graph, WIDENED | SIGNED, trial);
+}
+
 wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_graph *graph,
                              const wn_quantise_options *options, json_t *costs,
                              wn_quantised *out_quantised) {
@@ -246,16 +268,19 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
         WN_TRY(run(passes, work, chosen.banding.count ? BANDED : 0, chosen));
         lossy = CALIBRATED | SIGNED;
     }
+    wn_width_trial trial = {&scratch, work, options->limits};
+    if (!options->precision)
+        WN_TRY(choose_width(passes->target, work, &trial));
+    if (trial.is_wide)
+        lossy |= WIDENED;
     if (costs)
         WN_TRY(wn_graph_clone(arena, work, &origin));
     WN_TRY(run(passes, work, lossy, chosen));
     *out_quantised = (wn_quantised){work, origin};
     if (!costs || options->precision)
         return WN_OK;
-    WN_TRY(wn_report_widths(graph, work, passes->target, options->reporter));
-    return passes->target->has_channel_scales
-               ? WN_OK
-               : wn_per_tensor_loss(origin, work, passes->target, options, costs);
+    WN_TRY(wn_report_widths(graph, origin, passes->target, options->reporter));
+    return wn_width_trial_report(&trial, passes->target, options->reporter, costs);
 }
 
 static unsigned occasions_of(wn_fit how) {

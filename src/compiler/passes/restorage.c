@@ -152,13 +152,13 @@ static void shield(wn_graph *graph, wn_value *port, wn_storage storage) {
     wn_graph_redirect(port, wn_emit_conversion(graph, port, storage));
 }
 
-wn_status wn_store_anew(wn_graph *graph, wn_storage_choice *choose) {
+wn_status wn_store_anew(wn_graph *graph, wn_storage_choice *choose, const void *context) {
     WN_SCRATCH(scratch);
     bounds *clamps;
     WN_TRY(find_clamps(&scratch, graph, &clamps));
     for (size_t id = 0, count = graph->value_count; id < count && !graph->failure; id++) {
         wn_value *value = graph->values[id];
-        wn_storage storage = value->quant.count ? choose(graph, value) : (wn_storage){0};
+        wn_storage storage = value->quant.count ? choose(graph, value, context) : (wn_storage){0};
         if (!storage.type)
             continue;
         if (value->data)

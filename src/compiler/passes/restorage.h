@@ -9,8 +9,8 @@
 #include "compiler/passes/scales.h"
 
 /* The storage for a quantised value. One with no type leaves it as it is. */
-typedef wn_storage wn_storage_choice(wn_graph *graph, const wn_value *value);
+typedef wn_storage wn_storage_choice(wn_graph *graph, const wn_value *value, const void *context);
 
-wn_status wn_store_anew(wn_graph *graph, wn_storage_choice *choose);
+wn_status wn_store_anew(wn_graph *graph, wn_storage_choice *choose, const void *context);
 
 #endif

@@ -12,9 +12,4 @@ bool wn_comes_quantised(const wn_graph *graph);
 wn_status wn_report_widths(const wn_graph *source, const wn_graph *adopted, const wn_target *target,
                            const wavenn_reporter *reporter);
 
-/* Records, and gives as a notice, what the rewrite `unsigned_per_tensor` has cost such a graph.
- * If that is ruin, it fails with WAVENN_GATE_FAILED. */
-wn_status wn_per_tensor_loss(const wn_graph *before, const wn_graph *after, const wn_target *target,
-                             const wn_quantise_options *options, json_t *record);
-
 #endif
