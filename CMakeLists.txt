@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 set(CMAKE_C_FLAGS_RELEASE -O2 CACHE STRING "Flags of a release build")
 project(wavenn VERSION 0.1.0 LANGUAGES C
-        DESCRIPTION "Takes ONNX models to VeriSilicon NPUs, proves them right and runs them")
+        DESCRIPTION "Takes models to VeriSilicon NPUs, proves them right and runs them")
 
 option(WAVENN_TESTS "Build the tests" OFF)
 option(WAVENN_FUZZ "Build the libFuzzer targets, with Clang" OFF)
@@ -14,6 +14,7 @@ set(WAVENN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

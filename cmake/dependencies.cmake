@@ -11,8 +11,12 @@ target_link_libraries(wavenn_runtime_needs INTERFACE
 if(NOT WAVENN_RUNTIME_ONLY)
   pkg_check_modules(FOR_REST REQUIRED IMPORTED_TARGET
     libarchive libexif sndfile soxr stb yaml-0.1 zlib)
-  # FlatBuffers is C++, and its headers are all that is used of it.
+  # FlatBuffers is C++. Its headers are all that is used of it, so everything is linked as C.
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   enable_language(CXX)
+  unset(CMAKE_TRY_COMPILE_TARGET_TYPE)
+  set(CMAKE_CXX_LINKER_PREFERENCE 0)
+  set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
   find_path(FLATBUFFERS_FOLDER flatbuffers/verifier.h REQUIRED)
   add_library(wavenn_needs INTERFACE)
   target_link_libraries(wavenn_needs INTERFACE PkgConfig::FOR_REST wavenn_runtime_needs)

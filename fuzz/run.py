@@ -83,6 +83,7 @@ def replies() -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "onnx": lambda: contents("*.onnx"),
+    "tflite": lambda: contents("*.tflite"),
     "npz": lambda: [seed for npz in contents("*.npz") for seed in (npz, bundle(unzipped(npz)))],
     "nemo": lambda: map(bundle, checkpoints()),
     "pickle": lambda: [b for files in checkpoints() for name, b in files if name.endswith(".pkl")],

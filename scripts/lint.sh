@@ -5,7 +5,7 @@ cd "$ROOT"
 files() { git ls-files -z -- "$@"; }
 
 files '*.c' '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' .ci/run scripts/aarch64/cc | xargs -0 shellcheck -x --source-path=SCRIPTDIR -e SC1091
+files '*.sh' .ci/run scripts/aarch64/c{c,++} | xargs -0 shellcheck -x --source-path=SCRIPTDIR -e SC1091
 ruff format --quiet --check .
 ruff check --quiet .
 files '*.py' ':!tests' | xargs -0 --no-run-if-empty mypy --strict --no-error-summary

@@ -84,6 +84,8 @@ printf '#include <stb/%s.h>\n' stb_image stb_image_write >stb.c
 compile stb -I"$prefix/include" -DSTB_IMAGE{,_WRITE}_IMPLEMENTATION stb.c
 describe stb stb "-I$prefix/include/stb"
 
+cp -r /usr/include/flatbuffers "$prefix/include"
+
 unpack nettle
 compile nettle base16-encode.c sha256.c sha256-compress*.c write-be32.c
 install -D -t "$prefix/include/nettle" base16.h nettle-types.h sha2.h

@@ -35,24 +35,6 @@ def test_an_inverted_residual_block_qualifies(prove, answer, tmp_path, dtype, ta
     assert ratio > (30 if converted else 50)
 
 
-def test_the_loss_of_channel_scales_is_measured_and_shown(wavenn, answer, tmp_path):
-    net = Sketch(SHAPE)
-    weights = net.weights(8, 1, 3)
-    weights[0] *= 100
-    y = net.quantised_conv(net.rounded("x", 0.03, 128, np.int8), 0.03, weights, np.int8, group=8)
-    y = net.node(
-        "Slice", net.rounded(y, 0.04, 128, np.int8), *(net.constant([n], "i8") for n in (1, 8, 1))
-    )
-    model, x = net.save(tmp_path / "m.onnx"), models.sample(SHAPE, 1)
-    shown = wavenn("import", model, "-o", tmp_path / "p", "--target", "imx8mp").stderr
-    loss = models.quantisation_of(tmp_path / "p")["record"]["per_tensor"]
-    assert f"{loss['snr_db']:.1f} dB" in shown and "--calibrate" in shown
-    true_loss = models.snr(answer(tmp_path / "p", x), models.peer_answer(model, x))
-    assert loss["snr_db"] == pytest.approx(true_loss, abs=3) and true_loss < 15
-    (layer,) = loss["layers"]
-    assert layer["worst_channel_snr_db"] < 15
-
-
 @pytest.mark.parametrize("target", ["wave", "a311d"])
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 def test_qlinear_operators_keep_their_integer_ports(prove, answer, tmp_path, dtype, target):

@@ -4,6 +4,7 @@
 
 #include "oracle/oracle.h"
 #include "session/inputs.h"
+#include "session/rounding.h"
 #include "session/seeded.h"
 #include "session/thresholds.h"
 
@@ -58,12 +59,17 @@ static wn_status list_layers(const wn_graph *before, const wn_graph *after, json
 }
 
 static wn_status ask_source(wn_width_trial *trial) {
-    wn_tensors ports;
+    const wn_partition whole = {.graph = (wn_graph *)trial->source};
+    wn_tensors ports, all;
     WN_TRY(wn_input_ports(trial->arena, trial->source, &ports));
     for (int run = 0; run < WN_TRIAL_RUNS; run++) {
         WN_TRY(wn_seeded_inputs(trial->arena, ports, (wn_tensors){0}, run, (uint64_t)run,
                                 &trial->inputs[run]));
-        WN_TRY(wn_oracle_run(trial->arena, trial->source, trial->inputs[run], &trial->answers[run]));
+        WN_TRY(
+            wn_oracle_run(trial->arena, trial->source, trial->inputs[run], &trial->answers[run]));
+        WN_TRY(wn_rounded_run(trial->arena, &whole, 1, trial->inputs[run], WN_AS_HOST,
+                              (uint64_t)run, &all));
+        trial->rounded[run] = (wn_tensors){all.items + ports.count, all.count - ports.count};
     }
     return WN_OK;
 }
@@ -75,6 +81,8 @@ static wn_status judge(const wn_width_trial *trial, const wn_graph *form, wn_tas
         wn_tensors actual;
         WN_TRY(wn_oracle_run(&scratch, form, trial->inputs[run], &actual));
         WN_TRY(wn_task_gate_add(*out_gate, actual, trial->answers[run]));
+        if (!trial->limits.min_snr)
+            WN_TRY(wn_task_gate_allow(*out_gate, trial->rounded[run], trial->answers[run]));
     }
     return WN_OK;
 }
@@ -82,7 +90,8 @@ static wn_status judge(const wn_width_trial *trial, const wn_graph *form, wn_tas
 /* A deep source is noisy with its own rounding, which no width can follow. So 16 bits must gain
  * more than two honest roundings differ by. */
 static bool is_worth_widening(wn_task_figures narrow, wn_task_figures wide) {
-    return wide.snr > narrow.snr + WN_ROUNDING_MARGIN_DB || (narrow.ruined && !wide.ruined);
+    return wide.snr > narrow.snr + WN_ROUNDING_MARGIN_DB || (wide.passed && !narrow.passed) ||
+           (narrow.ruined && !wide.ruined);
 }
 
 wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form) {
@@ -111,21 +120,25 @@ wn_status wn_width_trial_report(const wn_width_trial *trial, const wn_target *ta
     if (!trial->gate)
         return WN_OK;
     const char *cause;
-    WN_NEED(cause = wn_arena_printf(trial->arena,
-                                    "%s has no scale for each channel, so the weights of %zu layers "
-                                    "were rounded again%s",
-                                    target->name, json_array_size(trial->layers), trial->is_wide ? ", to 16 bits" : ""));
+    WN_NEED(cause =
+                wn_arena_printf(trial->arena,
+                                "%s has no scale for each channel, so the weights of %zu layers "
+                                "were rounded again%s",
+                                target->name, json_array_size(trial->layers),
+                                trial->is_wide ? ", to 16 bits" : ""));
     wn_task_figures figures = wn_task_gate_figures(trial->gate);
     if (figures.ruined && !figures.passed)
-        return wn_hint(wn_context(wn_task_gate_verdict(trial->gate), "%s, and on seeded inputs", cause),
-                       "the loss is the quantisation's; with `--calibrate FOLDER` wavenn quantises "
-                       "the model afresh");
+        return wn_hint(
+            wn_context(wn_task_gate_verdict(trial->gate), "%s, and on seeded inputs", cause),
+            "the loss is the quantisation's; with `--calibrate FOLDER` wavenn quantises "
+            "the model afresh");
     if (trial->is_wide)
-        wn_notice(reporter,
-                  "%s, which take two to four times the cycles; on seeded inputs the outputs keep a "
-                  "signal-to-noise ratio of %.1f dB, and in 8 bits %.1f dB. With `--calibrate "
-                  "FOLDER` wavenn finds the layers that need them",
-                  cause, figures.snr, trial->narrow_snr);
+        wn_notice(
+            reporter,
+            "%s, which take two to four times the cycles; on seeded inputs the outputs keep a "
+            "signal-to-noise ratio of %.1f dB, and in 8 bits %.1f dB. With `--calibrate "
+            "FOLDER` wavenn finds the layers that need them",
+            cause, figures.snr, trial->narrow_snr);
     else
         wn_notice(reporter,
                   "%s; on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. With "

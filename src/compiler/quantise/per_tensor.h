@@ -1,5 +1,6 @@
 /* A model that comes with a scale for each channel of its weights, on a chip that has one for each
- * tensor. Its weights are rounded again, to 8 bits or to 16, and a trial on seeded inputs decides. */
+ * tensor. Its weights are rounded again, to 8 bits or to 16, and a trial on seeded inputs decides.
+ */
 #ifndef WN_COMPILER_QUANTISE_PER_TENSOR_H
 #define WN_COMPILER_QUANTISE_PER_TENSOR_H
 
@@ -16,8 +17,9 @@ typedef struct {
     wn_task_limits limits;
 
     wn_tensors inputs[WN_TRIAL_RUNS], answers[WN_TRIAL_RUNS];
-    json_t *layers;     /* of the form that leads; the arena owns it */
-    wn_task_gate *gate; /* likewise; NULL before the first */
+    wn_tensors rounded[WN_TRIAL_RUNS]; /* the answers with errors of a step put in */
+    json_t *layers;                    /* of the form that leads; the arena owns it */
+    wn_task_gate *gate;                /* likewise; NULL before the first */
     double narrow_snr;
     bool is_wide;
 } wn_width_trial;

@@ -77,4 +77,5 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
     return WN_OK;
 }
 
-const wn_rewrite wn_rewrite_fixed_point = {"fixed_point", .option_name = "bytes_too", .apply_to_all = apply};
+const wn_rewrite wn_rewrite_fixed_point = {"fixed_point", .option_name = "bytes_too",
+                                           .apply_to_all = apply};

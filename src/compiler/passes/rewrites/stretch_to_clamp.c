@@ -1,6 +1,6 @@
-/* A Clip between convolutions of int16, whose scale is a power of two and so seldom ends at a bound.
- * The layer before it stretches its result until the type's own saturation clamps, and the layers
- * after it shrink their weights. Otherwise each bound costs a pass over the value.
+/* A Clip between convolutions of int16, whose scale is a power of two and so seldom ends at a
+ * bound. The layer before it stretches its result until the type's own saturation clamps, and the
+ * layers after it shrink their weights. Otherwise each bound costs a pass over the value.
  *
  * A lower bound other than zero needs a shift too, which a reader's padding would not have. */
 #include "compiler/passes/edit.h"
