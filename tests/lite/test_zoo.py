@@ -7,12 +7,12 @@ from PIL import Image
 
 from lite import files
 
-INTEGER = [
-    "mobilenet_v2_224_int8",
-    "ssd_mobilenet_v2_fpnlite_256_int8",
-    "deeplabv3_257_int8",
-    "yolov8n_224_int8",
-]
+INTEGER = {
+    "mobilenet_v2_224_int8": "classify",
+    "ssd_mobilenet_v2_fpnlite_256_int8": "detect",
+    "deeplabv3_257_int8": "segment",
+    "yolov8n_224_int8": "detect",
+}
 
 
 def photo_as_input(file, photo):
@@ -35,8 +35,17 @@ def test_the_cpu_is_as_near_to_litert_as_its_kernels_are_to_each_other(answers, 
         assert actual[port].dtype == right.dtype and ours <= 1.25 * theirs
 
 
-@pytest.mark.parametrize("target", ["imx8mp", "stm32mp25"])
 @pytest.mark.parametrize("name", INTEGER)
-def test_an_integer_file_is_one_partition(wavenn, data, name, target):
-    summary = wavenn.json("inspect", data(f"models/vision/{name}.tflite"), "--target", target)
+def test_an_integer_file_is_one_partition(wavenn, data, name):
+    summary = wavenn.json("inspect", data(f"models/vision/{name}.tflite"), "--target", "stm32mp25")
     assert summary["partitions"] == 1 and summary["npu_mac_fraction"] >= 0.99
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["imx8mp", "stm32mp25"])
+@pytest.mark.parametrize(("name", "task"), INTEGER.items())
+def test_an_integer_file_qualifies(wavenn, data, sdk, tmp_path, name, task, target):
+    model, photo = data(f"models/vision/{name}.tflite"), data("photos/test/n01440764.jpg")
+    flags = "--target", target, "--task", task, "--qualify", photo
+    result = wavenn.json("compile", model, "-o", tmp_path / "p", *flags)
+    assert result["qualified"] and result["partitions"] == 1 and result["npu_mac_fraction"] >= 0.99

@@ -10,8 +10,8 @@ SHAPE = (1, 8, 12, 12)
 
 
 def uneven_block(path):
-    """One filter is 100 times the rest. Each range clamps often: from zero, and on both sides before
-    a reader that pads and before one that does not."""
+    """One filter is 100 times the rest. Each range clamps often: from zero, and on both sides
+    before a reader that pads and before one that does not."""
     net = Sketch(SHAPE)
     loud = net.weights(8, 1, 3)
     loud[0] *= 100
