@@ -99,7 +99,7 @@ static wn_status add_label(reader *r, const char *text, size_t *out_place) {
 }
 
 /* Just past the ending of the first photo that the text names, or NULL. */
-static char *after_photo(const char *text) {
+static char *after_photo(char *text) {
     static const char *const endings[] = {".jpg", ".jpeg", ".png"};
     for (char *dot = strchr(text, '.'); dot; dot = strchr(dot + 1, '.'))
         for (size_t i = 0; i < WN_COUNT(endings); i++) {

@@ -256,6 +256,15 @@ def a_dilation_through_the_batch(n):
     return n("BATCH_TO_SPACE_ND", x, [2, 2], [[0, 1], [0, 0]], like=x)
 
 
+@network(BYTES)
+def phases_as_a_batch(n):
+    x, row = n.input(1, 7, 8, 3), n.input(1, 7, 3)
+    x = n("RELU", n("SPACE_TO_BATCH_ND", x, [2, 3], [[2, 3], [1, 0]], like=x), like=x)
+    row = n("SPACE_TO_BATCH_ND", row, [4], [[1, 4]], like=row)
+    x = n("BATCH_TO_SPACE_ND", x, [3, 2], [[1, 2], [0, 1]], like=x)
+    return x, row, n("BATCH_TO_SPACE_ND", row, [2], [[1, 0]], like=row)
+
+
 @network(FLOAT)
 def shapes_that_are_computed(n):
     x, whole = picture(n), {"gives": [np.int32]}

@@ -145,17 +145,37 @@ def test_a_file_that_is_cut_short_says_so(answers):
             answers(file[:length], feed)
 
 
-@pytest.mark.parametrize(
-    ("kind", "target"),
-    [("float", "wave"), ("u8", "a311d"), ("i8", "wave"), ("i8", "stm32mp25"), ("i16", "imx8mp")],
-)
-def test_each_kind_runs_strictly_on_the_npu(wavenn, sdk, tmp_path, kind, target):
-    file, feed = files.convert(block, kind)
+def assert_runs_strictly(wavenn, tmp_path, network, kind, target):
+    file, feed = files.convert(network, kind)
     (tmp_path / "m.tflite").write_bytes(file)
     x, package = samples.npz(tmp_path / "x.npz", **feed), tmp_path / "p"
-    wavenn("compile", tmp_path / "m.tflite", "-o", package, "--target", target, "--qualify", x)
+    result = wavenn.json(
+        "compile", tmp_path / "m.tflite", "-o", package, "--target", target, "--qualify", x
+    )
     wavenn("run", package, "--mode", "strict", "--inputs", x, "--outputs", tmp_path / "y.npz")
     ((name, right),) = files.peer_answers(file, feed).items()
     actual = np.load(tmp_path / "y.npz")[name]
     assert actual.dtype == right.dtype
     assert np.abs(np.float64(actual) - right).max() < 0.015 * np.ptp(np.float64(right))
+    return result
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [("float", "wave"), ("u8", "a311d"), ("i8", "wave"), ("i8", "stm32mp25"), ("i16", "imx8mp")],
+)
+def test_each_kind_runs_strictly_on_the_npu(wavenn, sdk, tmp_path, kind, target):
+    assert_runs_strictly(wavenn, tmp_path, block, kind, target)
+
+
+def test_a_dilation_and_a_prelu_as_the_converter_writes_them_stay_on_the_npu(wavenn, sdk, tmp_path):
+    def network(n):
+        x = n.input(1, 15, 16, 3)
+        x = n("SPACE_TO_BATCH_ND", x, [2, 3], [[2, 3], [3, 5]], like=x)
+        x = n.conv(x, (3, 4), 3, padding=files.VALID, axis=None)
+        x = n("BATCH_TO_SPACE_ND", x, [2, 3], [[0, 1], [0, 2]], like=x)
+        x = n("MUL", x, n.constant([1, 2, -1, 0.5]), options=option("Mul"))
+        return n.conv(n("PRELU", x, n.constant([[[0.1, -0.3, 0.5, 0.2]]])), (4, 4), 1, axis=None)
+
+    result = assert_runs_strictly(wavenn, tmp_path, network, "i8", "imx8mp")
+    assert result["partitions"] == 1

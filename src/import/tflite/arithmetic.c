@@ -118,7 +118,7 @@ wn_status wn_lite_select(wn_lite_job *job) {
 }
 
 static wn_value *as_output_type(wn_lite_job *job, wn_value *value) {
-    return WN_LITE_EMIT(job, Cast, WN_IN(value), WN_INTS("to", job->outputs[0]->type));
+    return wn_lite_cast_to(job, value, job->outputs[0]->type);
 }
 
 wn_status wn_lite_cast(wn_lite_job *job) {

@@ -47,10 +47,6 @@ static wn_value *number(wn_lite_job *job, float value) {
     return wn_graph_constant(job->graph, WAVENN_F32, (wn_shape){0}, &value);
 }
 
-static wn_value *as_type(wn_lite_job *job, wn_value *value, wn_type type) {
-    return WN_LITE_EMIT(job, Cast, WN_IN(value), WN_INTS("to", type));
-}
-
 /* x[..., start:end] */
 static wn_value *columns(wn_lite_job *job, wn_value *x, int64_t start, int64_t end) {
     wn_value *starts = WN_LITE_INTS(job, start), *ends = WN_LITE_INTS(job, end);
@@ -107,7 +103,8 @@ static choice choose(wn_lite_job *job, wn_operands operands, wn_value *count) {
     made.places = reshaped(job, columns(job, picked, 2, 3), WN_SHAPE(-1));
     made.classes = reshaped(job, columns(job, picked, 1, 2), WN_SHAPE(-1));
     made.is_found = WN_LITE_EMIT(job, Greater, WN_IN(made.scores, never));
-    made.found = WN_LITE_EMIT(job, ReduceSum, WN_IN(as_type(job, made.is_found, WAVENN_I32)));
+    made.found =
+        WN_LITE_EMIT(job, ReduceSum, WN_IN(wn_lite_cast_to(job, made.is_found, WAVENN_I32)));
     return made;
 }
 
@@ -149,11 +146,11 @@ wn_status wn_lite_detections(wn_lite_job *job) {
     }
     boxes = WN_LITE_EMIT(job, Gather, WN_IN(boxes, best.places), WN_INTS("axis", 1));
     wn_value *column = reshaped(job, best.is_found, WN_SHAPE(-1, 1));
-    wn_value *classes = as_type(job, best.classes, WAVENN_F32);
+    wn_value *classes = wn_lite_cast_to(job, best.classes, WAVENN_F32);
     give_shaped(job, BOXES, or_zero(job, column, boxes), WN_SHAPE(1, count, 4));
     give_shaped(job, CLASSES, or_zero(job, best.is_found, classes), WN_SHAPE(1, count));
     give_shaped(job, SCORES, or_zero(job, best.is_found, best.scores), WN_SHAPE(1, count));
-    give_shaped(job, COUNT, as_type(job, best.found, WAVENN_F32), WN_SHAPE(1));
+    give_shaped(job, COUNT, wn_lite_cast_to(job, best.found, WAVENN_F32), WN_SHAPE(1));
     return WN_OK;
 }
 
@@ -174,7 +171,7 @@ wn_status wn_lite_suppression(wn_lite_job *job) {
     wn_value *count = reshaped(job, wn_lite_indices(job, MOST), WN_SHAPE(1));
     wn_value *overlap = wn_lite_real(job, OVERLAP), *least = wn_lite_real(job, MIN_SCORE);
     choice best = choose(job, WN_IN(boxes, scores, count, overlap, least), count);
-    wn_lite_give_stored(job, 0, as_type(job, best.places, WAVENN_I32));
+    wn_lite_give_stored(job, 0, wn_lite_cast_to(job, best.places, WAVENN_I32));
     if (softness)
         wn_lite_give_stored(job, 1, or_zero(job, best.is_found, best.scores));
     give_shaped(job, outputs - 1, best.found, (wn_shape){0});

@@ -45,6 +45,10 @@ wn_value *wn_lite_emit(wn_lite_job *job, wn_op op, wn_operands inputs, const wn_
     return node ? node->outputs[0] : NULL;
 }
 
+wn_value *wn_lite_cast_to(wn_lite_job *job, wn_value *value, wn_type type) {
+    return WN_LITE_EMIT(job, Cast, WN_IN(value), WN_INTS("to", type));
+}
+
 static wn_value *constant(wn_lite_job *job, wn_type type, wn_shape shape, const void *data) {
     size_t bytes = wn_shape_count(&shape) * wn_type_size(type);
     return wn_graph_note(job->graph, wn_lite_spend(job->store, bytes))
@@ -238,7 +242,7 @@ wn_value *wn_lite_indices(wn_lite_job *job, size_t index) {
     wn_lite_tensor *tensor = wn_lite_input(job, index);
     if (!tensor || tensor->data)
         return tensor ? retyped(job, WAVENN_I64, elements_of(tensor)) : NULL;
-    return WN_LITE_EMIT(job, Cast, WN_IN(tensor->stored[false]), WN_INTS("to", WAVENN_I64));
+    return wn_lite_cast_to(job, tensor->stored[false], WAVENN_I64);
 }
 
 wn_status wn_lite_list_at(const wn_lite_job *job, size_t index, wn_lite_list *out_list) {

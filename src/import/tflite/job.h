@@ -14,13 +14,17 @@
 #include "graph/build.h"
 #include "import/tflite/tensor.h"
 
-typedef struct {
+typedef struct wn_lite_job wn_lite_job;
+typedef wn_status wn_lite_translator(wn_lite_job *job);
+
+struct wn_lite_job {
     wn_graph *graph;
     wn_lite_store *store;
     json_t *names; /* that nodes and values have taken */
 
     const char *name;
     size_t source;
+    wn_lite_translator *translator;
     wn_op op;   /* from the operator's row */
     bool moves; /* likewise: it copies the stored elements of its first input */
     wn_flat options;
@@ -29,9 +33,7 @@ typedef struct {
     size_t input_count, output_count;
 
     bool is_turned; /* inputs are read, and results are given, with the channels first */
-} wn_lite_job;
-
-typedef wn_status wn_lite_translator(wn_lite_job *job);
+};
 
 #define WN_LITE(code, name, translator, ...) wn_lite_translator wn_lite_##translator;
 #include "import/tflite/operators.def"
@@ -50,6 +52,8 @@ wn_value *wn_lite_emit(wn_lite_job *job, wn_op op, wn_operands inputs, const wn_
 /* A constant of int64. */
 #define WN_LITE_INTS(job, ...)                                                                     \
     wn_graph_ints((job)->graph, (int64_t[]){__VA_ARGS__}, WN_LIST(int64_t, __VA_ARGS__))
+
+wn_value *wn_lite_cast_to(wn_lite_job *job, wn_value *value, wn_type type);
 
 /* A scalar, of the type of the first input's real numbers. */
 wn_value *wn_lite_number(wn_lite_job *job, double number);
@@ -95,6 +99,11 @@ void wn_lite_give_stored(wn_lite_job *job, size_t index, wn_value *stored);
 
 /* Gives the first output, after the activation. */
 wn_status wn_lite_finish(wn_lite_job *job, int activation_slot, wn_value *real);
+
+/* Gives the result of a convolution with no stride, dilation or padding as if it had these. The
+ * pads are the top, left, bottom and right. */
+bool wn_lite_can_dilate(const wn_lite_job *conv);
+wn_status wn_lite_dilate(wn_lite_job *conv, const int64_t *dilations, const int64_t *pads);
 
 /* The real numbers of a constant as float32, in the store's arena; NULL without memory. */
 float *wn_lite_floats(wn_lite_job *job, const wn_lite_tensor *constant);

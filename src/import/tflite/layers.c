@@ -10,6 +10,7 @@ enum { SAME, VALID };
 typedef struct {
     bool is_padded;
     int64_t kernel[2], strides[2], dilations[2]; /* the height's, and then the width's */
+    const int64_t *pads; /* in the place of those that follow from the rest, or NULL */
 } window;
 
 static wn_status check_picture(const wn_lite_tensor *tensor) {
@@ -51,28 +52,37 @@ static wn_value *emit_window(wn_lite_job *job, const window *form, wn_operands i
         pads[side] = total / 2;
         pads[2 + side] = total - total / 2;
     }
-    return wn_lite_emit(
-        job, job->op, inputs,
-        WN_ATTRS(WN_INT_ARRAY("kernel_shape", form->kernel, 2),
-                 WN_INT_ARRAY("strides", form->strides, 2),
-                 WN_INT_ARRAY("dilations", form->dilations, 2),
-                 is_open ? WN_TEXT("auto_pad", "SAME_UPPER") : WN_INT_ARRAY("pads", pads, 4),
-                 more));
+    return wn_lite_emit(job, job->op, inputs,
+                        WN_ATTRS(WN_INT_ARRAY("kernel_shape", form->kernel, 2),
+                                 WN_INT_ARRAY("strides", form->strides, 2),
+                                 WN_INT_ARRAY("dilations", form->dilations, 2),
+                                 is_open ? WN_TEXT("auto_pad", "SAME_UPPER")
+                                         : WN_INT_ARRAY("pads", form->pads ? form->pads : pads, 4),
+                                 more));
 }
 
-/* The options have the activation at `slot`, and the dilations after it. */
-static wn_status convolve(wn_lite_job *job, int slot, wn_shape perm) {
+/* The dilations come after it, and a depthwise layer's multiplier before. */
+static int activation_slot(const wn_lite_job *conv) {
+    return conv->translator == wn_lite_depthwise ? 4 : 3;
+}
+
+static window window_of_conv(const wn_lite_job *conv) {
+    window form = window_of(conv->options);
+    for (int side = 0; side < 2; side++) {
+        form.kernel[side] = conv->inputs[1]->shape.dims[1 + side];
+        form.dilations[side] = wn_flat_int(conv->options, activation_slot(conv) + 2 - side, 1);
+    }
+    return form;
+}
+
+static wn_status convolve(wn_lite_job *job, window form, bool is_depthwise) {
     const wn_lite_tensor *x = job->inputs[0], *weights = job->inputs[1];
-    window form = window_of(job->options);
+    wn_shape perm = is_depthwise ? WN_SHAPE(3, 0, 1, 2) : WN_SHAPE(0, 3, 1, 2);
+    int slot = activation_slot(job);
     WN_TRY(check_picture(x));
     WN_TRY(check_picture(weights));
-    for (int side = 0; side < 2; side++) {
-        form.kernel[side] = weights->shape.dims[1 + side];
-        form.dilations[side] = wn_flat_int(job->options, slot + 2 - side, 1);
-    }
     WN_TRY(check_window(&form));
     int64_t channels = x->shape.dims[3], each = weights->shape.dims[perm.dims[1]];
-    bool is_depthwise = perm.dims[0] == 3;
     if (channels < 0 && is_depthwise)
         channels = weights->shape.dims[3] / WN_MAX(wn_flat_int(job->options, slot - 1, 1), 1);
     job->is_turned = true;
@@ -83,11 +93,28 @@ static wn_status convolve(wn_lite_job *job, int slot, wn_shape perm) {
 }
 
 wn_status wn_lite_conv(wn_lite_job *job) {
-    return convolve(job, 3, WN_SHAPE(0, 3, 1, 2));
+    return convolve(job, window_of_conv(job), false);
 }
 
 wn_status wn_lite_depthwise(wn_lite_job *job) {
-    return convolve(job, 4, WN_SHAPE(3, 0, 1, 2));
+    return convolve(job, window_of_conv(job), true);
+}
+
+bool wn_lite_can_dilate(const wn_lite_job *conv) {
+    if (conv->translator != wn_lite_conv && conv->translator != wn_lite_depthwise)
+        return false;
+    window form = window_of_conv(conv);
+    for (int side = 0; side < 2; side++)
+        if (form.strides[side] != 1 || form.dilations[side] != 1)
+            return false;
+    return !form.is_padded;
+}
+
+wn_status wn_lite_dilate(wn_lite_job *conv, const int64_t *dilations, const int64_t *pads) {
+    window form = window_of_conv(conv);
+    memcpy(form.dilations, dilations, sizeof form.dilations);
+    form.pads = pads;
+    return convolve(conv, form, conv->translator == wn_lite_depthwise);
 }
 
 wn_status wn_lite_pool(wn_lite_job *job) {

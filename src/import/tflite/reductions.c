@@ -6,10 +6,6 @@ enum { HEIGHT = 1 << 1, WIDTH = 1 << 2, CHANNELS = 1 << 3 };
 /* The least length that a vector is divided by. */
 #define LEAST_LENGTH 1e-6
 
-static wn_value *as_type(wn_lite_job *job, wn_value *value, wn_type type) {
-    return WN_LITE_EMIT(job, Cast, WN_IN(value), WN_INTS("to", type));
-}
-
 /* Turns the job if the result has the file's order of axes either way, or keeps them all. The axes
  * then come each once, and as they lie for the job. */
 static wn_status reduced_axes(wn_lite_job *job, bool keeps, wn_lite_list *out_axes) {
@@ -37,10 +33,10 @@ wn_status wn_lite_reduction(wn_lite_job *job) {
     WN_TRY(reduced_axes(job, keeps, &axes));
     wn_value *x = wn_lite_real(job, 0), *list = wn_graph_ints(job->graph, axes.items, axes.count);
     wn_value *y = wn_lite_emit(
-        job, job->op, WN_IN(is_logical ? as_type(job, x, WAVENN_I32) : x, list),
+        job, job->op, WN_IN(is_logical ? wn_lite_cast_to(job, x, WAVENN_I32) : x, list),
         WN_ATTRS(WN_INTS("keepdims", keeps), WN_INTS("noop_with_empty_axes", !axes.count)));
     job->is_turned &= keeps;
-    wn_lite_give(job, 0, is_logical ? as_type(job, y, WAVENN_BOOL) : y);
+    wn_lite_give(job, 0, is_logical ? wn_lite_cast_to(job, y, WAVENN_BOOL) : y);
     return WN_OK;
 }
 
@@ -53,7 +49,7 @@ wn_status wn_lite_arg_extreme(wn_lite_job *job) {
         wn_lite_emit(job, job->op, WN_IN(wn_lite_real(job, 0)),
                      WN_ATTRS(WN_INTS("axis", axes.items[0]), WN_INTS("keepdims", 0)));
     job->is_turned = false;
-    wn_lite_give_stored(job, 0, as_type(job, index, job->outputs[0]->type));
+    wn_lite_give_stored(job, 0, wn_lite_cast_to(job, index, job->outputs[0]->type));
     return WN_OK;
 }
 
@@ -65,7 +61,7 @@ wn_status wn_lite_top_k(wn_lite_job *job) {
         wn_lite_node(job, WN_OP_TopK, WN_IN(wn_lite_real(job, 0), k), 2, WN_ATTRS());
     if (top) {
         wn_lite_give(job, 0, top->outputs[0]);
-        wn_lite_give_stored(job, 1, as_type(job, top->outputs[1], job->outputs[1]->type));
+        wn_lite_give_stored(job, 1, wn_lite_cast_to(job, top->outputs[1], job->outputs[1]->type));
     }
     return WN_OK;
 }

@@ -73,86 +73,9 @@ wn_status wn_lite_blocks(wn_lite_job *job) {
     return WN_OK;
 }
 
-/* A picture, or a row as a picture of width 1, and the blocks that it is cut into. */
-typedef struct {
-    int64_t sides[2], blocks[2], margins[2][2], channels;
-    wn_value *picture;
-} tiling;
-
-static wn_status tiling_of(wn_lite_job *job, tiling *out_tiling) {
-    const wn_shape *shape = &job->inputs[0]->shape;
-    wn_lite_list blocks, margins;
-    WN_TRY(wn_lite_list_at(job, 1, &blocks));
-    WN_TRY(wn_lite_list_at(job, 2, &margins));
-    if (blocks.count < 1 || blocks.count > 2 || shape->rank != (int)blocks.count + 2 ||
-        margins.count != 2 * blocks.count || !wn_shape_is_fixed(shape))
-        return wn_fail(WAVENN_UNSUPPORTED, "its input is no row or picture of a fixed size");
-    *out_tiling = (tiling){{1, 1}, {1, 1}, .channels = shape->dims[shape->rank - 1]};
-    for (size_t side = 0; side < blocks.count; side++) {
-        out_tiling->sides[side] = shape->dims[1 + side];
-        out_tiling->blocks[side] = blocks.items[side];
-        out_tiling->margins[side][0] = margins.items[2 * side];
-        out_tiling->margins[side][1] = margins.items[2 * side + 1];
-        if (blocks.items[side] < 1)
-            return wn_fail(WAVENN_INVALID, "its blocks are empty");
-    }
-    out_tiling->picture = wn_lite_real(job, 0);
-    if (blocks.count == 1)
-        out_tiling->picture =
-            WN_LITE_EMIT(job, Unsqueeze, WN_IN(out_tiling->picture, WN_LITE_INTS(job, 2)));
-    return WN_OK;
-}
-
-static wn_value *with_margins(wn_lite_job *job, const tiling *form, wn_value *x, int sign) {
-    const int64_t(*margins)[2] = form->margins;
-    return WN_LITE_EMIT(job, Pad,
-                        WN_IN(x, WN_LITE_INTS(job, 0, sign * margins[0][0], sign * margins[1][0], 0,
-                                              0, sign * margins[0][1], sign * margins[1][1], 0)));
-}
-
-static wn_status give_tiled(wn_lite_job *job, wn_value *picture) {
-    if (job->inputs[0]->shape.rank == 3)
-        picture = WN_LITE_EMIT(job, Squeeze, WN_IN(picture, WN_LITE_INTS(job, 2)));
-    wn_lite_give(job, 0, picture);
-    return WN_OK;
-}
-
-wn_status wn_lite_space_to_batch(wn_lite_job *job) {
-    tiling form = {0};
-    int64_t cells[2];
-    WN_TRY(tiling_of(job, &form));
-    for (int side = 0; side < 2; side++)
-        cells[side] =
-            (form.sides[side] + form.margins[side][0] + form.margins[side][1]) / form.blocks[side];
-    wn_value *x = with_margins(job, &form, form.picture, 1);
-    x = WN_LITE_EMIT(job, Reshape,
-                     WN_IN(x, WN_LITE_INTS(job, 0, cells[0], form.blocks[0], cells[1],
-                                           form.blocks[1], form.channels)));
-    x = WN_LITE_EMIT(job, Transpose, WN_IN(x), WN_INTS("perm", 2, 4, 0, 1, 3, 5));
-    x = WN_LITE_EMIT(job, Reshape,
-                     WN_IN(x, WN_LITE_INTS(job, -1, cells[0], cells[1], form.channels)));
-    return give_tiled(job, x);
-}
-
-wn_status wn_lite_batch_to_space(wn_lite_job *job) {
-    tiling form = {0};
-    WN_TRY(tiling_of(job, &form));
-    const int64_t *sides = form.sides, *blocks = form.blocks;
-    wn_value *x =
-        WN_LITE_EMIT(job, Reshape,
-                     WN_IN(form.picture, WN_LITE_INTS(job, blocks[0], blocks[1], -1, sides[0],
-                                                      sides[1], form.channels)));
-    x = WN_LITE_EMIT(job, Transpose, WN_IN(x), WN_INTS("perm", 2, 3, 0, 4, 1, 5));
-    x = WN_LITE_EMIT(
-        job, Reshape,
-        WN_IN(x, WN_LITE_INTS(job, 0, sides[0] * blocks[0], sides[1] * blocks[1], form.channels)));
-    return give_tiled(job, with_margins(job, &form, x, -1));
-}
-
 wn_status wn_lite_shape(wn_lite_job *job) {
     wn_value *sizes = WN_LITE_EMIT(job, Shape, WN_IN(wn_lite_real(job, 0)));
-    wn_lite_give_stored(
-        job, 0, WN_LITE_EMIT(job, Cast, WN_IN(sizes), WN_INTS("to", job->outputs[0]->type)));
+    wn_lite_give_stored(job, 0, wn_lite_cast_to(job, sizes, job->outputs[0]->type));
     return WN_OK;
 }
 

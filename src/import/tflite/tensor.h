@@ -16,6 +16,9 @@ typedef struct wn_lite_tensor {
     /* A complex tensor is its real part, with this beside it. */
     struct wn_lite_tensor *imaginary;
 
+    /* The operator that computes it, as that was handed to its translator; or NULL. */
+    const struct wn_lite_job *writer;
+
     /* Its values in the graph, in the file's order of axes and turned: with the channels first. */
     wn_value *stored[2], *real[2];
     bool is_turned; /* in the order in which it was computed */

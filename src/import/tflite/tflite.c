@@ -141,8 +141,12 @@ static wn_status translate_part(wn_lite_job job, const wn_lite_operator *row, bo
             return wn_fail(WAVENN_INVALID, "its input is complex, and its output is not");
     if (imaginary)
         job.inputs[0] = job.inputs[0]->imaginary;
+    job.translator = row->translate;
     job.op = row->op;
     job.moves = row->kind == WN_LITE_MOVES;
+    for (size_t i = 0; i < job.output_count; i++)
+        WN_NEED(job.outputs[i]->writer =
+                    i ? job.outputs[0]->writer : wn_arena_copy(arena, &job, sizeof job));
     wn_status status = row->translate(&job), noted = job.graph->failure;
     job.graph->failure = WN_OK;
     return wn_first_failure(noted, status);
@@ -209,6 +213,7 @@ static void redefine(wn_lite_tensor *tensor, wn_value *stand_in) {
         tensor->stored[false] = stand_in;
         tensor->stored[true] = tensor->real[false] = tensor->real[true] = NULL;
         tensor->data = NULL;
+        tensor->writer = NULL;
         tensor->is_turned = false;
     }
 }

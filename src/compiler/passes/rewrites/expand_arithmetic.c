@@ -3,6 +3,7 @@
  * constant.
  *
  * only_prelu: the sums stay, for a model that comes quantised. */
+#include "compiler/passes/conversions.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/window.h"
 
@@ -20,8 +21,9 @@ static wn_value *scaled(wn_graph *graph, wn_value *x, double factor) {
 
 /* relu(x) - slope * relu(-x). One term is always zero, so nothing cancels. */
 static wn_value *prelu(wn_graph *graph, const wn_node *node) {
-    wn_value *x = node->inputs[0], *slope = node->inputs[1];
-    if (!slope->data || x->shape.rank < 2 || x->shape.rank > 4 || !wn_is_per_channel(slope, x) ||
+    wn_value *x = node->inputs[0];
+    const wn_value *slope = wn_constant_form(node->inputs[1]);
+    if (!slope || x->shape.rank < 2 || x->shape.rank > 4 || !wn_is_per_channel(slope, x) ||
         wn_is_uniform(slope))
         return NULL;
     if (x->shape.rank == 2)
