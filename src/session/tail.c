@@ -16,8 +16,8 @@ struct wn_tail_runner {
     const wn_tail *tail;
     bool oracle;
     wn_host *decoder;
-    wn_tensors decoder_inputs;
-    wn_arena results; /* of the last run */
+    wn_tensors given, decoder_inputs; /* the first has the names of the body's outputs */
+    wn_arena results;                 /* of the last run */
 };
 
 static void release_results(void *runner) {
@@ -35,6 +35,7 @@ wn_status wn_tail_runner_create(wn_arena *owner, const wn_graph *body, bool orac
     WN_TRY(wn_arena_defer(owner, release_results, runner));
     wn_host_options decoding = {body->tail->decoding, .specialised = true, .oracle = oracle};
     WN_TRY(wn_host_create(owner, decoding, &runner->decoder));
+    WN_TRY(wn_output_ports(owner, body, &runner->given));
     WN_TRY(wn_input_ports(owner, decoding.graph, &runner->decoder_inputs));
     *out_runner = runner;
     return WN_OK;
@@ -135,16 +136,15 @@ static wn_status compute(const wn_tail_runner *runner, wn_graph *graph, const wn
     return WN_OK;
 }
 
-static wn_status decode(const wn_tail_runner *runner, wn_tensors body_outputs) {
+static wn_status decode(const wn_tail_runner *runner) {
     wn_tensors inputs = runner->decoder_inputs;
     for (size_t i = 0; i < inputs.count; i++)
-        inputs.items[i].data = wn_tensors_find(body_outputs, inputs.items[i].name)->data;
+        inputs.items[i].data = wn_tensors_find(runner->given, inputs.items[i].name)->data;
     WN_TRY(wn_host_load(runner->decoder, inputs));
     return wn_host_run(runner->decoder);
 }
 
-static wn_status select_from(wn_tail_runner *runner, wn_tensors body_outputs,
-                             wn_tensors *out_outputs) {
+static wn_status select_from(wn_tail_runner *runner, wn_tensors *out_outputs) {
     wn_graph *graph;
     wn_node **waiting;
     WN_TRY(wn_graph_clone(&runner->results, runner->tail->selection, &graph));
@@ -152,7 +152,7 @@ static wn_status select_from(wn_tail_runner *runner, wn_tensors body_outputs,
     for (size_t i = 0; i < graph->input_count; i++) {
         const char *name = graph->inputs[i]->name;
         const wn_tensor *given = wn_tensors_find(wn_host_outputs(runner->decoder), name);
-        graph->inputs[i]->data = (given ? given : wn_tensors_find(body_outputs, name))->data;
+        graph->inputs[i]->data = (given ? given : wn_tensors_find(runner->given, name))->data;
     }
     wn_tensors outputs = {.count = graph->output_count};
     WN_NEW(&runner->results, outputs.items, outputs.count);
@@ -169,6 +169,8 @@ wn_status wn_tail_run(wn_tail_runner *runner, wn_tensors body_outputs, wn_tensor
     if (!runner)
         return WN_OK;
     wn_arena_release(&runner->results);
-    WN_TRY(decode(runner, body_outputs));
-    return select_from(runner, body_outputs, out_outputs);
+    for (size_t i = 0; i < runner->given.count; i++)
+        runner->given.items[i].data = body_outputs.items[i].data;
+    WN_TRY(decode(runner));
+    return select_from(runner, out_outputs);
 }

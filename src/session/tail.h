@@ -11,8 +11,8 @@ typedef struct wn_tail_runner wn_tail_runner;
 wn_status wn_tail_runner_create(wn_arena *owner, const wn_graph *body, bool oracle,
                                 wn_tail_runner **out_runner);
 
-/* The model's own outputs, which last until the next run. With
- * no runner they are the body's. */
+/* The model's own outputs, which last until the next run. With no runner they are the body's. Those
+ * count by their order, as a rewritten body may have other names for them. */
 wn_status wn_tail_run(wn_tail_runner *runner, wn_tensors body_outputs, wn_tensors *out_outputs);
 
 #endif

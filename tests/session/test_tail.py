@@ -1,15 +1,18 @@
 """A model that ends in NonMaxSuppression, as a package."""
 
+import ctypes
 import json
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from operators import detectors
 from operators.detectors import FLOAT, INT64, Builder
 from operators.running import assert_within_range, run_peer
 from session import samples
+from wavenn import InferenceSession, _native
 
 pytestmark = pytest.mark.usefixtures("sdk")
 
@@ -79,6 +82,29 @@ def test_a_quantised_package_decodes_its_boxes_in_floats(wavenn, run, made, tmp_
     assert np.abs(outputs["boxes"] - expected["boxes"])[..., :2].max() < 0.05
     picked, wanted = ({*map(tuple, found["picked"])} for found in (outputs, expected))
     assert len(picked & wanted) >= 0.8 * len(wanted) > 10
+
+
+def test_a_quantisation_is_judged_by_the_boxes_that_the_tail_gives(wavenn, tmp_path):
+    model = detectors.detector(tmp_path / "m.onnx", detectors.end_to_end)
+    photos = [tmp_path / f"{seed}.png" for seed in range(6)]
+    for seed, path in enumerate(photos):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (16, 16, 3), np.uint8)).save(
+            path
+        )
+    flags = "--target", "imx8mp", "--task", "detect", "--scale", 1 / 255, "--calibrate", *photos[:4]
+    done = wavenn.json("compile", model, "-o", tmp_path / "p", *flags, "--qualify", *photos[4:])
+    gate = done["receipt"]["task_gate"]
+    assert gate["passed"] and gate["metric"] != "snr_db" and gate["value"] >= 0.9
+
+
+def test_the_runtime_library_runs_it_alone(wavenn, build, made, tmp_path, monkeypatch):
+    monkeypatch.setattr(_native, "library", lambda: ctypes.CDLL(build / "libwavenn-runtime.so"))
+    wavenn("strip", made / "package", "-o", tmp_path / "stripped")
+    with InferenceSession(tmp_path / "stripped", mode="strict") as session:
+        for seed in 1, None, 1:
+            expected = run_peer(made / "model.onnx", detectors.photo(seed))
+            outputs = session.run(list(expected), detectors.photo(seed))
+            assert_within_range(dict(zip(expected, outputs, strict=True)), expected, 5e-3)
 
 
 def test_a_tail_may_read_the_models_inputs(wavenn, run, tmp_path):
