@@ -1,4 +1,4 @@
-# Builds the C example against an installed wavenn: all of it, or the runtime alone.
+# Builds the C examples against an installed wavenn: all of it, or the runtime alone.
 cmake_minimum_required(VERSION 3.22)
 project(wavenn_examples C)
 
@@ -11,6 +11,8 @@ endfunction()
 find_package(wavenn-runtime REQUIRED)
 example(stream_vad_runtime wavenn::runtime)
 example(stream_vad_runtime_static wavenn::runtime_static)
+add_executable(camera camera.c)
+target_link_libraries(camera PRIVATE wavenn::runtime)
 
 # These take model files too.
 find_package(wavenn QUIET)

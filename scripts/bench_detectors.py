@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints a table of docs/vision.md: how many of LiteRT's boxes each detector keeps as a package,
-beside LiteRT's other kernels. All get the same pixels. The exit code is 1 if a package matches under
-90% of the boxes, or adds over 10%.
+beside LiteRT's other kernels. All get the same pixels. The exit code is 1 if a package matches
+under 90% of the boxes, or adds over 10%.
 """
 
 import argparse
@@ -62,6 +62,11 @@ class Tally:
         return [f"{n} ({n / max(self.expected, 1):.0%})" for n in (self.matched, self.new)]
 
 
+def spread(photos: list[Path], count: int) -> list[Path]:
+    """They are sorted by class, so the first ones are all of animals."""
+    return photos[:: max(len(photos) // count, 1)][:count]
+
+
 def compare(detector: Detector, vision: Vision, photos: list[Path]) -> tuple[Tally, Tally]:
     """The package's tally, and that of LiteRT's other kernels."""
     model, other = (peer.LiteRT(MODELS / detector.file, xnnpack) for xnnpack in (True, False))
@@ -96,10 +101,9 @@ def main() -> int:
     parser.add_argument("--mode", choices=MODES, default="cpu", help="hybrid takes the simulator")
     parser.add_argument("--photos", type=int, default=50, help="spread over the test photos")
     options = parser.parse_args()
-    photos = sorted((DATA / "photos/test").glob("*"))
+    photos = spread(sorted((DATA / "photos/test").glob("*")), max(options.photos, 1))
     if not photos:
         parser.error(f"{DATA} has no photos; WAVENN_TEST_DATA names the test data's folder")
-    photos = photos[:: max(len(photos) // options.photos, 1)][: options.photos]
     words, passes = [name.lower() for name in options.names] or [""], True
     print_row(["Model", "Target", "LiteRT's boxes", "Matched", "New", "Its own kernels"])
     print_row(["---", "---", *["---:"] * 4])

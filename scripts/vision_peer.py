@@ -83,20 +83,23 @@ class LiteRT:
         self.interpreter = Interpreter(str(file), experimental_op_resolver_type=kernels)
         self.interpreter.allocate_tensors()
         (self.input,) = self.interpreter.get_input_details()
+        self.outputs = self.interpreter.get_output_details()
         self.height, self.width = self.input["shape"][1:3]
+
+    def invoke(self, stored: Array) -> list[Array]:
+        self.interpreter.set_tensor(self.input["index"], stored)
+        self.interpreter.invoke()
+        return [self.interpreter.get_tensor(port["index"]) for port in self.outputs]
 
     def run(self, real: Array) -> list[Array]:
         """Takes one image and gives its outputs, all in real numbers."""
         (scale, zero), kind = self.input["quantization"], self.input["dtype"]
         if scale:
             real = np.clip(np.rint(real / scale + zero), np.iinfo(kind).min, np.iinfo(kind).max)
-        self.interpreter.set_tensor(self.input["index"], real[None].astype(kind))
-        self.interpreter.invoke()
         outputs = []
-        for port in self.interpreter.get_output_details():
+        for port, stored in zip(self.outputs, self.invoke(real[None].astype(kind)), strict=True):
             scale, zero = port["quantization"]
-            stored = self.interpreter.get_tensor(port["index"])[0].astype(np.float64)
-            outputs.append((stored - zero) * scale if scale else stored)
+            outputs.append((stored[0].astype(float) - zero) * (scale or 1))
         return outputs
 
     def in_photo(self, boxes: list[Found], placed: Placed, photo: Array) -> list[Found]:

@@ -45,6 +45,11 @@ def build():
     return BUILD
 
 
+@pytest.fixture(scope="session", autouse=True)
+def use_the_build(build):
+    os.environ["WAVENN_BUILD"] = str(build)
+
+
 @pytest.fixture(scope="session")
 def lacking():
     """Skips the test and says what is missing. Where WAVENN_NO_SKIP is set, that fails it."""

@@ -25,6 +25,6 @@ foreach(extra ${extras})
   include(${extra})
 endforeach()
 
-# The example is tested against an installed wavenn. Here it only meets the warnings and the linter.
-add_library(example_objects OBJECT examples/stream_vad.c examples/stripes.c)
+# The examples are tested against an installed wavenn. Here they only meet the warnings and the linter.
+add_library(example_objects OBJECT examples/camera.c examples/stream_vad.c examples/stripes.c)
 target_include_directories(example_objects PRIVATE include)

@@ -39,6 +39,19 @@ static bool brings_channels_first(const wn_node *node) {
            perm->count == WN_COUNT(order) && !memcmp(perm->ints, order, sizeof order);
 }
 
+/* Whether it does the same to every element of `value`, wherever that lies. */
+static bool maps_numbers(const wn_node *node, const wn_value *value) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        const wn_value *other = node->inputs[i];
+        if (other && other != value && !(other->data && wn_shape_count(&other->shape) == 1))
+            return false;
+    }
+    const wn_value *result = node->outputs[0];
+    return (wn_node_has(node, WN_TRAIT_POINTWISE) || wn_node_has(node, WN_TRAIT_CONVERTS)) &&
+           node->output_count == 1 && wn_shape_equal(&value->shape, &result->shape) &&
+           value->quant.count <= 1 && result->quant.count <= 1;
+}
+
 /* The longest that ends in integers. */
 static chain find_chain(const wn_program *program) {
     chain found = {0}, tried = {0};
@@ -48,7 +61,7 @@ static chain find_chain(const wn_program *program) {
         const wn_node *node = tried.nodes[tried.count++] = value->consumer;
         if (!tried.is_transposed && brings_channels_first(node))
             tried.is_transposed = true;
-        else if (!wn_is_cast(node) || value->quant.count > 1 || node->outputs[0]->quant.count > 1)
+        else if (!maps_numbers(node, value))
             break;
         value = node->outputs[0];
         if (!wn_type_is_float(value->type))
@@ -58,12 +71,12 @@ static chain find_chain(const wn_program *program) {
 }
 
 /* By the engine that the usual way takes, so that both round alike. */
-static wn_status convert(wn_arena *arena, const wn_graph *graph, const wn_node *cast,
+static wn_status convert(wn_arena *arena, const wn_graph *graph, const wn_node *node,
                          wn_tensor *table) {
     WN_SCRATCH(scratch);
     wn_graph *alone;
     wn_cpu *engine;
-    WN_TRY(wn_graph_extract(&scratch, graph, &cast, 1, &alone));
+    WN_TRY(wn_graph_extract(&scratch, graph, &node, 1, &alone));
     WN_TRY(wn_cpu_create(&scratch, alone, (wn_cpu_options){0}, &engine));
     const wn_tensor *input = wn_cpu_inputs(engine).items, *output = wn_cpu_outputs(engine).items;
     wn_tensor converted = {NULL, output->type, table->shape};
@@ -113,7 +126,7 @@ wn_status wn_entry_open(wavenn_session *session, const wn_tensor *table, wn_entr
         return WN_OK;
     wn_tensor converted = *table;
     for (size_t i = 0; i < skipped.count; i++)
-        if (wn_is_cast(skipped.nodes[i]))
+        if (!brings_channels_first(skipped.nodes[i]))
             WN_TRY(convert(owner, program->graph, skipped.nodes[i], &converted));
     wn_entry entry = {wn_value_tensor(skipped.nodes[skipped.count - 1]->outputs[0]), converted.data,
                       skipped.is_transposed};

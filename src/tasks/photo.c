@@ -94,9 +94,9 @@ wn_status wn_photo_canvas(wn_arena *arena, const wn_photo_options *options, wn_t
     wn_tensor table = {NULL, out_canvas->tensor.type, WN_SHAPE(out_canvas->channels, WN_LEVELS)};
     WN_TRY(wn_tensor_alloc(arena, &table));
     bool has_scale = options->scale[0] || options->scale[1] || options->scale[2];
-    for (int c = 0; c < out_canvas->channels; c++)
+    for (size_t c = 0; c < (size_t)out_canvas->channels; c++)
         for (int level = 0; level < WN_LEVELS; level++)
-            wn_element_store(table.type, table.data, (size_t)(c * WN_LEVELS + level),
+            wn_element_store(table.type, table.data, c * WN_LEVELS + (size_t)level,
                              (level - options->mean[c]) * (has_scale ? options->scale[c] : 1));
     wn_canvas_set_table(out_canvas, table.data);
     return wn_tensor_alloc(arena, &out_canvas->tensor);

@@ -292,6 +292,8 @@ wavenn_error *wavenn_vision_run(wavenn_vision *vision, const wavenn_frame *frame
 }
 
 wavenn_error *wavenn_vision_evidence(wavenn_vision *vision, const char **out_json) {
+    if (!vision || !out_json)
+        return wn_fail(WAVENN_USAGE, "wavenn_vision_evidence was given a NULL argument");
     return wavenn_session_evidence(vision->session, out_json);
 }
 

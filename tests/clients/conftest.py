@@ -1,6 +1,5 @@
 """A small model and real speech, for the tests of wavenn's clients."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +7,6 @@ import onnx
 import pytest
 
 SPEECH = Path("/usr/share/pocketsphinx/test/data/goforward.raw")
-
-
-@pytest.fixture(scope="session", autouse=True)
-def use_the_build(build):
-    os.environ["WAVENN_BUILD"] = str(build)
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,13 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
 from clients.installing import ROOT, shell
 from session.release import RELEASED
+from vision.models import fixed
 
 EXAMPLE = ROOT / "examples/stream_vad.c"
 DETECTOR = RELEASED / "0.1.0/vad-frames"
@@ -22,10 +24,10 @@ def prefix(build, tmp_path_factory):
     return folder
 
 
-def link(prefix, program):
+def link(prefix, program, source=EXAMPLE):
     search = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}
     flags = shell("pkg-config", "--cflags", "--libs", "wavenn-runtime", env=search).split()
-    shell("cc", "-std=c11", EXAMPLE, *flags, f"-Wl,-rpath,{prefix}/lib", "-o", program)
+    shell("cc", "-std=c11", source, *flags, f"-Wl,-rpath,{prefix}/lib", "-o", program)
     return program
 
 
@@ -78,6 +80,16 @@ def test_the_example_builds_with_cmake(prefix, silero, speech, tmp_path):
     shell("cmake", "--build", tmp_path)
     for name in ("stream_vad_runtime", "stream_vad_runtime_static"):
         assert_hears_speech(tmp_path / name, silero, speech)
+
+
+def test_the_camera_example_prints_each_frames_boxes(wavenn, prefix, tmp_path):
+    rows = np.pad([[[24, 8, 32, 16, 0.875, 1]]], [(0, 0), (0, 9), (0, 0)])
+    (tmp_path / "names").write_text("cat\ndog\n")
+    flags = "--task", "detect", "--class-names", tmp_path / "names"
+    wavenn("import", fixed(tmp_path / "m.onnx", [rows]), "-o", tmp_path / "p", *flags)
+    camera = link(prefix, tmp_path / "camera", ROOT / "examples/camera.c")
+    printed = shell(camera, tmp_path / "p", 64, 64, input=bytes(2 * 64 * 96))
+    assert printed.splitlines() == [f"frame {n}: dog 0.88 at 16 16 32 32" for n in (0, 1)]
 
 
 def test_a_plain_window_hands_a_short_recording_to_its_twin(

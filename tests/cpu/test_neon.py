@@ -1,4 +1,4 @@
-"""The engine's property tests on the NEON kernels, under qemu-user."""
+"""The property tests of the engine's NEON kernels and of scaling frames, under qemu-user."""
 
 import os
 import subprocess
@@ -22,12 +22,13 @@ def cross_compile(build, lacking, tmp_path_factory):
     folders = ["tests/cpu/emulated", "tests", "src", "include"]
     helpers = ["tests/cpu/trial.c", "tests/cpu/networks.c", "tests/support/testing.c"]
 
-    def run(name):
+    def run(path):
+        area, name = path.split("/")
         program = tmp_path_factory.mktemp(name) / name
         subprocess.run(
             ["scripts/aarch64/cc", "-O1", "-D_GNU_SOURCE", "-DWN_EMULATED", '-DWN_SOURCE_FOLDER=""']
             + [f"-I{folder}" for folder in folders]
-            + [f"tests/cpu/test_{name}.c", *helpers, core, nettle, "-o", program],
+            + [f"tests/{area}/test_{name}.c", *helpers, core, nettle, "-o", program],
             cwd=ROOT,
             env={**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"},
             check=True,
@@ -40,9 +41,10 @@ def cross_compile(build, lacking, tmp_path_factory):
 @pytest.mark.parametrize(
     ("name", "processors"),
     [
-        ("products", [WITH_DOT_PRODUCT, WITHOUT]),
-        ("elements", [WITHOUT]),
-        ("fusion", [WITH_DOT_PRODUCT]),
+        ("cpu/products", [WITH_DOT_PRODUCT, WITHOUT]),
+        ("cpu/elements", [WITHOUT]),
+        ("cpu/fusion", [WITH_DOT_PRODUCT]),
+        ("vision/scaler", [WITHOUT]),
     ],
 )
 def test_neon_agrees_with_the_oracle(cross_compile, name, processors):

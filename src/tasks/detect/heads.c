@@ -158,7 +158,8 @@ static wn_likeness like_yolov5(wn_outputs outputs, const wn_places *places) {
 static wn_likeness like_yolox(wn_outputs outputs, const wn_places *places) {
     if (is_position(places->levels, X))
         return WN_UNLIKE;
-    return outputs.count == 1 && places->levels->box.field_step == 1 ? WN_CERTAIN : WN_POSSIBLE;
+    bool is_usual = outputs.count == 1 && places->levels->box.field_step == 1;
+    return is_usual && !wn_is_ranked(places->levels) ? WN_CERTAIN : WN_POSSIBLE;
 }
 
 /* Its classes come from a softmax. */
@@ -198,20 +199,20 @@ static wn_box decode_fastestdet(wn_box raw, const wn_places *places, const wn_le
                     width / (1 + exp(-raw.width)), height / (1 + exp(-raw.height))};
 }
 
-#define UNIT .scale = 1.0 / 255
+#define UNIT (1.0 / 255)
 
 // clang-format off
 static const wn_head heads[] = {
-    {"yolov8", lay_out_yolov8, like_yolov8, NULL, 0, 1, 0.25, 0.45, {UNIT, .letterbox = true}},
-    {"yolov5", lay_out_yolov5, like_yolov5, NULL, 1, 1, 0.25, 0.45, {UNIT, .letterbox = true}},
+    {"yolov8", lay_out_yolov8, like_yolov8, NULL, 0, 1, 0.25, 0.45, {0, UNIT, .letterbox = true}},
+    {"yolov5", lay_out_yolov5, like_yolov5, NULL, 1, 1, 0.25, 0.45, {0, UNIT, .letterbox = true}},
     {"yolox", lay_out_yolox, like_yolox, decode_cells, 1, 1, 0.3, 0.45,
      {.scale = 1, .bgr = true, .letterbox = true}},
     {"ssd", wn_lay_out_ssd, wn_like_ssd, wn_decode_ssd, 1, 1, 0.5, 0.45,
      {.mean = 127.5, .scale = 1 / 127.5}, .has_background = true},
     {"rows", wn_lay_out_rows, wn_like_rows, wn_decode_rows, 1, 1, 0.25, 0.45,
-     {UNIT, .letterbox = true}},
+     {0, UNIT, .letterbox = true}},
     {"fastestdet", lay_out_fastestdet, like_fastestdet, decode_fastestdet, 0.6, 0.4, 0.65, 0.45,
-     {UNIT, .bgr = true}},
+     {0, UNIT, .bgr = true}},
     {"yunet", lay_out_yunet, like_yunet, decode_cells, 0.5, 0.5, 0.6, 0.3,
      {.scale = 1, .bgr = true, .letterbox = true}}};
 // clang-format on

@@ -181,17 +181,29 @@ bool wn_lay_out_rows(wn_outputs outputs, wn_places *places) {
     return true;
 }
 
+static bool is_sorted(const wn_level *level) {
+    for (size_t place = 1; place < level->count; place++)
+        if (!(wn_field_at(&level->object, place, 0) <= wn_field_at(&level->object, place - 1, 0)))
+            return false;
+    return true;
+}
+
+bool wn_is_ranked(const wn_level *level) {
+    size_t last = level->count - 1;
+    bool is_padded =
+        !wn_field_at(&level->box, last, RIGHT) && !wn_field_at(&level->box, last, BOTTOM);
+    return is_sorted(level) &&
+           (is_padded || wn_field_at(&level->object, 0, 0) > wn_field_at(&level->object, last, 0));
+}
+
 /* A raw table of one or two classes has six columns too, but its scores are in no order. */
 wn_likeness wn_like_rows(wn_outputs outputs, const wn_places *places) {
     enum { LONGEST_LIST = 1000 };
     const wn_level *level = places->levels;
     if (!has_class_numbers(level))
         return WN_UNLIKE;
-    bool is_sorted = true;
-    for (size_t place = 1; place < level->count; place++)
-        is_sorted &=
-            wn_field_at(&level->object, place, 0) <= wn_field_at(&level->object, place - 1, 0);
-    bool is_list = outputs.items->shape.rank == 2 || (is_sorted && level->count <= LONGEST_LIST);
+    bool is_list =
+        outputs.items->shape.rank == 2 || (is_sorted(level) && level->count <= LONGEST_LIST);
     return outputs.count == 1 && is_list ? WN_CERTAIN : WN_POSSIBLE;
 }
 

@@ -13,4 +13,8 @@ bool wn_lay_out_rows(wn_outputs outputs, wn_places *places);
 wn_likeness wn_like_rows(wn_outputs outputs, const wn_places *places);
 wn_box wn_decode_rows(wn_box raw, const wn_places *places, const wn_level *level, size_t place);
 
+/* Whether the places' scores only fall, or end in padding. Such a list may by chance have as many
+ * rows as a grid has cells. */
+bool wn_is_ranked(const wn_level *level);
+
 #endif

@@ -29,6 +29,7 @@ typedef struct {
 
     /* Of the output that is being read. */
     const wn_tensor *output;
+    wn_steps steps;
     bool has_numbers;
     double threshold; /* for one channel of scores, as they are stored */
 
@@ -131,7 +132,7 @@ static inline double score_at(const segmenter *self, size_t cell, size_t class) 
 /* One channel holds class numbers, probabilities or logits. */
 static void study_channel(segmenter *self, wn_outputs outputs) {
     bool are_probabilities = true, are_whole = true;
-    wn_steps steps = *outputs.steps;
+    wn_steps steps = self->steps = *outputs.steps;
     for (size_t cell = 0; cell < self->layout.pixels; cell++) {
         double real = wn_steps_real(steps, wn_score_at(self->output, cell));
         are_probabilities &= wn_is_probability(real) || fabs(real - 0.5) <= 0.5 + steps.scale;
@@ -145,7 +146,7 @@ static void study_channel(segmenter *self, wn_outputs outputs) {
 
 static uint16_t class_of_cell(const segmenter *self, size_t cell) {
     if (self->has_numbers) {
-        double number = wn_score_at(self->output, cell);
+        double number = wn_steps_real(self->steps, wn_score_at(self->output, cell));
         return number >= 0 && number < WAVENN_UNSEEN ? (uint16_t)number : WAVENN_UNSEEN;
     }
     size_t best = 0, count = WN_MAX(self->layout.channels, 2);
