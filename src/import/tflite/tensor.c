@@ -57,12 +57,13 @@ static wn_status read_shape(wn_flat table, int slot, wn_shape *out_shape) {
 }
 
 /* An open batch is what the file is made for, as in LiteRT. */
-static wn_status open_sides(wn_flat table, wn_shape *shape) {
-    wn_shape signature;
+static wn_status open_sides(wn_flat table, wn_lite_tensor *tensor) {
+    wn_shape signature, *shape = &tensor->shape;
     WN_TRY(read_shape(table, SIGNATURE, &signature));
     for (int axis = shape->rank > 1; signature.rank == shape->rank && axis < shape->rank; axis++)
         if (signature.dims[axis] < 0)
             shape->dims[axis] = -1;
+    tensor->has_open_batch = signature.rank > 0 && signature.dims[0] < 0;
     return WN_OK;
 }
 
@@ -161,7 +162,7 @@ wn_status wn_lite_tensor_read(wn_lite_store *store, wn_flat table, wn_lite_tenso
     if (bytes.size || is_empty(&tensor->shape))
         WN_TRY(read_elements(store, table, bytes, tensor));
     else
-        WN_TRY(open_sides(table, &tensor->shape));
+        WN_TRY(open_sides(table, tensor));
     if (tensor->imaginary)
         *tensor->imaginary = (wn_lite_tensor){NULL, tensor->type, tensor->shape};
     return read_grid(store, wn_flat_table(table, QUANTISATION), tensor);

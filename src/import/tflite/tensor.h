@@ -8,7 +8,8 @@
 typedef struct wn_lite_tensor {
     const char *name;
     wn_type type;
-    wn_shape shape; /* with -1 where it is open */
+    wn_shape shape;      /* with -1 where it is open */
+    bool has_open_batch; /* which is fixed in `shape` */
     wn_quant grid;
     const void *data; /* a constant's elements */
     bool is_state;    /* it starts as zeros, and an operator keeps it */

@@ -152,12 +152,15 @@ static wn_status translate_part(wn_lite_job job, const wn_lite_operator *row, bo
     return wn_first_failure(noted, status);
 }
 
-/* Any tensor may become an output, by a cut. */
+/* Any tensor may become an output, by a cut. After a selection, an open first axis is no batch. */
 static void declare(const wn_lite_tensor *tensor) {
-    if (tensor->stored[false]) {
-        tensor->stored[false]->type = tensor->type;
-        tensor->stored[false]->shape = tensor->shape;
-    }
+    wn_value *value = tensor->stored[false];
+    if (!value || !value->producer)
+        return;
+    value->type = tensor->type;
+    value->shape = tensor->shape;
+    if (tensor->has_open_batch)
+        value->shape.dims[0] = -1;
 }
 
 /* The real part alone must not answer to a complex tensor's name. */
