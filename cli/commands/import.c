@@ -1,5 +1,6 @@
 /* wavenn import: a model into a package, with no SDK. */
 #include "tools/flags/import.h"
+
 #include "progress.h"
 #include "qualification.h"
 #include "summary.h"

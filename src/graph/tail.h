@@ -28,8 +28,7 @@ const wn_graph *wn_graph_end(const wn_graph *graph);
  * elements. A selection among constants is folded, and flags nothing. */
 wn_status wn_mark_selected(wn_arena *arena, const wn_graph *source, bool **out_flags);
 
-/* For what knows outputs by their shapes: "`subject` cannot end in ...", if the graph has a tail.
- */
+/* For what knows outputs by their shapes: "`subject` cannot end in ..." if it has a tail. */
 wn_status wn_refuse_tail(const wn_graph *graph, const char *subject);
 
 #endif

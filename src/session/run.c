@@ -122,7 +122,10 @@ static wn_status run_on_host(wavenn_session *session, wn_tensors inputs) {
     }
     session->ledger.cpu_time += wn_clock_wall() - start;
     WN_TRY(status);
-    WN_TRY(finish_run(session, wn_host_outputs(session->host)));
+    if ((status = finish_run(session, wn_host_outputs(session->host)))) {
+        WN_TRY(wn_session_leave_engine(session, status)); /* Only a run shows what a tail lacks. */
+        return run_on_host(session, inputs);
+    }
     session->ledger.runs++;
     return WN_OK;
 }

@@ -1,5 +1,4 @@
-/* The public call that compiles. It fills the command's own flags, and takes the command's steps.
- */
+/* The public call that compiles. It fills the command's own flags, and takes the same steps. */
 #include <wavenn/toolchain.h>
 
 #include <math.h>
@@ -34,8 +33,7 @@ static wn_status take_fields(job *work) {
     return WN_OK;
 }
 
-/* Once the flags are resolved. To these fields 0 is the default, where a flag's asks for no gate.
- */
+/* Once the flags are resolved: 0 is these fields' default, where a flag's asks for no gate. */
 static void take_limits(job *work) {
     wn_gate_flags *gates = &work->flags.gates;
     if (!isnan(gates->min_agreement) || !isnan(gates->min_task_snr))

@@ -83,6 +83,18 @@ def test_layers_after_a_selection_are_left_to_onnx_runtime(wavenn, tmp_path):
     assert_within_range(outputs, run_peer(model, inputs), 1e-6)
 
 
+def test_so_is_a_tail_that_proves_unsupported_as_it_runs(wavenn, tmp_path):
+    net = Builder()
+    kept = net.Compress("x", "keep", axis=3)
+    form = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+    net.Resize(kept, "", [1, 1, 1, 1.5], to_be="y", **form)
+    inputs = detectors.photo(1) | {"keep": np.array([True, False, True, True])}
+    model = net.save(tmp_path / "m.onnx", ports_of(inputs), {"y": (FLOAT, None)})
+    with pytest.raises(Refused, match="Resize"):
+        run(wavenn, model, inputs, "cpu", tmp_path)
+    assert_within_range(run(wavenn, model, inputs, "hybrid", tmp_path), run_peer(model, inputs), 0)
+
+
 @pytest.mark.parametrize(
     ("boxes", "settings", "words"),
     [

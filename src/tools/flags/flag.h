@@ -24,9 +24,7 @@ typedef enum {
     WN_FLAG_GROUP
 } wn_flag_kind;
 
-/* A table of flags ends with {0}. A WN_FLAG_GROUP entry includes the table that its target points
- * to.
- */
+/* A table ends with {0}. A WN_FLAG_GROUP entry includes the table that its target points to. */
 typedef struct {
     const char *name; /* without the dashes */
     wn_flag_kind kind;
