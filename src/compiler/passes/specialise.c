@@ -110,8 +110,9 @@ static void restore_softmax(wn_graph *graph, wn_node *node) {
 }
 
 static wn_status copy_node(frame self, const wn_node *original) {
-    wn_node *node;
+    wn_node *node = NULL;
     WN_TRY(clone_node(self, original, &node));
+    WN_NEED(node);
     WN_TRY(wn_infer(self.graph, node));
     WN_NEED(!self.graph->failure);
     if (changes_nothing(node)) {

@@ -252,7 +252,7 @@ static wn_status read_operator(reader *self, wn_flat table) {
     status = graver(status, tensors_at(self, table, RESULTS, &job.outputs, &job.output_count));
     status = graver(status, check_results(&job));
     status = graver(status, add_source(&job, row.name));
-    if (!status)
+    if (!status && row.translate)
         status = translate(&job, &row);
     if (wavenn_error_code(status) == WAVENN_UNSUPPORTED)
         status = stand_in(&job, status);

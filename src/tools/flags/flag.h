@@ -39,7 +39,7 @@ typedef struct {
 wn_status wn_flag_store(wn_arena *arena, const wn_flag *flag, const char *word);
 
 /* strtod with a point, whatever the caller's locale. */
-double wn_flag_number(const char *text, char **out_end);
+double wn_flag_number(const char *text, char **out_end) __attribute__((nonnull));
 
 typedef struct {
     wn_flag *items;
