@@ -74,6 +74,17 @@ static wn_status ask_source(wn_width_trial *trial) {
     return WN_OK;
 }
 
+/* On made-up inputs that can be most of a source's answer. */
+static wn_status own_rounding_snr(const wn_width_trial *trial, double *out_snr) {
+    WN_SCRATCH(scratch);
+    wn_task_gate *gate;
+    WN_TRY(wn_task_gate_create(&scratch, NULL, trial->source, trial->limits, &gate));
+    for (int run = 0; run < WN_TRIAL_RUNS; run++)
+        WN_TRY(wn_task_gate_add(gate, trial->rounded[run], trial->answers[run]));
+    *out_snr = wn_task_gate_figures(gate).snr;
+    return WN_OK;
+}
+
 static wn_status judge(const wn_width_trial *trial, const wn_graph *form, wn_task_gate **out_gate) {
     WN_TRY(wn_task_gate_create(trial->arena, NULL, trial->source, trial->limits, out_gate));
     for (int run = 0; run < WN_TRIAL_RUNS; run++) {
@@ -88,10 +99,10 @@ static wn_status judge(const wn_width_trial *trial, const wn_graph *form, wn_tas
 }
 
 /* A deep source is noisy with its own rounding, which no width can follow. So 16 bits must gain
- * more than two honest roundings differ by. */
+ * more than two honest roundings differ by, unless there is no telling that 8 bits are sound. */
 static bool is_worth_widening(wn_task_figures narrow, wn_task_figures wide) {
     return wide.snr > narrow.snr + WN_ROUNDING_MARGIN_DB || (wide.passed && !narrow.passed) ||
-           (narrow.ruined && !wide.ruined);
+           narrow.ruined || narrow.snr < WN_RUIN_DB;
 }
 
 wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form) {
@@ -127,18 +138,20 @@ wn_status wn_width_trial_report(const wn_width_trial *trial, const wn_target *ta
                                 target->name, json_array_size(trial->layers),
                                 trial->is_wide ? ", to 16 bits" : ""));
     wn_task_figures figures = wn_task_gate_figures(trial->gate);
-    if (figures.ruined && !figures.passed)
+    double own;
+    WN_TRY(own_rounding_snr(trial, &own));
+    if (figures.ruined && !figures.passed &&
+        (own > WN_RUIN_DB || figures.snr < own - WN_ROUNDING_MARGIN_DB))
         return wn_hint(
             wn_context(wn_task_gate_verdict(trial->gate), "%s, and on seeded inputs", cause),
             "the loss is the quantisation's; with `--calibrate FOLDER` wavenn quantises "
             "the model afresh");
     if (trial->is_wide)
-        wn_notice(
-            reporter,
-            "%s, which take two to four times the cycles; on seeded inputs the outputs keep a "
-            "signal-to-noise ratio of %.1f dB, and in 8 bits %.1f dB. With `--calibrate "
-            "FOLDER` wavenn finds the layers that need them",
-            cause, figures.snr, trial->narrow_snr);
+        wn_notice(reporter,
+                  "%s, which take several times the cycles; on seeded inputs the outputs keep a "
+                  "signal-to-noise ratio of %.1f dB, and in 8 bits %.1f dB. With `--calibrate "
+                  "FOLDER` wavenn finds the layers that need them",
+                  cause, figures.snr, trial->narrow_snr);
     else
         wn_notice(reporter,
                   "%s; on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. With "
