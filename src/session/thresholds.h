@@ -36,8 +36,9 @@
 /* A dead group has 0 dB, one at half its gain 6 dB, and healthy 8-bit logits 15 dB or more. */
 #define WN_RUIN_DB 10.0
 
-/* Half of it is noise. This is ruin for one channel, and for what a Softmax gives, which enlarges
- * the errors of a doubtful answer by about 7 dB. */
+/* Half of it is noise. This is ruin for one channel, for scores that their source's own rounding
+ * leaves as noisy, and for what a Softmax gives, which enlarges the errors of a doubtful answer by
+ * about 7 dB. */
 #define WN_NOISE_DB 3.0
 
 /* A ruined channel's error is also this many times its group's median: over a plane, and where a

@@ -273,6 +273,30 @@ static void a_step_of_the_sources_own_is_no_ruin(void **state) {
     }
 }
 
+/* Every channel has two doubtful scores, which are that far off. */
+static bool passes_with_scores_off(sample *s, float by, float by_rounding) {
+    float runs[3][HEAD * PLANE] = {0};
+    wn_tensor tensors[3];
+    for (size_t run = 0; run < 3; run++) {
+        for (size_t i = 0; i < WN_COUNT(runs[0]); i += PLANE / 2)
+            runs[run][i] = 0.5f + (float[]){0, by, by_rounding}[run];
+        tensors[run] = (wn_tensor){"y", WAVENN_F32, s->graph->outputs[0]->shape, runs[run]};
+    }
+    wn_tensors source = {tensors, 1};
+    assert_ok(wn_task_gate_create(&s->arena, NULL, s->graph, s->limits, &s->gate));
+    assert_ok(wn_task_gate_add(s->gate, (wn_tensors){tensors + 1, 1}, source));
+    assert_ok(wn_task_gate_allow(s->gate, (wn_tensors){tensors + 2, 1}, source));
+    return wn_task_gate_figures(s->gate).passed;
+}
+
+static void nor_are_scores_as_doubtful_as_its_own(void **state) {
+    sample *s = *state;
+    finish(s, WN_EMIT(s->graph, WN_OP_Sigmoid, WN_IN(layer(s, SIDE, HEAD, 0, 1))));
+    assert_true(passes_with_scores_off(s, 0.22f, -0.15f));
+    assert_false(passes_with_scores_off(s, 0.22f, -0.05f));
+    assert_false(passes_with_scores_off(s, -0.5f, -0.4f));
+}
+
 static void the_smooth_figure_is_the_power_of_the_noise(void **state) {
     sample *s = *state;
     finish(s, layer(s, SIDE, HEAD, BOXES, 150));
@@ -297,6 +321,7 @@ int main(void) {
         TEST(a_task_forgives_noise_but_no_ruin),
         TEST(no_ruin_passes_with_or_without_a_task),
         TEST(a_step_of_the_sources_own_is_no_ruin),
+        TEST(nor_are_scores_as_doubtful_as_its_own),
         TEST(the_smooth_figure_is_the_power_of_the_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

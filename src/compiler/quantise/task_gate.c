@@ -173,12 +173,16 @@ static void keep_tightest(survey *found, finding next) {
         found->tightest = next;
 }
 
-/* A group whose signal is a step or two is lost in any rounding, the source's own too. */
+/* A group whose signal is a step or two is lost in any rounding, the source's own too. So are the
+ * few doubtful scores that a photo may have, though not until half of them is noise. */
 static bool is_within_steps(const wn_task_gate *gate, const wn_group *group,
                             const wn_group *rounding) {
-    return rounding && !gate->limits.min_snr && group->loudest &&
-           group->loudest->kind == WN_CHANNEL_PLAIN &&
-           group->worst_error <= 1.001 * rounding->worst_error;
+    if (!rounding || gate->limits.min_snr || !group->loudest)
+        return false;
+    if (group->loudest->kind == WN_CHANNEL_PLAIN)
+        return group->worst_error <= 1.001 * rounding->worst_error;
+    double least = fmax(wn_group_snr(rounding) - WN_ROUNDING_MARGIN_DB, WN_NOISE_DB);
+    return !group->ruined && wn_group_snr(group) >= least;
 }
 
 static size_t survey_output(const wn_task_gate *gate, const output *own, survey *found) {
