@@ -1,43 +1,37 @@
 /* A segmenter's mean intersection over union. */
-#include <sys/stat.h>
-
+#include "base/path.h"
 #include "evaluate/evaluate.h"
 #include "media/image.h"
 #include "media/photo_index.h"
 #include "tools/evaluation/overlap.h"
+#include "vision/paths.h"
 
 typedef struct {
-    const char **masks; /* for each photo */
+    size_t *places; /* of each photo's mask */
     wn_overlap overlaps[VISION_MOST_MODELS];
 } scorecard;
 
-static bool is_same_file(const char *left, const char *right) {
-    struct stat a, b;
-    return stat(left, &a) == 0 && stat(right, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+/* Those that lie among the photos have been listed with them. */
+static void leave_out_masks(evaluation *job) {
+    wn_paths listed = job->photos;
+    job->photos.count = 0;
+    for (const char **path = listed.items; path < listed.items + listed.count; path++)
+        if (!wn_path_ends_in(*path, ".png") || !vision_is_below(*path, job->labels_path))
+            job->photos.items[job->photos.count++] = *path;
 }
 
-/* Masks that lie among the photos have been listed with them, and are taken out. */
-static wn_status find_masks(evaluation *job, const char **masks) {
+static wn_status find_masks(evaluation *job, size_t *places) {
     wn_photo_index index = {0};
-    wn_paths listed = job->photos;
     if (!job->masks.count)
         return wn_fail(WAVENN_INVALID,
                        "%s is no folder of PNG masks, as a segmenter's labels must be",
                        job->labels_path);
     for (size_t i = 0; i < job->masks.count; i++)
         WN_TRY(wn_photo_index_add(&job->call->arena, &index, job->masks.items[i], i));
-    job->photos.count = 0;
-    for (size_t i = 0; i < listed.count; i++) {
-        size_t place;
-        WN_TRY(wn_photo_index_find(&index, listed.items[i], &place));
-        const char *mask = place < job->masks.count ? job->masks.items[place] : NULL;
-        if (mask && is_same_file(mask, listed.items[i]))
-            continue;
-        masks[job->photos.count] = mask;
-        job->is_labelled[job->photos.count] = mask != NULL;
-        job->photos.items[job->photos.count++] = listed.items[i];
-    }
+    leave_out_masks(job);
+    WN_TRY(wn_photo_index_find(&index, job->photos, places));
+    for (size_t i = 0; i < job->photos.count; i++)
+        job->is_labelled[i] = places[i] != WN_NOT_LISTED;
     return WN_OK;
 }
 
@@ -45,18 +39,18 @@ static wn_status begin(evaluation *job) {
     wn_arena *arena = &job->call->arena;
     scorecard *card;
     WN_NEW(arena, card, 1);
-    WN_NEW(arena, card->masks, job->photos.count);
+    WN_NEW(arena, card->places, job->photos.count);
     job->state = card;
     for (size_t i = 0; i < job->model_count; i++)
         WN_TRY(wn_overlap_create(arena, wn_vision_class_count(job->models[i].vision),
                                  job->label_offset ? *job->label_offset : 0, &card->overlaps[i]));
-    return find_masks(job, card->masks);
+    return find_masks(job, card->places);
 }
 
 static wn_status add(evaluation *job, size_t photo, const wavenn_vision_result *const *results) {
     WN_SCRATCH(scratch);
     scorecard *card = job->state;
-    const char *path = card->masks[photo];
+    const char *path = job->masks.items[card->places[photo]];
     int width = (*results)->width, height = (*results)->height;
     wn_number_image truth;
     WN_TRY(wn_number_image_read(&scratch, path, &truth));

@@ -15,16 +15,18 @@ static bool is_photo_or_video(const char *path) {
     return wn_is_photo(path) || (wn_is_video(path) && !wn_video_is_live(path));
 }
 
+bool vision_is_below(const char *path, const char *folder) {
+    char parent[PATH_MAX], own[PATH_MAX], other[PATH_MAX];
+    snprintf(parent, sizeof parent, "%s", path);
+    return realpath(folder, other) && realpath(dirname(parent), own) && wn_path_lies_in(own, other);
+}
+
 static bool is_spared(const char *path, const char *folder, wn_words spared) {
-    char own[PATH_MAX], top[PATH_MAX], other[PATH_MAX], parent[PATH_MAX];
-    for (size_t i = 0; i < spared.count; i++) {
-        if (!spared.items[i] || !realpath(spared.items[i], other) || !realpath(folder, top) ||
-            wn_path_lies_in(top, other))
-            continue;
-        snprintf(parent, sizeof parent, "%s", path);
-        if (realpath(dirname(parent), own) && wn_path_lies_in(own, other))
+    char top[PATH_MAX], other[PATH_MAX];
+    for (size_t i = 0; i < spared.count; i++)
+        if (spared.items[i] && realpath(spared.items[i], other) && realpath(folder, top) &&
+            !wn_path_lies_in(top, other) && vision_is_below(path, other))
             return true;
-    }
     return false;
 }
 

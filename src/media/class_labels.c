@@ -183,9 +183,7 @@ static wn_status read_line(void *context, char *line) {
 
 static wn_status read_list(reader *r, const char *path, wn_paths photos, size_t *places) {
     WN_TRY(wn_table_read(r->arena, path, read_line, r));
-    for (size_t i = 0; i < photos.count; i++)
-        WN_TRY(wn_context(wn_photo_index_find(&r->files, photos.items[i], &places[i]), "%s", path));
-    return WN_OK;
+    return wn_context(wn_photo_index_find(&r->files, photos, places), "%s", path);
 }
 
 /* The class's folder among the photo's ancestors, which are compared as what they lead to. */

@@ -165,28 +165,26 @@ static int64_t id_in_name(const char *path) {
     return is_number ? strtoll(number, NULL, 10) : WN_NO_ID;
 }
 
-static wn_status id_of(wn_coco_entries images, wn_photo_index *files, const char *path,
-                       int64_t *out_id) {
-    size_t place;
-    WN_TRY(wn_photo_index_find(files, path, &place));
-    *out_id = place < images.count ? images.items[place].id
-              : files->count       ? WN_NO_ID
-                                   : id_in_name(path);
-    if (images.count && !wn_coco_find(images, *out_id))
-        *out_id = WN_NO_ID;
-    return WN_OK;
+static int64_t id_by_number(wn_coco_entries images, const char *path) {
+    int64_t id = id_in_name(path);
+    return images.count && !wn_coco_find(images, id) ? WN_NO_ID : id;
 }
 
 wn_status wn_coco_image_ids(wn_coco_entries images, wn_paths photos, int64_t *out_ids) {
     WN_SCRATCH(scratch);
     wn_photo_index files = {0};
     wn_coco_entry *found;
+    size_t *places;
     WN_NEW(&scratch, found, photos.count);
+    WN_NEW(&scratch, places, photos.count);
     for (size_t i = 0; i < images.count; i++)
         if (*images.items[i].name)
             WN_TRY(wn_photo_index_add(&scratch, &files, images.items[i].name, i));
+    WN_TRY(wn_photo_index_find(&files, photos, places));
     for (size_t i = 0; i < photos.count; i++) {
-        WN_TRY(id_of(images, &files, photos.items[i], &out_ids[i]));
+        out_ids[i] = places[i] < images.count ? images.items[places[i]].id
+                     : files.count            ? WN_NO_ID
+                                              : id_by_number(images, photos.items[i]);
         found[i] = (wn_coco_entry){out_ids[i], photos.items[i]};
     }
     qsort(found, photos.count, sizeof *found, by_id);

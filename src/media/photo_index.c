@@ -9,6 +9,8 @@
 typedef struct wn_indexed_photo {
     const char *path, *stem;
     size_t value;
+    int best_fit; /* among the photos that it fits best */
+    const char *owner;
 } entry;
 
 static wn_status make_entry(wn_arena *arena, const char *path, entry *out_entry) {
@@ -27,7 +29,6 @@ wn_status wn_photo_index_add(wn_arena *arena, wn_photo_index *index, const char 
     entry added = {.value = value};
     WN_TRY(make_entry(arena, path, &added));
     WN_APPEND(arena, index->items, index->count, added);
-    index->is_sorted = false;
     return WN_OK;
 }
 
@@ -63,25 +64,50 @@ static size_t first_not_below(const wn_photo_index *index, const entry *photo) {
     return low;
 }
 
-wn_status wn_photo_index_find(wn_photo_index *index, const char *path, size_t *out_value) {
+typedef struct {
+    entry *name; /* or NULL */
+    int fit;
+} claim;
+
+static wn_status find_name(const wn_photo_index *index, const char *path, claim *out_claim) {
     WN_SCRATCH(scratch);
-    if (!index->is_sorted && index->count)
-        qsort(index->items, index->count, sizeof *index->items, by_stem);
-    index->is_sorted = true;
     entry photo;
     WN_TRY(make_entry(&scratch, path, &photo));
-    const entry *best = NULL, *rival = NULL;
+    claim best = {NULL, -1};
+    const entry *rival = NULL;
     for (size_t i = first_not_below(index, &photo);
          i < index->count && !by_stem(&index->items[i], &photo); i++) {
-        const entry *next = &index->items[i];
-        int gain = best ? likeness(next, &photo) - likeness(best, &photo) : 1;
-        if (gain > 0)
+        claim next = {&index->items[i], likeness(&index->items[i], &photo)};
+        if (!best.name || next.fit > best.fit)
             best = next, rival = NULL;
-        else if (!gain && next->value != best->value)
-            rival = next;
+        else if (next.fit == best.fit && next.name->value != best.name->value)
+            rival = next.name;
     }
-    *out_value = best ? best->value : WN_NOT_LISTED;
+    *out_claim = best;
     return rival ? wn_fail(WAVENN_INVALID, "%s is labelled twice, as %s and as %s", path,
-                           best->path, rival->path)
+                           best.name->path, rival->path)
                  : WN_OK;
+}
+
+wn_status wn_photo_index_find(wn_photo_index *index, wn_paths photos, size_t *out_values) {
+    WN_SCRATCH(scratch);
+    claim *claims;
+    WN_NEW(&scratch, claims, photos.count);
+    if (index->count)
+        qsort(index->items, index->count, sizeof *index->items, by_stem);
+    for (size_t i = 0; i < photos.count; i++) {
+        WN_TRY(find_name(index, photos.items[i], &claims[i]));
+        entry *name = claims[i].name;
+        if (name && (!name->owner || claims[i].fit > name->best_fit))
+            name->owner = photos.items[i], name->best_fit = claims[i].fit;
+    }
+    for (size_t i = 0; i < photos.count; i++) {
+        const entry *name = claims[i].name;
+        bool is_own = name && claims[i].fit == name->best_fit;
+        if (is_own && strcmp(name->owner, photos.items[i]) != 0)
+            return wn_fail(WAVENN_INVALID, "%s may label %s or %s; give it their folders too",
+                           name->path, name->owner, photos.items[i]);
+        out_values[i] = is_own ? name->value : WN_NOT_LISTED;
+    }
+    return WN_OK;
 }

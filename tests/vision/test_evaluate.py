@@ -112,6 +112,18 @@ def test_labels_that_do_not_fit_are_named(wavenn, plain, tmp_path):
     assert "no label for 23 of the 24" in done.stderr
 
 
+def test_a_label_serves_one_photo_of_its_name(wavenn, plain, tmp_path):
+    for folder, number in (("day", 0), ("night", 3)):
+        os.makedirs(f"in/{folder}")
+        shutil.copy(plain.photos / f"a {number}.png", f"in/{folder}/a.png")
+    words = ["evaluate", *plain.model, "--inputs", "in", "--labels", "list.txt"]
+    (tmp_path / "list.txt").write_text(f"day/a.png {plain.labels[0]}\n")
+    report = wavenn.json(*words)
+    assert (report["labelled"], report["model"]["top_1"]) == (1, 1)
+    (tmp_path / "list.txt").write_text("a.png 1\n")
+    assert "may label in/day/a.png or in/night/a.png" in wavenn(*words, code=1).stderr
+
+
 def test_a_background_before_imagenets_classes_is_allowed_for(wavenn, plain, tmp_path):
     weights = np.full((3, 1001), -99.0)
     weights[:, 1 : 1 + CLASSES] = WEIGHTS
