@@ -1,4 +1,8 @@
-/* FFmpeg sends each frame as a PPM picture, and has printed its time among its messages before. */
+/* FFmpeg sends each frame as a PPM picture, and has printed its time among its messages before.
+ *
+ * No option against dropping and repeating frames has one name in all its releases. So the frames
+ * are then stamped an hour apart, which is longer than any lasts, and sent at that rate. The
+ * filters are never started anew, as they count the frames. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +17,7 @@
 #define MARK "wavenn"
 #define FILTERS                                                                                    \
     "scale=iw*sar:ih,settb=AVTB,metadata=add:key=" MARK ":value=1,"                                \
-    "metadata=print:key=" MARK ":direct=1:file=pipe\\\\:2"
+    "metadata=print:key=" MARK ":direct=1:file=pipe\\\\:2,settb=3600,setpts=N"
 
 enum { RGB = 3, USUAL_RATE = 30, MOST_RATE = 240, WAITS_FOR_A_TIME = 5 };
 static const double most_lag_seconds = 0.1;
@@ -103,9 +107,9 @@ static wn_status start(wn_arena *owner, wn_video *video, wn_video_info *info) {
         info->rate = (wn_frame_rate){USUAL_RATE, 1};
     WN_TRY(wn_ffmpeg_create(owner, "ffmpeg", &video->ffmpeg));
     wn_ffmpeg *ffmpeg = video->ffmpeg;
-    wn_ffmpeg_add(ffmpeg, "-nostdin -v", "repeat+error");
+    wn_ffmpeg_add(ffmpeg, "-nostdin -reinit_filter 0 -v", "repeat+error");
     wn_ffmpeg_add_video(ffmpeg, video->path, video->is_camera);
-    wn_ffmpeg_add(ffmpeg, "-map 0:V:0 -vsync passthrough -enc_time_base 1:1000000 -vf", FILTERS);
+    wn_ffmpeg_add(ffmpeg, "-map 0:V:0 -r 1/3600 -vf", FILTERS);
     /* More threads would hold frames back. */
     wn_ffmpeg_add(ffmpeg, "-pix_fmt rgb24 -c:v ppm -threads 1 -flush_packets 1 -f image2pipe",
                   "pipe:1");

@@ -74,10 +74,29 @@ def test_a_video_is_seen_as_a_player_shows_it(wavenn, colour_detector):
 
 
 def test_a_pause_keeps_its_length(wavenn, colour_detector):
-    film("a.mkv", "-vf", "setpts=PTS+gte(N\\,3)/TB", "-vsync", "passthrough", *LOSSLESS)
+    film("a.mkv", "-vf", "setpts=PTS+gte(N\\,3)/TB", *LOSSLESS)
     entries = wavenn.json("detect", "a.mkv", *colour_detector, "--draw", "out.mkv")["images"]
     assert [entry["time"] for entry in entries] == pytest.approx([0, 0.1, 0.2, 1.3, 1.4, 1.5])
     assert len(frames_of("out.mkv")) == FRAMES + RATE
+
+
+def test_a_time_lapse_gives_each_frame_once(wavenn, colour_detector):
+    film("a.mov", "-vf", "setpts=50*PTS", "-r", "1/5", *LOSSLESS)
+    entries = wavenn.json("detect", "a.mov", *colour_detector)["images"]
+    assert [entry["time"] for entry in entries] == pytest.approx(5 * np.arange(len(entries)))
+    assert len(entries) == len(frames_of("a.mov")) >= FRAMES
+
+
+def test_a_stream_that_changes_its_size_keeps_the_first(wavenn, tmp_path, colour_detector):
+    parts = [
+        film(f"{width}.h264", "-vf", f"scale={width}:-2", "-pix_fmt", form)
+        for width, form in ((192, "yuv420p"), (384, "yuv444p"))
+    ]
+    (tmp_path / "a.h264").write_bytes(b"".join((tmp_path / part).read_bytes() for part in parts))
+    entries = wavenn.json("detect", "a.h264", *colour_detector)["images"]
+    assert len(entries) == 2 * FRAMES
+    for frame, entry in enumerate(entries):
+        assert_boxes(entry, box_at(frame % FRAMES), slack=3)
 
 
 def test_masks_of_a_video_are_exact(wavenn, colour_segmenter):
