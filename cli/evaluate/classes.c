@@ -3,6 +3,7 @@
 
 #include "evaluate/evaluate.h"
 #include "media/class_labels.h"
+#include "tasks/photo.h"
 
 enum { TOP = 5 };
 
@@ -17,6 +18,14 @@ typedef struct {
     size_t first, in_top;
 } scorecard;
 
+/* The lines of --class-names keep the WordNet ids that the model's labels have lost. */
+static wn_model_classes with_synsets(const vision_model *model, wn_model_classes classes) {
+    wn_text_lines lines = ((const wn_photo_options *)model->task.options)->class_names;
+    if (lines.count == classes.count)
+        classes.names = (wn_texts){lines.items, lines.count};
+    return classes;
+}
+
 static wn_status begin(evaluation *job) {
     wn_arena *arena = &job->call->arena;
     scorecard *cards;
@@ -28,7 +37,8 @@ static wn_status begin(evaluation *job) {
         WN_TRY(evaluate_class_names(job, i, &card->classes.names, &card->classes.count));
         WN_NEW(arena, card->labels, job->photos.count);
         WN_NEW(arena, card->counts, card->classes.count);
-        WN_TRY(wn_class_labels_read(job->labels_path, job->photos, card->classes,
+        WN_TRY(wn_class_labels_read(job->labels_path, job->photos,
+                                    with_synsets(&job->models[i], card->classes),
                                     evaluate_reporter(job, i), card->labels));
     }
     for (size_t i = 0; i < job->photos.count; i++)

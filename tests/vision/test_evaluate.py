@@ -95,6 +95,16 @@ def test_folders_are_classes_by_number_name_or_order(wavenn, plain, folder):
     )
 
 
+def test_some_of_imagenets_folders_go_by_their_wordnet_ids(wavenn, plain, tmp_path):
+    lines = [f"n{99 - number:08} {name}, thing" for number, name in enumerate(NAMES)]
+    names = colours.names_file(tmp_path / "synsets.txt", lines)
+    for name, label in plain.rows[:8]:
+        os.makedirs(f"val/n{99 - label:08}", exist_ok=True)
+        shutil.copy(plain.photos / name, f"val/n{99 - label:08}")
+    words = [*plain.model[:-1], names, "--inputs", "val", "--labels", "val"]
+    assert_tops(wavenn.json("evaluate", *words)["model"])
+
+
 def test_labels_that_do_not_fit_are_named(wavenn, plain, tmp_path):
     def run(text, *flags, code=1):
         (tmp_path / "list.txt").write_text(text)
