@@ -175,13 +175,11 @@ static wn_status add_runs(job *work, bool of_npu, wn_task_gate *gate) {
 }
 
 /* Judges the NPU's outputs, or the oracle's. A source that came quantised is one rounding among
- * many, so a ratio that is missed is held against others. */
+ * many, so a gate that is missed is held against others. */
 static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
     const wn_trial *trial = &work->trial;
     WN_TRY(add_runs(work, of_npu, gate));
-    wn_task_figures figures = wn_task_gate_figures(gate);
-    if (!wn_graph_is_quantised(trial->unquantised.graph) || work->options->min_task_snr ||
-        (figures.tally.answers && !figures.ruined))
+    if (!wn_graph_is_quantised(trial->unquantised.graph) || work->options->min_task_snr)
         return WN_OK;
     for (size_t draw = 0; draw < WN_DRAWS && !wn_task_gate_figures(gate).passed; draw++) {
         WN_TRY(add_runs(work, of_npu, gate));

@@ -297,6 +297,31 @@ static void nor_are_scores_as_doubtful_as_its_own(void **state) {
     assert_false(passes_with_scores_off(s, -0.5f, -0.4f));
 }
 
+/* Of ten runs, so many take the source's second class for the first. */
+static bool passes_with_answers_lost(sample *s, int lost, int lost_by_rounding) {
+    float source[HEAD] = {9, 8.5f, -9, 3, -4}, other[HEAD] = {8.5f, 9, -9, 3, -4};
+    wn_tensor both[] = {{"y", WAVENN_F32, s->graph->outputs[0]->shape, source},
+                        {"y", WAVENN_F32, s->graph->outputs[0]->shape, other}};
+    wn_tensors right = {both, 1}, wrong = {both + 1, 1};
+    assert_ok(wn_task_gate_create(&s->arena, &s->task, s->graph, s->limits, &s->gate));
+    for (int run = 0; run < 10; run++) {
+        assert_ok(wn_task_gate_add(s->gate, run < lost ? wrong : right, right));
+        assert_ok(wn_task_gate_allow(s->gate, run < lost_by_rounding ? wrong : right, right));
+    }
+    return wn_task_gate_figures(s->gate).passed;
+}
+
+static void it_need_keep_no_more_answers_than_its_own_rounding(void **state) {
+    sample *s = *state;
+    finish(s, layer(s, 1, HEAD, 0, 1));
+    assert_ok(wn_task_create(&s->arena, &wn_task_classify, &s->task));
+    assert_true(passes_with_answers_lost(s, 2, 2));
+    assert_false(passes_with_answers_lost(s, 2, 1));
+    assert_false(passes_with_answers_lost(s, 6, 9));
+    s->limits.min_agreement = 0.9;
+    assert_false(passes_with_answers_lost(s, 2, 2));
+}
+
 static void the_smooth_figure_is_the_power_of_the_noise(void **state) {
     sample *s = *state;
     finish(s, layer(s, SIDE, HEAD, BOXES, 150));
@@ -322,6 +347,7 @@ int main(void) {
         TEST(no_ruin_passes_with_or_without_a_task),
         TEST(a_step_of_the_sources_own_is_no_ruin),
         TEST(nor_are_scores_as_doubtful_as_its_own),
+        TEST(it_need_keep_no_more_answers_than_its_own_rounding),
         TEST(the_smooth_figure_is_the_power_of_the_noise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,7 +19,7 @@ struct wn_task_gate {
     wn_task_limits limits;
     output *outputs;
     size_t output_count, runs;
-    wn_tally tally;
+    wn_tally tally, rounded_tally;
     wn_tail_runner *actual_tail, *expected_tail; /* for a task that counts answers */
 };
 
@@ -76,7 +76,7 @@ void wn_task_gate_clear(wn_task_gate *gate) {
         gate->outputs[i].tally = gate->outputs[i].rounded_tally = (wn_tally){0};
     }
     gate->runs = 0;
-    gate->tally = (wn_tally){0};
+    gate->tally = gate->rounded_tally = (wn_tally){0};
 }
 
 static bool judges_whole_outputs(const wn_task_gate *gate) {
@@ -84,14 +84,17 @@ static bool judges_whole_outputs(const wn_task_gate *gate) {
 }
 
 /* Only a detector's answers may differ in number. */
-static wn_status add_answers(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
+static wn_status add_answers(wn_task_gate *gate, wn_tensors actual, wn_tensors expected,
+                             wn_tally *tally) {
     const wn_task_kind *kind = gate->task.kind;
+    if (!kind || !kind->agree)
+        return WN_OK;
     WN_TRY(wn_tail_run(gate->actual_tail, actual, &actual));
     WN_TRY(wn_tail_run(gate->expected_tail, expected, &expected));
     for (size_t i = 0; kind != &wn_task_detect && i < actual.count; i++)
         if (!wn_shape_equal(&actual.items[i].shape, &expected.items[i].shape))
             return WN_OK;
-    return kind->agree(&gate->task, actual, expected, &gate->tally);
+    return kind->agree(&gate->task, actual, expected, tally);
 }
 
 wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors expected) {
@@ -107,8 +110,7 @@ wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors exp
         wn_comparison found = wn_compare(&actual.items[i], &expected.items[i], (wn_grid){0});
         wn_comparison_merge(&own->whole, &found);
     }
-    const wn_task_kind *kind = gate->task.kind;
-    return kind && kind->agree ? add_answers(gate, actual, expected) : WN_OK;
+    return add_answers(gate, actual, expected, &gate->tally);
 }
 
 wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected) {
@@ -120,7 +122,7 @@ wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors 
         else
             wn_errors_add(own->rounding, &rounded.items[i], &expected.items[i]);
     }
-    return WN_OK;
+    return add_answers(gate, rounded, expected, &gate->rounded_tally);
 }
 
 static bool counts_answers(const wn_task_gate *gate) {
@@ -131,13 +133,18 @@ static double agreement(wn_tally tally) {
     return tally.answers ? (double)tally.agreed / (double)tally.answers : 1;
 }
 
-static double least_agreement(const wn_task_gate *gate) {
+static double asked_agreement(const wn_task_gate *gate) {
     return gate->limits.min_agreement ? gate->limits.min_agreement : gate->task.kind->min_agreement;
+}
+
+static double least_agreement(const wn_task_gate *gate) {
+    double allowed = fmax(agreement(gate->rounded_tally), WN_RUIN_AGREEMENT);
+    return fmin(asked_agreement(gate), gate->limits.min_agreement ? 1 : allowed);
 }
 
 static bool accepts_ruin(const wn_task_gate *gate) {
     return judges_whole_outputs(gate) ||
-           (counts_answers(gate) && least_agreement(gate) <= WN_RUIN_AGREEMENT);
+           (counts_answers(gate) && asked_agreement(gate) <= WN_RUIN_AGREEMENT);
 }
 
 static double ruin_level(const wn_group *group) {
@@ -291,7 +298,7 @@ wn_status wn_task_gate_verdict(const wn_task_gate *gate) {
     if (!keeps_answers(gate))
         return wn_fail(WAVENN_GATE_FAILED,
                        "%zu of %zu %s equal the source model's, and --min-agreement asks for "
-                       "%g%%",
+                       "%.4g%%",
                        gate->tally.agreed, gate->tally.answers, gate->task.kind->answers,
                        100 * least_agreement(gate));
     if (!keeps_ratios(gate, &found) || !found.channel.group)

@@ -39,7 +39,8 @@ wn_status wn_task_gate_add(wn_task_gate *gate, wn_tensors actual, wn_tensors exp
 
 /* For a source that came quantised, and so is one rounding among many. `rounded` is what it gives
  * with a step's errors put in, for each run that was added. No group need then be much closer than
- * that, short of ruin; and no error of that size counts as ruin. */
+ * that, short of ruin; no error of that size counts as ruin; and no more of a task's answers need
+ * be kept than that keeps, down to a half. */
 wn_status wn_task_gate_allow(wn_task_gate *gate, wn_tensors rounded, wn_tensors expected);
 
 typedef struct {
