@@ -12,7 +12,7 @@ function(wavenn_public_library stem name)
   add_library(${stem}_shared SHARED)
   target_link_libraries(${stem}_shared PRIVATE ${own_FOLDERS} ${own_NEEDS})
   target_link_options(${stem}_shared PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
-  set_target_properties(${stem}_shared PROPERTIES
+  set_target_properties(${stem}_shared PROPERTIES LINKER_LANGUAGE C
     OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
   if(SKBUILD OR NOT WAVENN_INSTALLABLE)
     return()
