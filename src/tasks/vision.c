@@ -98,17 +98,26 @@ static wn_status try_tail(wn_arena *arena, const wn_graph *body, wn_tensors *out
     return wn_tail_run(tail, zeros, out_outputs);
 }
 
+static bool has_open_columns(wn_tensors ports) {
+    for (const wn_tensor *port = ports.items; port < ports.items + ports.count; port++)
+        if (port->shape.rank < 0 ||
+            (port->shape.rank && port->shape.dims[port->shape.rank - 1] < 0))
+            return true;
+    return false;
+}
+
 /* A bare model whose input is open tells the shapes of its outputs only when it has run. So does a
  * tail whose model does not declare its columns. */
 static wn_status describe_outputs(wavenn_vision *vision) {
     wavenn_session *session = vision->session;
+    const wn_graph *graph = wn_session_graph(session);
     wn_tensors ports = wn_session_output_ports(session);
-    const wn_shape *first = &ports.items->shape;
-    if (!wn_session_package(session) && !wn_shape_is_fixed(first))
+    bool is_open = has_open_columns(ports);
+    if (!wn_session_package(session) && (is_open || !wn_shape_is_fixed(&ports.items->shape)))
         WN_TRY(wn_photo_try(&vision->arena, vision->options, session, &ports));
-    else if (first->rank < 0 || (first->rank && first->dims[first->rank - 1] < 0))
-        WN_TRY(try_tail(&vision->arena, wn_session_graph(session), &ports));
-    return wn_outputs_of(&vision->arena, wn_session_graph(session), ports, &vision->ports);
+    else if (is_open && graph && graph->tail)
+        WN_TRY(try_tail(&vision->arena, graph, &ports));
+    return wn_outputs_of(&vision->arena, graph, ports, &vision->ports);
 }
 
 static wn_status open_entry(wavenn_vision *vision) {

@@ -11,7 +11,7 @@ import pytest
 from operators import detectors
 from operators.running import run_peer
 from vision.models import fixed, noise
-from wavenn import Vision, WavennWarning
+from wavenn import Vision, WavennError, WavennWarning
 
 # The input is 64 x 32. This frame is halved, and a letterbox puts it 16 pixels from the left.
 FRAME = noise(64, 64, 3)
@@ -102,6 +102,95 @@ def test_finished_boxes_of_tensorflow_lite_end_at_their_count(opened, path, orde
     lists = [boxes], [[17.0, 17.0, 3.0]], [[0.75, 0.625, 0.875]], [2.0]
     vision = opened(fixed(path, [lists[index] for index in order]), "detect")
     assert_boxes(vision, [(17, 0.75, 0, 16, 48, 32), (17, 0.625, 0, 16, 40, 32)])
+
+
+CORNERS = np.array([[24.0, 8, 32, 16], [26, 8, 34, 16], [0, 0, 64, 32], [0, 0, 0, 0]])
+SCORES, CLASSES = np.array([0.875, 0.5, 0.125, 0]), np.array([1, 2, 0, 0])
+Y_FIRST = CORNERS[:, [1, 0, 3, 2]] / [32, 64, 32, 64]
+STRETCHED = [(1, 0.875, 24, 16, 32, 32), (2, 0.5, 26, 16, 34, 32)]
+
+
+def batched(*arrays):
+    return [np.asarray(array)[None] for array in arrays]
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [CORNERS, SCORES, CLASSES],
+        [CORNERS, CLASSES, SCORES],
+        [CORNERS, SCORES[:, None], CLASSES[:, None]],
+        batched(CLASSES, CORNERS / [64, 32, 64, 32], SCORES),
+        batched(np.c_[CORNERS, SCORES], CLASSES),
+        batched([2], CORNERS, [0.875, 0.5, 0.75, 0.75], np.int32(CLASSES)),
+    ],
+)
+def test_pytorchs_separate_lists_start_with_x(opened, path, outputs):
+    assert_boxes(opened(fixed(path, outputs), "detect"), BOXES[:2])
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        batched(Y_FIRST, SCORES, 1.0 * CLASSES),
+        batched(Y_FIRST * [32, 64, 32, 64], SCORES, 1.0 * CLASSES, np.int32(2)),
+    ],
+)
+def test_tensorflows_start_with_y(opened, path, outputs):
+    assert_boxes(opened(fixed(path, outputs, channels_last=True), "detect"), STRETCHED)
+
+
+def test_the_object_detection_api_counts_its_classes_from_one(opened, path, tmp_path):
+    outputs = {
+        "detection_anchor_indices": [7.0, 9, 0, 0],
+        "raw_detection_boxes": 0 * Y_FIRST,
+        "detection_boxes": Y_FIRST,
+        "detection_classes": CLASSES + 1.0,
+        "detection_scores": SCORES,
+        "num_detections": 3.0,
+    }
+    fixed(path, batched(*outputs.values()), names=[f"{name}:0" for name in outputs])
+    (tmp_path / "names").write_text("background\nperson\nbicycle\ncar\n")
+    vision = opened(path, "detect", "--class-names", tmp_path / "names")
+    assert_boxes(vision, STRETCHED)
+    assert [box.label for box in vision.run(FRAME).boxes] == ["bicycle", "car"]
+
+
+def test_integer_classes_under_its_names_are_pytorchs(opened, path):
+    names = ["num_detections", "detection_boxes", "detection_scores", "detection_classes"]
+    fixed(path, batched([2], CORNERS, SCORES, CLASSES), names=names)
+    assert_boxes(opened(path, "detect"), BOXES[:2])
+
+
+def test_one_box_is_told_from_its_count(opened, path):
+    outputs = batched([1], CORNERS[:1], SCORES[:1], CLASSES[:1])
+    fixed(path, outputs, names=["num_dets", "a", "b", "c"])
+    assert_boxes(opened(path, "detect"), BOXES[:1])
+
+
+def test_the_order_of_corners_may_be_named_and_at_times_must_be(opened, path):
+    lists = batched(Y_FIRST, SCORES, CLASSES)
+    assert_boxes(opened(fixed(path, lists), "detect", "--head", "ssd"), STRETCHED)
+    with pytest.raises(WavennError, match="head is not recognised"):
+        opened(fixed(path, lists, channels_last=True), "detect")
+    assert_boxes(opened(path, "detect", "--head", "ssd"), STRETCHED)
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_separate_lists_may_have_any_length(wavenn, opened, path, declared):
+    def with_labels(net, centres, scores):
+        ports = detectors.branched(net, net.Div(centres, 8.0), scores)
+        net.Cast(net.Mul("scores", 3.0), to=detectors.INT64, to_be="labels")
+        ports["labels"] = detectors.INT64, ["n"] if declared else None
+        return ports
+
+    vision = opened(detectors.detector(path, with_labels), "detect")
+    frame = noise(detectors.SIDE, detectors.SIDE, 3)
+    given = run_peer(path, {"x": np.float32(frame.transpose(2, 0, 1)[None] / 255)})
+    corners = np.clip(given["boxes"], 0, detectors.SIDE)
+    expected = np.c_[given["labels"], given["scores"], corners]
+    assert not vision.run(0 * frame).boxes
+    assert_boxes(vision, expected[(corners[:, 2:] > corners[:, :2]).all(axis=1)], frame)
 
 
 def test_padded_rows_are_finished_boxes(opened, path):

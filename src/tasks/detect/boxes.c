@@ -31,7 +31,7 @@ static double weighed(const wn_fields *fields, size_t place, size_t field, doubl
 enum { MOST_CLASSES = 1 << 24 };
 
 static size_t stated_class(const wn_level *grid, size_t place) {
-    double number = rint(wn_field_at(&grid->label, place, 0));
+    double number = rint(wn_field_at(&grid->label, place, 0)) - grid->first_label;
     return number >= 0 && number < MOST_CLASSES ? (size_t)number : MOST_CLASSES;
 }
 

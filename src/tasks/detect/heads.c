@@ -228,10 +228,6 @@ const wn_head *wn_head_named(const char *name) {
     return NULL;
 }
 
-static bool are_real(const wn_fields *fields) {
-    return !fields->output || wn_type_is_float(fields->output->type) || fields->steps.scale;
-}
-
 bool wn_head_places(const wn_head *head, wn_outputs outputs, wn_image_size input,
                     wn_places *out_places) {
     *out_places = (wn_places){input};
@@ -239,8 +235,9 @@ bool wn_head_places(const wn_head *head, wn_outputs outputs, wn_image_size input
         return false;
     for (size_t i = 0; i < out_places->level_count; i++) {
         const wn_level *level = &out_places->levels[i];
-        if ((!level->count && !level->label.output) || !are_real(&level->box) ||
-            !are_real(&level->object) || !are_real(&level->classes) || !are_real(&level->anchor))
+        if ((!level->count && !level->label.output) || !wn_fields_are_real(&level->box) ||
+            !wn_fields_are_real(&level->object) || !wn_fields_are_real(&level->classes) ||
+            !wn_fields_are_real(&level->anchor))
             return false;
     }
     return true;
@@ -256,10 +253,11 @@ static bool are_probabilities(const wn_fields *fields, size_t places, size_t cou
     return true;
 }
 
-wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, wn_image_size input) {
+wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, const wn_canvas *input) {
     wn_places places;
-    if (!wn_head_places(head, outputs, input, &places))
+    if (!wn_head_places(head, outputs, input->size, &places))
         return WN_UNLIKE;
+    places.channels_last = input->channels_last;
     for (const wn_level *level = places.levels; level < places.levels + places.level_count; level++)
         if (!are_probabilities(&level->object, level->count, 1) ||
             !are_probabilities(&level->classes, level->count, places.class_count))
@@ -267,7 +265,7 @@ wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, wn_image_s
     return head->likeness(outputs, &places);
 }
 
-const wn_head *wn_head_recognise(wn_outputs outputs, wn_image_size input) {
+const wn_head *wn_head_recognise(wn_outputs outputs, const wn_canvas *input) {
     for (size_t i = 0; i < WN_COUNT(heads); i++)
         if (wn_head_likeness(&heads[i], outputs, input) == WN_CERTAIN)
             return &heads[i];

@@ -46,9 +46,9 @@ bool wn_head_places(const wn_head *head, wn_outputs outputs, wn_image_size input
                     wn_places *out_places);
 
 /* Whether a model that gave these outputs for an image of noise has the head. */
-wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, wn_image_size input);
+wn_likeness wn_head_likeness(const wn_head *head, wn_outputs outputs, const wn_canvas *input);
 
 /* The head that it certainly has, or NULL. */
-const wn_head *wn_head_recognise(wn_outputs outputs, wn_image_size input);
+const wn_head *wn_head_recognise(wn_outputs outputs, const wn_canvas *input);
 
 #endif

@@ -4,19 +4,12 @@
 
 #include <math.h>
 
+#include "tasks/detect/separate.h"
+
 enum { LEFT, TOP, RIGHT, BOTTOM };
 
 static wn_box from_corners(double left, double top, double right, double bottom) {
     return (wn_box){(left + right) / 2, (top + bottom) / 2, right - left, bottom - top};
-}
-
-/* Whether the output is [1,N,fields] or [N,fields]. An open N counts as 0. */
-static bool is_table(const wn_tensor *output, int64_t fields, size_t *out_rows) {
-    const wn_shape *shape = &output->shape;
-    if (shape->rank != 2 && (shape->rank != 3 || shape->dims[0] > 1 || !shape->dims[0]))
-        return false;
-    *out_rows = (size_t)WN_MAX(shape->dims[shape->rank - 2], 0);
-    return shape->dims[shape->rank - 1] == fields;
 }
 
 /* Of some places that are spread over all: how many hold a box whose centre is in the image. */
@@ -82,49 +75,10 @@ static bool lay_out_anchors(wn_outputs outputs, wn_places *places) {
     return true;
 }
 
-/* Whether some number can be a score and no class; or, if `of_class`, the other way round. */
-static bool shows(const wn_fields *numbers, size_t count, bool of_class) {
-    for (size_t i = 0; numbers->output->data && i < count; i++) {
-        double number = wn_field_at(numbers, i, 0);
-        if (of_class ? number > 1.5 : fabs(number - rint(number)) > 1e-3)
-            return true;
-    }
-    return false;
-}
-
-/* TFLite_Detection_PostProcess gives boxes, classes, scores and their count. TensorFlow 2 exports
- * them as scores, boxes, count and classes. */
-static bool lay_out_post_process(wn_outputs outputs, wn_places *places) {
-    size_t boxes = 0, rows = 0, list_count = 0;
-    while (outputs.items[boxes].shape.rank != 3 ||
-           !is_table(&outputs.items[boxes], WN_BOX_FIELDS, &rows))
-        if (++boxes == outputs.count)
-            return false;
-    wn_fields lists[2], count = {0};
-    for (size_t i = 0; i < outputs.count; i++) {
-        const wn_shape *shape = &outputs.items[i].shape;
-        if (wn_shape_equal(shape, &WN_SHAPE(1, outputs.items[boxes].shape.dims[1])) &&
-            list_count < 2)
-            lists[list_count++] = wn_fields_of(outputs, i, 1, 1);
-        else if (wn_shape_is_fixed(shape) && wn_shape_count(shape) == 1)
-            count = wn_fields_of(outputs, i, 1, 1);
-    }
-    if (list_count != 2 || !count.output)
-        return false;
-    double stated = count.output->data ? rint(wn_field_at(&count, 0, 0)) : 0;
-    rows = stated > 0 ? (size_t)fmin(stated, (double)rows) : 0;
-    int for_first = 2 * (shows(&lists[0], rows, true) - shows(&lists[1], rows, true)) +
-                    shows(&lists[1], rows, false) - shows(&lists[0], rows, false);
-    bool classes_first = for_first ? for_first > 0 : boxes == 0;
-    places->levels[0] = (wn_level){rows, .box = wn_fields_of(outputs, boxes, WN_BOX_FIELDS, 1),
-                                   .object = lists[classes_first], .label = lists[!classes_first]};
-    return true;
-}
-
 bool wn_lay_out_ssd(wn_outputs outputs, wn_places *places) {
     places->level_count = 1;
-    return outputs.count == 3 ? lay_out_anchors(outputs, places)
-                              : outputs.count == 4 && lay_out_post_process(outputs, places);
+    return (outputs.count == 3 && lay_out_anchors(outputs, places)) ||
+           wn_lay_out_separate(outputs, places);
 }
 
 /* A quantised class number is only near its integer. */
@@ -139,12 +93,18 @@ static bool has_class_numbers(const wn_level *level) {
     return true;
 }
 
+static wn_likeness like_separate(wn_outputs outputs, const wn_places *places,
+                                 wn_corner_order order) {
+    if (!has_class_numbers(places->levels))
+        return WN_UNLIKE;
+    return wn_separate_order(outputs, places) == order ? WN_CERTAIN : WN_POSSIBLE;
+}
+
 wn_likeness wn_like_ssd(wn_outputs outputs, const wn_places *places) {
     enum { NEARLY_ALL = 60 };
-    (void)outputs;
     const wn_level *level = places->levels;
     if (level->label.output)
-        return has_class_numbers(level) ? WN_CERTAIN : WN_UNLIKE;
+        return like_separate(outputs, places, WN_Y_FIRST);
     return count_anchors(&level->anchor, level->count) >= NEARLY_ALL ? WN_CERTAIN : WN_POSSIBLE;
 }
 
@@ -158,7 +118,7 @@ static double moved_corner(const wn_level *level, size_t place, size_t corner, d
 wn_box wn_decode_ssd(wn_box raw, const wn_places *places, const wn_level *level, size_t place) {
     double width = places->input.width, height = places->input.height;
     if (!level->anchor.output) /* top, left, bottom and right */
-        return from_corners(raw.y * width, raw.x * height, raw.height * width, raw.width * height);
+        return from_corners(raw.y, raw.x, raw.height, raw.width);
     return from_corners(moved_corner(level, place, LEFT, raw.x) * width,
                         moved_corner(level, place, TOP, raw.y) * height,
                         moved_corner(level, place, RIGHT, raw.width) * width,
@@ -169,10 +129,12 @@ wn_box wn_decode_ssd(wn_box raw, const wn_places *places, const wn_level *level,
  * corners, a class and a score. */
 bool wn_lay_out_rows(wn_outputs outputs, wn_places *places) {
     enum { SHORT = WN_BOX_FIELDS + 2, LONG = SHORT + 1 };
-    size_t rows = 0;
-    bool is_long = outputs.items->shape.rank == 2 && is_table(outputs.items, LONG, &rows);
-    if (!is_long && !is_table(outputs.items, SHORT, &rows))
+    if (wn_lay_out_separate(outputs, places))
+        return true;
+    bool is_long = outputs.items->shape.rank == 2 && wn_is_table(outputs.items, LONG);
+    if (!is_long && !wn_is_table(outputs.items, SHORT))
         return false;
+    size_t rows = wn_table_rows(outputs.items);
     wn_fields box = wn_fields_from(wn_fields_of(outputs, 0, is_long ? LONG : SHORT, 1), is_long);
     places->levels[0] =
         (wn_level){rows, .box = box, .object = wn_fields_from(box, WN_BOX_FIELDS + is_long),
@@ -198,12 +160,13 @@ bool wn_is_ranked(const wn_level *level) {
 
 /* A raw table of one or two classes has six columns too, but its scores are in no order. */
 wn_likeness wn_like_rows(wn_outputs outputs, const wn_places *places) {
-    enum { LONGEST_LIST = 1000 };
     const wn_level *level = places->levels;
+    if (wn_places_are_separate(places))
+        return like_separate(outputs, places, WN_X_FIRST);
     if (!has_class_numbers(level))
         return WN_UNLIKE;
     bool is_list =
-        outputs.items->shape.rank == 2 || (is_sorted(level) && level->count <= LONGEST_LIST);
+        outputs.items->shape.rank == 2 || (is_sorted(level) && level->count <= WN_LONGEST_LIST);
     return outputs.count == 1 && is_list ? WN_CERTAIN : WN_POSSIBLE;
 }
 

@@ -19,7 +19,7 @@ static wn_status run_on_noise(wn_arena *arena, wn_photo_options *photo, wavenn_s
     return wn_outputs_of(arena, graph, outputs, out_outputs);
 }
 
-static wn_status refuse(const wn_head *named, wn_outputs outputs, wn_image_size input) {
+static wn_status refuse(const wn_head *named, wn_outputs outputs, const wn_canvas *input) {
     const wn_tensor *first = outputs.items;
     wn_status refusal = wn_fail(
         WAVENN_INVALID, "the outputs are not those of --head %s: the first is '%s', %s %s",
@@ -31,6 +31,16 @@ static wn_status refuse(const wn_head *named, wn_outputs outputs, wn_image_size 
                             "own boxes is yolov5), or use --task image");
 }
 
+/* Of separate lists only the order of the corners was recognised, which the user knows better. */
+static bool suits(const wn_head *named, const wn_head *found, wn_outputs outputs,
+                  const wn_canvas *input) {
+    wn_places places;
+    if (!wn_head_places(named, outputs, input->size, &places) ||
+        wn_head_likeness(named, outputs, input) == WN_UNLIKE)
+        return false;
+    return !found || found == named || wn_places_are_separate(&places);
+}
+
 wn_status wn_detect_fit(const wn_task *task, wavenn_session *session,
                         const wavenn_reporter *reporter) {
     WN_SCRATCH(scratch);
@@ -38,15 +48,17 @@ wn_status wn_detect_fit(const wn_task *task, wavenn_session *session,
     wn_photo_options tried = options->photo;
     wn_outputs outputs = {0};
     WN_TRY(run_on_noise(&scratch, &tried, session, &outputs));
-    wn_image_size input = wn_photo_input_size(&tried);
-    const wn_head *named = wn_head_named(options->head), *found = wn_head_recognise(outputs, input);
-    if (named && (found ? found != named : wn_head_likeness(named, outputs, input) == WN_UNLIKE))
-        return refuse(named, outputs, input);
+    wn_canvas input;
+    WN_TRY(wn_photo_lay_out(&tried, wn_session_input_ports(session), &input));
+    const wn_head *named = wn_head_named(options->head);
+    const wn_head *found = wn_head_recognise(outputs, &input);
+    if (named && !suits(named, found, outputs, &input))
+        return refuse(named, outputs, &input);
     const wn_head *head = named ? named : found;
     const wn_graph *graph = wn_session_graph(session);
     wn_places places;
     options->head = head ? head->name : NULL;
-    if (head && wn_head_places(head, outputs, input, &places))
+    if (head && wn_head_places(head, outputs, input.size, &places))
         WN_TRY(wn_labels_find(&scratch, &options->photo, graph, wn_detect_classes(head, &places),
                               NULL, &(wn_text_lines){0}));
     return wn_preparation_settle(&options->photo, graph, wn_session_input_ports(session),
