@@ -42,7 +42,7 @@ static void print_port_list(cli_call *call, const char *label, const json_t *por
         cli_print(call, "  %-10s %s  %s %s", label, wn_field(port, "name"), wn_field(port, "type"),
                   wn_shape_text(&shape).text);
         if (wn_number(port, "scale"))
-            cli_print(call, ", scale %g, zero point %g", wn_number(port, "scale"),
+            cli_print(call, ", scale %.9g, zero point %g", wn_number(port, "scale"),
                       wn_number(port, "zero_point"));
         cli_print(call, "\n");
     }

@@ -5,6 +5,8 @@
 
 #include "graph/tail.h"
 
+enum { FIRST_SCALE = 1, RESULT_SCALE = 6 };
+
 static wn_steps checked(wn_steps steps) {
     return steps.scale > 0 && isfinite(steps.scale) ? steps : (wn_steps){0};
 }
@@ -13,9 +15,13 @@ static bool is_number(const wn_value *value) {
     return value && value->data && wn_shape_count(&value->shape) == 1;
 }
 
-/* Of a node whose second and third inputs are a scale and a zero point. */
-static wn_steps steps_of_node(const wn_node *node) {
-    const wn_value *scale = wn_node_input(node, 1), *zero = wn_node_input(node, 2);
+static bool is_integer_layer(const wn_node *node) {
+    return node->op == WN_OP_QLinearConv || node->op == WN_OP_QLinearMatMul;
+}
+
+/* Of a node that has a scale at this place among its inputs, and then a zero point. */
+static wn_steps steps_of_node(const wn_node *node, size_t place) {
+    const wn_value *scale = wn_node_input(node, place), *zero = wn_node_input(node, place + 1);
     if (!is_number(scale) || (zero && !is_number(zero)))
         return (wn_steps){0};
     wn_type stated =
@@ -44,20 +50,22 @@ wn_steps wn_input_steps(const wn_value *input) {
             return steps_of_value(value);
         if (!reader || reader->inputs[0] != value)
             return (wn_steps){0};
-        if (reader->op == converter)
-            return steps_of_node(reader);
+        if (reader->op == converter || is_integer_layer(reader))
+            return steps_of_node(reader, FIRST_SCALE);
         if (!only_moves(reader))
             return (wn_steps){0};
     }
 }
 
-static wn_steps output_steps(const wn_value *value) {
-    for (;; value = value->producer->inputs[0]) {
+wn_steps wn_output_steps(const wn_value *output) {
+    for (const wn_value *value = output;; value = value->producer->inputs[0]) {
         const wn_node *writer = value->producer;
         if (value->quant.count == 1)
             return steps_of_value(value);
         if (writer && writer->op == WN_OP_QuantizeLinear)
-            return steps_of_node(writer);
+            return steps_of_node(writer, FIRST_SCALE);
+        if (writer && is_integer_layer(writer))
+            return steps_of_node(writer, RESULT_SCALE);
         if (!writer || !only_moves(writer))
             return (wn_steps){0};
     }
@@ -67,7 +75,7 @@ static wn_steps steps_of_tensor(const wn_graph *graph, const wn_tensor *tensor) 
     const wn_graph *end = graph && !wn_type_is_float(tensor->type) ? wn_graph_end(graph) : NULL;
     for (size_t i = 0; end && i < end->output_count; i++)
         if (strcmp(end->outputs[i]->name, tensor->name) == 0)
-            return output_steps(end->outputs[i]);
+            return wn_output_steps(end->outputs[i]);
     return (wn_steps){0};
 }
 

@@ -17,6 +17,9 @@ static inline double wn_steps_real(wn_steps steps, double stored) {
 /* Those of an integer input, or those to which a float input is quantised at once. */
 wn_steps wn_input_steps(const wn_value *input);
 
+/* Those of an integer output. */
+wn_steps wn_output_steps(const wn_value *output);
+
 /* A model's outputs, and the steps of each. */
 typedef struct {
     const wn_tensor *items;

@@ -12,6 +12,7 @@
 #include "device/nbg.h"
 #include "graph/tail.h"
 #include "import/model.h"
+#include "tasks/steps.h"
 
 /* Tells each of the report's nodes what it reads, what it gives and what it costs. */
 static wn_status add_outline(const wn_model *model, json_t *nodes) {
@@ -62,11 +63,24 @@ static wn_status add_forecast(wn_arena *arena, const wn_model *model, const wn_t
     return wn_fields_add(summary, json_pack("{sn sn}", "cycles", "estimate"));
 }
 
+static wn_status add_side(json_t *summary, const char *key, wn_value *const *ports, size_t count,
+                          wn_steps (*steps_of)(const wn_value *port)) {
+    json_t *list = wn_ports_json(ports, count);
+    WN_TRY(wn_json_set(summary, key, list));
+    for (size_t i = 0; i < count; i++) {
+        wn_steps steps = wn_type_is_float(ports[i]->type) ? (wn_steps){0} : steps_of(ports[i]);
+        if (steps.scale)
+            WN_TRY(wn_fields_add(
+                json_array_get(list, i),
+                json_pack("{sf sI}", "scale", steps.scale, "zero_point", (json_int_t)steps.zero)));
+    }
+    return WN_OK;
+}
+
 static wn_status add_ports(const wn_graph *graph, json_t *summary) {
     const wn_graph *end = wn_graph_end(graph);
-    return wn_fields_add(
-        summary, json_pack("{so so}", "inputs", wn_ports_json(graph->inputs, graph->input_count),
-                           "outputs", wn_ports_json(end->outputs, end->output_count)));
+    WN_TRY(add_side(summary, "inputs", graph->inputs, graph->input_count, wn_input_steps));
+    return add_side(summary, "outputs", end->outputs, end->output_count, wn_output_steps);
 }
 
 typedef struct {

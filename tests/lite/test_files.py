@@ -43,6 +43,20 @@ def test_ports_keep_their_names_types_and_layout(wavenn, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("kind", ["float", "u8", "i8", "i16"])
+def test_integer_ports_show_their_scales(wavenn, tmp_path, kind):
+    file, feed = files.convert(block, kind)
+    (model := tmp_path / "m.tflite").write_bytes(file)
+    peer = files.interpret(file, feed)
+    right = [port["quantization"] for port in peer.get_input_details() + peer.get_output_details()]
+    imported = wavenn.json("import", model, "-o", tmp_path / "p", "--target", "imx8mp")
+    for summary in imported, wavenn.json("inspect", model):
+        ports = summary["inputs"] + summary["outputs"]
+        assert [(np.float32(p.get("scale", 0)), p.get("zero_point", 0)) for p in ports] == right
+    shown = "scale {:.9g}, zero point {}\n".format(*right[0])
+    assert (shown in wavenn("inspect", tmp_path / "p").stdout) == (kind != "float")
+
+
 @pytest.mark.parametrize("sides", [(8, 8), (11, 6)])
 def test_open_sides_take_any_size(answers, sides):
     def open_sides(model, graph):

@@ -8,6 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
+from operators import detectors
 from session import samples
 
 
@@ -155,3 +156,17 @@ def test_a_damaged_manifest_is_named(run, imported):
 def test_resealed_nonsense_is_refused(wavenn, imported, field, value):
     samples.reseal(imported / "manifest.json", **{field: value})
     assert "imported" in wavenn("inspect", imported, code=1).stderr
+
+
+def test_the_ports_of_an_integer_layer_show_their_scales(wavenn, tmp_path):
+    net = detectors.Builder()
+    weights = np.ones((16, 4), np.uint8), 0.25, np.uint8(0)
+    net.QLinearMatMul("x", 0.5, np.uint8(3), *weights, 2.0, np.uint8(7), to_be="y")
+    byte = onnx.TensorProto.UINT8
+    model = net.save(tmp_path / "m.onnx", {"x": (byte, [1, 16])}, {"y": (byte, [1, 4])})
+    for summary in (
+        wavenn.json("inspect", model),
+        wavenn.json("import", model, "-o", tmp_path / "p"),
+    ):
+        ports = summary["inputs"] + summary["outputs"]
+        assert [(port["scale"], port["zero_point"]) for port in ports] == [(0.5, 3), (2, 7)]
