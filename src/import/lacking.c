@@ -118,7 +118,15 @@ static wn_status find_cut(wn_arena *arena, const wn_graph *graph, bool **out_fla
     return WN_OK;
 }
 
-/* Gives "" if no cut would do, or if it has too many tensors or one that the file does not name. */
+/* A message shows a control character as an escape, which is another name. */
+static bool can_be_typed(const char *name) {
+    for (const uint8_t *at = (const uint8_t *)name; *at; at++)
+        if (*at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] < 0xa0))
+            return false;
+    return !wn_name_is_made_up(name);
+}
+
+/* Gives "" if no cut would do, or if it has too many tensors or one that a user cannot name. */
 static wn_status spell_cut(wn_arena *arena, const wn_graph *graph, const char **out_words) {
     bool *cut;
     const char *words = *out_words = "", *word;
@@ -126,7 +134,7 @@ static wn_status spell_cut(wn_arena *arena, const wn_graph *graph, const char **
     for (size_t i = 0, count = 0; cut && i < graph->value_count; i++) {
         if (!cut[i])
             continue;
-        if (++count > MOST_CUTS || wn_name_is_made_up(graph->values[i]->name))
+        if (++count > MOST_CUTS || !can_be_typed(graph->values[i]->name))
             return WN_OK;
         WN_NEED(word = quoted(arena, graph->values[i]->name));
         WN_NEED(words = wn_arena_printf(arena, "%s --cut %s", words, word));

@@ -83,6 +83,15 @@ def test_no_cut_is_hinted_where_a_layer_would_be_lost(wavenn, tmp_path):
     assert "own:Odd" in refusal and "--cut" not in refusal
 
 
+@pytest.mark.parametrize("name", ["two\nlines", "red\x1b[31m", "red\x9b31m"])
+def test_no_cut_is_hinted_that_could_not_be_copied(wavenn, tmp_path, name):
+    net = Builder()
+    net.Unique(net.Relu("x", to_be=name), to_be="y")
+    model = net.save(tmp_path / "m.onnx", PORTS, {"y": (FLOAT, None)})
+    refusal = wavenn("import", model, "-o", tmp_path / "p", code=1).stderr
+    assert refusal.endswith("(Unique): wavenn lacks this operator\n")
+
+
 def test_the_hint_has_what_a_loop_reads_in_its_body(wavenn, tmp_path):
     net, body = Builder(), Builder("body")
     detectors.predictions(net)
