@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
+
 enum { MOST_CLASSES = 1 << 16, LONGEST_NAME = 1024 };
 
 /* The first of a name counts. */
@@ -36,12 +38,10 @@ static wn_status attach_names(wn_graph *graph, wn_texts names) {
 
 wn_status wn_attach_class_names(wn_graph *graph, wn_bytes lines) {
     WN_SCRATCH(scratch);
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     wn_texts names = {0};
     char *rest;
     WN_NEED(rest = wn_arena_printf(&scratch, "%.*s", (int)lines.size, (const char *)lines.data));
-    if (strncmp(rest, byte_order_mark, strlen(byte_order_mark)) == 0)
-        rest += strlen(byte_order_mark);
+    rest += wn_byte_order_mark(rest);
     while (rest && rest[strspn(rest, " \r\n")] && names.count <= MOST_CLASSES) {
         char *line = strsep(&rest, "\n");
         line[strcspn(line, "\r")] = '\0';
