@@ -52,7 +52,7 @@ class InferenceSession(Handle):
         if providers and mode == "hybrid":
             mode = "cpu"
         if isinstance(model, bytes):
-            self._file = tempfile.NamedTemporaryFile(suffix=".onnx")
+            self._file = tempfile.NamedTemporaryFile(prefix="model-")
             self._file.write(model)
             self._file.flush()
             model = self._file.name

@@ -1,13 +1,23 @@
 /* The compiler's side of session/model.h. */
 #include "session/model.h"
 
+#include "base/file.h"
 #include "compiler/passes/specialise.h"
 #include "compiler/stream/stream.h"
 #include "import/dfn/dfn.h"
+#include "import/limits.h"
 #include "import/model.h"
 
 wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph) {
     return wn_model_read(owner, path, out_graph);
+}
+
+wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx) {
+    WN_SCRATCH(scratch);
+    wn_bytes file;
+    WN_TRY(wn_file_read(&scratch, path, WN_MAX_MODEL_BYTES, &file));
+    *out_is_onnx = wn_may_be_onnx(file);
+    return WN_OK;
 }
 
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,

@@ -74,6 +74,10 @@ static bool starts_as_archive(wn_bytes file) {
             !memcmp(file.data, gzip, strlen(gzip)));
 }
 
+bool wn_may_be_onnx(wn_bytes file) {
+    return !wn_is_tflite(file) && !starts_as_archive(file);
+}
+
 static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) {
     WN_SCRATCH(scratch);
     file.is_archive = !is_tflite(&file) && starts_as_archive(file.bytes);

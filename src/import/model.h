@@ -14,4 +14,7 @@ wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph)
 wn_status wn_model_consume(wn_arena *owner, wn_bytes bytes, const wn_arena *spent, const char *path,
                            wn_cut cut, wn_graph **out_graph);
 
+/* False for the formats that have a mark. */
+bool wn_may_be_onnx(wn_bytes file);
+
 #endif

@@ -13,6 +13,11 @@ wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph)
     return refuse(path);
 }
 
+wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx) {
+    *out_is_onnx = false;
+    return refuse(path);
+}
+
 wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
                             wn_digest *out_digest) {
     (void)owner, (void)out_graph, (void)out_digest;

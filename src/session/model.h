@@ -13,6 +13,9 @@ wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph)
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph);
 
+/* Whether ONNX Runtime might read the file too. */
+wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx);
+
 /* See wn_dfn_read, and wn_stream_specialise, whose masks here select. */
 wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
                             wn_digest *out_digest);

@@ -105,7 +105,12 @@ wn_status wn_session_leave_engine(wavenn_session *session, wn_status reason) {
         !session->is_model_file || session->ort)
         return reason;
     wn_ort *ort = NULL;
-    wn_status refusal = wn_ort_open(&session->arena, session->path, session->options.threads, &ort);
+    bool is_onnx = false;
+    wn_status refusal = wn_model_is_onnx(session->path, &is_onnx);
+    if (!refusal && !is_onnx)
+        return reason;
+    if (!refusal)
+        refusal = wn_ort_open(&session->arena, session->path, session->options.threads, &ort);
     if (wn_is_mishap(refusal))
         return wn_first_failure(refusal, reason);
     if (refusal || !ort) {

@@ -7,7 +7,7 @@ from ai_edge_litert import schema_py_generated as schema
 from lite import files
 from lite.files import Net, option
 from session import samples
-from wavenn import WavennError
+from wavenn import InferenceSession, WavennError
 
 
 def block(n):
@@ -49,7 +49,8 @@ def test_integer_ports_show_their_scales(wavenn, tmp_path, kind):
     (model := tmp_path / "m.tflite").write_bytes(file)
     peer = files.interpret(file, feed)
     right = [port["quantization"] for port in peer.get_input_details() + peer.get_output_details()]
-    imported = wavenn.json("import", model, "-o", tmp_path / "p", "--target", "imx8mp")
+    target = "wave" if kind == "float" else "imx8mp"
+    imported = wavenn.json("import", model, "-o", tmp_path / "p", "--target", target)
     for summary in imported, wavenn.json("inspect", model):
         ports = summary["inputs"] + summary["outputs"]
         assert [(np.float32(p.get("scale", 0)), p.get("zero_point", 0)) for p in ports] == right
@@ -157,6 +158,14 @@ def test_a_file_that_is_cut_short_says_so(answers):
     for length in range(8, len(file) - 8, 37):
         with pytest.raises(WavennError, match="damaged or cut short"):
             answers(file[:length], feed)
+
+
+def test_onnx_runtime_is_not_asked_to_stand_in():
+    net = Net()
+    file = net.file(net("Odd", net.input(1, 4)))
+    with pytest.raises(WavennError, match=r"\(.*Odd\): wavenn lacks this operator$") as caught:
+        InferenceSession(file, mode="hybrid")
+    assert ".onnx" not in str(caught.value)
 
 
 def assert_runs_strictly(wavenn, tmp_path, network, kind, target):
