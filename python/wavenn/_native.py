@@ -5,13 +5,11 @@ import functools
 import importlib.util
 import os
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 Mode = Literal["hybrid", "strict", "cpu", "oracle"]
 PathLike = str | os.PathLike[str]
-Progress = Callable[[str, float | None], object]
 
 MODES = ("hybrid", "strict", "cpu", "oracle")
 MAX_RANK = 8
@@ -103,20 +101,14 @@ def encoded(text: PathLike | None) -> bytes | None:
     return None if text is None else os.fsencode(text)
 
 
-def c_progress(progress: Progress | None) -> Any:
-    if progress is None:
-        return CProgress()
-    return CProgress(lambda _, stage, done: progress(stage.decode(), None if done < 0 else done))
-
-
 class Caller:
     """Makes calls that can fail. Notices wait until the call is over, as a warning can raise."""
 
-    def __init__(self, progress: Progress | None = None) -> None:
+    def __init__(self, progress: Any = None) -> None:
         notices: list[str] = []
         self._notices = notices
         notice = Notice(lambda _, text: notices.append(text.decode(errors="replace")))
-        self.reporter = c.pointer(CReporter(notice, c_progress(progress)))
+        self.reporter = c.pointer(CReporter(notice, progress or CProgress()))
 
     def __call__(self, name: str, *arguments: Any) -> None:
         error = c.c_void_p(call(name, c.c_void_p, *arguments))

@@ -10,7 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._native import Caller, CReporter, Options, PathLike, Progress, Tensor, encoded
+from ._native import CReporter, Options, PathLike, Tensor, encoded
+from ._progress import Progress, reporting_to
 from ._tensors import shaped, to_tensor
 
 # A file or a folder of them, or one run's arrays by name.
@@ -124,8 +125,7 @@ def compile(
     """
     fixed = [shaped(name, sizes) for name, sizes in (shapes or {}).items()]
     fixed += [to_tensor(name, np.asarray(array)) for name, array in (values or {}).items()]
-    caller = Caller(progress)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, reporting_to(progress) as caller:
         files = as_files(calibration, folder)
         flags = as_flags(options)
         flags += [Flag(b"qualify", path) for path in as_files(qualify, folder, "input")]
@@ -167,8 +167,7 @@ def qualify(
     `min_task_snr` against the float model. Zero leaves each at its default. `progress` is as
     for `compile`.
     """
-    caller = Caller(progress)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, reporting_to(progress) as caller:
         files = as_files(inputs, folder)
         options = QualifyOptions(
             device=encoded(device),

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import re
+import signal
 
 import numpy as np
 import pytest
@@ -88,6 +89,23 @@ def test_a_wrong_option_is_refused_as_by_the_command(model, tmp_path, options, w
     with pytest.raises(module.WavennError, match=words):
         module.compile(model, tmp_path / "p", **options)
     assert not (tmp_path / "p").exists()
+
+
+@pytest.mark.parametrize(
+    ("progress", "kind"),
+    [
+        (lambda *_: 1 / 0, ZeroDivisionError),
+        (lambda *_: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
+    ],
+)
+def test_what_interrupts_progress_is_not_lost(model, tmp_path, progress, kind):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(kind):
+            module.compile(model, tmp_path / "p", progress=progress)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_no_option_destroys_an_input(model, tmp_path):
