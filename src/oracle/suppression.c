@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/candidates.h"
 #include "oracle/selection.h"
 
 enum { BOXES, SCORES, MOST, OVERLAP, LEAST_SCORE };
@@ -10,11 +11,6 @@ enum { BOXES, SCORES, MOST, OVERLAP, LEAST_SCORE };
 typedef struct {
     float low[2], high[2], area;
 } box;
-
-typedef struct {
-    float score;
-    uint32_t index;
-} candidate;
 
 typedef struct {
     int64_t batch, class, index;
@@ -25,8 +21,8 @@ typedef struct {
     size_t box_count, most;
     bool centred, has_least_score;
     float overlap, least_score;
-    candidate *heap; /* room for all boxes, */
-    box *kept;       /* and for those that a class may keep */
+    wn_candidate *room; /* for all boxes, */
+    box *kept;          /* and for those that a class may keep */
     pick *picks;
     size_t pick_count;
 } suppression;
@@ -51,21 +47,6 @@ static bool overlaps(const box *a, const box *b, float threshold) {
     return shared / (a->area + b->area - shared) > threshold;
 }
 
-static bool comes_before(candidate a, candidate b) {
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
-}
-
-static void sift_down(candidate *heap, size_t count, size_t at) {
-    candidate sinking = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && comes_before(heap[child + 1], heap[child]);
-        if (!comes_before(heap[child], sinking))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = sinking;
-}
-
 /* Most classes have no score that passes in a whole stretch, which one vector loop shows. */
 static bool any_above(const float *scores, size_t count, float least) {
     int found = 0;
@@ -75,28 +56,26 @@ static bool any_above(const float *scores, size_t count, float least) {
 }
 
 /* A heap, as few of the candidates are ever looked at. */
-static size_t find_candidates(const suppression *self, const float *scores) {
+static wn_candidates find_candidates(const suppression *self, const float *scores) {
     enum { STRETCH = 128 };
-    size_t count = 0;
+    wn_candidates heap = {self->room};
     for (size_t first = 0; first < self->box_count; first += STRETCH) {
         size_t end = WN_MIN(first + STRETCH, self->box_count);
         if (self->has_least_score && !any_above(scores + first, end - first, self->least_score))
             continue;
         for (size_t i = first; i < end; i++)
             if (self->has_least_score ? scores[i] > self->least_score : !isnan(scores[i]))
-                self->heap[count++] = (candidate){scores[i], (uint32_t)i};
+                heap.items[heap.count++] = (wn_candidate){scores[i], (uint32_t)i};
     }
-    for (size_t i = count / 2; i-- > 0;)
-        sift_down(self->heap, count, i);
-    return count;
+    wn_candidates_arrange(&heap);
+    return heap;
 }
 
 static wn_status suppress_class(suppression *self, const float *boxes, const float *scores,
                                 pick next) {
-    for (size_t left = find_candidates(self, scores), kept = 0; left && kept < self->most;) {
-        next.index = self->heap[0].index;
-        self->heap[0] = self->heap[--left];
-        sift_down(self->heap, left, 0);
+    wn_candidates left = find_candidates(self, scores);
+    for (size_t kept = 0; left.count && kept < self->most;) {
+        next.index = wn_candidates_take(&left).index;
         box own = box_of(boxes + 4 * next.index, self->centred);
         size_t rival = 0;
         while (rival < kept && !overlaps(&own, &self->kept[rival], self->overlap))
@@ -129,7 +108,7 @@ wn_status wn_oracle_suppress(wn_arena *arena, const wn_node *node, wn_tensor *re
         return wn_fail(WAVENN_INVALID, "its iou_threshold is %g, but must be from 0 to 1",
                        self.overlap);
     size_t lists = self.most ? (size_t)(dims[0] * dims[1]) : 0;
-    WN_NEW(&scratch, self.heap, lists ? self.box_count : 0);
+    WN_NEW(&scratch, self.room, lists ? self.box_count : 0);
     WN_NEW(&scratch, self.kept, lists ? self.most : 0);
     for (size_t i = 0; i < lists; i++) {
         pick first = {(int64_t)i / dims[1], (int64_t)i % dims[1]};

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/candidates.h"
 #include "session/session.h"
-#include "tasks/heap.h"
 #include "tasks/labels.h"
 #include "tasks/preparation.h"
 #include "tasks/reader.h"
@@ -67,13 +67,13 @@ static wn_status rank(const wn_reading *reading, wn_outputs outputs, wn_placing 
     if (wn_class_count(&scores->shape) != count)
         return refuse(scores);
     WN_TRY(wn_reader_check_finite(scores));
-    wn_heap heap = {self->candidates, count};
+    wn_candidates heap = {self->candidates, count};
     for (uint32_t i = 0; i < count; i++)
         heap.items[i] = (wn_candidate){
             wn_steps_real(*outputs.steps, wn_element_load(scores->type, scores->data, i)), i};
-    wn_heap_arrange(&heap);
+    wn_candidates_arrange(&heap);
     for (size_t i = 0; i < count; i++) {
-        wn_candidate best = wn_heap_take(&heap);
+        wn_candidate best = wn_candidates_take(&heap);
         self->classes[i] =
             (wavenn_class){(int)best.index, wn_label_at(reading->labels, best.index), best.score};
     }

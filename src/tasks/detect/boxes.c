@@ -67,7 +67,7 @@ static size_t likeliest_class(const wn_fields *classes, size_t place, size_t cou
 /* Neither of a score's factors is over 1, so each alone must reach the least score. A candidate's
  * index counts the places of all levels, and those before this one are `before`. */
 static void add_candidates(const wn_head *head, const wn_level *grid, size_t class_count,
-                           size_t before, double min_score, wn_heap *heap) {
+                           size_t before, double min_score, wn_candidates *heap) {
     bool by_object = grid->object.output != NULL;
     double floor = pow(min_score, 1 / (by_object ? head->object_power : head->class_power));
     for (size_t first = 0; first < grid->count; first += WN_SIEVE_PLACES) {
@@ -124,14 +124,14 @@ wn_status wn_detect(wn_arena *arena, const wn_head *head, const wn_places *place
     double own_overlap = wn_places_are_finished(places) ? 1 : head->max_overlap;
     double max_overlap = limits.max_overlap ? limits.max_overlap : own_overlap;
     WN_TRY(make_room(arena, places, limits.most ? limits.most : WN_MOST_DETECTIONS, found));
-    wn_heap heap = {found->candidates};
+    wn_candidates heap = {found->candidates};
     for (size_t level = 0, before = 0; level < places->level_count; level++) {
         add_candidates(head, &places->levels[level], places->class_count, before, min_score, &heap);
         before += places->levels[level].count;
     }
-    wn_heap_arrange(&heap);
+    wn_candidates_arrange(&heap);
     for (found->count = 0; heap.count && found->count < found->room;) {
-        wn_detection best = decode(head, places, wn_heap_take(&heap));
+        wn_detection best = decode(head, places, wn_candidates_take(&heap));
         if (!suppresses(found, &best, max_overlap))
             found->items[found->count++] = best;
     }

@@ -3,8 +3,8 @@
 #ifndef WN_TASKS_DETECT_BOXES_H
 #define WN_TASKS_DETECT_BOXES_H
 
+#include "base/candidates.h"
 #include "tasks/detect/heads.h"
-#include "tasks/heap.h"
 
 enum { WN_MOST_DETECTIONS = 300 };
 

@@ -1,6 +1,7 @@
-/* Taking the best scores in turn. Unlike qsort this allocates nothing, and may stop early. */
-#ifndef WN_TASKS_HEAP_H
-#define WN_TASKS_HEAP_H
+/* A heap that gives the best scores in turn. Unlike qsort it allocates nothing, and may stop early.
+ */
+#ifndef WN_BASE_CANDIDATES_H
+#define WN_BASE_CANDIDATES_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -14,12 +15,12 @@ typedef struct {
 typedef struct {
     wn_candidate *items;
     size_t count;
-} wn_heap;
+} wn_candidates;
 
 /* After the items were written in any order. */
-void wn_heap_arrange(wn_heap *heap);
+void wn_candidates_arrange(wn_candidates *heap);
 
 /* Removes the best. The heap must not be empty. */
-wn_candidate wn_heap_take(wn_heap *heap);
+wn_candidate wn_candidates_take(wn_candidates *heap);
 
 #endif
