@@ -74,6 +74,16 @@ bool wn_is_yolo_note(const char *key) {
     return strcmp(key, "names") == 0 || strcmp(key, "stride") == 0 || strcmp(key, "task") == 0;
 }
 
+/* Their tables have a detector's shape, with more after the classes. */
+static wn_status attach_variant(wn_graph *graph, const char *task) {
+    static const char *const variants[] = {"pose", "segment", "obb"};
+    for (size_t i = 0; task && i < WN_COUNT(variants); i++)
+        if (strcmp(task, variants[i]) == 0)
+            return attach(graph,
+                          (wn_tensor){"yolo_variant", WAVENN_U8, WN_SHAPE(1), (uint8_t[]){1}});
+    return WN_OK;
+}
+
 wn_status wn_attach_yolo_notes(wn_graph *graph, const json_t *fields) {
     WN_SCRATCH(scratch);
     const json_t *given = json_object_get(fields, "names");
@@ -87,6 +97,7 @@ wn_status wn_attach_yolo_notes(wn_graph *graph, const json_t *fields) {
     WN_TRY(attach_names(graph, names));
     if (!json_object_get(fields, "stride"))
         return WN_OK;
+    WN_TRY(attach_variant(graph, task));
     WN_TRY(wn_attach_pixel_range(graph, (float[3]){0}, (float[]){1 / 255.f, 1 / 255.f, 1 / 255.f}));
     return task && strcmp(task, "classify") == 0
                ? WN_OK

@@ -129,6 +129,18 @@ wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_t
     return wn_image_tensor(arena, options, ports, &photo, out_tensor);
 }
 
+bool wn_is_yolo_variant(const wn_graph *graph) {
+    return graph && wn_tensors_find(graph->attachments, "yolo_variant");
+}
+
+wn_status wn_refuse_yolo_variant(const wn_graph *graph) {
+    if (!wn_is_yolo_variant(graph))
+        return WN_OK;
+    return wn_fail(WAVENN_UNSUPPORTED,
+                   "the model is a YOLO for poses, instance masks or turned boxes, which cannot be "
+                   "read; import it with --task image, and take its outputs from `wavenn run`");
+}
+
 wn_status wn_photo_try(wn_arena *arena, const wn_photo_options *options, wavenn_session *session,
                        wn_tensors *out_outputs) {
     WN_SCRATCH(scratch);

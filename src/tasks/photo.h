@@ -82,6 +82,11 @@ wn_status wn_image_tensor(wn_arena *arena, const wn_photo_options *options, wn_t
 wn_status wn_photo_tensor(wn_arena *arena, const wn_photo_options *options, wn_tensors ports,
                           const wn_decoders *decode, const char *path, wn_tensor *out_tensor);
 
+/* Whether the model's metadata says that it is a YOLO for poses, instance masks or turned boxes.
+ * No task reads those, and the second call says so. `graph` may be NULL. */
+bool wn_is_yolo_variant(const wn_graph *graph);
+wn_status wn_refuse_yolo_variant(const wn_graph *graph);
+
 /* What the model gives for an image of noise. */
 wn_status wn_photo_try(wn_arena *arena, const wn_photo_options *options, wavenn_session *session,
                        wn_tensors *out_outputs);

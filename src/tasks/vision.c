@@ -140,6 +140,7 @@ static wn_status start(wavenn_vision *vision, const wn_task *task, wavenn_vision
     vision->reader = reader_named(task->kind ? task->kind->name : NULL);
     if (!vision->reader || (options.task && vision->reader != reader_named(options.task)))
         return refuse_task(task, options.task);
+    WN_TRY(wn_refuse_yolo_variant(wn_session_graph(session)));
     vision->options = task->options;
     WN_TRY(wn_photo_lay_out(vision->options, wn_session_input_ports(session), &(wn_canvas){0}));
     if (!wn_session_package(session))

@@ -70,7 +70,9 @@ def yolov5():
         (yolov8(shares=True).T, INT8, []),
         (yolov8(shares=True), UINT8, ["--head", "yolov8"]),
         (yolov8(), None, ["--head", "yolov8"]),
+        (yolov8()[:40], None, ["--head", "yolov8"]),
         (yolov5(), None, []),
+        (yolov5()[:120].T, None, ["--head", "yolov5"]),
         (yolox(), None, []),
     ],
 )
@@ -218,6 +220,26 @@ def with_notes(path, **notes):
     onnx.helper.set_model_props(model, notes)
     onnx.save(model, path)
     return path
+
+
+@pytest.mark.parametrize("task", ["obb", "pose", "segment"])
+def test_what_follows_the_classes_of_a_yolo_is_no_class(wavenn, opened, path, task):
+    table = np.c_[yolov8(shares=True), np.full(len(CELLS), 0.9)]
+    with_notes(fixed(path, [table.T[None]]), names="[a, b, c]", stride="32", task=task)
+    for reader in "detect", "segment":
+        with pytest.raises(WavennError, match="poses, instance masks or turned boxes"):
+            opened(path, reader)
+    flags = "-o", path.with_name("p"), "--task", "detect"
+    assert "--task image" in wavenn("import", path, *flags, "--head", "yolov8", code=1).stderr
+    assert "signal-to-noise" in wavenn("import", path, *flags).stderr
+
+
+@pytest.mark.parametrize("numbers", [[0, 1], [0, 1, 4]])
+def test_a_pose_with_no_metadata_shows_by_its_points(opened, path, numbers):
+    table = yolov8(shares=True)
+    fixed(path, [np.c_[table[:, :5], table[:, numbers], table[:, numbers]].T[None]])
+    with pytest.raises(WavennError, match="head is not recognised"):
+        opened(path, "detect")
 
 
 def test_names_are_the_users_or_else_the_models(wavenn, opened, path, tmp_path):

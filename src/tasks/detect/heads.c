@@ -35,7 +35,7 @@ static bool find_grids(wn_places *places, size_t usual_anchors, size_t count) {
 }
 
 /* The YOLOs give one table: a box, an object's score or none, and the classes. Converters may turn
- * it over, which shows if the grids are known. */
+ * it over, which shows if the grids are known. If not, there are more places than classes. */
 static bool lay_out_table(wn_outputs outputs, int usual_axis, size_t anchors, bool has_object,
                           wn_places *places) {
     const wn_tensor *table = outputs.items;
@@ -47,6 +47,7 @@ static bool lay_out_table(wn_outputs outputs, int usual_axis, size_t anchors, bo
         if (find_grids(places, anchors, (size_t)dims[3 - axis])) {
             axis = 3 - axis;
         } else {
+            axis = dims[3 - axis] > dims[axis] ? 3 - axis : axis;
             places->levels[0] = (wn_level){(size_t)dims[axis]};
             places->level_count = 1;
         }
@@ -123,40 +124,52 @@ static bool lay_out_yunet(wn_outputs outputs, wn_places *places) {
 
 enum { X, Y, WIDTH, HEIGHT };
 
-/* Whether a number of the boxes is a position from left to right. Half a grid further on, that is
+/* Whether a number of the places is a position from left to right. Half a grid further on, that is
  * greater nearly everywhere, and a size or an offset only by chance. */
-static bool is_position(const wn_level *level, size_t field) {
+static bool is_position(const wn_level *level, const wn_fields *fields, size_t field) {
     size_t half = level->columns / 2, pairs = 0, rising = 0;
     for (size_t place = 0; place < level->columns * level->rows; place++) {
         if (place % level->columns >= half)
             continue;
         pairs++;
-        rising +=
-            wn_field_at(&level->box, place + half, field) > wn_field_at(&level->box, place, field);
+        rising += wn_field_at(fields, place + half, field) > wn_field_at(fields, place, field);
     }
     return pairs && 10 * rising >= 9 * pairs;
 }
 
+/* Whether the last classes are rather a pose's last point: x, y and perhaps a score. */
+static bool ends_in_a_point(const wn_places *places) {
+    enum { FEWEST_CELLS = 32 }; /* so that chance makes no position */
+    const wn_level *level = places->levels;
+    size_t count = places->class_count;
+    return level->columns * level->rows >= FEWEST_CELLS &&
+           ((count > 2 && is_position(level, &level->classes, count - 2)) ||
+            (count > 3 && is_position(level, &level->classes, count - 3)));
+}
+
 /* Of a head that gives centres and sizes. Others have the same shapes and give corners. */
-static wn_likeness like_centres(const wn_level *level, bool is_usual) {
-    if (!is_position(level, X))
+static wn_likeness like_centres(const wn_places *places, bool is_usual) {
+    const wn_level *level = places->levels;
+    if (!is_position(level, &level->box, X))
         return WN_POSSIBLE;
-    return is_position(level, WIDTH) ? WN_UNLIKE : is_usual ? WN_CERTAIN : WN_POSSIBLE;
+    if (is_position(level, &level->box, WIDTH))
+        return WN_UNLIKE;
+    return is_usual && !ends_in_a_point(places) ? WN_CERTAIN : WN_POSSIBLE;
 }
 
 /* Turned over, nothing tells its first class from another head's score of the object. */
 static wn_likeness like_yolov8(wn_outputs outputs, const wn_places *places) {
-    return like_centres(places->levels, outputs.count == 1 && places->levels->box.place_step == 1);
+    return like_centres(places, outputs.count == 1 && places->levels->box.place_step == 1);
 }
 
 static wn_likeness like_yolov5(wn_outputs outputs, const wn_places *places) {
     (void)outputs;
     const wn_level *level = places->levels;
-    return like_centres(level, level->count == YOLOV5_ANCHORS * level->columns * level->rows);
+    return like_centres(places, level->count == YOLOV5_ANCHORS * level->columns * level->rows);
 }
 
 static wn_likeness like_yolox(wn_outputs outputs, const wn_places *places) {
-    if (is_position(places->levels, X))
+    if (is_position(places->levels, &places->levels->box, X))
         return WN_UNLIKE;
     bool is_usual = outputs.count == 1 && places->levels->box.field_step == 1;
     return is_usual && !wn_is_ranked(places->levels) ? WN_CERTAIN : WN_POSSIBLE;
@@ -178,7 +191,7 @@ static wn_likeness like_fastestdet(wn_outputs outputs, const wn_places *places) 
 
 static wn_likeness like_yunet(wn_outputs outputs, const wn_places *places) {
     (void)outputs;
-    return is_position(places->levels, X) ? WN_UNLIKE : WN_CERTAIN;
+    return is_position(places->levels, &places->levels->box, X) ? WN_UNLIKE : WN_CERTAIN;
 }
 
 /* An offset from the cell's corner and the logarithm of a size, both in cells. */

@@ -51,11 +51,13 @@ wn_status wn_detect_fit(const wn_task *task, wavenn_session *session,
     wn_canvas input;
     WN_TRY(wn_photo_lay_out(&tried, wn_session_input_ports(session), &input));
     const wn_head *named = wn_head_named(options->head);
-    const wn_head *found = wn_head_recognise(outputs, &input);
+    const wn_graph *graph = wn_session_graph(session);
+    const wn_head *found = wn_is_yolo_variant(graph) ? NULL : wn_head_recognise(outputs, &input);
+    if (named)
+        WN_TRY(wn_refuse_yolo_variant(graph));
     if (named && !suits(named, found, outputs, &input))
         return refuse(named, outputs, &input);
     const wn_head *head = named ? named : found;
-    const wn_graph *graph = wn_session_graph(session);
     wn_places places;
     options->head = head ? head->name : NULL;
     if (head && wn_head_places(head, outputs, input.size, &places))
