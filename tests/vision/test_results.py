@@ -293,6 +293,13 @@ def test_a_mask_is_the_best_of_the_scaled_scores(opened, path, axes, steps):
         assert np.mean(vision.run(noise(height, width, 3)).mask == expected) > 0.97
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_a_mask_may_have_nearly_as_many_classes_as_rows(opened, path, axes):
+    scores = noise(20, 20, 21) / 255 + np.arange(21) * 1e-4
+    vision = opened(fixed(path, [scores.transpose(axes)[None]], size=(64, 64)), "segment")
+    np.testing.assert_array_equal(vision.run(noise(20, 20, 3)).mask, scores.argmax(axis=2))
+
+
 @pytest.mark.parametrize("form", [lambda p: p, lambda p: np.log(p / (1 - p))])
 @pytest.mark.parametrize("least", [0.5, 0.7])
 def test_one_channel_is_cut_at_the_least_score(opened, path, form, least):

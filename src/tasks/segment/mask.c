@@ -3,9 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* How far a mask of this size is from the input's proportions. */
+static int64_t distortion(int64_t height, int64_t width, wn_image_size input) {
+    return llabs(height * input.width - width * input.height);
+}
+
 /* A network's strides may round either side by a cell. */
-static bool has_proportions(int64_t height, int64_t width, wn_image_size input) {
-    return llabs(height * input.width - width * input.height) <= WN_MAX(input.width, input.height);
+static bool is_slight(int64_t distortion, wn_image_size input) {
+    return distortion <= WN_MAX(input.width, input.height);
 }
 
 /* Narrower integers may as well be the steps of a quantised score, whose scale is not known. */
@@ -21,19 +26,20 @@ bool wn_mask_lay_out(const wn_tensor *output, wn_image_size input, wn_mask_layou
             dims[rank++] = output->shape.dims[axis];
     if (rank < 2 || rank > 3 || !wn_shape_count(&output->shape))
         return false;
-    bool ends = has_proportions(dims[rank - 2], dims[rank - 1], input);
+    int64_t at_end = distortion(dims[rank - 2], dims[rank - 1], input);
     if (rank == 2) {
         *out_layout =
             (wn_mask_layout){(size_t)(dims[0] * dims[1]), 1, 1, {(int)dims[1], (int)dims[0]}};
-        return ends && (wn_type_is_float(output->type) || numbers_classes(output->type));
+        return is_slight(at_end, input) &&
+               (wn_type_is_float(output->type) || numbers_classes(output->type));
     }
-    bool starts = has_proportions(dims[0], dims[1], input);
-    bool last = starts && (!ends || dims[2] < dims[0]);
+    int64_t at_start = distortion(dims[0], dims[1], input);
+    bool last = at_start == at_end ? dims[2] < dims[0] : at_start < at_end;
     size_t channels = (size_t)dims[last ? 2 : 0],
            pixels = wn_shape_count(&output->shape) / channels;
     *out_layout = (wn_mask_layout){
         pixels, channels, last ? 1 : pixels, {(int)dims[last ? 1 : 2], (int)dims[last ? 0 : 1]}};
-    return starts || ends;
+    return is_slight(WN_MIN(at_start, at_end), input);
 }
 
 static void add_pixel(wn_tally *tally, wn_answer pixel, int64_t background) {
