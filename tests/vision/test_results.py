@@ -328,3 +328,9 @@ def test_quantised_logits_become_probabilities(path):
     classes = vision.run(FRAME, top=2).classes
     assert [one.index for one in classes] == [2, 0]
     assert classes[0].score == pytest.approx(np.exp(3.5) / np.exp(logits).sum())
+
+
+def test_a_quantised_certainty_stays_a_probability(opened, path):
+    """In floats, 255 steps of 1/255 are a little over 1."""
+    vision = opened(fixed(path, [[[0, 1.0, 0]]], steps=(1 / 255, np.uint8(0))), "classify")
+    assert [one.score for one in vision.run(FRAME).classes] == [1, 0, 0]

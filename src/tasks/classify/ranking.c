@@ -50,8 +50,11 @@ static wn_status open_ranking(wn_arena *arena, const wn_reader_model *model,
 /* Scores are taken for probabilities if all lie in [0, 1], as after a softmax or a sigmoid. */
 static void make_probabilities(wavenn_class *sorted, size_t count) {
     double most = sorted[0].score, total = 0;
-    if (sorted[count - 1].score >= 0 && most <= 1)
+    if (wn_is_probability(sorted[count - 1].score) && wn_is_probability(most)) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i].score = fmin(fmax(sorted[i].score, 0), 1);
         return;
+    }
     for (size_t i = 0; i < count; i++)
         total += sorted[i].score = exp(sorted[i].score - most);
     for (size_t i = 0; i < count; i++)
