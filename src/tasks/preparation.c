@@ -203,7 +203,7 @@ static mapping choose_colours(wn_photo_options *options, const wn_graph *graph, 
     }
     if (any(map.mean, 0))
         add_choice(chosen, "mean", map.mean);
-    if (any(map.scale, 1) || (is_float && training))
+    if (any(map.scale, 1) || is_float)
         add_choice(chosen, "scale", map.scale);
     return map;
 }

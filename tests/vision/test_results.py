@@ -334,3 +334,9 @@ def test_a_quantised_certainty_stays_a_probability(opened, path):
     """In floats, 255 steps of 1/255 are a little over 1."""
     vision = opened(fixed(path, [[[0, 1.0, 0]]], steps=(1 / 255, np.uint8(0))), "classify")
     assert [one.score for one in vision.run(FRAME).classes] == [1, 0, 0]
+
+
+def test_a_float_classifier_is_told_that_its_pixels_are_not_scaled(wavenn, path):
+    command = "import", fixed(path, [[[0, 1.0]]]), "--task", "classify", "-o"
+    assert "prepared with --scale 1," in wavenn(*command, path.with_name("p")).stderr
+    assert "prepared" not in wavenn(*command, path.with_name("q"), "--scale", 1).stderr
