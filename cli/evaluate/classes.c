@@ -18,10 +18,11 @@ typedef struct {
     size_t first, in_top;
 } scorecard;
 
-/* The lines of --class-names keep the WordNet ids that the model's labels have lost. */
+/* The lines of --class-names keep the WordNet ids that the model's labels have lost. Those that
+ * are numbered from 0 have none. */
 static wn_model_classes with_synsets(const vision_model *model, wn_model_classes classes) {
     wn_text_lines lines = ((const wn_photo_options *)model->task.options)->class_names;
-    if (lines.count == classes.count)
+    if (lines.count == classes.count && *lines.items[0] != '0')
         classes.names = (wn_texts){lines.items, lines.count};
     return classes;
 }

@@ -1,5 +1,6 @@
 #include "tasks/labels.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -24,6 +25,29 @@ static const char *without_synset(const char *name) {
     return has_id && name[1 + DIGITS] == ' ' ? name + DIGITS + 2 : name;
 }
 
+/* What follows the number in "12  stop sign" or "12:stop sign", or NULL. */
+static const char *after_number(const char *line, size_t *out_number) {
+    enum { MOST_DIGITS = 5 };
+    size_t digits = strspn(line, "0123456789"), gap = strspn(line + digits, " \t:");
+    *out_number = strtoul(line, NULL, 10);
+    return digits && digits <= MOST_DIGITS && gap ? line + digits + gap : NULL;
+}
+
+/* Some lists number their names upward from 0, and leave out the numbers that are not in use. */
+static wn_status place_by_numbers(wn_arena *arena, wn_text_lines *names) {
+    wn_text_lines placed = {0};
+    for (size_t i = 0, number; i < names->count; i++) {
+        const char *name = after_number(names->items[i], &number);
+        if (!name || number < placed.count || (!i && number))
+            return WN_OK;
+        while (placed.count < number)
+            WN_APPEND(arena, placed.items, placed.count, "");
+        WN_APPEND(arena, placed.items, placed.count, name);
+    }
+    *names = placed;
+    return WN_OK;
+}
+
 static bool starts_with_background(wn_text_lines names, wn_classes classes) {
     const char *first = names.items[0];
     if (classes.count)
@@ -41,6 +65,7 @@ wn_status wn_labels_find(wn_arena *arena, const wn_photo_options *options, const
         WN_TRY(attached_names(arena, graph, &names));
     if (!names.count)
         return WN_OK;
+    WN_TRY(place_by_numbers(arena, &names));
     if (classes.may_add_background && starts_with_background(names, classes))
         names = (wn_text_lines){names.items + 1, names.count - 1};
     size_t first = classes.may_omit_background && names.count == 1;

@@ -222,6 +222,18 @@ def with_notes(path, **notes):
     return path
 
 
+def test_a_list_of_names_may_number_them(opened, path, tmp_path):
+    def labels(text):
+        (tmp_path / "names").write_text(text)
+        return opened(path, "detect", "--class-names", tmp_path / "names").labels
+
+    fixed(path, [CORNERS, SCORES, CLASSES])
+    assert labels("0  person\n1  stop sign\n3  cat\n") == ["person", "stop sign", None, "cat"]
+    assert labels("0:a\n1: b\n2\tc\n") == ["a", "b", "c"]
+    for names in ["1 euro", "2 euro"], ["0", "1"], ["0 a", "b"], ["0 a", "2 b", "1 c"]:
+        assert labels("\n".join(names)) == names
+
+
 @pytest.mark.parametrize("task", ["obb", "pose", "segment"])
 def test_what_follows_the_classes_of_a_yolo_is_no_class(wavenn, opened, path, task):
     table = np.c_[yolov8(shares=True), np.full(len(CELLS), 0.9)]
