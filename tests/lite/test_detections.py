@@ -6,6 +6,7 @@ from flatbuffers import flexbuffers
 
 from lite import files
 from session import samples
+from wavenn import Vision
 
 CELLS, CLASSES = 64, 3
 SETTINGS = {
@@ -86,3 +87,29 @@ def test_settings_that_cannot_be_followed_are_refused(answers, changes, words):
     net = files.Net(seen=seen)
     with pytest.raises(RuntimeError, match=words):
         answers(net.file(ssd(net, SETTINGS | changes)), net.feed)
+
+
+@pytest.mark.filterwarnings("ignore::wavenn.WavennWarning")
+@pytest.mark.parametrize("kind", ["float", "u8", "i8"])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 3, 1)])
+def test_a_frame_gives_the_boxes_of_litert_in_either_order(tmp_path, kind, order):
+    def network(n):
+        outputs = ssd(n, SETTINGS)
+        return [outputs[index] for index in order]
+
+    file, feed = files.convert(network, kind)
+    (tmp_path / "m.tflite").write_bytes(file)
+    ((name, like),) = feed.items()
+    frame = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
+    stored = {"float": frame / 127.5 - 1, "u8": frame, "i8": frame - 128.0}[kind]
+    given = list(files.peer_answers(file, {name: stored.astype(like.dtype)[None]}).values())
+    corners, classes, scores, count = (given[order.index(index)][0] for index in range(4))
+    corners = np.clip(corners[:, [1, 0, 3, 2]], 0, 1) * [48, 16, 48, 16]
+    expected = np.c_[classes, scores, corners][: int(count)]
+    expected = expected[(corners[:, 2:] > corners[:, :2]).all(axis=1)[: int(count)]]
+
+    vision = Vision(tmp_path / "m.tflite", task="detect", mode="cpu", min_score=0.1)
+    boxes = vision.run(frame.repeat(3, axis=1)).boxes
+    actual = [(b.index, b.score, b.left, b.top, b.right, b.bottom) for b in boxes]
+    assert len(actual) >= 3
+    np.testing.assert_allclose(actual, expected, atol=0.25)
