@@ -202,6 +202,15 @@ def test_padded_rows_are_finished_boxes(opened, path):
     assert not opened(fixed(path, [0 * rows[None]]), "detect", "--head", "rows").run(FRAME).boxes
 
 
+def test_six_columns_of_a_grid_are_no_finished_boxes(opened, path):
+    """Quantised, its scores for noise are all 0, and so in order."""
+    table = yolov8(shares=True)[:, :6] * [1, 1, 1, 1, 0, 0]
+    fixed(path, [table[None]], steps=INT8)
+    with pytest.raises(WavennError, match="head is not recognised"):
+        opened(path, "detect")
+    assert not opened(path, "detect", "--head", "yolov8").run(FRAME).boxes
+
+
 def test_a_model_that_suppresses_gives_any_number_of_rows(opened, path):
     def in_the_photo(net, centres, scores):
         return detectors.end_to_end(net, net.Div(centres, 8.0), scores)

@@ -194,6 +194,14 @@ static wn_likeness like_yunet(wn_outputs outputs, const wn_places *places) {
     return is_position(places->levels, &places->levels->box, X) ? WN_UNLIKE : WN_CERTAIN;
 }
 
+/* A small grid of one or two classes, with no score over 0, looks like a sorted list. */
+static wn_likeness like_rows(wn_outputs outputs, const wn_places *places) {
+    wn_places grid = {places->input};
+    wn_likeness likeness = wn_like_rows(outputs, places);
+    bool is_grid = lay_out_yolox(outputs, &grid) && is_position(grid.levels, &grid.levels->box, X);
+    return is_grid && !wn_is_ranked(grid.levels) ? WN_MIN(likeness, WN_POSSIBLE) : likeness;
+}
+
 /* An offset from the cell's corner and the logarithm of a size, both in cells. */
 static wn_box decode_cells(wn_box raw, const wn_places *places, const wn_level *level,
                            size_t place) {
@@ -222,7 +230,7 @@ static const wn_head heads[] = {
      {.scale = 1, .bgr = true, .letterbox = true}},
     {"ssd", wn_lay_out_ssd, wn_like_ssd, wn_decode_ssd, 1, 1, 0.5, 0.45,
      {.mean = 127.5, .scale = 1 / 127.5}, .has_background = true},
-    {"rows", wn_lay_out_rows, wn_like_rows, wn_decode_rows, 1, 1, 0.25, 0.45,
+    {"rows", wn_lay_out_rows, like_rows, wn_decode_rows, 1, 1, 0.25, 0.45,
      {0, UNIT, .letterbox = true}},
     {"fastestdet", lay_out_fastestdet, like_fastestdet, decode_fastestdet, 0.6, 0.4, 0.65, 0.45,
      {0, UNIT, .bgr = true}},
