@@ -4,7 +4,7 @@ set -eu
 cat <<EOF
 .TH WAVENN 1 "" "$("$1" --version)"
 .SH NAME
-wavenn \\- take an ONNX model to a VeriSilicon NPU, prove the result right, and run it
+wavenn \\- take a model to a VeriSilicon NPU, prove the result right, and run it
 .SH SYNOPSIS
 .B wavenn
 .I COMMAND

@@ -1,4 +1,4 @@
-"""Takes ONNX models to VeriSilicon NPUs, proves them right and runs them.
+"""Takes ONNX and TensorFlow Lite models to VeriSilicon NPUs, proves them right and runs them.
 
 Every call into the library releases the GIL. A fallback is reported as a `WavennWarning`.
 """
