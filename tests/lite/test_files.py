@@ -119,11 +119,17 @@ def test_mediapipe_s_deconvolution_is_the_built_in_one_with_a_bias(answers):
     np.testing.assert_allclose(actual, right, atol=1e-5)
 
 
-def test_results_of_unknown_rank(answers):
-    def forget(model, graph):
-        graph.tensors[-1].shape = []
+@pytest.mark.parametrize("sides", [None, [7, 7]])
+def test_results_whose_shapes_are_unstated_or_stale(answers, sides):
+    def network(n):
+        x = n.conv(n("RELU", n.input(1, 8, 8, 3)), (3, 6), 3, 2, depthwise=True)
+        return n("MEAN", n.conv(x, (6, 4), 3, 2), [1, 2], options=option("Reducer"))
 
-    assert_as_in_litert(answers, *changed(forget, kind="float"))
+    def forget(model, graph):
+        for tensor in (graph.tensors[node.outputs[0]] for node in graph.operators[:-1]):
+            tensor.shape = [1, *sides, tensor.shape[3]] if sides else []
+
+    assert_as_in_litert(answers, *changed(forget, network, "float"))
 
 
 FAULTS = {

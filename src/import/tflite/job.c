@@ -304,6 +304,7 @@ void wn_lite_give_stored(wn_lite_job *job, size_t index, wn_value *stored) {
         return;
     tensor->is_turned = job->is_turned;
     if (job->is_turned) {
+        wn_lite_assume_picture(tensor);
         tensor->stored[true] = stored;
         if (tensor->name)
             stored->name = name_below(job, tensor->name, "channels_first");

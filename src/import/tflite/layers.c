@@ -13,7 +13,9 @@ typedef struct {
     const int64_t *pads; /* in the place of those that follow from the rest, or NULL */
 } window;
 
-static wn_status check_picture(const wn_lite_tensor *tensor) {
+static wn_status check_picture(wn_lite_tensor *tensor) {
+    if (tensor->writer && !tensor->data)
+        wn_lite_assume_picture(tensor);
     return tensor->shape.rank == 4 ? WN_OK
                                    : wn_fail(WAVENN_INVALID, "'%s' has the shape %s, not four axes",
                                              tensor->name, wn_shape_text(&tensor->shape).text);
@@ -40,7 +42,8 @@ static int64_t padding_of(const window *form, int side, int64_t length) {
     return form->is_padded ? WN_MAX(span - last, 0) : 0;
 }
 
-/* Pads are spelled out unless they depend on an open side. */
+/* A strided window's pads depend on the input's size, of which the file's word may be stale. So
+ * they are left to be worked out, but for a dilated one, where ONNX Runtime would not. */
 static wn_value *emit_window(wn_lite_job *job, const window *form, wn_operands inputs,
                              wn_attr more) {
     int64_t pads[4];
@@ -48,7 +51,8 @@ static wn_value *emit_window(wn_lite_job *job, const window *form, wn_operands i
     for (int side = 0; side < 2; side++) {
         int64_t length = job->inputs[0]->shape.dims[1 + side];
         int64_t total = padding_of(form, side, WN_MAX(length, 0));
-        is_open |= length < 0 && form->is_padded && form->strides[side] > 1;
+        is_open |= form->is_padded && form->strides[side] > 1 && form->kernel[side] > 1 &&
+                   (length < 0 || form->dilations[0] * form->dilations[1] == 1);
         pads[side] = total / 2;
         pads[2 + side] = total - total / 2;
     }
@@ -76,7 +80,7 @@ static window window_of_conv(const wn_lite_job *conv) {
 }
 
 static wn_status convolve(wn_lite_job *job, window form, bool is_depthwise) {
-    const wn_lite_tensor *x = job->inputs[0], *weights = job->inputs[1];
+    wn_lite_tensor *x = job->inputs[0], *weights = job->inputs[1];
     wn_shape perm = is_depthwise ? WN_SHAPE(3, 0, 1, 2) : WN_SHAPE(0, 3, 1, 2);
     int slot = activation_slot(job);
     WN_TRY(check_picture(x));
@@ -133,7 +137,7 @@ wn_status wn_lite_pool(wn_lite_job *job) {
  * unless the result's is an uncommon one, which a file can only state for a fixed input. */
 static wn_status deconvolve(wn_lite_job *job, window form, size_t data, size_t bias,
                             wn_value **out_result) {
-    const wn_lite_tensor *x = job->inputs[data], *weights = job->inputs[1];
+    wn_lite_tensor *x = job->inputs[data], *weights = job->inputs[1];
     const wn_shape *stated = &job->outputs[0]->shape;
     int64_t pads[4], extra[2];
     WN_TRY(check_picture(x));

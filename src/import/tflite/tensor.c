@@ -167,3 +167,8 @@ wn_status wn_lite_tensor_read(wn_lite_store *store, wn_flat table, wn_lite_tenso
         *tensor->imaginary = (wn_lite_tensor){NULL, tensor->type, tensor->shape};
     return read_grid(store, wn_flat_table(table, QUANTISATION), tensor);
 }
+
+void wn_lite_assume_picture(wn_lite_tensor *tensor) {
+    if (!tensor->shape.rank)
+        tensor->shape = WN_SHAPE(-1, -1, -1, -1);
+}

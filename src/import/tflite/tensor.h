@@ -40,6 +40,9 @@ wn_status wn_lite_buffer(const wn_lite_store *store, size_t index, wn_bytes *out
 /* All but the name. Constants are made dense, and of a type that the IR has. */
 wn_status wn_lite_tensor_read(wn_lite_store *store, wn_flat table, wn_lite_tensor *tensor);
 
+/* A result whose rank is unknown is stated as a scalar. This gives it four open axes. */
+void wn_lite_assume_picture(wn_lite_tensor *tensor);
+
 /* Spreads the `elements` of a sparse tensor over `dense`, which is zeroed. */
 wn_status wn_lite_densify(wn_flat sparsity, const wn_shape *shape, wn_bytes elements,
                           size_t element_size, uint8_t *dense);
