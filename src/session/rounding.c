@@ -8,6 +8,8 @@
 #include "oracle/oracle.h"
 #include "session/gate.h"
 
+enum { MOST_CURVE_INPUTS = 3 };
+
 typedef struct {
     wn_arena *arena;
     const wn_partition *partition;
@@ -140,6 +142,44 @@ static wn_status interpolate(run *self, const wn_node *node) {
     return WN_OK;
 }
 
+static bool is_wide_curve(const wn_node *node) {
+    for (size_t i = 1; i < node->input_count; i++)
+        if (node->inputs[i] && !node->inputs[i]->data)
+            return false;
+    return node->input_count <= MOST_CURVE_INPUTS && !node->inputs[0]->data &&
+           node->inputs[0]->type == WAVENN_I16 && node->outputs[0]->type == WAVENN_I16;
+}
+
+/* The same lines cut the corners of an int16 function, such as a clamp's. Its table may begin at an
+ * earlier node, so the points get any place. */
+static wn_status interpolate_wide(run *self, const wn_node *node) {
+    WN_SCRATCH(scratch);
+    const int16_t *x = self->values[node->inputs[0]->id].data;
+    int16_t *y = self->values[node->outputs[0]->id].data, *points[2], *results[2];
+    size_t count = wn_shape_count(&node->outputs[0]->shape);
+    double shift = wn_random_uniform(&self->random, 1, 2);
+    const void *data[MOST_CURVE_INPUTS] = {0};
+    for (size_t i = 1; i < node->input_count; i++)
+        data[i] = node->inputs[i] ? node->inputs[i]->data : NULL;
+    for (int side = 0; side < 2; side++) {
+        WN_NEW(&scratch, points[side], count);
+        WN_NEW(&scratch, results[side], count);
+        for (size_t i = 0; i < count; i++) {
+            double gap = x[i] ? ldexp(1, ilogb(x[i] * shift) - 4) / shift : 1;
+            wn_element_store(WAVENN_I16, points[side], i, (floor(x[i] / gap) + side) * gap);
+        }
+        data[0] = points[side];
+        WN_TRY(wn_oracle_node(node, data, (void *[]){results[side]}));
+    }
+    for (size_t i = 0; i < count; i++)
+        if (points[1][i] > points[0][i]) {
+            double along = (double)(x[i] - points[0][i]) / (points[1][i] - points[0][i]);
+            wn_element_store(WAVENN_I16, y, i,
+                             results[0][i] + along * (results[1][i] - results[0][i]));
+        }
+    return WN_OK;
+}
+
 static wn_status step_as_npu(run *self, const wn_node *node) {
     WN_SCRATCH(scratch);
     const wn_partition *partition = self->partition;
@@ -154,6 +194,8 @@ static wn_status step_as_npu(run *self, const wn_node *node) {
     WN_TRY(wn_oracle_step(self->arena, node, self->values));
     if (drawn && !tabled && is_float_table(node))
         WN_TRY(interpolate(self, node));
+    if (drawn && tabled && is_wide_curve(node))
+        WN_TRY(interpolate_wide(self, node));
     for (size_t i = 0; i < node->input_count; i++)
         if (node->inputs[i] && node->inputs[i]->data)
             self->values[node->inputs[i]->id] = wn_value_tensor(node->inputs[i]);

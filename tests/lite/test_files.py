@@ -208,3 +208,11 @@ def test_a_dilation_and_a_prelu_as_the_converter_writes_them_stay_on_the_npu(wav
 
     result = assert_runs_strictly(wavenn, tmp_path, network, "i8", "imx8mp")
     assert result["partitions"] == 1
+
+
+def test_a_table_of_int16_may_cut_the_corner_of_a_range(wavenn, sdk, tmp_path):
+    def network(n):
+        x = n.conv(n.input(1, 16, 16, 3, low=1.0, high=1.1), (3, 2), 1)
+        return n.conv(n("LEAKY_RELU", x, options=option("LeakyRelu", alpha=0.1)), (2, 4), 1)
+
+    assert_runs_strictly(wavenn, tmp_path, network, "i16", "imx8mp")
