@@ -106,6 +106,6 @@ bool wn_lite_can_dilate(const wn_lite_job *conv);
 wn_status wn_lite_dilate(wn_lite_job *conv, const int64_t *dilations, const int64_t *pads);
 
 /* The real numbers of a constant as float32, in the store's arena; NULL without memory. */
-float *wn_lite_floats(wn_lite_job *job, const wn_lite_tensor *constant);
+float *wn_lite_floats(wn_lite_job *job, const wn_lite_tensor *tensor);
 
 #endif

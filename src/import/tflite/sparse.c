@@ -61,7 +61,7 @@ static bool lay_out(wn_flat sparsity, const wn_shape *shape, walk *self) {
     for (size_t i = 0; i < blocked.list.count; i++) {
         level *inner = of_axis[rank + i];
         level *outer = number(blocked, i) < rank ? of_axis[number(blocked, i)] : NULL;
-        if (!outer || !inner->size || outer->size % inner->size)
+        if (!outer || !inner || !inner->size || outer->size % inner->size)
             return false;
         inner->step = outer->step;
         outer->size /= inner->size;

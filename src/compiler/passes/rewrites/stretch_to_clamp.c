@@ -84,7 +84,7 @@ static void shrink(wn_graph *graph, wn_node *conv, double gain, double shift) {
 static void apply(wn_graph *graph, wn_node *clip, int option) {
     (void)option;
     wn_value *x = clip->inputs[0], *y = clip->outputs[0];
-    wn_range bounds, held;
+    wn_range bounds = {0}, held;
     read_bounds(clip, &bounds);
     wn_real_range(y, &held.low, &held.high);
     bool rectifies = bounds.low == 0;
