@@ -230,21 +230,20 @@ wn_status wn_passes_stream(const wn_passes *passes, wn_graph *graph, wn_stream_f
 }
 
 /* Runs the passes on a copy, with no record. */
-static wn_status try_width(const wn_target *target, const wn_graph *graph, unsigned occasions,
-                           wn_width_trial *trial) {
+static wn_status try_width(const wn_target *target, unsigned occasions, wn_width_trial *trial) {
     wn_graph *copy;
-    WN_TRY(wn_graph_clone(trial->arena, graph, &copy));
+    WN_TRY(wn_graph_clone(trial->arena, trial->source, &copy));
     WN_TRY(run(&(wn_passes){target}, copy, occasions, (wn_parameters){0}));
     return wn_width_trial_add(trial, copy);
 }
 
-static wn_status choose_width(const wn_target *target, const wn_graph *graph,
-                              wn_width_trial *trial) {
+static wn_status choose_width(wn_arena *arena, const wn_target *target, const wn_graph *graph,
+                              wn_task_limits limits, wn_width_trial *trial) {
     if (target->has_channel_scales || !wn_has_channel_scales(graph))
         return WN_OK;
-    WN_TRY(try_width(target, graph, SIGNED, trial));
-    return wn_width_trial_is_settled(trial) ? WN_OK
-                                            : try_width(target, graph, WIDENED | SIGNED, trial);
+    WN_TRY(wn_width_trial_begin(arena, graph, limits, trial));
+    WN_TRY(try_width(target, SIGNED, trial));
+    return wn_width_trial_is_settled(trial) ? WN_OK : try_width(target, WIDENED | SIGNED, trial);
 }
 
 wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_graph *graph,
@@ -268,9 +267,9 @@ wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_
         WN_TRY(run(passes, work, chosen.banding.count ? BANDED : 0, chosen));
         lossy = CALIBRATED | SIGNED;
     }
-    wn_width_trial trial = {&scratch, work, options->limits};
+    wn_width_trial trial = {0};
     if (!options->precision)
-        WN_TRY(choose_width(passes->target, work, &trial));
+        WN_TRY(choose_width(&scratch, passes->target, work, options->limits, &trial));
     if (trial.is_wide)
         lossy |= WIDENED;
     if (costs)

@@ -52,3 +52,23 @@ def test_the_loss_is_measured_and_shown(wavenn, answer, tmp_path, flags, bits):
     true_loss = models.snr(answer(tmp_path / "p", x), models.peer_answer(model, x))
     assert loss["snr_db"] == pytest.approx(true_loss, abs=4) and (true_loss < 20) == (bits == 8)
     assert (loss["layers"][0]["worst_channel_snr_db"] < 15) == (bits == 8)
+
+
+@pytest.mark.parametrize("hiding", ["Softmax", "Relu"])
+def test_a_loss_that_seeded_inputs_do_not_show_is_not_taken_for_none(wavenn, tmp_path, hiding):
+    """On them one class is always certain, or all results are zero."""
+    net = Sketch(SHAPE)
+    loud = net.weights(8, 1, 3)
+    loud[0] *= 100
+    y = net.quantised_conv(net.rounded("x", 0.03, 128, np.int8), 0.03, loud, np.int8, group=8)
+    weights, _ = net.stored(net.weights(8, 8, 1), np.int8)
+    y = net.rounded(y, 0.02, 128, np.int8)
+    if hiding == "Softmax":
+        y = net.rounded(net.node("Conv", y, weights, [20, *[0] * 7]), 0.1, 50, np.int8)
+    else:
+        y = net.node("Conv", y, weights, [-20] * 8)
+    net.rounded(
+        net.node(hiding, y, **{"axis": 1} if hiding == "Softmax" else {}), 1 / 256, 0, np.int8
+    )
+    wavenn("import", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "p", "--target", "imx8mp")
+    assert models.quantisation_of(tmp_path / "p")["record"]["per_tensor"]["bits"] == 16

@@ -1,6 +1,7 @@
 #include "compiler/quantise/per_tensor.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "oracle/oracle.h"
 #include "session/inputs.h"
@@ -58,20 +59,53 @@ static wn_status list_layers(const wn_graph *before, const wn_graph *after, json
     return WN_OK;
 }
 
-static wn_status ask_source(wn_width_trial *trial) {
-    const wn_partition whole = {.graph = (wn_graph *)trial->source};
+/* A Softmax or a Sigmoid that made-up inputs saturate would hide what the layers lose. */
+static wn_status expose_last_layers(wn_graph *graph) {
+    WN_SCRATCH(scratch);
+    bool *feeds_layer;
+    WN_NEW(&scratch, feeds_layer, graph->value_count);
+    for (const wn_node *node = graph->last; node; node = node->previous) {
+        bool is_layer = wn_weights_axis(node) >= 0, feeds = false;
+        for (size_t i = 0; i < node->output_count; i++)
+            feeds |= node->outputs[i] && feeds_layer[node->outputs[i]->id];
+        if (is_layer && !feeds && !wn_graph_is_output(graph, node->outputs[0]))
+            wn_graph_output(graph, node->outputs[0]);
+        for (size_t i = 0; (is_layer || feeds) && i < node->input_count; i++)
+            if (node->inputs[i])
+                feeds_layer[node->inputs[i]->id] = true;
+    }
+    graph->tail = NULL;
+    return wn_graph_tidy(graph);
+}
+
+wn_status wn_width_trial_begin(wn_arena *arena, const wn_graph *model, wn_task_limits limits,
+                               wn_width_trial *trial) {
+    wn_graph *source;
     wn_tensors ports, all;
-    WN_TRY(wn_input_ports(trial->arena, trial->source, &ports));
+    WN_TRY(wn_graph_clone(arena, model, &source));
+    WN_TRY(expose_last_layers(source));
+    WN_TRY(wn_input_ports(arena, source, &ports));
+    *trial = (wn_width_trial){arena, source, limits};
     for (int run = 0; run < WN_TRIAL_RUNS; run++) {
-        WN_TRY(wn_seeded_inputs(trial->arena, ports, (wn_tensors){0}, run, (uint64_t)run,
-                                &trial->inputs[run]));
-        WN_TRY(
-            wn_oracle_run(trial->arena, trial->source, trial->inputs[run], &trial->answers[run]));
-        WN_TRY(wn_rounded_run(trial->arena, &whole, 1, trial->inputs[run], WN_AS_HOST,
+        wn_tensors *inputs = &trial->inputs[run];
+        WN_TRY(wn_seeded_inputs(arena, ports, (wn_tensors){0}, run, (uint64_t)run, inputs));
+        WN_TRY(wn_oracle_run(arena, source, *inputs, &trial->answers[run]));
+        WN_TRY(wn_rounded_run(arena, &(wn_partition){.graph = source}, 1, *inputs, WN_AS_HOST,
                               (uint64_t)run, &all));
         trial->rounded[run] = (wn_tensors){all.items + ports.count, all.count - ports.count};
     }
     return WN_OK;
+}
+
+/* A source that gives every input one answer shows nothing of its layers. */
+static bool is_blind(const wn_width_trial *trial) {
+    const wn_tensors *answers = trial->answers;
+    for (size_t i = 0; i < answers->count; i++)
+        if (wn_tensor_bytes(&answers->items[i]) &&
+            memcmp(answers[0].items[i].data, answers[1].items[i].data,
+                   wn_tensor_bytes(&answers->items[i])) != 0)
+            return false;
+    return true;
 }
 
 /* On made-up inputs that can be most of a source's answer. */
@@ -107,12 +141,11 @@ static bool is_worth_widening(wn_task_figures narrow, wn_task_figures wide) {
 
 wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form) {
     wn_task_gate *gate;
-    if (!trial->gate)
-        WN_TRY(ask_source(trial));
     WN_TRY(judge(trial, form, &gate));
     if (!trial->gate)
         trial->narrow_snr = wn_task_gate_figures(gate).snr;
-    else if (is_worth_widening(wn_task_gate_figures(trial->gate), wn_task_gate_figures(gate)))
+    else if (is_blind(trial) ||
+             is_worth_widening(wn_task_gate_figures(trial->gate), wn_task_gate_figures(gate)))
         trial->is_wide = true;
     else
         return WN_OK;
@@ -123,7 +156,8 @@ wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form) {
 
 bool wn_width_trial_is_settled(const wn_width_trial *trial) {
     wn_task_figures figures = wn_task_gate_figures(trial->gate);
-    return figures.passed && (trial->limits.min_snr || figures.snr >= WN_CLOSE_DB);
+    return !is_blind(trial) && figures.passed &&
+           (trial->limits.min_snr || figures.snr >= WN_CLOSE_DB);
 }
 
 wn_status wn_width_trial_report(const wn_width_trial *trial, const wn_target *target,
@@ -146,17 +180,17 @@ wn_status wn_width_trial_report(const wn_width_trial *trial, const wn_target *ta
             wn_context(wn_task_gate_verdict(trial->gate), "%s, and on seeded inputs", cause),
             "the loss is the quantisation's; with `--calibrate FOLDER` wavenn quantises "
             "the model afresh");
+    wn_notice(reporter,
+              "%s; on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB, where "
+              "another rounding of the model itself keeps %.1f dB",
+              cause, figures.snr, own);
     if (trial->is_wide)
         wn_notice(reporter,
-                  "%s, which take several times the cycles; on seeded inputs the outputs keep a "
-                  "signal-to-noise ratio of %.1f dB, and in 8 bits %.1f dB. With `--calibrate "
+                  "8 bits keep %.1f dB, and 16 take several times their cycles. With `--calibrate "
                   "FOLDER` wavenn finds the layers that need them",
-                  cause, figures.snr, trial->narrow_snr);
+                  trial->narrow_snr);
     else
-        wn_notice(reporter,
-                  "%s; on seeded inputs the outputs keep a signal-to-noise ratio of %.1f dB. With "
-                  "`--calibrate FOLDER` wavenn quantises the model afresh",
-                  cause, figures.snr);
+        wn_notice(reporter, "with `--calibrate FOLDER` wavenn quantises the model afresh");
     return wn_json_set(record, "per_tensor",
                        json_pack("{si so sO}", "bits", trial->is_wide ? 16 : 8, "snr_db",
                                  wn_json_number(figures.snr), "layers", trial->layers));

@@ -10,10 +10,10 @@ enum { WN_TRIAL_RUNS = 2 };
 
 bool wn_has_channel_scales(const wn_graph *graph);
 
-/* The caller sets the first three fields. */
+/* A zeroed one is no trial. */
 typedef struct {
     wn_arena *arena;
-    const wn_graph *source;
+    const wn_graph *source; /* the model, with its last layers' results as further outputs */
     wn_task_limits limits;
 
     wn_tensors inputs[WN_TRIAL_RUNS], answers[WN_TRIAL_RUNS];
@@ -23,6 +23,9 @@ typedef struct {
     double narrow_snr;
     bool is_wide;
 } wn_width_trial;
+
+wn_status wn_width_trial_begin(wn_arena *arena, const wn_graph *model, wn_task_limits limits,
+                               wn_width_trial *trial);
 
 /* Takes the source in 8 bits, and then, unless that settles it, in 16. */
 wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form);
