@@ -96,6 +96,10 @@
  * this many deviations of chance: for 0.95, by three of 16 or by nine of 90. */
 #define WN_CHANCE_DEVIATIONS 2.0
 
+/* What 16 bits must gain over 8 with one scale. Not rounding at all gains 3 dB by itself, and at
+ * this the one scale has added half of the model's own noise. */
+#define WN_WIDENING_GAIN_DB 4.0
+
 /* The gates of the NPU and of the host's engines. */
 
 /* A float is close when it is finite and |error| <= ABSOLUTE + RELATIVE * |reference|. The NPU's

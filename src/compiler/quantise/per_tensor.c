@@ -133,9 +133,9 @@ static wn_status judge(const wn_width_trial *trial, const wn_graph *form, wn_tas
 }
 
 /* A deep source is noisy with its own rounding, which no width can follow. So 16 bits must gain
- * more than two honest roundings differ by, unless there is no telling that 8 bits are sound. */
+ * more than leaving that out does, unless there is no telling that 8 bits are sound. */
 static bool is_worth_widening(wn_task_figures narrow, wn_task_figures wide) {
-    return wide.snr > narrow.snr + WN_ROUNDING_MARGIN_DB || (wide.passed && !narrow.passed) ||
+    return wide.snr > narrow.snr + WN_WIDENING_GAIN_DB || (wide.passed && !narrow.passed) ||
            narrow.ruined || narrow.snr < WN_RUIN_DB;
 }
 
