@@ -28,7 +28,7 @@ static void print_task_gate(cli_call *call, const json_t *gate) {
     else if (strcmp(wn_field(gate, "metric"), "snr_db") == 0)
         cli_print(call, "SNR %.1f dB against the source model (at least %.3g)\n", value, minimum);
     else
-        cli_print(call, "%s: %.2f%% as the source model's (at least %g%%), SNR %.1f dB\n",
+        cli_print(call, "%s: %.2f%% as the source model's (at least %.4g%%), SNR %.1f dB\n",
                   wn_field(gate, "metric"), 100 * value, 100 * minimum, wn_number(gate, "snr_db"));
 }
 
