@@ -43,7 +43,9 @@ def test_what_8_bits_would_lose_gets_16(wavenn, sdk, tmp_path, target):
     assert operations[0] <= operations[1] - 2, "two of the clamps cost nothing"
 
 
-@pytest.mark.parametrize(("flags", "bits"), [([], 16), (["--min-task-snr", "3"], 8)])
+@pytest.mark.parametrize(
+    ("flags", "bits"), [([], 16), (["--min-agreement", "0"], 16), (["--min-task-snr", "3"], 8)]
+)
 def test_the_loss_is_measured_and_shown(wavenn, answer, tmp_path, flags, bits):
     model, x = uneven_block(tmp_path / "m.onnx"), models.sample(SHAPE, 1)
     shown = wavenn("import", model, "-o", tmp_path / "p", "--target", "imx8mp", *flags).stderr

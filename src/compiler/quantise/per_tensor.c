@@ -157,7 +157,7 @@ wn_status wn_width_trial_add(wn_width_trial *trial, const wn_graph *form) {
 bool wn_width_trial_is_settled(const wn_width_trial *trial) {
     wn_task_figures figures = wn_task_gate_figures(trial->gate);
     return !is_blind(trial) && figures.passed &&
-           (trial->limits.min_snr || figures.snr >= WN_CLOSE_DB);
+           (trial->limits.min_snr > 0 || figures.snr >= WN_CLOSE_DB);
 }
 
 wn_status wn_width_trial_report(const wn_width_trial *trial, const wn_target *target,
