@@ -22,7 +22,7 @@ function(wavenn_public_library stem name)
   # a program's own.
   list(TRANSFORM own_FOLDERS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
   add_custom_command(OUTPUT lib${name}.a DEPENDS ${own_FOLDERS} ${objects}
-    COMMAND ${CMAKE_LINKER} -r -o ${name}.o ${objects}
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${name}.o ${objects}
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=wavenn_* ${name}.o
     COMMAND ${CMAKE_AR} rcs lib${name}.a ${name}.o VERBATIM COMMAND_EXPAND_LISTS)
   add_custom_target(${stem}_static ALL DEPENDS lib${name}.a)

@@ -46,8 +46,8 @@ def build():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def use_the_build(build):
-    os.environ["WAVENN_BUILD"] = str(build)
+def use_the_build():
+    os.environ["WAVENN_BUILD"] = str(BUILD)
 
 
 @pytest.fixture(scope="session")

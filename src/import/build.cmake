@@ -6,4 +6,4 @@ wavenn_generate_messages(wavenn_import ${ONNX_SCHEMA_FOLDER}/onnx.proto .)
 target_sources(wavenn_import PRIVATE src/import/tflite/flat.cc)
 target_include_directories(wavenn_import SYSTEM PRIVATE ${FLATBUFFERS_FOLDER})
 set_source_files_properties(src/import/tflite/flat.cc PROPERTIES
-  COMPILE_OPTIONS "-O2;-fno-exceptions;-fno-rtti;-DNDEBUG")
+  COMPILE_OPTIONS "-O2;-fno-exceptions;-fno-rtti;-DNDEBUG;$<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>")

@@ -4,9 +4,8 @@ from wavenn import InferenceSession
 
 
 @pytest.fixture
-def answers(build, monkeypatch, tmp_path):
+def answers(tmp_path):
     """Gives wavenn's outputs for a file's bytes, by name."""
-    monkeypatch.setenv("WAVENN_BUILD", str(build))
 
     def run(file, feed, mode="cpu"):
         (path := tmp_path / "m.tflite").write_bytes(file)
