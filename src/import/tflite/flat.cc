@@ -120,7 +120,10 @@ wn_flat wn_flat_table_at(wn_flat_list list, size_t index) {
 bool wn_flex_number(wn_bytes map, const char *key, double *out_number) {
     if (!flexbuffers::VerifyBuffer(map.data, map.size))
         return false;
-    flexbuffers::Reference value = flexbuffers::GetRoot(map.data, map.size).AsMap()[key];
+    flexbuffers::Reference root = flexbuffers::GetRoot(map.data, map.size);
+    if (!root.IsMap())
+        return false;
+    flexbuffers::Reference value = root.AsMap()[key];
     bool is_number = value.IsNumeric() || value.IsBool();
     if (is_number)
         *out_number = value.AsDouble();
