@@ -176,8 +176,8 @@ static wn_status in_real_numbers(wn_arena *arena, const vision_model *model, wn_
     out_real->count = outputs.count;
     WN_NEW(arena, out_real->items, outputs.count);
     for (size_t i = 0; i < outputs.count; i++)
-        WN_TRY(wn_first_output_real(arena, wn_session_graph(model->session),
-                                    (wn_tensors){&outputs.items[i], 1}, &out_real->items[i]));
+        WN_TRY(wn_output_real(arena, wn_session_graph(model->session), &outputs.items[i],
+                              &out_real->items[i]));
     return WN_OK;
 }
 

@@ -256,3 +256,13 @@ wn_status wn_process_run(wn_arena *arena, const wn_command *command, double seco
     WN_NEED(out_result->text && !process.lost_text);
     return WN_OK;
 }
+
+char *wn_shell_quoted(wn_arena *arena, const char *word) {
+    char *text = wn_arena_alloc(arena, strlen(word) + 1, strlen("'\\''")), *end = text;
+    if (!text)
+        return NULL;
+    for (*end++ = '\''; *word; word++)
+        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
+    *end = '\'';
+    return text;
+}

@@ -53,4 +53,7 @@ void wn_process_release(wn_process *process);
 wn_status wn_process_run(wn_arena *arena, const wn_command *command, double seconds,
                          wn_process *out_result);
 
+/* `word` in single quotes, which a POSIX shell takes as it is. NULL without memory. */
+char *wn_shell_quoted(wn_arena *arena, const char *word);
+
 #endif

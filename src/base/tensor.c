@@ -132,6 +132,26 @@ void wn_element_store(wn_type type, void *data, size_t index, double value) {
     }
 }
 
+double wn_as_stored(wn_type type, double value) {
+    union { /* of all that an element may be, so that it may be read as any */
+        uint64_t u64;
+        uint32_t u32;
+        uint16_t u16;
+        double f64;
+        float f32;
+    } storage = {0};
+    wn_element_store(type, &storage, 0, value);
+    return wn_element_load(type, &storage, 0);
+}
+
+double wn_type_lowest(wn_type type) {
+    return wn_as_stored(type, -INFINITY);
+}
+
+double wn_type_highest(wn_type type) {
+    return wn_as_stored(type, INFINITY);
+}
+
 size_t wn_tensor_bytes(const wn_tensor *tensor) {
     return wn_shape_count(&tensor->shape) * wn_type_size(tensor->type);
 }

@@ -27,6 +27,10 @@ size_t wn_type_size(wn_type type);      /* 0 for a type that wavenn does not hav
 const char *wn_type_name(wn_type type); /* as NumPy spells it: "float32" */
 bool wn_type_is_float(wn_type type);
 
+/* The least and the greatest number that an integer type holds. */
+double wn_type_lowest(wn_type type);
+double wn_type_highest(wn_type type);
+
 bool wn_shape_is_fixed(const wn_shape *shape);
 bool wn_shape_equal(const wn_shape *a, const wn_shape *b);
 
@@ -46,6 +50,7 @@ wn_shape_string wn_shape_text(const wn_shape *shape);
 /* One element of any type. Storing to an integer rounds ties to even and saturates. */
 double wn_element_load(wn_type type, const void *data, size_t index);
 void wn_element_store(wn_type type, void *data, size_t index, double value);
+double wn_as_stored(wn_type type, double value); /* what is loaded after storing it */
 
 size_t wn_tensor_bytes(const wn_tensor *tensor);
 

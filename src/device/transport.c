@@ -90,16 +90,8 @@ wn_status wn_transport_check(const wn_transport *transport) {
 
 /* `prefix`, then `word` in single quotes. NULL passes through, as for no memory. */
 static const char *add_quoted(wn_arena *arena, const char *prefix, const char *word) {
-    if (!prefix || !word)
-        return NULL;
-    char *text = wn_arena_alloc(arena, strlen(prefix) + 4 * strlen(word) + 4, 1);
-    if (!text)
-        return NULL;
-    char *end = stpcpy(stpcpy(text, prefix), " '");
-    for (; *word; word++)
-        end = *word == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, word, 1);
-    *end = '\'';
-    return text;
+    const char *quoted = prefix && word ? wn_shell_quoted(arena, word) : NULL;
+    return quoted ? wn_arena_printf(arena, "%s %s", prefix, quoted) : NULL;
 }
 
 static const char *command_line(wn_arena *arena, const char *script, const char *const *words) {

@@ -10,6 +10,14 @@ wn_value *const *wn_captured_by(const wn_node *node, bool taken) {
     return node->inputs + (taken ? 1 : node->input_count - wn_branch_of(node, false)->input_count);
 }
 
+bool wn_any_within(const wn_node *node, bool (*test)(const wn_node *node)) {
+    for (int taken = 0; node->op == WN_OP_If && taken < 2; taken++)
+        WN_EACH_NODE (inner, wn_branch_of(node, taken))
+            if (wn_any_within(inner, test))
+                return true;
+    return test(node);
+}
+
 wn_status wn_mark_branch(wn_arena *arena, const wn_node *node, bool taken, const bool *outer,
                          bool **out_flags) {
     const wn_graph *branch = wn_branch_of(node, taken);
@@ -34,6 +42,12 @@ bool wn_any_input(const wn_node *node, const bool *flags) {
         if (node->inputs[i] && flags[node->inputs[i]->id])
             return true;
     return false;
+}
+
+void wn_flag_inputs(const wn_node *node, bool *flags) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i])
+            flags[node->inputs[i]->id] = true;
 }
 
 void wn_flag_outputs(const wn_node *node, bool *flags, bool flag) {

@@ -17,11 +17,15 @@ wn_status wn_mark_varying(wn_arena *arena, const wn_graph *graph, bool **out_fla
 
 bool wn_any_input(const wn_node *node, const bool *flags);
 bool wn_any_output(const wn_node *node, const bool *flags);
+void wn_flag_inputs(const wn_node *node, bool *flags);
 void wn_flag_outputs(const wn_node *node, bool *flags, bool flag);
 
 /* A branch of an If, and the If's inputs that the branch's inputs stand for. */
 const wn_graph *wn_branch_of(const wn_node *node, bool taken);
 wn_value *const *wn_captured_by(const wn_node *node, bool taken);
+
+/* Whether `test` holds for the node, or for one at any depth in its branches. */
+bool wn_any_within(const wn_node *node, bool (*test)(const wn_node *node));
 
 /* The flags of a branch's values, given those of the graph around it. */
 wn_status wn_mark_branch(wn_arena *arena, const wn_node *node, bool taken, const bool *outer,

@@ -7,10 +7,6 @@ const wn_graph *wn_graph_end(const wn_graph *graph) {
 }
 
 static bool selects(const wn_node *node) {
-    for (int taken = 0; node->op == WN_OP_If && taken < 2; taken++)
-        WN_EACH_NODE (inner, wn_branch_of(node, taken))
-            if (selects(inner))
-                return true;
     return wn_op_info(node->op)->family == WN_FAMILY_SELECTION;
 }
 
@@ -20,7 +16,8 @@ wn_status wn_mark_selected(wn_arena *arena, const wn_graph *source, bool **out_f
     WN_TRY(wn_mark_varying(&scratch, source, &varies));
     WN_NEW(arena, *out_flags, source->value_count);
     WN_EACH_NODE (node, source)
-        if (wn_any_input(node, *out_flags) || (wn_any_input(node, varies) && selects(node)))
+        if (wn_any_input(node, *out_flags) ||
+            (wn_any_input(node, varies) && wn_any_within(node, selects)))
             wn_flag_outputs(node, *out_flags, true);
     return WN_OK;
 }

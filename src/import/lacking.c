@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/process.h"
 #include "graph/deciding.h"
 
 enum { MOST_ALIKE = 3, MOST_LINES = 40, MOST_CUTS = 12 };
@@ -65,10 +66,6 @@ static wn_status list_graph(listing *list, const wn_graph *graph) {
 }
 
 static bool lacks(const wn_node *node) {
-    for (int taken = 0; node->op == WN_OP_If && taken < 2; taken++)
-        WN_EACH_NODE (inner, wn_branch_of(node, taken))
-            if (lacks(inner))
-                return true;
     return node->op == WN_OP_Lacking;
 }
 
@@ -82,15 +79,7 @@ static bool is_layer(const wn_node *node) {
 static const char *quoted(wn_arena *arena, const char *name) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_/.:-";
-    if (!name[strspn(name, plain)])
-        return name;
-    char *word = wn_arena_alloc(arena, strlen(name) + 1, strlen("'\\''")), *end = word;
-    if (!word)
-        return NULL;
-    for (*end++ = '\''; *name; name++)
-        end = *name == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, name, 1);
-    *end = '\'';
-    return word;
+    return name[strspn(name, plain)] ? wn_shell_quoted(arena, name) : name;
 }
 
 /* The computed values that the stand-ins and their followers read, and the other outputs. The flags
@@ -102,14 +91,12 @@ static wn_status find_cut(wn_arena *arena, const wn_graph *graph, bool **out_fla
     WN_NEW(arena, past, graph->value_count);
     WN_NEW(arena, cut, graph->value_count);
     WN_EACH_NODE (node, graph) {
-        if (!lacks(node) && !wn_any_input(node, past))
+        if (!wn_any_within(node, lacks) && !wn_any_input(node, past))
             continue;
         if (is_layer(node))
             return WN_OK;
         wn_flag_outputs(node, past, true);
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i])
-                cut[node->inputs[i]->id] = true;
+        wn_flag_inputs(node, cut);
     }
     for (size_t i = 0; i < graph->value_count; i++)
         cut[i] = (cut[i] || wn_graph_is_output(graph, graph->values[i])) && varies[i] && !past[i] &&

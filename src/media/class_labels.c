@@ -9,8 +9,9 @@
 #include "base/path.h"
 #include "media/photo_index.h"
 #include "media/table.h"
+#include "tasks/labels.h"
 
-enum { IMAGENET_CLASSES = 1000, SYNSET_DIGITS = 8 };
+enum { IMAGENET_CLASSES = 1000 };
 
 static bool is_same_name(const char *name, const char *end, const char *text) {
     for (bool has_letters = false;; name++, text++, has_letters = true) {
@@ -30,12 +31,10 @@ bool wn_is_class_name(const char *name, const char *text) {
 static int fit_of_name(const char *name, const char *text) {
     if (wn_is_class_name(name, text))
         return 3;
-    const char *gap = name + (*name == 'n' ? 1 + strspn(name + 1, "0123456789") : 0);
-    if (gap == name + 1 + SYNSET_DIGITS && *gap == ' ') {
-        if (is_same_name(name, gap, text) || wn_is_class_name(gap, text))
-            return 3;
-        name = gap;
-    }
+    const char *rest = wn_without_synset(name);
+    if (is_same_name(name, rest, text) || wn_is_class_name(rest, text))
+        return 3;
+    name = rest;
     for (int fit = 2; *name; fit = 1) {
         const char *end = strchrnul(name, ',');
         if (is_same_name(name, end, text))

@@ -171,9 +171,7 @@ wn_cell wn_cell_extreme(const wn_array *like, bool highest) {
         return (wn_cell){.integer = highest ? INT64_MAX : INT64_MIN};
     if (like->type == WAVENN_BOOL)
         return (wn_cell){.integer = highest};
-    int64_t storage = 0; /* storing saturates */
-    wn_element_store(like->type, &storage, 0, highest ? INFINITY : -INFINITY);
-    return (wn_cell){.integer = (int64_t)wn_element_load(like->type, &storage, 0)};
+    return (wn_cell){.integer = (int64_t)wn_as_stored(like->type, highest ? INFINITY : -INFINITY)};
 }
 
 wn_point wn_point_at(size_t offset, const wn_shape *shape) {

@@ -17,14 +17,8 @@ static double pick(const wn_array *array, size_t index) {
     return array ? wn_array_real(array, array->count == 1 ? 0 : index) : 0;
 }
 
-static double rounded_to(wn_type type, double value) {
-    double storage = 0;
-    wn_element_store(type, &storage, 0, value);
-    return wn_element_load(type, &storage, 0);
-}
-
 static void set_saturated(wn_array *y, size_t index, double steps, double zero) {
-    wn_array_set(y, index, rounded_to(y->type, rint(steps) + zero));
+    wn_array_set(y, index, wn_as_stored(y->type, rint(steps) + zero));
 }
 
 /* ONNX divides in the scale's own precision. */
@@ -42,7 +36,7 @@ static void convert(const wn_evaluation *call) {
         if (call->node->op == WN_OP_DequantizeLinear)
             y->cells[i].real = (wn_array_real(x, i) - zero) * scale;
         else
-            set_saturated(y, i, rounded_to(precision, wn_array_real(x, i) / scale), zero);
+            set_saturated(y, i, wn_as_stored(precision, wn_array_real(x, i) / scale), zero);
     }
 }
 
@@ -54,7 +48,7 @@ static void quantise_dynamically(const wn_evaluation *call) {
         high = fmaxf(high, (float)x->cells[i].real);
     }
     float scale = high > low ? (high - low) / 255 : 1;
-    double zero = rounded_to(WAVENN_U8, -low / scale);
+    double zero = wn_as_stored(WAVENN_U8, -low / scale);
     for (size_t i = 0; i < x->count; i++)
         set_saturated(call->outputs[0], i, (float)x->cells[i].real / scale, zero);
     if (call->outputs[1])

@@ -199,10 +199,8 @@ static wn_status read_quant(const Wn__Tensor *message, const wn_tensor *tensor,
                              (uint64_t)message->dims[message->axis] == count,
              "its scales fit none of its axes");
     for (size_t i = 0; i < count; i++) {
-        int64_t stored = 0;
-        wn_element_store(tensor->type, &stored, 0, message->zero_points[i]);
-        WN_SOUND(isfinite(message->scales[i]) &&
-                     wn_element_load(tensor->type, &stored, 0) == message->zero_points[i],
+        double zero = message->zero_points[i];
+        WN_SOUND(isfinite(message->scales[i]) && wn_as_stored(tensor->type, zero) == zero,
                  "a scale or a zero point is out of range");
     }
     return WN_OK;

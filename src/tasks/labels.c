@@ -18,8 +18,7 @@ static wn_status attached_names(wn_arena *arena, const wn_graph *graph, wn_text_
     return WN_OK;
 }
 
-/* ImageNet's usual list starts each line with a WordNet id: "n01440764 tench". */
-static const char *without_synset(const char *name) {
+const char *wn_without_synset(const char *name) {
     enum { DIGITS = 8 };
     bool has_id = name[0] == 'n' && strspn(name + 1, "0123456789") == DIGITS;
     return has_id && name[1 + DIGITS] == ' ' ? name + DIGITS + 2 : name;
@@ -83,6 +82,6 @@ wn_status wn_labels_find(wn_arena *arena, const wn_photo_options *options, const
     WN_NEW(arena, out_labels->items, first + names.count);
     out_labels->count = first + names.count;
     for (size_t i = 0; i < names.count; i++)
-        out_labels->items[first + i] = *names.items[i] ? without_synset(names.items[i]) : NULL;
+        out_labels->items[first + i] = *names.items[i] ? wn_without_synset(names.items[i]) : NULL;
     return WN_OK;
 }

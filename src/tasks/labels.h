@@ -17,6 +17,9 @@ wn_status wn_labels_find(wn_arena *arena, const wn_photo_options *options, const
                          wn_classes classes, const wavenn_reporter *reporter,
                          wn_text_lines *out_labels);
 
+/* ImageNet's usual list starts each line with a WordNet id: "n01440764 tench". */
+const char *wn_without_synset(const char *name);
+
 static inline const char *wn_label_at(wn_text_lines labels, size_t index) {
     return index < labels.count ? labels.items[index] : NULL;
 }

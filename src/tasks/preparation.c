@@ -35,10 +35,7 @@ static mapping onto(range all) {
 }
 
 static range stored_range(wn_type type) {
-    uint64_t least = 0, most = 0;
-    wn_element_store(type, &least, 0, -INFINITY);
-    wn_element_store(type, &most, 0, INFINITY);
-    return (range){wn_element_load(type, &least, 0), wn_element_load(type, &most, 0)};
+    return (range){wn_type_lowest(type), wn_type_highest(type)};
 }
 
 /* Intersection over union. */

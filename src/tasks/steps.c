@@ -89,9 +89,8 @@ wn_status wn_outputs_of(wn_arena *arena, const wn_graph *graph, wn_tensors tenso
     return WN_OK;
 }
 
-wn_status wn_first_output_real(wn_arena *arena, const wn_graph *graph, wn_tensors tensors,
-                               wn_tensor *out_real) {
-    const wn_tensor *stored = tensors.items;
+wn_status wn_output_real(wn_arena *arena, const wn_graph *graph, const wn_tensor *stored,
+                         wn_tensor *out_real) {
     wn_steps steps = steps_of_tensor(graph, stored);
     *out_real = *stored;
     if (!steps.scale)

@@ -31,8 +31,8 @@ typedef struct {
 wn_status wn_outputs_of(wn_arena *arena, const wn_graph *graph, wn_tensors tensors,
                         wn_outputs *out_outputs);
 
-/* The first of `tensors` in real numbers: itself, or a copy in floats. */
-wn_status wn_first_output_real(wn_arena *arena, const wn_graph *graph, wn_tensors tensors,
-                               wn_tensor *out_real);
+/* An output in real numbers: itself, or a copy in floats. */
+wn_status wn_output_real(wn_arena *arena, const wn_graph *graph, const wn_tensor *stored,
+                         wn_tensor *out_real);
 
 #endif

@@ -6,6 +6,8 @@
 #ifndef WN_TASKS_TALLY_H
 #define WN_TASKS_TALLY_H
 
+#include <math.h>
+
 #include "base/tensor.h"
 
 typedef struct {
@@ -39,6 +41,11 @@ static inline double wn_score_at(const wn_tensor *scores, size_t index) {
 /* One that was summed or resized may lie a little outside 0 to 1. */
 static inline bool wn_is_probability(double score) {
     return score >= -0.001 && score <= 1.001;
+}
+
+/* A quantised 0 or 1 may be a step off. */
+static inline bool wn_is_stepped_probability(double score, double step) {
+    return wn_is_probability(score) || fabs(score - 0.5) <= 0.5 + step;
 }
 
 wn_scores wn_scores_of(const wn_tensor *actual, const wn_tensor *expected);

@@ -23,20 +23,6 @@ bool wn_storage_equal(wn_storage a, wn_storage b) {
     return a.quant.count <= 1 || a.quant.axis == b.quant.axis;
 }
 
-static double saturated(wn_type type, double value) {
-    int64_t storage = 0;
-    wn_element_store(type, &storage, 0, value);
-    return wn_element_load(type, &storage, 0);
-}
-
-double wn_type_lowest(wn_type type) {
-    return saturated(type, -INFINITY);
-}
-
-double wn_type_highest(wn_type type) {
-    return saturated(type, INFINITY);
-}
-
 wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetric) {
     /* Far below any signal, and products of two scales stay normal floats. */
     const double finest = 0x1p-40;
@@ -51,7 +37,7 @@ wn_scale wn_scale_for_range(wn_type type, double low, double high, bool symmetri
         return (wn_scale){(float)scale, 0};
     }
     float scale = (float)fmax((high - low) / (highest - lowest), finest);
-    return (wn_scale){scale, (int32_t)saturated(type, lowest - low / scale)};
+    return (wn_scale){scale, (int32_t)wn_as_stored(type, lowest - low / scale)};
 }
 
 wn_storage wn_fixed_point_for(wn_graph *graph, const wn_value *value) {

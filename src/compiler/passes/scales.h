@@ -23,10 +23,6 @@ static inline wn_storage wn_storage_of(const wn_value *value) {
 wn_storage wn_storage_create(wn_graph *graph, wn_type type, float scale, int32_t zero_point);
 bool wn_storage_equal(wn_storage a, wn_storage b);
 
-/* The least and the greatest number that an integer type holds. */
-double wn_type_lowest(wn_type type);
-double wn_type_highest(wn_type type);
-
 typedef struct {
     float scale;
     int32_t zero_point;

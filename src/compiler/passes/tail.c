@@ -180,9 +180,7 @@ static wn_status mark_body(wn_arena *arena, const wn_graph *front, bool **out_fl
         if (!wn_any_output(node, *out_flags) && !(is_layer(node) && wn_any_input(node, varies)))
             continue;
         wn_flag_outputs(node, *out_flags, true);
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node->inputs[i])
-                (*out_flags)[node->inputs[i]->id] = true;
+        wn_flag_inputs(node, *out_flags);
     }
     return WN_OK;
 }

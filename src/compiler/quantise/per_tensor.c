@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/deciding.h"
 #include "oracle/oracle.h"
 #include "session/inputs.h"
 #include "session/rounding.h"
@@ -65,14 +66,11 @@ static wn_status expose_last_layers(wn_graph *graph) {
     bool *feeds_layer;
     WN_NEW(&scratch, feeds_layer, graph->value_count);
     for (const wn_node *node = graph->last; node; node = node->previous) {
-        bool is_layer = wn_weights_axis(node) >= 0, feeds = false;
-        for (size_t i = 0; i < node->output_count; i++)
-            feeds |= node->outputs[i] && feeds_layer[node->outputs[i]->id];
+        bool is_layer = wn_weights_axis(node) >= 0, feeds = wn_any_output(node, feeds_layer);
         if (is_layer && !feeds && !wn_graph_is_output(graph, node->outputs[0]))
             wn_graph_output(graph, node->outputs[0]);
-        for (size_t i = 0; (is_layer || feeds) && i < node->input_count; i++)
-            if (node->inputs[i])
-                feeds_layer[node->inputs[i]->id] = true;
+        if (is_layer || feeds)
+            wn_flag_inputs(node, feeds_layer);
     }
     graph->tail = NULL;
     return wn_graph_tidy(graph);

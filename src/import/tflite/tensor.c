@@ -68,9 +68,7 @@ static wn_status open_sides(wn_flat table, wn_lite_tensor *tensor) {
 }
 
 static wn_status check_zero_point(wn_type type, int64_t zero) {
-    int64_t stored = 0;
-    wn_element_store(type, &stored, 0, (double)zero);
-    return wn_element_load(type, &stored, 0) == (double)zero
+    return wn_as_stored(type, (double)zero) == (double)zero
                ? WN_OK
                : wn_fail(WAVENN_INVALID, "its zero point %lld is no %s", (long long)zero,
                          wn_type_name(type));

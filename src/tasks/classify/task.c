@@ -32,8 +32,8 @@ static wn_status agree(const wn_task *task, wn_tensors actual, wn_tensors expect
         return WN_OK;
     WN_SCRATCH(scratch);
     wn_tensor tried, source;
-    WN_TRY(wn_first_output_real(&scratch, task->source, actual, &tried));
-    WN_TRY(wn_first_output_real(&scratch, task->source, expected, &source));
+    WN_TRY(wn_output_real(&scratch, task->source, &actual.items[0], &tried));
+    WN_TRY(wn_output_real(&scratch, task->source, &expected.items[0], &source));
     wn_scores scores = wn_scores_of(&tried, &source);
     wn_tally_add(tally, wn_choose(&scores, 0, classes, 1));
     return WN_OK;

@@ -264,12 +264,10 @@ bool wn_head_places(const wn_head *head, wn_outputs outputs, wn_image_size input
     return true;
 }
 
-/* A quantised 0 or 1 may be a step off. */
 static bool are_probabilities(const wn_fields *fields, size_t places, size_t count) {
     for (size_t place = 0; fields->output && place < places; place++)
         for (size_t field = 0; field < count; field++)
-            if (!wn_is_probability(wn_field_at(fields, place, field)) &&
-                !(fabs(wn_field_at(fields, place, field) - 0.5) <= 0.5 + fields->steps.scale))
+            if (!wn_is_stepped_probability(wn_field_at(fields, place, field), fields->steps.scale))
                 return false;
     return true;
 }

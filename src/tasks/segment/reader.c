@@ -135,7 +135,7 @@ static void study_channel(segmenter *self, wn_outputs outputs) {
     wn_steps steps = self->steps = *outputs.steps;
     for (size_t cell = 0; cell < self->layout.pixels; cell++) {
         double real = wn_steps_real(steps, wn_score_at(self->output, cell));
-        are_probabilities &= wn_is_probability(real) || fabs(real - 0.5) <= 0.5 + steps.scale;
+        are_probabilities &= wn_is_stepped_probability(real, steps.scale);
         are_whole &= real >= 0 && real == rint(real);
     }
     self->has_numbers = has_integers(outputs) || (are_whole && !are_probabilities);

@@ -12,7 +12,7 @@ static wn_status fit(const wn_task *task, const wn_graph *graph, const wavenn_re
     WN_TRY(wn_input_ports(&scratch, graph, &inputs));
     WN_TRY(wn_preparation_settle(task->options, graph, inputs, &wn_segmenter_training, reporter));
     WN_TRY(wn_output_ports(&scratch, wn_graph_end(graph), &outputs));
-    WN_TRY(wn_first_output_real(&scratch, graph, outputs, &output));
+    WN_TRY(wn_output_real(&scratch, graph, &outputs.items[0], &output));
     if (!wn_shape_is_fixed(&output.shape) ||
         !wn_mask_lay_out(&output, wn_photo_input_size(task->options), &(wn_mask_layout){0}))
         wn_notice(reporter,
@@ -27,8 +27,8 @@ static wn_status agree(const wn_task *task, wn_tensors actual, wn_tensors expect
     WN_SCRATCH(scratch);
     wn_mask_layout layout;
     wn_tensor tried, source;
-    WN_TRY(wn_first_output_real(&scratch, task->source, actual, &tried));
-    WN_TRY(wn_first_output_real(&scratch, task->source, expected, &source));
+    WN_TRY(wn_output_real(&scratch, task->source, &actual.items[0], &tried));
+    WN_TRY(wn_output_real(&scratch, task->source, &expected.items[0], &source));
     if (!wn_mask_lay_out(&source, wn_photo_input_size(task->options), &layout))
         return WN_OK;
     return wn_masks_tally(layout, &tried, &source, tally);
