@@ -10,7 +10,7 @@ target_link_libraries(wavenn_runtime_needs INTERFACE
 
 if(NOT WAVENN_RUNTIME_ONLY)
   pkg_check_modules(FOR_REST REQUIRED IMPORTED_TARGET
-    libarchive libexif sndfile soxr stb yaml-0.1 zlib)
+    libarchive libexif sndfile stb yaml-0.1 zlib)
   # FlatBuffers is C++. Its headers are all that is used of it, so everything is linked as C.
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   enable_language(CXX)

@@ -70,6 +70,10 @@ static bool wants_evidence(const vad_job *job) {
     return job->execution.evidence || job->call->json;
 }
 
+static wn_status detect(void *detector, const float *samples, size_t count) {
+    return ((wn_detector *)detector)->push(detector, samples, count);
+}
+
 static wn_status wire_up(vad_recording *recording) {
     const vad_job *job = recording->job;
     wn_detector *detector = recording->detector;
@@ -82,6 +86,8 @@ static wn_status wire_up(vad_recording *recording) {
                               llround(job->min_speech * rate),
                               llround(job->min_silence * rate)};
     recording->segmenter = (wn_segmenter){rules, {on_start, on_end, recording}};
+    WN_TRY(wn_resampler_create(recording->arena, recording->info.rate, detector->contract.rate,
+                               (wn_audio_sink){detect, detector}, &recording->resampler));
     sha256_init(&recording->features_hash);
     detector->listener =
         (wn_vad_listener){on_frame, wants_evidence(job) ? on_features : NULL, NULL, recording};
@@ -93,10 +99,10 @@ static wn_status wire_up(vad_recording *recording) {
 
 static wn_status feed(vad_recording *recording, const wn_mono_block *block) {
     const wn_segmenter *segmenter = &recording->segmenter;
-    recording->frames_read += (int64_t)block->frame_count;
+    recording->frames_read += (int64_t)block->count;
     if (recording->speech)
-        WN_TRY(wn_speech_hold(recording->speech, block->frames, block->frame_count));
-    WN_TRY(recording->detector->push(recording->detector, block->samples, block->count));
+        WN_TRY(wn_speech_hold(recording->speech, block->frames, block->count));
+    WN_TRY(wn_resampler_push(recording->resampler, block->samples, block->count));
     if (!recording->speech)
         return WN_OK;
     return wn_speech_settle(recording->speech,
@@ -107,10 +113,9 @@ static wn_status feed(vad_recording *recording, const wn_mono_block *block) {
 static wn_status play_all(vad_recording *recording, wn_audio_reader *reader) {
     const vad_job *job = recording->job;
     wn_mono *mono;
-    WN_TRY(wn_context(wn_mono_create(recording->arena, reader, (int)job->channel,
-                                     recording->detector->contract.rate, &mono),
-                      "%s", recording->paths.audio));
-    for (wn_mono_block block = {0}; !block.ended;) {
+    WN_TRY(wn_context(wn_mono_create(recording->arena, reader, (int)job->channel, &mono), "%s",
+                      recording->paths.audio));
+    for (wn_mono_block block = {.count = 1}; block.count;) {
         WN_TRY(wn_mono_read(mono, &block));
         WN_TRY(feed(recording, &block));
         if (recording->info.frames > 0)
@@ -186,6 +191,7 @@ static wn_status check_labels_apply(const vad_recording *recording, wn_labels la
 
 static wn_status conclude(vad_recording *recording, wn_labels labels) {
     vad_job *job = recording->job;
+    WN_TRY(wn_resampler_flush(recording->resampler));
     WN_TRY(
         wn_context(recording->detector->flush(recording->detector), "%s", recording->paths.audio));
     WN_TRY(wn_segmenter_flush(&recording->segmenter));
@@ -226,7 +232,7 @@ wn_status vad_process(vad_recording *recording) {
     WN_TRY(misfit);
 
     WN_TRY(wire_up(recording));
-    wn_mono_block whole = {window, VAD_WINDOW_SAMPLES, window, VAD_WINDOW_SAMPLES};
+    wn_mono_block whole = {window, window, VAD_WINDOW_SAMPLES};
     WN_TRY(window ? feed(recording, &whole) : play_all(recording, reader));
     return conclude(recording, labels);
 }

@@ -6,6 +6,7 @@
 #include "media/labels.h"
 #include "media/speech.h"
 #include "session.h"
+#include "signal/resample.h"
 #include "tasks/vad/detector.h"
 #include "tasks/vad/segments.h"
 
@@ -62,6 +63,7 @@ typedef struct {
     wn_arena *arena;
     wn_audio_info info;
     wn_detector *detector;
+    wn_resampler *resampler;
     wn_segmenter segmenter;
     wn_speech_writer *speech;
     wn_hasher features_hash;

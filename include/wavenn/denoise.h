@@ -1,7 +1,11 @@
-/* Removing noise from speech, as a stream (wavenn/stream.h) of 48 kHz samples.
+/* Removing noise from speech, as a stream (wavenn/stream.h) at any sample rate.
  *
  * Its results are samples too, and line up with the input: result i is sample i without the noise.
- * After a flush there are exactly as many as were pushed. */
+ * After a flush there are exactly as many as were pushed.
+ *
+ * They come a step of the model at a time, and wavenn_stream_delay is exactly the most that is ever
+ * held back. So a callback that must give a sample for each that it takes starts with that many
+ * zeros, and never runs dry. A stream whose results have all been pulled takes a second at once. */
 #ifndef WAVENN_DENOISE_H
 #define WAVENN_DENOISE_H
 
@@ -23,6 +27,7 @@ typedef struct wavenn_denoise_options {
     double attenuation_limit_db; /* the most that any sound is turned down; 0 is no limit */
     const wavenn_session_options *session; /* may be NULL */
     bool no_level_control; /* DeepFilterNet3 hears the level as it is, and erases faint speech */
+    int64_t sample_rate;   /* of the samples and the results: 1000 to 768000; 0 is the model's */
 } wavenn_denoise_options;
 
 /* For DeepFilterNet3 and the selector, `path` is the makers' archive, a folder with its files or a

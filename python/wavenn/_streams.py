@@ -23,6 +23,7 @@ class DenoiseOptions(Options):
         ("attenuation_limit_db", c.c_double),
         ("session", c.POINTER(SessionOptions)),
         ("no_level_control", c.c_bool),
+        ("sample_rate", c.c_int64),
     ]
 
 
@@ -98,12 +99,16 @@ class VadStream(Stream):
 
 
 class DenoiseStream(Stream):
-    """Gives 48 kHz samples without their noise, in line with those that were pushed."""
+    """Gives the samples without their noise, in line with those that were pushed.
+
+    They have `sample_rate`, or else the model's: 48 kHz for DeepFilterNet3.
+    """
 
     def __init__(
         self,
         model: PathLike | None = None,
         *,
+        sample_rate: int = 0,
         engine: Literal["dfn", "mask", "selector"] = "dfn",
         attenuation_limit_db: float = 0,
         level_control: bool = True,
@@ -118,5 +123,6 @@ class DenoiseStream(Stream):
             attenuation_limit_db=attenuation_limit_db,
             session=c.pointer(self._call.session_options(mode, device)),
             no_level_control=not level_control,
+            sample_rate=sample_rate,
         )
         self._open("denoise", model, options)

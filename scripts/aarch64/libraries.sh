@@ -98,10 +98,6 @@ unpack libyaml
 with_cmake
 describe yaml-0.1 yaml
 
-unpack libsoxr
-with_cmake -DBUILD_TESTS=OFF -DWITH_OPENMP=OFF -DWITH_LSR_BINDINGS=OFF -DWITH_CR32S=OFF \
-    -DWITH_CR64S=OFF -DHAVE_WORDS_BIGENDIAN_EXITCODE=1
-
 # Without its codec libraries: the board reads WAV, AIFF, CAF and raw PCM.
 unpack libsndfile
 with_cmake -DBUILD_PROGRAMS=OFF -DBUILD_EXAMPLES=OFF -DENABLE_EXTERNAL_LIBS=OFF -DENABLE_MPEG=OFF

@@ -11,9 +11,6 @@
 #include "signal/audio_class.h"
 #include "signal/samples.h"
 
-#define WN_AUDIO_MIN_RATE 1000
-#define WN_AUDIO_MAX_RATE 768000
-
 /* What a recording holds beside its sound: tags, markers, pictures. */
 typedef struct wn_audio_extras wn_audio_extras;
 

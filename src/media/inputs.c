@@ -7,6 +7,7 @@
 #include "session/inputs.h"
 #include "session/sequence.h"
 #include "session/session.h"
+#include "signal/resample.h"
 #include "tasks/photo.h"
 
 typedef struct {
@@ -14,16 +15,22 @@ typedef struct {
     wn_audio_info info;
     int rate;
     wn_mono *mono;
+    wn_resampler *resampler;
+    float *samples, *end; /* what that has given */
+    bool has_ended;
 } sound_file;
 
 static wn_status read_sound(void *context, const float **out_samples, size_t *out_count) {
-    const sound_file *file = context;
-    wn_mono_block block;
-    do
+    sound_file *file = context;
+    for (file->end = file->samples; file->end == file->samples && !file->has_ended;) {
+        wn_mono_block block;
         WN_TRY(wn_mono_read(file->mono, &block));
-    while (!block.count && !block.ended);
-    *out_samples = block.samples;
-    *out_count = block.count;
+        file->has_ended = !block.count;
+        WN_TRY(block.count ? wn_resampler_push(file->resampler, block.samples, block.count)
+                           : wn_resampler_flush(file->resampler));
+    }
+    *out_samples = file->samples;
+    *out_count = (size_t)(file->end - file->samples);
     return WN_OK;
 }
 
@@ -43,7 +50,11 @@ static wn_status open_sound(wn_arena *owner, const char *path, int rate, wn_soun
     WN_TRY(wn_audio_open(owner, path, (wn_pcm){0}, NULL, &reader));
     *file = (sound_file){path, wn_audio_describe(reader), rate};
     *out_sound = (wn_sound){read_sound, measure_sound, file};
-    return wn_mono_create(owner, reader, 0, rate, &file->mono);
+    WN_TRY(wn_resampler_create(owner, file->info.rate, rate,
+                               (wn_audio_sink){wn_audio_gather, &file->end}, &file->resampler));
+    int64_t most = WN_MONO_BLOCK + 2 * wn_resampler_need(file->resampler, 1);
+    WN_NEW(owner, file->samples, (size_t)wn_resampler_yield(file->resampler, most));
+    return wn_mono_create(owner, reader, 0, &file->mono);
 }
 
 const wn_decoders wn_media_decoders = {wn_image_read, open_sound};

@@ -1,11 +1,7 @@
-/* Any recording as one channel at a chosen rate, a block at a time. */
 #include "media/mono.h"
 
 #include <math.h>
 
-#include "media/resample.h"
-
-#define FILE_BLOCK 4096
 #define MEMORY 0.8 /* of the sums, from one 10 ms to the next */
 #define FAINT 1e-3 /* the share of the other's power under which one cancels nothing */
 #define SILENT 1e-10
@@ -21,7 +17,6 @@ typedef struct {
 
 struct wn_mono {
     wn_audio_reader *reader;
-    wn_resampler *resampler;
     int channels, first_channel, mixed_channels;
     size_t block;
     float *frames, *mixed;
@@ -29,7 +24,7 @@ struct wn_mono {
     int period, elapsed; /* in frames */
 };
 
-wn_status wn_mono_create(wn_arena *owner, wn_audio_reader *reader, int channel, int rate,
+wn_status wn_mono_create(wn_arena *owner, wn_audio_reader *reader, int channel,
                          wn_mono **out_mono) {
     wn_audio_info info = wn_audio_describe(reader);
     if (channel < 0 || channel > info.channels)
@@ -41,14 +36,14 @@ wn_status wn_mono_create(wn_arena *owner, wn_audio_reader *reader, int channel, 
                       .channels = info.channels,
                       .first_channel = channel ? channel - 1 : 0,
                       .mixed_channels = channel ? 1 : info.channels,
-                      .block = info.frames < 0 ? (size_t)info.rate / 100 : FILE_BLOCK,
+                      .block = info.frames < 0 ? (size_t)WN_MIN(info.rate / 100, WN_MONO_BLOCK)
+                                               : WN_MONO_BLOCK,
                       .period = info.rate / 100};
     WN_NEW(owner, mono->polarities, (size_t)mono->mixed_channels);
     for (int i = 0; i < mono->mixed_channels; i++)
         mono->polarities[i] = (polarity){.weight = 1, .sign = 1};
     WN_NEW(owner, mono->frames, mono->block * (size_t)info.channels);
     WN_NEW(owner, mono->mixed, mono->block);
-    WN_TRY(wn_resampler_create(owner, info.rate, rate, 1, mono->block, &mono->resampler));
     *out_mono = mono;
     return WN_OK;
 }
@@ -88,13 +83,10 @@ static float mix(wn_mono *mono, const float *frame) {
 }
 
 wn_status wn_mono_read(wn_mono *mono, wn_mono_block *out_block) {
-    wn_mono_block block = {.frames = mono->frames};
-    WN_TRY(wn_audio_read(mono->reader, mono->frames, mono->block, &block.frame_count));
-    for (size_t i = 0; i < block.frame_count; i++)
+    size_t count;
+    WN_TRY(wn_audio_read(mono->reader, mono->frames, mono->block, &count));
+    for (size_t i = 0; i < count; i++)
         mono->mixed[i] = mix(mono, mono->frames + i * (size_t)mono->channels + mono->first_channel);
-    WN_TRY(
-        wn_resample(mono->resampler, mono->mixed, block.frame_count, &block.samples, &block.count));
-    block.ended = !block.frame_count && !block.count;
-    *out_block = block;
+    *out_block = (wn_mono_block){mono->mixed, mono->frames, count};
     return WN_OK;
 }

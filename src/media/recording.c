@@ -1,22 +1,11 @@
 /* Whole recordings, on top of the readers and resamplers that work in blocks. */
 #include "media/recording.h"
 
-#include <string.h>
-
 #include "base/path.h"
 #include "media/audio.h"
-#include "media/resample.h"
+#include "signal/resample.h"
 
 enum { BLOCK = 8192 };
-
-/* Appends as much as `capacity` leaves room for. */
-static void gather(float *samples, size_t *count, size_t capacity, const float *more,
-                   size_t more_count) {
-    size_t taken = WN_MIN(more_count, capacity - *count);
-    if (taken)
-        memcpy(samples + *count, more, taken * sizeof *more);
-    *count += taken;
-}
 
 static float mean(const float *frame, int channels) {
     float sum = 0;
@@ -50,17 +39,14 @@ wn_status wn_recording_resample(wn_arena *arena, wn_recording recording, int rat
                                 wn_recording *out_recording) {
     WN_SCRATCH(scratch);
     wn_resampler *resampler;
-    WN_TRY(wn_resampler_create(&scratch, recording.rate, rate, 1, BLOCK, &resampler));
-    size_t capacity = (size_t)((double)recording.count * rate / recording.rate) + 1, count = 0;
-    float *samples;
-    WN_NEW(arena, samples, capacity);
-    for (size_t at = 0, given = 1, ready = 0; given || ready; at += given) {
-        const float *block;
-        given = WN_MIN((size_t)BLOCK, recording.count - at);
-        WN_TRY(wn_resample(resampler, recording.samples + at, given, &block, &ready));
-        gather(samples, &count, capacity, block, ready);
-    }
-    *out_recording = (wn_recording){samples, count, rate};
+    float *samples, *end;
+    WN_TRY(wn_resampler_create(&scratch, recording.rate, rate,
+                               (wn_audio_sink){wn_audio_gather, &end}, &resampler));
+    WN_NEW(arena, samples, recording.count * (size_t)rate / (size_t)recording.rate + 1);
+    end = samples;
+    WN_TRY(wn_resampler_push(resampler, recording.samples, recording.count));
+    WN_TRY(wn_resampler_flush(resampler));
+    *out_recording = (wn_recording){samples, (size_t)(end - samples), rate};
     return WN_OK;
 }
 

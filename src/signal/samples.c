@@ -1,10 +1,23 @@
 #include "signal/samples.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "signal/audio_class.h"
 
 #define LOUDEST 65536.0f /* leaves room for floats that were saved on a 16-bit scale */
+
+wn_status wn_audio_check_rate(int64_t rate) {
+    if (rate >= WN_AUDIO_MIN_RATE && rate <= WN_AUDIO_MAX_RATE)
+        return WN_OK;
+    return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "a sample rate of %lld Hz is outside %d to %d",
+                         (long long)rate, WN_AUDIO_MIN_RATE, WN_AUDIO_MAX_RATE);
+}
+
+wn_status wn_audio_gather(void *end, const float *samples, size_t count) {
+    *(float **)end = mempcpy(*(float **)end, samples, count * sizeof *samples);
+    return WN_OK;
+}
 
 wn_status wn_audio_check(const float *frames, size_t count, int channels, int rate,
                          int64_t position) {

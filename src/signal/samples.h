@@ -6,6 +6,20 @@
 
 #include "base/status.h"
 
+#define WN_AUDIO_MIN_RATE 1000
+#define WN_AUDIO_MAX_RATE 768000
+
+/* Takes the next frames, all of them. */
+typedef struct {
+    wn_status (*write)(void *context, const float *frames, size_t count);
+    void *context;
+} wn_audio_sink;
+
+wn_status wn_audio_check_rate(int64_t rate);
+
+/* A sink whose context is a `float **`: copies one channel there, and moves that pointer on. */
+wn_status wn_audio_gather(void *end, const float *samples, size_t count);
+
 /* Refuses NaN, infinity and levels that no recording has. `position` is the index of the first
  * frame in its stream, for the message. */
 wn_status wn_audio_check(const float *frames, size_t count, int channels, int rate,

@@ -27,6 +27,14 @@ wn_status wn_stream_adopt(wn_arena *arena, wn_stream_task task, wavenn_stream **
     return WN_OK;
 }
 
+static void close_stream(void *stream) {
+    wavenn_error_free(wavenn_stream_close(stream));
+}
+
+wn_status wn_stream_close_with(wn_arena *owner, wavenn_stream *stream) {
+    return wn_arena_defer(owner, close_stream, stream);
+}
+
 int wavenn_stream_sample_rate(const wavenn_stream *stream) {
     return stream->task.sample_rate;
 }

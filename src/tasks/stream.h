@@ -26,4 +26,7 @@ typedef struct {
 /* Moves `arena`, which holds the task and its session, into a new stream. */
 wn_status wn_stream_adopt(wn_arena *arena, wn_stream_task task, wavenn_stream **out_stream);
 
+/* For a stream whose closing cannot fail. */
+wn_status wn_stream_close_with(wn_arena *owner, wavenn_stream *stream);
+
 #endif

@@ -7,12 +7,6 @@
 
 enum { WN_DENOISE_MOST_CHANNELS = 256 };
 
-/* Takes the next interleaved frames. */
-typedef struct {
-    wn_status (*write)(void *context, const float *frames, size_t count);
-    void *context;
-} wn_audio_sink;
-
 /* Gives `sink` as many frames as `reader` has, at its rate and in step with them. Each channel is
  * denoised by itself. The memory used does not depend on the length. */
 wn_status wn_denoise_audio(wn_denoise_model *model, wn_audio_reader *reader, wn_audio_sink sink,

@@ -1,10 +1,10 @@
-/* The audio reader and writer, the resampler and the log-mel features. */
+/* The audio reader and writer, and the log-mel features. */
 #include <string.h>
 
 #include <sndfile.h>
 
 #include "base/file.h"
-#include "media/mono.h"
+#include "media/audio.h"
 #include "signal/mel.h"
 #include "support/testing.h"
 
@@ -44,37 +44,6 @@ static void samples_keep_their_bits_and_saturate(void **state) {
     assert_int_equal(count, LENGTH);
     assert_true(read[0] == 32767.0f / 32768 && read[1] == -1);
     assert_memory_equal(read + 2, written + 2, (LENGTH - 2) * sizeof *read);
-}
-
-/* The left channel holds 440 Hz, and the right one what 16 kHz cannot hold, if the rate allows. */
-static void check_conversion(int rate) {
-    WN_SCRATCH(arena);
-    float frames[LENGTH][2];
-    for (size_t i = 0; i < LENGTH; i++) {
-        frames[i][0] = tone(440, i, rate);
-        frames[i][1] = rate > 18000 ? tone(9000, i, rate) : 0;
-    }
-    wn_audio_info info = {rate, 2, SF_FORMAT_FLOAT};
-    wn_audio_reader *reader;
-    wn_mono *mono;
-    assert_ok(wn_audio_open(&arena, write_file(&arena, "a.wav", info, *frames), (wn_pcm){0}, NULL,
-                            &reader));
-    assert_ok(wn_mono_create(&arena, reader, 0, 16000, &mono));
-    size_t index = 0, total = (size_t)lround(LENGTH * 16000.0 / rate), edge = 300;
-    for (wn_mono_block block = {0}; !block.ended;) {
-        assert_ok(wn_mono_read(mono, &block));
-        for (size_t i = 0; i < block.count; i++, index++)
-            if (index > edge && index < total - edge)
-                assert_float_equal(block.samples[i], tone(440, index, 16000) / 2, 1e-4);
-    }
-    assert_int_equal(index, total);
-}
-
-static void any_rate_becomes_mono_in_step_and_without_aliases(void **state) {
-    (void)state;
-    const int rates[] = {8000, 11025, 16000, 44100, 48000, 192000};
-    for (size_t i = 0; i < WN_COUNT(rates); i++)
-        check_conversion(rates[i]);
 }
 
 /* Gives the count of frames, and the last one that needed no mirrored end. */
@@ -117,7 +86,6 @@ static void log_mel_has_a_frame_for_each_hop_and_one_more(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_keep_their_bits_and_saturate),
-        cmocka_unit_test(any_rate_becomes_mono_in_step_and_without_aliases),
         cmocka_unit_test(log_mel_has_a_frame_for_each_hop_and_one_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

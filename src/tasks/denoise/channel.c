@@ -49,6 +49,16 @@ wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblin
     return WN_OK;
 }
 
+int wn_channel_rate(const wn_channel *channel) {
+    (void)channel;
+    return WN_DENOISE_RATE;
+}
+
+size_t wn_channel_hop(const wn_channel *channel) {
+    (void)channel;
+    return WN_HOP;
+}
+
 size_t wn_channel_delay(const wn_channel *channel) {
     return (channel->delay + 1) * WN_HOP - 1;
 }
@@ -82,15 +92,12 @@ static wn_status emit(wn_channel *channel, hop out[WN_DENOISE_ENGINES]) {
     wn_denoise_model *model = channel->model;
     uint64_t position = (channel->steps - channel->delay) * WN_HOP;
     size_t count = (size_t)WN_MIN((uint64_t)WN_HOP, channel->pushed - position);
-    const float *clean = out[model->engine], *noisy = noisy_hop(channel, channel->delay);
+    const float *clean = out[model->engine];
     if (!isfinite(wn_energy(clean, count)))
         return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC, "the model's output is not finite at %.2f s",
                              (double)position / WN_DENOISE_RATE);
-    for (size_t i = 0; i < count; i++) {
-        float sample = clean[i] + model->noisy_share * (noisy[i] - clean[i]);
-        model->counts.clipped_samples += fabsf(sample) > 1;
-        channel->ready[channel->ready_end++] = sample;
-    }
+    memcpy(channel->ready + channel->ready_end, clean, count * sizeof *clean);
+    channel->ready_end += count;
     for (int engine = 0; channel->recording && engine < WN_DENOISE_ENGINES; engine++)
         memcpy(channel->recording[engine] + position, out[engine], count * sizeof(float));
     model->counts.frames++;

@@ -11,6 +11,10 @@ typedef struct wn_channel wn_channel;
 wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblings,
                             wn_channel **out_channel);
 
+/* The model's rate, and the samples that each step takes and gives. */
+int wn_channel_rate(const wn_channel *channel);
+size_t wn_channel_hop(const wn_channel *channel);
+
 /* The most samples that must follow one before it comes out. */
 size_t wn_channel_delay(const wn_channel *channel);
 

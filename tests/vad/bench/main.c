@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "import/model.h"
-#include "media/mono.h"
+#include "media/recording.h"
 #include "session/onnxruntime.h"
 #include "tasks/vad/contract.h"
 
@@ -22,25 +22,24 @@ enum { ROUNDS = 21 };
 
 #define TOLERANCE 1e-4
 
+enum { MOST_SECONDS = 3600 };
+
 typedef struct {
     wavenn_stream *stream;
     wn_ort *peer; /* may be NULL */
     wn_tensors peer_inputs;
     wn_vad_contract contract;
-    float *samples, *ours, *theirs;
+    const float *samples;
+    float *ours, *theirs;
     size_t sample_count, hop, hops;
 } bench;
 
 static wn_status read_samples(wn_arena *arena, const char *path, bench *b) {
-    wn_audio_reader *reader;
-    wn_mono *mono;
-    WN_TRY(wn_audio_open(arena, path, (wn_pcm){0}, NULL, &reader));
-    WN_TRY(wn_mono_create(arena, reader, 0, b->contract.rate, &mono));
-    for (wn_mono_block block = {0}; !block.ended;) {
-        WN_TRY(wn_mono_read(mono, &block));
-        for (size_t i = 0; i < block.count; i++)
-            WN_APPEND(arena, b->samples, b->sample_count, block.samples[i]);
-    }
+    wn_recording recording;
+    WN_TRY(wn_recording_read(arena, path, MOST_SECONDS, &recording));
+    WN_TRY(wn_recording_resample(arena, recording, b->contract.rate, &recording));
+    b->samples = recording.samples;
+    b->sample_count = recording.count;
     b->hop = wavenn_stream_hop(b->stream);
     b->hops = b->sample_count / b->hop;
     WN_NEW(arena, b->ours, b->hops);
