@@ -8,6 +8,7 @@
 #include "compiler/sizes.h"
 #include "compiler/stream/twin.h"
 #include "compiler/streaming.h"
+#include "graph/deciding.h"
 #include "graph/tail.h"
 #include "graph/traits.h"
 #include "import/model.h"
@@ -133,6 +134,19 @@ static wn_status prepare(job *work) {
                                               : "fp16"));
 }
 
+static wn_status note_open_settings(const job *work, const wn_graph *model) {
+    bool *deciding;
+    WN_NEW(work->arena, deciding, model->input_count);
+    WN_TRY(wn_deciding_inputs(model, WN_WITH_BRANCHES, deciding));
+    for (size_t i = 0; i < model->input_count; i++)
+        if (deciding[i] && wn_is_setting(model->inputs[i]) && !work->model.bindings.items[i].data)
+            wn_notice(
+                work->options->reporter,
+                "an input chooses a branch, so each run computes both; --fix %s=VALUE keeps one",
+                model->inputs[i]->name);
+    return WN_OK;
+}
+
 static wn_status make_graphs(job *work, const wn_graph *model) {
     wn_arena *arena = work->arena;
     wn_model *made = &work->model;
@@ -141,6 +155,7 @@ static wn_status make_graphs(job *work, const wn_graph *model) {
     WN_TRY(wn_bind_inputs(arena, model, shapes, &made->bindings));
     WN_TRY(wn_bindings_check(made->bindings));
     WN_TRY(wn_specialise(arena, model, made->bindings, &made->graph));
+    WN_TRY(note_open_settings(work, model));
     WN_TRY(wn_task_fit(&work->options->task, made->graph, work->options->reporter));
     WN_TRY(wn_graph_outline(arena, made->graph, &made->outline));
     WN_TRY(prepare(work));

@@ -1,34 +1,42 @@
-/* Which values of an imported graph decide a shape or a branch by their elements. */
+/* Which values of an imported graph decide a shape, a count of trips or a branch by their elements.
+ *
+ * A branch need not be decided: both can be computed. So the conditions of Ifs count only with
+ * WN_WITH_BRANCHES, or where the If's result decides something in its turn. */
 #ifndef WN_GRAPH_DECIDING_H
 #define WN_GRAPH_DECIDING_H
 
-#include "graph/graph.h"
+#include "graph/control.h"
 
-/* Sets a flag for each input of `source`: whether its elements, and not only its shape, can decide
- * a shape or a branch. A specialised graph is good only while those elements stay the same. What
- * a tail (graph/tail.h) decides for itself at each run does not count. */
-wn_status wn_deciding_inputs(const wn_graph *source, bool *out_deciding);
+typedef enum { WN_SHAPES_ALONE, WN_WITH_BRANCHES } wn_decisions;
 
-/* Flags, by id, every value whose elements reach a shape, a branch or a value already flagged. */
-wn_status wn_mark_deciding(const wn_graph *graph, bool *flags);
+/* Sets a flag for each input of `source`: whether its elements, and not only its shape, decide.
+ * What a tail (graph/tail.h) decides for itself at each run does not count. */
+wn_status wn_deciding_inputs(const wn_graph *source, wn_decisions which, bool *out_deciding);
+
+/* Whether an input is one integer or flag, such as a sample rate. Such a one seldom changes. */
+bool wn_is_setting(const wn_value *input);
+
+/* Flags, by id, every value whose elements decide, or reach a value that is flagged already. */
+wn_status wn_mark_deciding(const wn_graph *graph, wn_decisions which, bool *flags);
+
+/* One step of that: flags the node's inputs, given its outputs' flags. */
+wn_status wn_mark_inputs(const wn_node *node, wn_decisions which, bool *flags);
+
+/* The flags of the values in a branch or in a loop's body, given those of the graph around it. */
+wn_status wn_mark_branch(wn_arena *arena, const wn_node *node, bool taken, wn_decisions which,
+                         const bool *outer, bool **out_flags);
+wn_status wn_mark_body(wn_arena *arena, const wn_node *node, wn_decisions which, const bool *outer,
+                       bool **out_flags);
 
 /* Flags, by id, the values that depend on the inputs' elements, and not only on their shapes. */
 wn_status wn_mark_varying(wn_arena *arena, const wn_graph *graph, bool **out_flags);
+
+/* The same from the values that are flagged already. */
+void wn_spread_varying(const wn_graph *graph, bool *flags);
 
 bool wn_any_input(const wn_node *node, const bool *flags);
 bool wn_any_output(const wn_node *node, const bool *flags);
 void wn_flag_inputs(const wn_node *node, bool *flags);
 void wn_flag_outputs(const wn_node *node, bool *flags, bool flag);
-
-/* A branch of an If, and the If's inputs that the branch's inputs stand for. */
-const wn_graph *wn_branch_of(const wn_node *node, bool taken);
-wn_value *const *wn_captured_by(const wn_node *node, bool taken);
-
-/* Whether `test` holds for the node, or for one at any depth in its branches. */
-bool wn_any_within(const wn_node *node, bool (*test)(const wn_node *node));
-
-/* The flags of a branch's values, given those of the graph around it. */
-wn_status wn_mark_branch(wn_arena *arena, const wn_node *node, bool taken, const bool *outer,
-                         bool **out_flags);
 
 #endif

@@ -93,6 +93,7 @@ struct wn_graph {
     wn_value **inputs, **values; /* grown by WN_APPEND */
     wn_value *const *outputs;    /* see wn_graph_set_output */
     size_t input_count, output_count, value_count;
+    size_t parameter_count; /* of a loop's body; see graph/control.h */
     wn_source *sources;
     size_t source_count;
     wn_tensors attachments; /* what travels with a model and no node reads, such as a filter bank */

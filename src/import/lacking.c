@@ -59,8 +59,9 @@ static wn_status list_graph(listing *list, const wn_graph *graph) {
     WN_EACH_NODE (node, graph) {
         if (node->op == WN_OP_Lacking)
             WN_TRY(list_node(list, node));
-        for (int taken = 2; node->op == WN_OP_If && taken-- > 0;)
-            WN_TRY(list_graph(list, wn_branch_of(node, taken)));
+        for (size_t i = 0; i < node->attr_count; i++)
+            if (node->attrs[i].kind == WN_ATTR_GRAPH)
+                WN_TRY(list_graph(list, node->attrs[i].graph));
     }
     return WN_OK;
 }

@@ -22,7 +22,8 @@ typedef struct {
 struct wn_host {
     wn_host_options options;
     wn_cpu_constants constants;
-    bool *deciding; /* for each input, whether an instance depends on its elements */
+    bool *deciding;  /* for each input, whether an instance depends on its elements */
+    bool *branching; /* the same, should the branches of an If not go side by side; or NULL */
     instance *instances[MOST_INSTANCES]; /* the most recently used first */
 };
 
@@ -39,15 +40,37 @@ static void release_instances(void *object) {
         release_instance(host->instances[i]);
 }
 
-static wn_status fill_instance(wn_arena *arena, const wn_host *host, wn_tensors inputs,
-                               instance *fresh) {
+static wn_status specialise_on(wn_arena *arena, const wn_host *host, wn_tensors inputs,
+                               const bool *deciding, wn_graph **out_graph) {
+    wn_tensors bindings = {.count = inputs.count};
+    WN_NEW(arena, bindings.items, inputs.count);
+    for (size_t i = 0; i < inputs.count; i++) {
+        bindings.items[i] = inputs.items[i];
+        bindings.items[i].data = deciding[i] ? inputs.items[i].data : NULL;
+    }
+    return wn_model_specialise(arena, host->options.graph, bindings, out_graph);
+}
+
+static wn_status specialise(wn_arena *arena, wn_host *host, wn_tensors inputs,
+                            wn_graph **out_graph) {
+    wn_status status = specialise_on(arena, host, inputs, host->deciding, out_graph);
+    if (!status || !host->branching)
+        return status;
+    WN_TRY(wn_dismiss(status));
+    WN_TRY(specialise_on(arena, host, inputs, host->branching, out_graph));
+    host->deciding = host->branching;
+    host->branching = NULL;
+    return WN_OK;
+}
+
+static wn_status fill_instance(wn_arena *arena, wn_host *host, wn_tensors inputs, instance *fresh) {
     const wn_host_options *options = &host->options;
     if (options->ort)
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
     fresh->graph = options->graph;
     if (!options->specialised) {
         wn_graph *graph;
-        WN_TRY(wn_model_specialise(arena, options->graph, inputs, &graph));
+        WN_TRY(specialise(arena, host, inputs, &graph));
         fresh->graph = graph;
     }
     if (options->with_tail)
@@ -90,13 +113,28 @@ static wn_status prepare_for_any_shape(wn_arena *owner, wn_host *host) {
     return host->options.expendable ? wn_mapping_set_aside(host->options.mappings) : WN_OK;
 }
 
+/* A setting chooses a branch once and for all. What else does so changes from run to run. */
+static wn_status find_deciding(wn_arena *owner, wn_host *host) {
+    const wn_graph *graph = host->options.graph;
+    bool *branching;
+    WN_NEW(owner, branching, graph->input_count);
+    WN_TRY(wn_deciding_inputs(graph, WN_SHAPES_ALONE, host->deciding));
+    WN_TRY(wn_deciding_inputs(graph, WN_WITH_BRANCHES, branching));
+    for (size_t i = 0; i < graph->input_count; i++) {
+        host->deciding[i] |= branching[i] && wn_is_setting(graph->inputs[i]);
+        if (branching[i] && !host->deciding[i])
+            host->branching = branching;
+    }
+    return WN_OK;
+}
+
 static wn_status prepare(wn_arena *owner, wn_host *host) {
     const wn_graph *graph = host->options.graph;
     WN_NEW(owner, host->deciding, graph->input_count);
     if (!host->options.specialised)
-        WN_TRY(wn_deciding_inputs(graph, host->deciding));
+        WN_TRY(find_deciding(owner, host));
     for (size_t i = 0; i < graph->input_count; i++)
-        if (host->deciding[i] || !wn_shape_is_fixed(&graph->inputs[i]->shape))
+        if (host->deciding[i] || host->branching || !wn_shape_is_fixed(&graph->inputs[i]->shape))
             return prepare_for_any_shape(owner, host);
     wn_tensors ports;
     host->constants.expendable = host->options.expendable;

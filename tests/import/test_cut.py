@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from operators import detectors
-from operators.detectors import FLOAT, Builder
+from operators.detectors import BOOL, FLOAT, INT64, Builder
 from operators.running import assert_within_range, run_peer
 
 PORTS = {"x": (FLOAT, [1, 3, 16, 16])}
@@ -96,7 +96,9 @@ def test_the_hint_has_what_a_loop_reads_in_its_body(wavenn, tmp_path):
     net, body = Builder(), Builder("body")
     detectors.predictions(net)
     body.Add("logits", "places", to_be="sum")
-    net.Loop(3, body=body.graph({}, {"sum": (FLOAT, None)}), to_be="y")
+    body.Less(body.ReduceMax("sum", keepdims=0), 1.0, to_be="again")
+    ports = {"trip": (INT64, []), "going": (BOOL, [])}, {"again": (BOOL, []), "sum": (FLOAT, None)}
+    net.Loop(3, body=body.graph(*ports), to_be="y")
     model = net.save(tmp_path / "m.onnx", PORTS, {"y": (FLOAT, None)})
     refusal = wavenn("import", model, "-o", tmp_path / "p", code=1).stderr
     assert refusal.endswith("--cut places --cut logits\n")

@@ -100,5 +100,5 @@ wn_status wn_rule_where(wn_graph *graph, wn_node *node) {
 
 wn_status wn_rule_branch(wn_graph *graph, wn_node *node) {
     (void)graph, (void)node;
-    return wn_fail(WAVENN_INVALID, "it has no shape until specialising has chosen a branch");
+    return wn_fail(WAVENN_INVALID, "it has no shape until specialising has written it out");
 }

@@ -3,6 +3,7 @@
 
 #include "import/lacking.h"
 #include "import/metadata.h"
+#include "import/onnx/loops.h"
 #include "import/onnx/nodes.h"
 #include "import/onnx/onnx.h"
 #include "import/yaml.h"
@@ -91,7 +92,7 @@ wn_status wn_onnx_consume(wn_arena *owner, wn_bytes onnx, const wn_arena *spent,
     WN_TRY(read_inputs(&scope, model->graph));
     WN_TRY(wn_onnx_read_body(&reader, &scope, model->graph));
     *out_graph = graph;
-    return WN_OK;
+    return reader.has_loops && !graph->failure ? wn_stand_in_for_loops(graph) : WN_OK;
 }
 
 wn_status wn_onnx_decode(wn_arena *owner, wn_bytes onnx, const char *path, wn_graph **out_graph) {

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "graph/control.h"
 #include "import/onnx/message.h"
 #include "import/onnx/onnx.h"
 
@@ -55,7 +56,7 @@ static wn_status write_branch(writer *self, naming outer, const wn_node *node, c
         WN_NEED(names.names[i] = wn_arena_printf(self->arena, "wavenn.branch%d.%zu", branch, i));
     size_t first =
         strcmp(attr->name, "then_branch") == 0 ? 1 : node->input_count - names.graph->input_count;
-    for (size_t i = 0; i < names.graph->input_count; i++)
+    for (size_t i = names.graph->parameter_count; i < names.graph->input_count; i++)
         names.names[names.graph->inputs[i]->id] = outer.names[node->inputs[first + i]->id];
     return write_graph(self, names, out_message);
 }
@@ -106,6 +107,13 @@ static char *name_of(naming names, const wn_value *value) {
     return (char *)(value ? names.names[value->id] : "");
 }
 
+/* ONNX does not list what an inner graph reads from outside. */
+static size_t stated_inputs(const wn_node *node) {
+    if (wn_is_loop(node))
+        return wn_loop_of(node).body->parameter_count;
+    return node->op == WN_OP_If ? 1 : node->input_count;
+}
+
 static wn_status write_node(writer *self, naming names, const wn_node *node,
                             Onnx__GraphProto *graph) {
     Onnx__NodeProto *message;
@@ -113,7 +121,7 @@ static wn_status write_node(writer *self, naming names, const wn_node *node,
     message->name = (char *)node->name;
     message->op_type = (char *)wn_op_name(node->op);
     self->opset = WN_MAX(self->opset, opset_needed(node));
-    for (size_t i = 0; i < (node->op == WN_OP_If ? 1 : node->input_count); i++)
+    for (size_t i = 0; i < stated_inputs(node); i++)
         WN_APPEND(self->arena, message->input, message->n_input, name_of(names, node->inputs[i]));
     for (size_t i = 0; i < node->output_count; i++)
         WN_APPEND(self->arena, message->output, message->n_output,
@@ -148,7 +156,7 @@ static wn_status write_ports(wn_arena *arena, naming names, wn_value *const *por
     return WN_OK;
 }
 
-/* Everything but the inputs, which a branch does not list. */
+/* Of the inputs it writes only a body's parameters. */
 static wn_status write_graph(writer *self, naming names, Onnx__GraphProto **out_message) {
     const wn_graph *graph = names.graph;
     Onnx__GraphProto *message;
@@ -165,6 +173,8 @@ static wn_status write_graph(writer *self, naming names, Onnx__GraphProto **out_
     for (const wn_node *node = graph->first; node; node = node->next)
         WN_TRY(write_node(self, names, node, message));
     *out_message = message;
+    WN_TRY(write_ports(self->arena, names, graph->inputs, graph->parameter_count, &message->input,
+                       &message->n_input));
     return write_ports(self->arena, names, graph->outputs, graph->output_count, &message->output,
                        &message->n_output);
 }

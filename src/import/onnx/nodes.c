@@ -6,6 +6,7 @@
 #include "import/lacking.h"
 #include "import/limits.h"
 #include "import/onnx/attributes.h"
+#include "import/onnx/loops.h"
 #include "import/onnx/order.h"
 #include "import/onnx/translate.h"
 
@@ -102,19 +103,32 @@ static wn_status name_parts(wn_onnx_reader *reader, wn_graph *graph, wn_node *fi
 
 static wn_status check_depth(const wn_scope *scope) {
     if (scope->depth >= WN_MAX_MODEL_NESTING)
-        return wn_fail(WAVENN_INVALID, "branches and functions are nested more than %d deep",
+        return wn_fail(WAVENN_INVALID, "branches, loops and functions are nested more than %d deep",
                        WN_MAX_MODEL_NESTING);
     return WN_OK;
 }
 
-static wn_status read_branch(wn_onnx_reader *reader, wn_scope *outer,
-                             const Onnx__NodeProto *message, const char *name, wn_node *stated) {
-    Onnx__GraphProto *body = NULL;
-    for (size_t i = 0; i < message->n_attribute; i++)
+static Onnx__GraphProto *inner_graph(const Onnx__NodeProto *message, const char *name) {
+    for (size_t i = message->n_attribute; i-- > 0;)
         if (strcmp(wn_field_text(message->attribute[i]->name), name) == 0)
-            body = message->attribute[i]->g;
-    if (!body || body->n_output != stated->output_count)
-        return wn_fail(WAVENN_INVALID, "it has no %s with %zu outputs", name, stated->output_count);
+            return message->attribute[i]->g;
+    return NULL;
+}
+
+static wn_status read_parameters(wn_scope *scope, const Onnx__GraphProto *body) {
+    for (size_t i = 0; i < body->n_input; i++) {
+        wn_value *parameter;
+        WN_NEED(parameter = wn_graph_input(scope->graph, NULL, WAVENN_UNTYPED, (wn_shape){-1}));
+        WN_TRY(wn_onnx_port(body->input[i]->type, parameter));
+        WN_TRY(wn_scope_define(scope, wn_field_text(body->input[i]->name), parameter));
+    }
+    scope->graph->parameter_count = body->n_input;
+    return WN_OK;
+}
+
+/* Makes a branch or a loop's body the attribute `name`, and adds what it captures to the inputs. */
+static wn_status read_inner(wn_onnx_reader *reader, wn_scope *outer, Onnx__GraphProto *body,
+                            const char *name, wn_node *stated) {
     WN_TRY(check_depth(outer));
     wn_scope scope = {outer->arena,
                       outer->tensors,
@@ -126,6 +140,7 @@ static wn_status read_branch(wn_onnx_reader *reader, wn_scope *outer,
                       .call = outer->call,
                       .caller = outer->caller};
     WN_TRY(wn_graph_create(&outer->graph->arena, &scope.graph));
+    WN_TRY(read_parameters(&scope, body));
     WN_TRY(wn_onnx_bind_initializers(&scope, body));
     WN_TRY(wn_onnx_read_body(reader, &scope, body));
     for (size_t first = stated->input_count, i = scope.captured_count; i-- > 0;)
@@ -134,6 +149,38 @@ static wn_status read_branch(wn_onnx_reader *reader, wn_scope *outer,
     wn_attr attr = {name, WN_ATTR_GRAPH, 1, .graph = scope.graph};
     WN_APPEND(reader->arena, stated->attrs, stated->attr_count, attr);
     return WN_OK;
+}
+
+static wn_status read_branches(wn_onnx_reader *reader, wn_scope *scope,
+                               const Onnx__NodeProto *message, wn_node *stated) {
+    static const char *const names[] = {"then_branch", "else_branch"};
+    if (stated->input_count != 1 || !stated->inputs[0])
+        return wn_fail(WAVENN_INVALID, "it has %zu inputs, not one", stated->input_count);
+    for (size_t i = 0; i < WN_COUNT(names); i++) {
+        Onnx__GraphProto *branch = inner_graph(message, names[i]);
+        if (!branch || branch->n_input || branch->n_output != stated->output_count)
+            return wn_fail(WAVENN_INVALID, "it has no %s with %zu outputs", names[i],
+                           stated->output_count);
+        WN_TRY(read_inner(reader, scope, branch, names[i], stated));
+    }
+    return WN_OK;
+}
+
+static wn_status read_loop(wn_onnx_reader *reader, wn_scope *scope, const Onnx__NodeProto *message,
+                           const wn_translation *job) {
+    Onnx__GraphProto *body = inner_graph(message, "body");
+    if (!body)
+        return wn_fail(WAVENN_INVALID, "it has no body");
+    WN_TRY(wn_check_loop(job, body));
+    if (reader->loop_depth == WN_MAX_LOOP_NESTING)
+        return wn_fail(WAVENN_INVALID, "loops are nested more than %d deep", WN_MAX_LOOP_NESTING);
+    if (job->stated->input_count < body->n_input)
+        wn_node_set_input(scope->graph, job->stated, body->n_input - 1, NULL);
+    reader->has_loops = true;
+    reader->loop_depth++;
+    wn_status status = read_inner(reader, scope, body, "body", job->stated);
+    reader->loop_depth--;
+    return status;
 }
 
 static wn_status read_operands(wn_scope *scope, const Onnx__NodeProto *message, wn_node *stated) {
@@ -174,12 +221,10 @@ static wn_status translate(wn_onnx_reader *reader, wn_scope *scope, const Onnx__
         return stated->attr_count == 1
                    ? wn_onnx_constant(scope, stated->attrs, stated->outputs)
                    : wn_fail(WAVENN_INVALID, "it has %zu values, not one", stated->attr_count);
-    if (strcmp(job.op, "If") == 0) {
-        if (stated->input_count != 1)
-            return wn_fail(WAVENN_INVALID, "it has %zu inputs, not one", stated->input_count);
-        WN_TRY(read_branch(reader, scope, message, "then_branch", stated));
-        WN_TRY(read_branch(reader, scope, message, "else_branch", stated));
-    }
+    if (strcmp(job.op, "If") == 0)
+        WN_TRY(read_branches(reader, scope, message, stated));
+    if (strcmp(job.op, "Loop") == 0 || strcmp(job.op, "Scan") == 0)
+        WN_TRY(read_loop(reader, scope, message, &job));
     return wn_translate_standard(&job);
 }
 
@@ -232,11 +277,16 @@ static wn_status stand_in(wn_scope *scope, const Onnx__NodeProto *message, wn_st
     return WN_OK;
 }
 
+/* Whether it matters how many outputs a node has, even of those that are omitted. */
+static bool counts_outputs(wn_op op) {
+    return op == WN_OP_Split || (op != WN_OP_COUNT && wn_op_info(op)->family == WN_FAMILY_CONTROL);
+}
+
 static wn_status read_operator(wn_onnx_reader *reader, wn_scope *scope,
                                const Onnx__NodeProto *message, const char *op) {
     wn_node stated = {.output_count = message->n_output}, *before = scope->graph->last;
     while (stated.output_count > 1 && !message->output[stated.output_count - 1][0] &&
-           strcmp(op, "Split") != 0 && strcmp(op, "If") != 0)
+           !counts_outputs(wn_op_find(op)))
         stated.output_count--;
     WN_NEW(reader->arena, stated.outputs, stated.output_count);
     WN_TRY(add_source(reader, message, op, &stated));

@@ -1,7 +1,6 @@
 /* A file's nodes into a graph. Functions are expanded in place.
  *
- * An If keeps its branches as graphs. After the condition its inputs are the values that they read
- * from outside, one for each input of the then-branch and then of the else-branch. */
+ * Branches and the bodies of loops stay graphs, as graph/control.h describes. */
 #ifndef WN_IMPORT_ONNX_NODES_H
 #define WN_IMPORT_ONNX_NODES_H
 
@@ -14,6 +13,8 @@ typedef struct {
     json_t *node_names; /* the keys are those in use */
     json_t *functions;  /* from "domain:name" to an index into the model's */
     size_t nodes_read;
+    int loop_depth;
+    bool has_loops;
 } wn_onnx_reader;
 
 wn_status wn_onnx_reader_start(wn_onnx_reader *reader);

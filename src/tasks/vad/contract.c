@@ -62,7 +62,7 @@ static wn_status heeds_rate(const wn_graph *graph, bool *out_heeds) {
     WN_SCRATCH(scratch);
     bool *deciding;
     WN_NEW(&scratch, deciding, graph->input_count);
-    WN_TRY(wn_deciding_inputs(graph, deciding));
+    WN_TRY(wn_deciding_inputs(graph, WN_WITH_BRANCHES, deciding));
     for (size_t i = 0; i < graph->input_count; i++)
         *out_heeds |= deciding[i] && graph->inputs[i]->type == WAVENN_I64;
     return WN_OK;
