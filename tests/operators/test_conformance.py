@@ -124,7 +124,7 @@ def check(wavenn, cases, engine, folder, least):
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
-    ("suite", "least"), [("node", 747), ("pytorch-converted", 76), ("pytorch-operator", 31)]
+    ("suite", "least"), [("node", 750), ("pytorch-converted", 76), ("pytorch-operator", 31)]
 )
 def test_debians_cases(wavenn, lacking, tmp_path, engine, suite, least):
     if not DEBIAN.is_dir():
