@@ -9,7 +9,7 @@ CONFIGURE = cmake --log-level=WARNING -DWAVENN_WERROR=$(WERROR) --preset
 PYTEST = pytest --numprocesses $(JOBS) --dist loadfile --quiet
 
 .NOTPARALLEL:
-.PHONY: all program tools demo test test-tools test-slow test-sanitize fuzz lint bench aarch64 \
+.PHONY: all program tools demo test test-tools older-sdk test-slow test-sanitize fuzz lint bench aarch64 \
         deb wheel clean
 
 # The CPU side needs no download, so a failed one is reported and the build stands.
@@ -41,13 +41,18 @@ test-tools:
 	@scripts/setup.sh packages test
 	@scripts/setup.sh python test
 
-test: test-tools all aarch64
+older-sdk: all
+	@build/wavenn fetch sdk-6.42.0
+
+test: test-tools older-sdk aarch64
 	@$(CONFIGURE) release -DWAVENN_TESTS=ON >/dev/null
 	cmake --build build
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 	$(PYTEST) --basetemp build/test-files
 
-test-slow: test-tools all
+test-slow: test-tools older-sdk
+	@$(CONFIGURE) release -DWAVENN_TESTS=ON >/dev/null
+	cmake --build build
 	$(PYTEST) -m slow
 
 test-sanitize: test-tools

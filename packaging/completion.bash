@@ -27,7 +27,7 @@ _wavenn() {
         elif [[ $before =~ ^--[a-z-]+$ ]]; then
             choices=$(_wavenn_values "$before" <<<"$help")
         else
-            choices=$(grep -oP '^Usage: .*\] \K[a-z0-9]+(\|[a-z0-9]+)+$' <<<"$help" | tr '|' ' ')
+            choices=$(grep -oP '^Usage: .*\] \K[a-z0-9.-]+(\|[a-z0-9.-]+)+$' <<<"$help" | tr '|' ' ')
         fi
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

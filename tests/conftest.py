@@ -77,11 +77,20 @@ def data(lacking):
     return find
 
 
+def fetched_sdk(version, lacking):
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("WAVENN_HOME") or cache / "wavenn") / f"sdk-{version}"
+    return folder if folder.exists() else lacking(f"the vendor's SDK {version}")
+
+
 @pytest.fixture(scope="session")
 def sdk(lacking):
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    home = Path(os.environ.get("WAVENN_HOME") or cache / "wavenn")
-    return next(home.glob("sdk-*"), None) or lacking("the vendor's SDK")
+    return fetched_sdk("6.57.1", lacking)
+
+
+@pytest.fixture(scope="session")
+def older_sdk(lacking):
+    return fetched_sdk("6.42.0", lacking)
 
 
 @pytest.fixture(scope="session")

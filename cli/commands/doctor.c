@@ -5,7 +5,7 @@
 static wn_status run(cli_call *call) {
     const char *device = NULL, *profile = NULL;
     const wn_flag flags[] = {
-        {"device", WN_FLAG_TEXT, &device, "DEVICE", "sim, local, adb[:SERIAL] or ssh:HOST"},
+        {"device", WN_FLAG_TEXT, &device, "DEVICE", "sim[:SDK], local, adb[:SERIAL] or ssh:HOST"},
         {"profile", WN_FLAG_TEXT, &profile, "PROFILE",
          "as for `phase start` (default: the phase's)"},
         {0}};

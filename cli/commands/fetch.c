@@ -25,7 +25,7 @@ static wn_status run(cli_call *call) {
 }
 
 const cli_command cli_fetch = {"fetch",
-                               "sdk|marblenet|silero|dfn3|squeezenet",
+                               "sdk|sdk-6.42.0|marblenet|silero|dfn3|squeezenet",
                                "Get the vendor's simulator or a model, pinned by hash",
                                1,
                                1,

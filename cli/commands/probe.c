@@ -53,7 +53,7 @@ static wn_status choose_device(const job *work, wn_device_options *options) {
         options->simulator = target->simulator;
         options->has_shaders = wn_target_has(target, WN_ENGINE_SHADER);
     }
-    return WN_OK;
+    return work->is_simulated ? wn_sdk_for_nbg(target, nbg.version, &options->sdk) : WN_OK;
 }
 
 static wn_status execute(cli_call *call, job *work) {

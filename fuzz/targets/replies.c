@@ -13,7 +13,7 @@ wn_status fuzz(wn_arena *arena, wn_bytes input) {
     wn_process ended = {.exit_status = -1, .text_size = input.size};
     WN_NEW(arena, ended.text, input.size + 1);
     memcpy(ended.text, input.data, input.size);
-    WN_TRY(wn_operations_parse(arena, &(wn_compiled){.log = ended.text}));
+    WN_TRY(wn_operations_parse(arena, (wn_bytes){0}, &(wn_compiled){.log = ended.text}));
     bool is_clean = false;
     return wn_worker_outcome(&ended, &is_clean);
 }

@@ -29,7 +29,9 @@ typedef enum wavenn_mode {
 typedef struct wavenn_session_options {
     size_t size;
     wavenn_mode mode;
-    const char *device; /* "sim", "local", "adb[:SERIAL]" or "ssh:HOST"; NULL picks local or sim */
+    /* "sim", "local", "adb[:SERIAL]" or "ssh:HOST"; NULL picks local or sim. "sim:6.57.1" and
+     * "sim:6.42.0" name an SDK, where "sim" takes the package's or else its target's. */
+    const char *device;
     const char *run_id; /* 1-64 of a-z, 0-9 and '-', not starting with '-'; NULL makes one up */
     int threads;        /* for the CPU engine; 0 means 1 */
     bool verify;        /* compare every NPU result with the oracle */

@@ -101,8 +101,11 @@ static wn_status compile_build(job *work) {
     const wn_compile_options *options = &work->options;
     const wn_package *package = &work->package;
     const char *id;
+    const wn_sdk *sdk = NULL;
+    if (!options->model_path)
+        WN_TRY(wn_package_sdk(package, false, &sdk));
     if (!work->link.device)
-        WN_TRY(wn_link_open(work->arena, &options->execution, package->manifest.target, false,
+        WN_TRY(wn_link_open(work->arena, &options->execution, package->manifest.target, sdk, false,
                             &work->link));
     WN_NEED(id = work->build.runtime_id =
                 wn_arena_text(work->arena, wn_device_runtime(work->link.device)->id));
@@ -143,7 +146,7 @@ static wn_status compile_folder(job *work, const char *path) {
 static wn_status ask_board_for_target(job *work) {
     const wn_target *target;
     WN_TRY(wn_target_find(WN_DEFAULT_TARGET, &target));
-    WN_TRY(wn_link_open(work->arena, &work->options.execution, target, true, &work->link));
+    WN_TRY(wn_link_open(work->arena, &work->options.execution, target, NULL, true, &work->link));
     uint32_t product_id = wn_device_runtime(work->link.device)->product_id;
     if (!(target = wn_target_with_id(product_id)))
         return wn_fail(WAVENN_UNSUPPORTED, "the board's NPU, 0x%x, is not one that wavenn knows",

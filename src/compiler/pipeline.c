@@ -48,15 +48,16 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_expand_integer_products, QDQ, ANY_CHIP},
         {&wn_rewrite_adopt_scales, QDQ, ANY_CHIP},
         {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, false},
-        {&wn_rewrite_attach_affine, KEPT, ANY_CHIP, !chip->has_channel_scales},
+        {&wn_rewrite_attach_affine, KEPT, ANY_CHIP, !chip->has_channel_scales && chip->has_int16},
         {&wn_rewrite_attach_affine, REQUANTISED, ANY_CHIP},
         {&wn_rewrite_repeat_to_resize, KEPT, !chip->has_float16},
         {&wn_rewrite_expand_arithmetic, KEPT, ANY_CHIP, true},
-        {&wn_rewrite_round_the_rest, KEPT, !chip->has_float16, chip->mixes_widths},
+        {&wn_rewrite_round_the_rest, KEPT, !chip->has_float16 && chip->has_int16,
+         chip->mixes_widths},
         {&wn_rewrite_absorb_conversions, QDQ, ANY_CHIP},
         {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, true},
         {&wn_rewrite_repeat_to_resize, QDQ | CALIBRATING | ALWAYS, ANY_CHIP},
-        {&wn_rewrite_fixed_point, KEPT, ANY_CHIP},
+        {&wn_rewrite_fixed_point, KEPT, chip->has_int16},
         {&wn_rewrite_dequantise, REQUANTISED, ANY_CHIP},
         /* Before any layer becomes several nodes, which a diagnosis needs side by side. */
         {&wn_rewrite_order_nodes, FAST, chip->tiling_bytes},
@@ -103,7 +104,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
         {&wn_rewrite_sink_transposes, ALWAYS, ANY_CHIP},
         /* Only now, as sinking would join its tables to their neighbours. */
-        {&wn_rewrite_integer_product, WHOLE, ANY_CHIP, has_shaders},
+        {&wn_rewrite_integer_product, WHOLE, chip->has_int16, has_shaders},
         {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
         {&wn_rewrite_shallow_mean, ALWAYS, !chip->has_depthwise},
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
@@ -243,7 +244,9 @@ static wn_status choose_width(wn_arena *arena, const wn_target *target, const wn
         return WN_OK;
     WN_TRY(wn_width_trial_begin(arena, graph, limits, trial));
     WN_TRY(try_width(target, SIGNED, trial));
-    return wn_width_trial_is_settled(trial) ? WN_OK : try_width(target, WIDENED | SIGNED, trial);
+    return !target->has_int16 || wn_width_trial_is_settled(trial)
+               ? WN_OK
+               : try_width(target, WIDENED | SIGNED, trial);
 }
 
 wn_status wn_passes_quantise(const wn_passes *passes, wn_arena *arena, const wn_graph *graph,

@@ -81,10 +81,10 @@ void wn_network_unpack(const wn_network *network, const uint8_t *packed, void *c
 
 wn_status wn_simulator_open(wn_device *device);
 
-/* The SDK's folder; an error that says how to get it if it is absent. */
-wn_status wn_simulator_sdk(wn_arena *arena, const char **out_path);
+/* Reads the engines and estimates from the log of the plan's compilation. */
+wn_status wn_operations_parse(wn_arena *arena, wn_bytes plan, wn_compiled *compiled);
 
-/* Reads the engines and estimates from a compilation's log. */
-wn_status wn_operations_parse(wn_arena *arena, wn_compiled *compiled);
+/* Finds the calls of those operations for which the driver has named none. */
+wn_status wn_operations_attribute(wn_bytes plan, wn_compiled *compiled);
 
 #endif

@@ -41,11 +41,15 @@ wn_status wn_device_identify(wn_device *device, const char *kind, uint32_t produ
 }
 
 wn_status wn_device_check_name(const char *name) {
-    if (!name || !strcmp(name, "sim") || !strcmp(name, "local") || !strcmp(name, "adb"))
+    if (!name || !strcmp(name, "sim") || !strcmp(name, "local") || !strcmp(name, "adb") ||
+        wn_sdk_named(name))
         return WN_OK;
+    if (strncmp(name, "sim:", 4) == 0)
+        return wn_fail(WAVENN_USAGE, "the simulators are %s and %s, not '%s'",
+                       wn_sdks[WN_NEWER_SDK].device, wn_sdks[WN_OLDER_SDK].device, name);
     if (strncmp(name, "adb:", 4) != 0 && strncmp(name, "ssh:", 4) != 0)
-        return wn_fail(WAVENN_USAGE, "the device is sim, local, adb[:SERIAL] or ssh:HOST, not '%s'",
-                       name);
+        return wn_fail(WAVENN_USAGE,
+                       "the device is sim[:SDK], local, adb[:SERIAL] or ssh:HOST, not '%s'", name);
     bool is_plain = name[4] && name[4] != '-'; /* which the client would take for an option */
     for (const char *next = name; *next; next++)
         is_plain = is_plain && *next > ' ' && *next <= '~';
@@ -53,7 +57,7 @@ wn_status wn_device_check_name(const char *name) {
 }
 
 bool wn_device_is_simulator(const char *name) {
-    return name ? strcmp(name, "sim") == 0 : !wn_path_exists("/dev/galcore");
+    return name ? strcmp(name, "sim") == 0 || wn_sdk_named(name) : !wn_path_exists("/dev/galcore");
 }
 
 static wn_status open_backend(wn_device *device) {
@@ -134,7 +138,7 @@ static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind,
     out_compiled->log = batch.log;
     WN_TRY(status);
     out_compiled->nbg = (wn_bytes){message.answer, message.answer_size};
-    return wn_operations_parse(arena, out_compiled);
+    return wn_operations_parse(arena, plan, out_compiled);
 }
 
 wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,

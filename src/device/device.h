@@ -7,17 +7,19 @@
 #include "base/bytes.h"
 #include "base/json.h"
 #include "device/schedule.h"
+#include "device/sdk.h"
 #include "plan/messages.h"
 #include "plan/plan.h"
 
 typedef struct {
-    const char *name; /* "sim", "local", "adb[:SERIAL]" or "ssh:HOST"; NULL picks local or sim */
+    const char *name; /* as for a session */
 
     /* The chip that is wanted. The simulator becomes it; a board that is another one is refused.
      * With a product id of 0, any board is accepted. */
     uint32_t product_id;
     const char *simulator;
     bool has_shaders;
+    const wn_sdk *sdk; /* for a simulator whose name chooses none; NULL is the target's */
 
     const char *run_id;
     double watchdog_seconds, deadline_seconds; /* 0 is the device's default */

@@ -92,15 +92,20 @@ static void read_figure(wn_line line, const wn_compiled *compiled) {
         operation->writes_ddr = wn_line_after(line, "DDR");
 }
 
-wn_status wn_operations_parse(wn_arena *arena, wn_compiled *compiled) {
+wn_status wn_operations_parse(wn_arena *arena, wn_bytes plan, wn_compiled *compiled) {
     const char *rest = compiled->log, *value = NULL;
-    bool lists_jobs = false;
+    bool lists_jobs = false, is_older = false;
     for (wn_line line; wn_line_next(&rest, &line);) {
-        if (wn_line_starts(line, "=") && wn_line_after(line, " Final Groups Info"))
-            lists_jobs = !wn_line_after(line, " End ");
+        bool is_rule = wn_line_starts(line, "=");
+        if (lists_jobs && is_rule)
+            lists_jobs = false;
         else if (lists_jobs)
             WN_TRY(read_job(arena, line, compiled));
-        else if (wn_line_starts(line, "=") && wn_line_after(line, "] SUCCEED"))
+        else if (is_rule && wn_line_after(line, "= Final Groups Info"))
+            lists_jobs = true;
+        else if (is_rule && wn_line_after(line, "= Finial Groups Info"))
+            lists_jobs = is_older = true;
+        else if (is_rule && wn_line_after(line, "] SUCCEED"))
             WN_TRY(read_region(arena, line, compiled));
         else if ((value = wn_line_after(line, " operation_target:VXNNE_OPERATION_TARGET_")))
             WN_APPEND(arena, compiled->operations, compiled->operation_count,
@@ -108,7 +113,7 @@ wn_status wn_operations_parse(wn_arena *arena, wn_compiled *compiled) {
         else if (compiled->operation_count)
             read_figure(line, compiled);
     }
-    return WN_OK;
+    return is_older ? wn_operations_attribute(plan, compiled) : WN_OK;
 }
 
 int wn_compiled_failed_job(const wn_compiled *compiled) {

@@ -7,35 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "device/backend.h"
-#include "device/target.h"
-
-#define SDK_FOLDER "sdk-6.57.1"
-
-/* The last one compiles shaders. Without it the simulator refuses what a device without it does. */
-static const char *const libraries[] = {"libOpenVX.so",   "libGAL.so",         "libVSC.so",
-                                        "libEmulator.so", "libArchModelSw.so", "libNNArchPerf.so",
-                                        "libvdtproxy.so", "libCLC.so"};
-
-wn_status wn_simulator_sdk(wn_arena *arena, const char **out_path) {
-    const char *sdk = NULL;
-    WN_TRY(wn_home_path(arena, SDK_FOLDER, &sdk));
-    for (size_t i = 0; i < WN_COUNT(libraries); i++) {
-        const char *path = wn_arena_printf(arena, "%s/lib/%s", sdk, libraries[i]);
-        WN_NEED(path);
-        if (!wn_path_exists(path))
-            return wn_classify(wn_fail(WAVENN_DRIVER,
-                                       "the NPU simulator needs the vendor's SDK, and %s is "
-                                       "missing; run `wavenn fetch sdk`",
-                                       path),
-                               WN_PREFLIGHT_REJECTED);
-    }
-    /* The worker runs in another folder, where a relative path would lead nowhere. */
-    char *absolute = realpath(sdk, NULL);
-    if (!absolute)
-        return wn_fail_errno("cannot resolve %s", sdk);
-    *out_path = absolute;
-    return wn_arena_defer(arena, free, absolute);
-}
+#include "device/sdk.h"
 
 /* Hashing the libraries takes longer than compiling a small graph, so a hash is remembered under
  * the file's inode and change time, which no write leaves as they were. */
@@ -77,10 +49,16 @@ static wn_status add_library(wn_device *device, const char *name, bool is_offere
 
 wn_status wn_simulator_open(wn_device *device) {
     const wn_device_options *options = &device->options;
-    if (!options->simulator || !options->product_id)
+    const wn_target *chip = wn_target_with_id(options->product_id);
+    if (!options->simulator || !chip)
         return wn_fail(WAVENN_USAGE, "the simulator needs a target that wavenn knows");
+    const wn_sdk *named = wn_sdk_named(options->name);
+    const wn_sdk *sdk = named ? named : options->sdk ? options->sdk : chip->sdk;
+    if (!wn_sdk_knows(sdk, chip))
+        return wn_fail(WAVENN_USAGE, "the SDK %s cannot simulate the target %s; use --device sim",
+                       sdk->version, chip->name);
     wn_arena *arena = &device->arena;
-    WN_TRY(wn_simulator_sdk(arena, &device->sdk));
+    WN_TRY(wn_sdk_folder(arena, sdk, &device->sdk));
     WN_TRY(wn_folder_scratch(arena, &device->folder));
     char *folder = realpath(device->folder, NULL);
     WN_NEED(folder);
@@ -93,11 +71,10 @@ wn_status wn_simulator_open(wn_device *device) {
     WN_NEED(hashes);
     /* An NBG holds its shaders, and runs alike without their compiler. So a runtime keeps the
      * identity that its receipts name, even where that library is now hidden. */
-    const wn_target *chip = wn_target_with_id(options->product_id);
-    for (size_t i = 0; i < WN_COUNT(libraries); i++) {
-        bool is_offered = options->has_shaders || i + 1 < WN_COUNT(libraries);
-        if (is_offered || (chip && chip->once_had_shaders))
-            WN_TRY(add_library(device, libraries[i], is_offered, hashes));
+    for (size_t i = 0; i < WN_SDK_LIBRARIES; i++) {
+        bool is_offered = options->has_shaders || i + 1 < WN_SDK_LIBRARIES;
+        if (is_offered || chip->once_had_shaders)
+            WN_TRY(add_library(device, wn_sdk_libraries[i], is_offered, hashes));
     }
     return wn_device_identify(device, "simulator", options->product_id, hashes);
 }

@@ -7,19 +7,24 @@
 
 #include "base/status.h"
 
-/* The shader core counts only where the device has its compiler, libCLC. */
+/* The shader core counts only where its compiler, libCLC, is at hand. A chip whose driver gives the
+ * TP engine's work to the NN cores counts as having one. */
 enum { WN_ENGINE_NN = 1 << 0, WN_ENGINE_TP = 1 << 1, WN_ENGINE_SHADER = 1 << 2 };
+
+typedef struct wn_sdk wn_sdk;
 
 typedef struct {
     const char *name;      /* as --target takes it */
     const char *device;    /* what its makers call it */
     uint32_t product_id;   /* as stamped into an NBG */
     const char *simulator; /* its VSIMULATOR_CONFIG */
+    const wn_sdk *sdk;     /* that simulates it, unless the user chooses the other */
+    bool has_one_sdk;      /* whether the other lacks it */
     unsigned engines;      /* those that a program may use */
     bool once_had_shaders; /* whether released packages were built with the simulator's compiler */
 
-    /* What its NN cores multiply, besides int16 and 8 bits with one scale for each tensor. */
-    bool has_float16, has_channel_scales;
+    /* What its NN cores multiply, besides 8 bits with one scale for each tensor. */
+    bool has_float16, has_int16, has_channel_scales;
     bool mixes_widths; /* whether a convolution can read 8 bits and write 16, or the reverse */
 
     bool has_depthwise;       /* otherwise the driver fills a dense kernel with zeros */

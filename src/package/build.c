@@ -99,6 +99,15 @@ wn_status wn_build_read(wn_arena *arena, const wn_package *package, const char *
     return with_cure(read_build(arena, package, out_build), package);
 }
 
+const wn_sdk *wn_build_sdk(const wn_build *build) {
+    const json_t *libraries =
+        json_object_get(json_object_get(build->runtime, "facts"), "libraries");
+    for (size_t i = 0; wn_is_simulator_build(build->runtime_id) && i < WN_SDKS; i++)
+        if (strcmp(wn_field(libraries, wn_sdk_libraries[0]), wn_sdks[i].driver_sha256) == 0)
+            return &wn_sdks[i];
+    return NULL;
+}
+
 wn_status wn_build_program_folder(wn_arena *arena, const wn_package *package, const wn_build *build,
                                   const char **out_folder) {
     const char *root =
@@ -210,5 +219,42 @@ wn_status wn_receipt_write(const wn_build *build, json_t *document, wn_receipt *
     WN_TRY(wn_seal(document, RECEIPT_FORMAT));
     WN_TRY(wn_json_write(path, document, true));
     *out_receipt = receipt_of(document);
+    return WN_OK;
+}
+
+/* Damage is for those to report who use the build, so its SDK is wanted even then. */
+static wn_status rank_build(const wn_package *package, const char *id, bool to_run,
+                            const wn_sdk **out_sdk, int *out_rank) {
+    WN_SCRATCH(scratch);
+    wn_build build;
+    wn_receipt receipt = {0};
+    bool is_fetched;
+    wn_status damage = wn_build_read(&scratch, package, id, &build);
+    if (!damage && to_run)
+        damage = wn_receipt_read(&scratch, &build, &receipt);
+    WN_TRY(wn_dismiss(damage));
+    if (!(*out_sdk = wn_build_sdk(&build)))
+        return WN_OK;
+    WN_TRY(wn_sdk_is_fetched(*out_sdk, &is_fetched));
+    *out_rank =
+        1 + 4 * receipt.qualified + 2 * is_fetched + (*out_sdk == package->manifest.target->sdk);
+    return WN_OK;
+}
+
+wn_status wn_package_sdk(const wn_package *package, bool to_run, const wn_sdk **out_sdk) {
+    WN_SCRATCH(scratch);
+    wn_paths ids = {0};
+    int highest = 0;
+    *out_sdk = package->manifest.target->sdk;
+    if (!package->manifest.target->has_one_sdk)
+        WN_TRY(wn_build_list(&scratch, package, &ids));
+    for (size_t i = 0; i < ids.count; i++) {
+        const wn_sdk *sdk = NULL;
+        int rank = 0;
+        if (wn_is_simulator_build(ids.items[i]))
+            WN_TRY(rank_build(package, ids.items[i], to_run, &sdk, &rank));
+        *out_sdk = rank > highest ? sdk : *out_sdk;
+        highest = WN_MAX(highest, rank);
+    }
     return WN_OK;
 }

@@ -7,6 +7,7 @@
 #ifndef WN_PACKAGE_BUILD_H
 #define WN_PACKAGE_BUILD_H
 
+#include "device/sdk.h"
 #include "package/package.h"
 #include "package/program.h"
 
@@ -45,6 +46,10 @@ bool wn_is_build_file(const char *name);
 wn_status wn_build_read(wn_arena *arena, const wn_package *package, const char *runtime_id,
                         wn_build *out_build);
 
+/* The SDK that compiled it; NULL for a board's build, or one of a driver that wavenn does not know.
+ */
+const wn_sdk *wn_build_sdk(const wn_build *build);
+
 /* The folder of its program's files, which for a converted package is not the build's. */
 wn_status wn_build_program_folder(wn_arena *arena, const wn_package *package, const wn_build *build,
                                   const char **out_folder);
@@ -74,5 +79,10 @@ wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *ou
 
 /* Seals the document, stores it in place of the last one, and gives it as it would be read. */
 wn_status wn_receipt_write(const wn_build *build, json_t *document, wn_receipt *out_receipt);
+
+/* The SDK that simulates a package where the user names none: one that it has a build of, and else
+ * its target's. Among several builds, one that is qualified goes first if `to_run`, then one whose
+ * SDK is fetched, and then that of the target's SDK. */
+wn_status wn_package_sdk(const wn_package *package, bool to_run, const wn_sdk **out_sdk);
 
 #endif

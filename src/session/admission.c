@@ -6,11 +6,12 @@
 #include "plan/nbg.h"
 
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
-                       const wn_target *target, bool any_board, wn_link *link) {
+                       const wn_target *target, const wn_sdk *sdk, bool any_board, wn_link *link) {
     wn_device_options wanted = {.name = options->device,
                                 .product_id = target->product_id,
                                 .simulator = target->simulator,
                                 .has_shaders = wn_target_has(target, WN_ENGINE_SHADER),
+                                .sdk = sdk,
                                 .run_id = options->run_id,
                                 .watchdog_seconds = options->watchdog_seconds,
                                 .deadline_seconds = options->deadline_seconds,
@@ -148,7 +149,10 @@ wn_status wn_admit(wn_arena *arena, const wn_package *package,
                    const wavenn_session_options *options, bool candidate, wn_ledger *ledger,
                    wn_admission *admission) {
     WN_TRY(check_any_build(arena, package, options, candidate, admission));
-    WN_TRY(wn_link_open(arena, options, admission->program->target, false, &admission->link));
+    const wn_sdk *sdk = NULL;
+    if (wn_device_is_simulator(options->device))
+        WN_TRY(wn_package_sdk(package, !candidate, &sdk));
+    WN_TRY(wn_link_open(arena, options, admission->program->target, sdk, false, &admission->link));
     WN_TRY(check_own_build(arena, package, options, candidate, admission));
     const wn_program *program = admission->program;
     wn_network **networks;

@@ -16,9 +16,10 @@ typedef struct {
     json_t *report;   /* see wn_device_report; complete after wn_link_close */
 } wn_link;
 
-/* With `any_board`, `target` only tells the simulator what to be. `options` has a run id. */
+/* With `any_board`, `target` only tells the simulator what to be. `options` has a run id. `sdk` is
+ * for a simulator whose name chooses none; NULL is the target's. */
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
-                       const wn_target *target, bool any_board, wn_link *link);
+                       const wn_target *target, const wn_sdk *sdk, bool any_board, wn_link *link);
 
 /* Does nothing to one that is not open. */
 wn_status wn_link_close(wn_link *link);

@@ -19,7 +19,7 @@ typedef struct {
     const char *sdk_folder; /* where that file is the SDK's archive: the folder to unpack */
 } wn_download;
 
-/* "sdk", "silero", "marblenet", "dfn3" or "squeezenet". */
+/* By its name in `wavenn fetch`. */
 wn_status wn_download_find(const char *name, const wn_download **out_download);
 
 /* The user's own copy in the folder that WAVENN_MODELS names, or NULL. */

@@ -37,31 +37,33 @@ static wn_status add_failure(visit *self, const char *subject, wn_verdict verdic
 
 /* This machine. */
 
-static wn_status ask_simulator(uint32_t *out_product_id) {
+/* As the first chip whose own SDK it is. */
+static wn_status ask_simulator(const wn_sdk *sdk, uint32_t *out_product_id) {
     const wn_target *target = NULL;
     wn_device *device = NULL;
-    WN_TRY(wn_target_find(WN_DEFAULT_TARGET, &target));
+    for (size_t i = 0; !target || target->sdk != sdk; i++)
+        WN_TRY(wn_target_find(wn_target_name_at(i), &target));
     WN_TRY(wn_device_open(&(wn_device_options){"sim", target->product_id, target->simulator},
                           &device));
     wn_status status = wn_device_ask_chip(device, out_product_id);
     if (!status && *out_product_id != target->product_id)
         status = wn_fail(WAVENN_DRIVER,
-                         "the simulator became chip %#x, not the Wave's %#x; run "
-                         "`wavenn fetch sdk --force`",
-                         *out_product_id, target->product_id);
+                         "the simulator became chip %#x, not the %s's %#x; run "
+                         "`wavenn fetch %s --force`",
+                         *out_product_id, target->device, target->product_id, sdk->download);
     return wn_first_failure(status, wn_device_close(device));
 }
 
-static wn_status check_sdk(visit *self, bool is_needed) {
-    const char *sdk = NULL;
-    wn_status failure = wn_simulator_sdk(self->arena, &sdk);
+static wn_status check_sdk(visit *self, const wn_sdk *sdk, bool is_needed) {
+    const char *folder = NULL;
+    wn_status failure = wn_sdk_folder(self->arena, sdk, &folder);
     if (failure)
-        return add_failure(self, "sdk", is_needed ? WN_PROBLEM : WN_NOTE, failure);
-    WN_TRY(add(self, "sdk", WN_FINE, sdk));
+        return add_failure(self, sdk->download, is_needed ? WN_PROBLEM : WN_NOTE, failure);
+    WN_TRY(add(self, sdk->download, WN_FINE, folder));
     if (!is_needed)
         return WN_OK;
     uint32_t product_id = 0;
-    failure = ask_simulator(&product_id);
+    failure = ask_simulator(sdk, &product_id);
     return failure ? add_failure(self, "simulator", WN_PROBLEM, failure)
                    : ADD(self, "simulator", WN_FINE, "starts, as chip %#x", product_id);
 }
@@ -213,9 +215,12 @@ wn_status wn_doctor(wn_arena *arena, const char *device, const char *profile,
     *out_findings = (wn_findings){0};
     visit self = {arena, out_findings};
     WN_TRY(wn_device_check_name(device));
-    WN_TRY(check_sdk(&self, wn_device_is_simulator(device)));
+    const wn_sdk *named = wn_sdk_named(device), *sdk = named ? named : &wn_sdks[WN_NEWER_SDK];
+    WN_TRY(check_sdk(&self, sdk, wn_device_is_simulator(device)));
     if (!wn_device_is_simulator(device))
         return check_board(&self, device, profile);
+    if (!named)
+        WN_TRY(check_sdk(&self, &wn_sdks[WN_OLDER_SDK], false));
     WN_TRY(check_worker(&self, "aarch64", WN_NOTE));
     return check_client(&self);
 }

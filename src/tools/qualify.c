@@ -192,6 +192,11 @@ static wn_status fill_task_gate(job *work, bool of_npu, wn_task_gate *gate) {
 
 static const char *wider_cure(const job *work) {
     const char *precision = work->session->package.manifest.precision;
+    if (!work->session->package.manifest.target->has_int16)
+        return strcmp(precision, "mixed") == 0
+                   ? "calibrate on more inputs like these, or give a higher --budget"
+                   : "import with --calibrate and without --precision, so that wavenn keeps such "
+                     "layers on the CPU";
     if (strcmp(precision, "i16") == 0)
         return "calibrate on more inputs like these, and on none that is far louder";
     return strcmp(precision, "mixed") == 0

@@ -24,7 +24,7 @@ def offers(wavenn, line):
     [
         ("phase ", "show start"),
         ("mask evaluate --engine ", "selector dfn mask"),
-        ("fetch s", "sdk silero squeezenet"),
+        ("fetch s", "sdk sdk-6.42.0 silero squeezenet"),
         ("run x --mode ", "strict hybrid cpu oracle"),
         ("run x --device ", "sim local adb ssh"),
         ("compile x --precision ", "fp16 u8 i8 i16 mixed"),

@@ -68,7 +68,7 @@ wn_device *open_simulator(wn_device_options options) {
     wn_status status = wn_device_open(&options, &device);
     if (strstr(wavenn_error_message(status), "wavenn fetch sdk")) {
         wavenn_error_free(status);
-        skip_for_lack_of("the vendor's SDK");
+        skip_for_lack_of("one of the vendor's SDKs");
     }
     assert_ok(status);
     return device;

@@ -4,15 +4,16 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "device/target.h"
+#include "device/sdk.h"
 #include "support/testing.h"
 
-enum { NAME, RULE, DEVICE, ID, TYPES, WIDTHS, SCALES, SHADERS, PAD, KERNEL, BITS, ROWS };
+enum { NAME, RULE, DEVICE, ID, SDK, TYPES, WIDTHS, SCALES, SHADERS, PAD, KERNEL, BITS, ROWS };
 
 static const char *const headings[ROWS] = {"| `--target` |",
                                            "|---|",
                                            "| Device |",
                                            "| Target id in the NBG |",
+                                           "| [SDK](#the-two-sdks) |",
                                            "| NN types |",
                                            "| A convolution from one width to the other |",
                                            "| A scale for each weight channel |",
@@ -27,7 +28,11 @@ static int print_cell(FILE *table, int row, const wn_target *chip) {
     case RULE: return fprintf(table, "---|");
     case DEVICE: return fprintf(table, " %s |", chip->device);
     case ID: return fprintf(table, " %#x |", chip->product_id);
-    case TYPES: return fprintf(table, " %sint16, 8 bits |", chip->has_float16 ? "FP16, " : "");
+    case SDK:
+        return fprintf(table, " %s%s |", chip->sdk->version, chip->has_one_sdk ? " only" : "");
+    case TYPES:
+        return fprintf(table, " %s%s8 bits |", chip->has_float16 ? "FP16, " : "",
+                       chip->has_int16 ? "int16, " : "");
     case WIDTHS: return fprintf(table, " %s |", chip->mixes_widths ? "yes" : "no");
     case SCALES: return fprintf(table, " %s |", chip->has_channel_scales ? "yes" : "no");
     case SHADERS:

@@ -40,7 +40,7 @@ static bool is_tabled(const wn_tables *tables, const wn_node *node) {
     return node->outputs[0] && tables->roots[node->outputs[0]->id];
 }
 
-static const char *why_no_lowering(const wn_node *node) {
+static const char *why_no_lowering(const wn_target *target, const wn_node *node) {
     bool two_activations = node->input_count > 1 && node->inputs[0] && node->inputs[1] &&
                            !node->inputs[0]->data && !node->inputs[1]->data;
     if (wn_op_info(node->op)->family == WN_FAMILY_RECURRENT)
@@ -49,6 +49,9 @@ static const char *why_no_lowering(const wn_node *node) {
     switch (node->op) {
     case WN_OP_Mul:
     case WN_OP_Div:
+        if (two_activations && !target->has_int16)
+            return "a product of two activations needs int16 or a shader, and this chip has "
+                   "neither";
         return two_activations ? "the NPU multiplies two activations only in FP16, or if both and "
                                  "the result are quantised"
                                : "its constant does not fit a convolution";
@@ -76,7 +79,8 @@ static const char *why_not_held(const wn_target *target, const wn_value *value) 
         return "the NPU's activations have one scale, not one for each channel";
     if (!value->quant.count && !target->has_float16)
         return "this chip's NN cores take quantised values only";
-    if (value->quant.count && wn_type_size(value->type) > 1 && value->type != WAVENN_I16)
+    if (value->quant.count && wn_type_size(value->type) > 1 &&
+        (value->type != WAVENN_I16 || !target->has_int16))
         return "this chip's NN cores do not take integers of that width";
     if (value->type == WAVENN_I16 && !wn_is_fixed_point(value))
         return "the NPU's int16 has power-of-two scales and no zero point";
@@ -135,7 +139,7 @@ const char *wn_npu_why_not(const wn_target *target, const wn_tables *tables, con
     if (is_tabled(tables, node))
         return why_not_tabled(target, tables, node->outputs[0]);
     const wn_lowering *lowering = lowering_of(target, node);
-    const char *reason = lowering ? NULL : why_no_lowering(node);
+    const char *reason = lowering ? NULL : why_no_lowering(target, node);
     if (!reason && node->inputs[0]->data && node->op != WN_OP_Add && node->op != WN_OP_Concat &&
         node->op != WN_OP_Mul)
         reason = "its input is a constant";

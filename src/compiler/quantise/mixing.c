@@ -8,6 +8,9 @@
 /* The noise of one such value can hide that of the next. */
 enum { MOST_FLOAT_ROUNDS = 4 };
 
+/* Of the noisiest group's noise: without int16, each round leaves those above it float. */
+#define NOISIEST_SHARE 0.25
+
 /* The full aim is the budget, or else the task's gate at the ample gain. */
 typedef enum { FULL_AIM, LEAST_AIM } aim;
 
@@ -86,14 +89,28 @@ static bool all_are_wide(const wn_search *s) {
     return !memchr(s->wide, false, s->best.scheme.placement.group_count);
 }
 
-/* Marks the groups that 16 bits do not hold, unless there are none or that leaves no integers. */
+/* The noise above which a group stays float: what 16 bits should keep under, or on a chip without
+ * them, a share of the noisiest group's. */
+static double most_noise(const wn_search *s, const double *noises) {
+    if (s->target->has_int16)
+        return pow(10, -fmax(WN_LEAST_WIDE_DB, s->options->budget) / 10);
+    double worst = 0;
+    for (size_t group = 0; group < s->best.scheme.placement.group_count; group++)
+        worst = fmax(worst, noises[group]);
+    return worst * NOISIEST_SHARE;
+}
+
+/* Marks the groups that their width does not hold, unless there are none or that leaves no
+ * integers.
+ */
 static wn_status leave_floats(wn_search *s, bool *out_changed) {
     wn_scheme next = s->best.scheme;
     size_t values = next.graph->value_count;
-    double *noises, most = pow(10, -fmax(WN_LEAST_WIDE_DB, s->options->budget) / 10);
+    double *noises;
     bool *floats, any = false;
     *out_changed = false;
     WN_TRY(wn_sensitivities(s->arena, &next, s->wide, &s->examples, s->options->reporter, &noises));
+    double most = most_noise(s, noises);
     WN_NEW(s->arena, floats, values);
     for (size_t id = 0; id < values; id++) {
         size_t group = next.placement.groups[id];
@@ -115,7 +132,21 @@ static wn_status leave_floats(wn_search *s, bool *out_changed) {
     return wn_search_ranges(s);
 }
 
+/* A float layer costs a way to the CPU and back, so only the least aim is paid for. */
+static wn_status mix_with_floats(wn_search *s) {
+    for (bool met, changed = true; changed;) {
+        WN_TRY(meets(s, s->options->budget ? FULL_AIM : LEAST_AIM, &met));
+        WN_TRY(wn_search_judge(s));
+        if (met && wn_keeps_task(s->final))
+            break;
+        WN_TRY(leave_floats(s, &changed));
+    }
+    return WN_OK;
+}
+
 wn_status wn_mix(wn_search *s) {
+    if (!s->target->has_int16)
+        return mix_with_floats(s);
     for (int round = 0;; round++) {
         bool met, changed;
         WN_TRY(choose_widths(s));

@@ -5,7 +5,6 @@
 #include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/union_find.h"
-#include "device/target.h"
 
 /* An added constant that is this much larger than the activation is a mask. */
 #define MASK_RATIO 256
@@ -21,7 +20,7 @@ typedef struct {
     const wn_graph *graph;
     const wn_observation *seen;
     const bool *floats;
-    unsigned engines;
+    const wn_target *target;
     wn_tables tables;
     fact *facts;        /* by id */
     wn_set_link *links; /* of the values that share a scale */
@@ -70,14 +69,14 @@ static bool stays_float(const chooser *p, const wn_node *node) {
 
 /* A final product with an input of the model, such as a mask's, would round that for nothing. */
 static bool is_integer_product(const chooser *p, const wn_node *node) {
-    return node->op == WN_OP_Mul && activation_count(node) == 2 &&
+    return p->target->has_int16 && node->op == WN_OP_Mul && activation_count(node) == 2 &&
            (p->facts[node->outputs[0]->id].before_layer ||
             (p->facts[node->inputs[0]->id].after_layer &&
              p->facts[node->inputs[1]->id].after_layer));
 }
 
 static bool suits_shader(const chooser *p, const wn_node *node) {
-    if (!(p->engines & WN_ENGINE_SHADER))
+    if (!wn_target_has(p->target, WN_ENGINE_SHADER))
         return false;
     if (node->op == WN_OP_Softmax)
         return p->facts[node->outputs[0]->id].before_layer;
@@ -239,10 +238,10 @@ static void number_groups(const chooser *p, wn_integer_placement *placement) {
 }
 
 wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
-                            const bool *floats, unsigned engines,
+                            const bool *floats, const wn_target *target,
                             wn_integer_placement *out_placement) {
     WN_SCRATCH(scratch);
-    chooser p = {graph, seen, floats, engines};
+    chooser p = {graph, seen, floats, target};
     WN_TRY(wn_tables_find(arena, graph, &p.tables));
     WN_TRY(wn_tables_fill(arena, graph, &p.tables));
     WN_NEW(&scratch, p.facts, graph->value_count);

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/table.h"
 #include "compiler/quantise/statistics.h"
+#include "device/target.h"
 
 #define WN_NO_GROUP SIZE_MAX
 
@@ -17,10 +18,9 @@ typedef struct {
     size_t group_count;
 } wn_integer_placement;
 
-/* `floats` marks, by id, values that no node in integers may read or write. It may be NULL.
- * `engines` are the target's. */
+/* `floats` marks, by id, values that no node in integers may read or write. It may be NULL. */
 wn_status wn_place_integers(wn_arena *arena, const wn_graph *graph, const wn_observation *seen,
-                            const bool *floats, unsigned engines,
+                            const bool *floats, const wn_target *target,
                             wn_integer_placement *out_placement);
 
 /* The group whose width a layer's weights have. WN_NO_GROUP for a float layer, or another node. */

@@ -81,10 +81,15 @@ static wn_status find_best(wn_search *s) {
 
 static const char *cure_for(const wn_search *s, bool keeps_studied) {
     if (s->asked.precision == WN_U8 || s->asked.precision == WN_I8)
-        return s->target->has_float16
+        return !s->target->has_int16
+                   ? "leave out --precision, and wavenn keeps such layers on the CPU"
+               : s->target->has_float16
                    ? "`--precision mixed` gives such layers 16 bits, and without --precision and "
                      "--calibrate all are FP16"
                    : "leave out --precision, and wavenn gives such layers 16 bits";
+    if (!s->target->has_int16)
+        return "this chip has 8 bits only; calibrate on more inputs, or even out the channels of "
+               "those values";
     if (keeps_studied)
         return "16 bits keep it on the other inputs, so these leave the ranges that those show; "
                "calibrate on more inputs like them";
@@ -120,7 +125,8 @@ static void announce(const wn_search *s, size_t wide, size_t floats, size_t laye
               wn_equalise_names[s->best.equalise], wide, layers, s->held_back.sets.count,
               s->held_count ? "inputs that were held back" : "of the same inputs", figures.snr);
     if (floats)
-        wn_notice(reporter, "%zu of them stay float, as 16 bits do not hold their values", floats);
+        wn_notice(reporter, "%zu of them stay float, as %d bits do not hold their values", floats,
+                  s->target->has_int16 ? 16 : 8);
     if (!s->held_count)
         wn_notice(reporter, "with under four different inputs none is held back, and others may "
                             "fare far worse; calibrate on more");
@@ -169,8 +175,8 @@ static bool has_layers(const wn_graph *graph) {
 /* Chips without channel scales are those whose 8-bit type is uint8. */
 static wn_scheme scheme_for(const wn_graph *graph, const wn_target *target, int precision) {
     if (precision == WN_I8 || (precision == WN_MIXED && target->has_channel_scales))
-        return (wn_scheme){graph, NULL, WAVENN_I8, target->has_channel_scales, target->engines};
-    return (wn_scheme){graph, NULL, WAVENN_U8, false, target->engines};
+        return (wn_scheme){graph, NULL, WAVENN_I8, target->has_channel_scales, target};
+    return (wn_scheme){graph, NULL, WAVENN_U8, false, target};
 }
 
 static wn_status study(wn_search *s, const wn_graph *graph) {

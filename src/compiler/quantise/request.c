@@ -35,6 +35,11 @@ wn_status wn_quantise_settle(const wn_target *target, bool has_calibration,
     if (has_calibration && !options->precision && !target->has_float16)
         options->precision = precision_names[WN_MIXED];
     WN_TRY(wn_quantise_read(options, &asked));
+    if (asked.precision == WN_I16 && !target->has_int16)
+        return wn_fail(WAVENN_UNSUPPORTED,
+                       "the NN cores of %s have no int16; leave out --precision, and wavenn keeps "
+                       "what 8 bits do not hold on the CPU",
+                       target->name);
     if (options->limits.min_snr != WN_NO_TASK_LIMITS.min_snr)
         WN_TRY(wn_task_limits_check(options->limits));
     if (options->budget != 0 && asked.precision != WN_MIXED)

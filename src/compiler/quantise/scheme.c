@@ -119,7 +119,7 @@ wn_status wn_scheme_round_layers(wn_arena *arena, wn_scheme *scheme) {
 }
 
 wn_status wn_scheme_complete(wn_arena *arena, wn_scheme *scheme) {
-    WN_TRY(wn_place_integers(arena, scheme->graph, scheme->seen, scheme->floats, scheme->engines,
+    WN_TRY(wn_place_integers(arena, scheme->graph, scheme->seen, scheme->floats, scheme->target,
                              &scheme->placement));
     WN_NEW(arena, scheme->scales, scheme->placement.group_count);
     WN_NEW(arena, scheme->choices, scheme->placement.group_count);

@@ -18,7 +18,7 @@ typedef struct {
     const wn_observation *seen;
     wn_type narrow_type; /* the wide one is int16 */
     bool channel_scales; /* for narrow weights */
-    unsigned engines;    /* the target's */
+    const wn_target *target;
     wn_range_method ranges;
     const bool *floats; /* by id: the values that stay so; NULL for none */
     bool expects_more;  /* whether a range that few numbers show gets room for those to come */

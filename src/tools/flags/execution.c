@@ -11,7 +11,7 @@ wn_flag wn_execution_group(wn_execution_flags *execution) {
         {"mode", WN_FLAG_TEXT, &execution->mode, "MODE",
          "strict, hybrid (the default), cpu or oracle"},
         {"device", WN_FLAG_TEXT, &options->device, "DEVICE",
-         "sim, local, adb[:SERIAL] or ssh:HOST"},
+         "sim[:SDK], local, adb[:SERIAL] or ssh:HOST"},
         {"threads", WN_FLAG_INTEGER, &execution->threads, "N",
          "threads of the CPU engine (default 1)"},
         {"evidence", WN_FLAG_TEXT, &execution->evidence, "FILE", "record what ran where, as JSON",
