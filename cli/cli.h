@@ -14,6 +14,7 @@ typedef struct {
     int argc;
     char **argv; /* what follows the command's name */
     wn_words operands;
+    wn_flag_list flags;
     wn_uses uses;     /* every path that it reads or writes */
     bool json, force; /* flags of every command */
     json_t *result;   /* the object that --json prints, after a failure too */
@@ -67,5 +68,9 @@ wn_status cli_execution_check(cli_call *call, wn_execution_flags *execution);
  * or else the failure to write. */
 wn_status cli_execution_record(cli_call *call, const wn_execution_flags *execution,
                                json_t *evidence, wn_status outcome);
+
+/* The same for `evidence` that --json shows too. It may be NULL. */
+wn_status cli_evidence_record(cli_call *call, const wn_execution_flags *execution, json_t *evidence,
+                              wn_status outcome);
 
 #endif

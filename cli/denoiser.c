@@ -22,12 +22,11 @@ wn_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
     return (wn_flag){"", WN_FLAG_GROUP, denoiser->flags};
 }
 
-wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser) {
+wn_status cli_denoiser_use_fetched(cli_call *call, cli_denoiser *denoiser) {
     const char *fetched = NULL;
     if (!denoiser->model_path)
         WN_TRY(wn_dismiss(wn_model_locate(&call->arena, "dfn3", &fetched)));
-    WN_TRY(cli_use(call, WN_READS_FILE, fetched));
-    return cli_execution_check(call, &denoiser->execution);
+    return cli_use(call, WN_READS_MODEL, fetched);
 }
 
 static wn_status read_mask(const char *path, wn_mask *out_mask) {
@@ -58,16 +57,16 @@ wn_status cli_denoiser_open(cli_call *call, cli_denoiser *denoiser) {
     return wn_denoise_model_open(&call->arena, model_path, &mask, &options, &denoiser->model);
 }
 
-wn_status cli_denoiser_record(cli_call *call, cli_denoiser *denoiser, wn_status outcome) {
-    outcome = wn_session_finish(denoiser->model.session, outcome);
-    json_t *evidence = NULL;
-    wn_status status = wn_session_evidence(denoiser->model.session, &call->arena, &evidence);
-    if (!status && denoiser->model.counts.frames)
-        status = wn_denoise_describe(&denoiser->model, evidence);
-    if (!status && *denoiser->audio.hex)
-        status = wn_json_set(evidence, "audio_sha256", json_string(denoiser->audio.hex));
-    if (!status)
-        status = wn_json_set(call->result, "evidence", json_incref(evidence));
-    return cli_execution_record(call, &denoiser->execution, evidence,
-                                wn_first_failure(outcome, status));
+static wn_status gather_evidence(cli_call *call, cli_denoiser *denoiser, json_t **out_evidence) {
+    WN_TRY(wn_session_evidence(denoiser->model.session, &call->arena, out_evidence));
+    if (denoiser->model.counts.frames)
+        WN_TRY(wn_denoise_describe(&denoiser->model, *out_evidence));
+    return *denoiser->audio.hex
+               ? wn_json_set(*out_evidence, "audio_sha256", json_string(denoiser->audio.hex))
+               : WN_OK;
+}
+
+wn_status cli_denoiser_close(cli_call *call, cli_denoiser *denoiser, json_t **out_evidence) {
+    wn_status status = wn_session_finish(denoiser->model.session, WN_OK);
+    return wn_first_failure(status, gather_evidence(call, denoiser, out_evidence));
 }

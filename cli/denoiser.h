@@ -18,13 +18,13 @@ typedef struct {
 /* Returns the entry to put in the command's own table. Set the default `engine` first. */
 wn_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help);
 
-/* In place of cli_execution_check, as the fetched model is an input too. */
-wn_status cli_denoiser_check(cli_call *call, cli_denoiser *denoiser);
+/* Before cli_execution_check, as the fetched model is an input too. */
+wn_status cli_denoiser_use_fetched(cli_call *call, cli_denoiser *denoiser);
 
 /* After that: opens `denoiser->model`. */
 wn_status cli_denoiser_open(cli_call *call, cli_denoiser *denoiser);
 
-/* A command's last step, as cli_session_record is for the others. */
-wn_status cli_denoiser_record(cli_call *call, cli_denoiser *denoiser, wn_status outcome);
+/* Ends the model's session, and gives its evidence. */
+wn_status cli_denoiser_close(cli_call *call, cli_denoiser *denoiser, json_t **out_evidence);
 
 #endif

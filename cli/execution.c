@@ -16,3 +16,11 @@ wn_status cli_execution_record(cli_call *call, const wn_execution_flags *executi
     return wn_first_failure(outcome, wn_execution_record(execution, call->command->name,
                                                          call->force, evidence, outcome));
 }
+
+wn_status cli_evidence_record(cli_call *call, const wn_execution_flags *execution, json_t *evidence,
+                              wn_status outcome) {
+    if (evidence)
+        outcome =
+            wn_first_failure(outcome, wn_json_set(call->result, "evidence", json_incref(evidence)));
+    return cli_execution_record(call, execution, evidence, outcome);
+}

@@ -135,5 +135,6 @@ wn_status cli_parse(cli_call *call, const wn_flag *flags) {
     }
     WN_TRY(wn_hint(status ? status : count_operands(call), "see `wavenn %s --help`",
                    call->command->name));
+    call->flags = all;
     return collect_uses(call, all);
 }

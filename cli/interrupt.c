@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,10 +30,11 @@ static const double echo_seconds = 1;
 
 static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
-/* One of the two is set. */
+/* One of the first two is set. */
 typedef struct {
     const char *folder;
     pid_t child;
+    bool is_copy; /* of this process, which is asked to end so that it can clean up */
 } leftover;
 
 /* The leftovers change only inside a step, and the source only while signals are blocked. */
@@ -56,8 +58,8 @@ static sigset_t all_signals(void) {
     return signals;
 }
 
-static void kill_child(pid_t child) {
-    if (waitpid(child, NULL, WNOHANG) != 0 || kill(child, SIGKILL) != 0)
+static void kill_child(pid_t child, int number) {
+    if (waitpid(child, NULL, WNOHANG) != 0 || kill(child, number) != 0)
         return;
     for (int waited = 0; waited < CHILD_MILLISECONDS && !waitpid(child, NULL, WNOHANG); waited++)
         poll(NULL, 0, 1);
@@ -70,7 +72,7 @@ static _Noreturn void end_by(int number) {
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     for (size_t i = 0; i < state.leftover_count; i++)
         if (state.leftovers[i].child)
-            kill_child(state.leftovers[i].child);
+            kill_child(state.leftovers[i].child, state.leftovers[i].is_copy ? SIGTERM : SIGKILL);
     for (size_t i = 0; i < state.leftover_count; i++)
         if (state.leftovers[i].folder)
             wn_path_erase(state.leftovers[i].folder);
@@ -259,4 +261,21 @@ void wn_ending_forget_folder(const char *path) {
 
 void wn_ending_add_child(pid_t child) {
     add((leftover){.child = child});
+}
+
+pid_t cli_interrupt_fork(void) {
+    sigset_t blocked = all_signals(), before;
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pid_t parent = getpid(), child = fork();
+    if (child > 0)
+        add((leftover){.child = child, .is_copy = true});
+    if (child == 0) {
+        state.leftover_count = 0;
+        catch_with(SIGTERM, on_signal);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        if (getppid() != parent)
+            _exit(1);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return child;
 }

@@ -17,6 +17,9 @@ void cli_interrupt_listen(const char *path, bool has_files);
 void cli_interrupt_listen_to(cli_live source, bool has_files);
 bool cli_interrupt_has_stopped(void);
 
+/* As fork. The copy cleans up only what it makes itself, and ends when this process does. */
+pid_t cli_interrupt_fork(void);
+
 /* Whether stdout has failed only because its terminal or its reader went with such a signal. */
 bool cli_interrupt_took_output(void);
 

@@ -5,7 +5,5 @@ wn_status cli_session_record(cli_call *call, const wn_execution_flags *execution
     outcome = wn_session_finish(session, outcome);
     json_t *evidence = NULL;
     wn_status status = wn_session_evidence(session, &call->arena, &evidence);
-    if (!status)
-        status = wn_json_set(call->result, "evidence", json_incref(evidence));
-    return cli_execution_record(call, execution, evidence, wn_first_failure(outcome, status));
+    return cli_evidence_record(call, execution, evidence, wn_first_failure(outcome, status));
 }

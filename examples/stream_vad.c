@@ -1,51 +1,40 @@
-/* Prints when speech starts and ends in 16 kHz, 16-bit mono samples on standard input:
+/* Prints when speech starts and ends in 16-bit mono samples on standard input:
  *
  *     cc stream_vad.c $(pkg-config --cflags --libs wavenn) -o stream_vad
- *     arecord -q -t raw -f S16_LE -r 16000 | ./stream_vad [PACKAGE | MODEL]
+ *     arecord -q -t raw -f S16_LE -r 16000 | ./stream_vad [PACKAGE | MODEL [RATE]]
  *
  * With wavenn-runtime in place of wavenn it is small, and takes a package.
  */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include <wavenn/stream.h>
 
 enum { BLOCK = 320 };
 
-typedef struct {
-    wavenn_stream *stream;
-    size_t frames;
-    bool speaking;
-} listener;
-
-static void report(listener *self) {
-    double frame_seconds =
-        (double)wavenn_stream_hop(self->stream) / wavenn_stream_sample_rate(self->stream);
-    for (float probability; wavenn_stream_pull(self->stream, &probability, 1); self->frames++) {
-        if ((probability > 0.5f) == self->speaking)
-            continue;
-        self->speaking = !self->speaking;
-        printf("%.2f %s\n", (double)self->frames * frame_seconds,
-               self->speaking ? "speech" : "silence");
-        fflush(stdout);
-    }
+static void report(wavenn_stream *stream) {
+    for (wavenn_vad_event event; wavenn_vad_pull_event(stream, &event); fflush(stdout))
+        if (event.kind == WAVENN_SPEECH_START)
+            printf("%.3f speech\n", event.start);
+        else
+            printf("%.3f silence\n", event.end);
 }
 
-static wavenn_error *listen_to_input(listener *self) {
+static wavenn_error *listen_to_input(wavenn_stream *stream) {
     int16_t pcm[BLOCK];
     float samples[BLOCK];
     for (size_t count; (count = fread(pcm, sizeof *pcm, BLOCK, stdin));) {
         for (size_t i = 0; i < count; i++)
             samples[i] = (float)pcm[i] / 32768;
         for (size_t done = 0, taken; done < count; done += taken) {
-            wavenn_error *error =
-                wavenn_stream_push(self->stream, samples + done, count - done, &taken);
+            wavenn_error *error = wavenn_stream_push(stream, samples + done, count - done, &taken);
             if (error)
                 return error;
-            report(self);
+            report(stream);
         }
     }
-    wavenn_error *error = wavenn_stream_flush(self->stream);
-    report(self);
+    wavenn_error *error = wavenn_stream_flush(stream);
+    report(stream);
     return error;
 }
 
@@ -65,11 +54,15 @@ static bool failed(wavenn_error *error) {
 int main(int argc, char **argv) {
     const wavenn_reporter reporter = {.notice = show_notice, .context = stderr};
     const wavenn_session_options session = {.size = sizeof session, .reporter = &reporter};
-    const wavenn_vad_options options = {.size = sizeof options, .session = &session};
+    const wavenn_vad_options options = {.size = sizeof options,
+                                        .sample_rate =
+                                            argc > 2 ? (int)strtol(argv[2], NULL, 10) : 16000,
+                                        .session = &session,
+                                        .results = WAVENN_VAD_EVENTS};
 
-    listener self = {0};
-    if (failed(wavenn_vad_open(argc > 1 ? argv[1] : NULL, &options, &self.stream)))
+    wavenn_stream *stream;
+    if (failed(wavenn_vad_open(argc > 1 ? argv[1] : NULL, &options, &stream)))
         return 1;
-    bool broke = failed(listen_to_input(&self));
-    return failed(wavenn_stream_close(self.stream)) || broke;
+    bool broke = failed(listen_to_input(stream));
+    return failed(wavenn_stream_close(stream)) || broke;
 }

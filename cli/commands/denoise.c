@@ -1,11 +1,23 @@
-/* wavenn denoise: a recording or a live pipe, with the noise taken out. */
+/* wavenn denoise: recordings or a live pipe, with the noise taken out. */
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "batch/batch.h"
 #include "denoiser.h"
 #include "interrupt.h"
 #include "live.h"
+#include "package/seal.h"
 #include "session/session.h"
 #include "tools/denoise.h"
+
+typedef struct {
+    batch batch;
+    cli_denoiser denoiser;
+    wn_pcm pcm;
+    bool is_open;
+    wn_denoise_counts total; /* of this process; the model counts one recording at a time */
+} denoise_job;
 
 static bool is_pipe(const char *path) {
     return strcmp(path, "-") == 0;
@@ -22,92 +34,153 @@ static wn_status unless_player_left(wn_status status, const char *output) {
 typedef struct {
     const char *path;
     wn_audio_writer *writer;
+    size_t frames;
 } destination;
 
 static wn_status write_frames(void *context, const float *frames, size_t count) {
-    const destination *out = context;
+    destination *out = context;
+    out->frames += count;
     return unless_player_left(wn_audio_write(out->writer, frames, count), out->path);
 }
 
-/* Standard output may be carrying the audio, and then the summary goes with the warnings. */
-static wn_status report(cli_call *call, const wn_denoise_model *model, wn_audio_info info) {
-    const wn_denoise_counts *counts = &model->counts;
-    const char *output = call->operands.items[1], *shares = "";
-    double frames = (double)WN_MAX(counts->frames, 1);
-    double mask_percent = 100 * (double)counts->mask_frames / frames;
-    if (model->engine == WAVENN_DENOISE_SELECTOR)
-        WN_NEED(shares = wn_arena_printf(&call->arena,
-                                         "chose dfn for %.1f%% and mask for %.1f%% of frames",
-                                         100 - mask_percent, mask_percent));
-    if (!is_pipe(output))
-        cli_print(call, "Wrote %s: %.1f s with %s, %.3f ms a step%s%s\n", output,
-                  (double)counts->frames * WN_HOP / WN_DENOISE_RATE / info.channels,
-                  wn_denoise_engine_name(model->engine), 1e3 * counts->seconds / frames,
-                  *shares ? "; " : "", shares);
-    else if (*shares)
-        wn_notice(&call->reporter, "the selector %s", shares);
-    if (counts->missed_deadlines && info.frames < 0)
+static void warn(cli_call *call, const wn_denoise_counts *counts, const batch_item *item,
+                 bool is_live) {
+    if (counts->missed_deadlines && is_live)
         wn_notice(&call->reporter, "%s: %lld of %lld steps were late; the worst took %.1f ms",
                   WN_AUDIO_DEADLINE, (long long)counts->missed_deadlines, (long long)counts->frames,
                   1e3 * counts->worst_seconds);
     if (counts->clipped_samples)
-        wn_notice(&call->reporter,
-                  "%s: %lld output samples are past full scale; turn the input down",
-                  WN_AUDIO_NUMERIC, (long long)counts->clipped_samples);
-    WN_NEED(json_object_update_new(call->result, wn_denoise_counts_json(model)) == 0);
-    return wn_json_set(call->result, "output", wn_json_text(output));
+        wn_notice(&call->reporter, "%s: %lld output samples are past full scale; turn %s down",
+                  WN_AUDIO_NUMERIC, (long long)counts->clipped_samples,
+                  item->is_direct ? "the input" : item->path);
 }
 
-static wn_status denoise(cli_call *call, cli_denoiser *denoiser, wn_pcm pcm) {
-    const char *input = call->operands.items[0], *output = call->operands.items[1];
-    WN_TRY(cli_live_check(input, "arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
-    cli_interrupt_listen(input, !is_pipe(output) || denoiser->execution.evidence);
-    /* The model comes first, so that a live source does not wait for it to load. */
-    WN_TRY(cli_denoiser_open(call, denoiser));
+static wn_status denoise(denoise_job *job, const batch_item *item, const char *output,
+                         json_t *entry) {
+    WN_SCRATCH(arena);
+    cli_call *call = job->batch.call;
+    wn_denoise_model *model = &job->denoiser.model;
     wn_audio_reader *reader;
     destination out = {output};
-    WN_TRY(wn_audio_open(&call->arena, input, pcm, &call->reporter, &reader));
+    WN_TRY(wn_audio_open(&arena, item->path, job->pcm, &call->reporter, &reader));
     wn_audio_info info = wn_audio_describe(reader);
-    if (denoiser->execution.evidence && !is_pipe(input) && info.frames >= 0)
-        WN_TRY(wn_hash_file(input, &denoiser->audio));
-    WN_TRY(wn_audio_create(&call->arena, output, info, call->force, &out.writer));
-    WN_TRY(wn_denoise_audio(&denoiser->model, reader, (wn_audio_sink){write_frames, &out},
-                            &call->reporter));
-    WN_TRY(wn_session_finish(denoiser->model.session, WN_OK));
+    if (job->denoiser.execution.evidence && !job->batch.is_many && info.frames >= 0 &&
+        !is_pipe(item->path))
+        WN_TRY(wn_hash_file(item->path, &job->denoiser.audio));
+    WN_TRY(wn_audio_create(&arena, output, info, call->force, &out.writer));
+    WN_TRY(wn_denoise_audio(model, reader, (wn_audio_sink){write_frames, &out}, &call->reporter));
+    /* The device's cleanup is part of the last result. */
+    if (item == &job->batch.items[job->batch.count - 1])
+        WN_TRY(wn_session_finish(model->session, WN_OK));
     WN_TRY(unless_player_left(wn_audio_publish(out.writer), output));
-    return report(call, &denoiser->model, info);
+    warn(call, &model->counts, item, info.frames < 0);
+    WN_TRY(wn_fields_add(entry, wn_denoise_counts_json(model)));
+    return wn_json_set(entry, "seconds", json_real((double)out.frames / info.rate));
+}
+
+static void move_counts(wn_denoise_counts *from, wn_denoise_counts *to) {
+    to->frames += from->frames;
+    to->mask_frames += from->mask_frames;
+    to->missed_deadlines += from->missed_deadlines;
+    to->clipped_samples += from->clipped_samples;
+    to->seconds += from->seconds;
+    to->worst_seconds = fmax(to->worst_seconds, from->worst_seconds);
+    *from = (wn_denoise_counts){0};
+}
+
+static wn_status work(void *context, const batch_item *item, const char *const *outputs,
+                      json_t *entry) {
+    denoise_job *job = context;
+    /* The model comes first, so that a live source does not wait for it to load. */
+    wn_status status = job->is_open ? WN_OK : cli_denoiser_open(job->batch.call, &job->denoiser);
+    job->is_open = !status;
+    job->batch.model_failed = !job->is_open;
+    if (!status)
+        status = denoise(job, item, outputs[0] ? outputs[0] : "-", entry);
+    move_counts(&job->denoiser.model.counts, &job->total);
+    return status;
+}
+
+/* Standard output may be carrying the audio, and then the summary goes with the warnings. */
+static wn_status show(void *context, const batch_item *item, json_t *entry) {
+    const batch *all = &((denoise_job *)context)->batch;
+    const char *output = item->outputs[0], *engine = wn_field(entry, "engine");
+    double mask_percent = 100 * wn_number(json_object_get(entry, "chosen"), "mask") /
+                          fmax(wn_number(entry, "frames"), 1);
+    char shares[64] = "";
+    if (!strcmp(engine, wn_denoise_engine_name(WAVENN_DENOISE_SELECTOR)))
+        snprintf(shares, sizeof shares, "chose dfn for %.1f%% and mask for %.1f%% of frames",
+                 100 - mask_percent, mask_percent);
+    if (output)
+        cli_print(all->call, "%s %s: %.1f s with %s, %.3f ms a step%s%s\n",
+                  json_object_get(entry, "resumed") ? "Kept" : "Wrote", output,
+                  wn_number(entry, "seconds"), engine, wn_number(entry, "mean_step_ms"),
+                  *shares ? "; " : "", shares);
+    else if (*shares)
+        wn_notice(&all->call->reporter, "the selector %s", shares);
+    WN_TRY(wn_json_set(entry, "output", wn_json_text(output ? output : "-")));
+    return all->is_many ? WN_OK : wn_fields_add(all->call->result, json_incref(entry));
+}
+
+static wn_status close_model(void *context, json_t **out_evidence) {
+    denoise_job *job = context;
+    job->denoiser.model.counts = job->total;
+    return cli_denoiser_close(job->batch.call, &job->denoiser, out_evidence);
+}
+
+static wn_status plan(denoise_job *job) {
+    cli_call *call = job->batch.call;
+    wn_words inputs = {call->operands.items, call->operands.count - 1};
+    const char *output = call->operands.items[inputs.count];
+    if (is_pipe(output) && call->json)
+        return wn_fail(WAVENN_USAGE,
+                       "--json and audio cannot share standard output; use --evidence");
+    if (is_pipe(output) && (inputs.count > 1 || wn_path_is_folder(inputs.items[0])))
+        return wn_fail(WAVENN_USAGE, "with several recordings, OUT names a folder");
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (is_pipe(inputs.items[i]) && (inputs.count > 1 || wn_path_is_folder(output)))
+            return wn_fail(WAVENN_USAGE, "standard input goes alone, to a file or to -");
+        WN_TRY(cli_live_check(inputs.items[i],
+                              "arecord -f S16_LE -r 48000 | wavenn denoise - out.wav"));
+        WN_TRY(cli_use(call, WN_READS_AUDIO, inputs.items[i]));
+    }
+    job->batch.outputs[0].given = is_pipe(output) ? NULL : output;
+    WN_TRY(batch_plan(&job->batch, inputs));
+    WN_TRY(cli_denoiser_use_fetched(call, &job->denoiser));
+    return batch_check(&job->batch);
 }
 
 static wn_status run(cli_call *call) {
-    cli_denoiser denoiser = {.engine = "dfn", .attenuation_limit_db = INFINITY};
+    denoise_job job = {{call, &job.denoiser.execution, {{"OUT"}}, work, show, close_model, &job},
+                       {.engine = "dfn", .attenuation_limit_db = INFINITY}};
     int64_t rate = WN_DENOISE_RATE, channels = 1;
-    const char *encoding = NULL;
     const wn_flag flags[] = {
-        {"attenuation-limit", WN_FLAG_NUMBER, &denoiser.attenuation_limit_db, "DB",
+        {"attenuation-limit", WN_FLAG_NUMBER, &job.denoiser.attenuation_limit_db, "DB",
          "turn nothing down by more than this"},
         {"rate", WN_FLAG_INTEGER, &rate, "HZ", "of raw input (default 48000)"},
         {"channels", WN_FLAG_INTEGER, &channels, "N", "of raw input (default 1)"},
-        {"encoding", WN_FLAG_TEXT, &encoding, "NAME",
+        {"encoding", WN_FLAG_TEXT, &job.pcm.encoding, "NAME",
          "of raw input: u8, s16le (default), s24le, s32le, f32le"},
-        cli_denoiser_flags(&denoiser, "dfn (the default), selector or mask"),
+        batch_flags(&job.batch),
+        cli_denoiser_flags(&job.denoiser, "dfn (the default), selector or mask"),
         {0}};
     WN_TRY(cli_parse(call, flags));
-    if (!(denoiser.attenuation_limit_db > 0))
+    if (!(job.denoiser.attenuation_limit_db > 0))
         return wn_fail(WAVENN_USAGE, "--attenuation-limit must be above 0 dB");
     if (rate < WN_AUDIO_MIN_RATE || rate > WN_AUDIO_MAX_RATE || channels < 1 ||
         channels > WN_DENOISE_MOST_CHANNELS)
         return wn_fail(WAVENN_USAGE, "--rate is from %d to %d, and --channels from 1 to %d",
                        WN_AUDIO_MIN_RATE, WN_AUDIO_MAX_RATE, WN_DENOISE_MOST_CHANNELS);
-    if (call->json && is_pipe(call->operands.items[1]))
-        return wn_fail(WAVENN_USAGE,
-                       "--json and audio cannot share standard output; use --evidence");
-    const char *output = call->operands.items[1];
-    WN_TRY(cli_use(call, WN_READS_AUDIO, call->operands.items[0]));
-    WN_TRY(cli_use(call, WN_WRITES_FILE, is_pipe(output) ? NULL : output));
-    WN_TRY(cli_denoiser_check(call, &denoiser));
-    wn_status outcome = denoise(call, &denoiser, (wn_pcm){(int)rate, (int)channels, encoding});
-    return cli_denoiser_record(call, &denoiser, outcome);
+    job.pcm.rate = (int)rate;
+    job.pcm.channels = (int)channels;
+    WN_TRY(plan(&job));
+    json_t *evidence;
+    wn_status outcome = batch_run(&job.batch, &evidence);
+    if (!outcome)
+        outcome = cli_batch_outcome(call, job.batch.count, "recordings");
+    return cli_evidence_record(call, &job.denoiser.execution, evidence, outcome);
 }
 
 const cli_command cli_denoise = {
-    "denoise", "IN OUT", "Remove noise from speech, in a file or a live pipe (-)", 2, 2, run};
+    "denoise", "IN... OUT", "Remove noise from speech, in files, folders or a live pipe (-)",
+    2,         SIZE_MAX,    run};

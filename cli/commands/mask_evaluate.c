@@ -106,8 +106,12 @@ static wn_status run(cli_call *call) {
     if (items < 1 || items > MOST_ITEMS)
         return wn_fail(WAVENN_USAGE, "--items must be positive, and at most %d", MOST_ITEMS);
     set.items = (size_t)items;
-    WN_TRY(cli_denoiser_check(call, &denoiser));
-    return cli_denoiser_record(call, &denoiser, evaluate(call, &denoiser, set, noisy, clean));
+    WN_TRY(cli_denoiser_use_fetched(call, &denoiser));
+    WN_TRY(cli_execution_check(call, &denoiser.execution));
+    json_t *evidence = NULL;
+    wn_status outcome = evaluate(call, &denoiser, set, noisy, clean);
+    outcome = wn_first_failure(outcome, cli_denoiser_close(call, &denoiser, &evidence));
+    return cli_evidence_record(call, &denoiser.execution, evidence, outcome);
 }
 
 const cli_command cli_mask_evaluate = {

@@ -3,51 +3,52 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "interrupt.h"
 #include "live.h"
 #include "package/seal.h"
 #include "tasks/models.h"
+#include "tasks/vad/rules.h"
 #include "tools/flags/task.h"
 #include "vad/vad.h"
 
-enum { LONGEST_SECONDS = 3600, MOST_CHANNELS = 1024 };
+enum { MOST_CHANNELS = 1024 };
 
-/* The default rules are those of Silero's own tools. */
-#define ONSET 0.5
-#define HYSTERESIS 0.15
-#define LOWEST_OFFSET 0.01
-#define PAD 0.03
-#define MIN_SPEECH 0.25
-#define MIN_SILENCE 0.1
-
-/* The flags that become something else in a vad_job. */
+/* The flags that become something else in a vad_job. A rule is NaN unless it is given. */
 typedef struct {
-    const char *format, *outputs, *speech, *labels;
+    const char *format;
     int64_t rate, channels;
-    double pad;
+    double onset, offset, pad, pad_before, pad_after, min_speech, min_silence, max_speech;
     wn_task_flags task;
 } choices;
 
 static wn_status parse(vad_job *job, choices *c) {
+    batch_output *outputs = job->batch.outputs;
     const wn_flag flags[] = {
         {"model", WN_FLAG_TEXT, &job->model, "PKG|MODEL",
          "or a fetched one: silero (the default) or marblenet", 'm'},
         {"format", WN_FLAG_TEXT, &c->format, "FORMAT",
-         "text (the default), jsonl, rttm or audacity"},
-        {"outputs", WN_FLAG_TEXT, &c->outputs, "OUT.npz", "save each frame's result; or a folder"},
-        {"speech-out", WN_FLAG_TEXT, &c->speech, "OUT.wav", "save the speech alone; or a folder"},
-        {"labels", WN_FLAG_TEXT, &c->labels, "FILE", "score against these labels; or a folder"},
-        {"onset", WN_FLAG_NUMBER, &job->onset, "P", "speech starts above this (default 0.5)"},
-        {"offset", WN_FLAG_NUMBER, &job->offset, "P",
+         "text (the default), jsonl, csv, srt, rttm or audacity"},
+        {"list-out", WN_FLAG_TEXT, &outputs[VAD_LIST].given, "FILE",
+         "save the segments in that format; or a folder"},
+        {"outputs", WN_FLAG_TEXT, &outputs[VAD_ARRAYS].given, "OUT.npz",
+         "save each frame's result; or a folder"},
+        {"speech-out", WN_FLAG_TEXT, &outputs[VAD_SPEECH].given, "OUT.wav",
+         "save the speech alone; or a folder"},
+        {"segments-out", WN_FLAG_TEXT, &outputs[VAD_SEGMENTS].given, "FOLDER",
+         "save each segment as a WAV file, once it ends"},
+        {"labels", WN_FLAG_TEXT, &job->labels, "FILE", "score against these labels; or a folder"},
+        {"onset", WN_FLAG_NUMBER, &c->onset, "P", "speech starts above this (default 0.5)"},
+        {"offset", WN_FLAG_NUMBER, &c->offset, "P",
          "and ends below this (default: the onset - 0.15)"},
         {"pad", WN_FLAG_NUMBER, &c->pad, "SECONDS",
          "widen each segment on both sides (default 0.03)"},
-        {"pad-before", WN_FLAG_NUMBER, &job->pad_before, "SECONDS", "or only at its start"},
-        {"pad-after", WN_FLAG_NUMBER, &job->pad_after, "SECONDS", "or only at its end"},
-        {"min-speech", WN_FLAG_NUMBER, &job->min_speech, "SECONDS",
+        {"pad-before", WN_FLAG_NUMBER, &c->pad_before, "SECONDS", "or only at its start"},
+        {"pad-after", WN_FLAG_NUMBER, &c->pad_after, "SECONDS", "or only at its end"},
+        {"min-speech", WN_FLAG_NUMBER, &c->min_speech, "SECONDS",
          "drop shorter segments (default 0.25)"},
-        {"min-silence", WN_FLAG_NUMBER, &job->min_silence, "SECONDS",
+        {"min-silence", WN_FLAG_NUMBER, &c->min_silence, "SECONDS",
          "fill shorter gaps (default 0.1)"},
+        {"max-speech", WN_FLAG_NUMBER, &c->max_speech, "SECONDS",
+         "cut longer segments at their quietest place"},
         {"channel", WN_FLAG_INTEGER, &job->channel, "N", "hear this one, from 1 (default: a mix)"},
         {"rate", WN_FLAG_INTEGER, &c->rate, "HZ", "of raw PCM (default 16000)"},
         {"channels", WN_FLAG_INTEGER, &c->channels, "N", "of raw PCM (default 1)"},
@@ -60,6 +61,7 @@ static wn_status parse(vad_job *job, choices *c) {
         {"offset-samples", WN_FLAG_INTEGER, &job->offset_samples, "N", "where that window starts"},
         {"verify", WN_FLAG_SWITCH, &job->execution.options.verify, NULL,
          "check each NPU result against the oracle"},
+        batch_flags(&job->batch),
         wn_execution_group(&job->execution),
         {"stream-axis", WN_FLAG_TEXT, &c->task.stream_axis, "NAME:AXIS",
          "time in a bare model's features, if they are not 80 bands"},
@@ -68,32 +70,24 @@ static wn_status parse(vad_job *job, choices *c) {
     return cli_parse(job->call, flags);
 }
 
-static double given_or(double given, double usual) {
-    return isnan(given) ? usual : given;
+static double as_option(double given, double otherwise) {
+    return isnan(given) ? otherwise : given == 0 ? WAVENN_VAD_ZERO : given;
 }
 
 /* A window compares a model's own decisions, so no rule applies to it unasked. */
-static void complete_rules(vad_job *job, const choices *c) {
-    double scale = job->window ? 0 : 1, pad = given_or(c->pad, scale * PAD);
-    job->offset = given_or(job->offset,
-                           fmax(job->onset - scale * HYSTERESIS, fmin(job->onset, LOWEST_OFFSET)));
-    job->pad_before = given_or(job->pad_before, pad);
-    job->pad_after = given_or(job->pad_after, pad);
-    job->min_speech = given_or(job->min_speech, scale * MIN_SPEECH);
-    job->min_silence = given_or(job->min_silence, scale * MIN_SILENCE);
-}
-
 static wn_status check_rules(vad_job *job, const choices *c) {
-    complete_rules(job, c);
-    if (job->offset < 0 || job->offset > job->onset || job->onset > 1)
-        return wn_fail(WAVENN_USAGE, "--onset and --offset are probabilities from 0 to 1, and the "
-                                     "offset cannot be the higher");
-    double spans[] = {job->pad_before, job->pad_after, job->min_speech, job->min_silence};
-    for (size_t i = 0; i < WN_COUNT(spans); i++)
-        if (spans[i] < 0 || spans[i] > LONGEST_SECONDS)
-            return wn_fail(WAVENN_USAGE, "pads and minimum durations are from 0 to %d seconds",
-                           LONGEST_SECONDS);
-    return WN_OK;
+    double usual = job->window ? WAVENN_VAD_ZERO : 0, pad = as_option(c->pad, usual);
+    double onset = as_option(c->onset, WN_VAD_ONSET);
+    job->rules = (wavenn_vad_options){sizeof job->rules,
+                                      .results = WAVENN_VAD_EVENTS,
+                                      .onset = onset,
+                                      .offset = as_option(c->offset, job->window ? onset : 0),
+                                      .pad_before = as_option(c->pad_before, pad),
+                                      .pad_after = as_option(c->pad_after, pad),
+                                      .min_speech = as_option(c->min_speech, usual),
+                                      .min_silence = as_option(c->min_silence, usual),
+                                      .max_speech = as_option(c->max_speech, 0)};
+    return wn_vad_rules_check(&job->rules);
 }
 
 static wn_status check_audio(vad_job *job, const choices *c) {
@@ -114,20 +108,30 @@ static wn_status check_audio(vad_job *job, const choices *c) {
     return WN_OK;
 }
 
+/* With --list-out the format is that of the files, and standard output has text. */
 static wn_status check_format(vad_job *job, const choices *c) {
-    static const char *const names[] = {"text", "jsonl", "rttm", "audacity"};
-    while (c->format && strcmp(c->format, names[job->format]) != 0)
-        if (++job->format == WN_COUNT(names))
-            return wn_fail(WAVENN_USAGE, "--format is text, jsonl, rttm or audacity, not '%s'",
-                           c->format);
+    batch_output *list = &job->batch.outputs[VAD_LIST];
+    const char *speech = job->batch.outputs[VAD_SPEECH].given;
+    if (list->given)
+        job->list_format = vad_format_of_path(list->given);
+    if (c->format)
+        WN_TRY(vad_format_parse(c->format, list->given ? &job->list_format : &job->format));
+    list->ending = vad_format_ending(job->list_format);
     if (job->format != VAD_TEXT && job->call->json)
         return wn_fail(WAVENN_USAGE, "choose one of --json and --format");
-    if (job->format == VAD_AUDACITY && job->call->operands.count > 1)
-        return wn_fail(WAVENN_USAGE, "Audacity labels are about one recording; use rttm or jsonl");
-    if (c->speech && !strcmp(c->speech, "-"))
+    if (speech && !strcmp(speech, "-"))
         return wn_fail(WAVENN_USAGE,
                        "--speech-out names a file; the segments go to standard output");
     return WN_OK;
+}
+
+static wn_status plan(vad_job *job) {
+    WN_TRY(batch_plan(&job->batch, job->call->operands));
+    if ((job->format == VAD_AUDACITY || job->format == VAD_SRT) && job->batch.count > 1)
+        return wn_fail(WAVENN_USAGE, "Audacity labels and SRT are about one recording; add "
+                                     "--list-out FOLDER, or use csv, rttm or jsonl");
+    WN_TRY(vad_find_labels(job));
+    return batch_check(&job->batch);
 }
 
 static wn_status choose_model(vad_job *job, const choices *c) {
@@ -141,60 +145,58 @@ static wn_status choose_model(vad_job *job, const choices *c) {
     return wn_task_flags_resolve(&job->call->arena, &c->task, NULL, &job->task);
 }
 
-/* A bad recording does not stop the others. A failure of the model or the device does. With --json,
- * the fields of a single recording also stand at the top. */
-static wn_status process(vad_job *job, vad_paths paths, bool is_last) {
-    WN_SCRATCH(arena);
+static wn_status conclude(vad_job *job) {
     cli_call *call = job->call;
-    vad_recording recording = {paths, is_last, job, &arena};
-    WN_NEED(recording.json = json_pack("{so}", "file", wn_json_text(paths.audio)));
-    WN_TRY(wn_json_append(json_object_get(call->result, "recordings"), recording.json));
-    cli_interrupt_listen(paths.audio, paths.outputs || paths.speech || job->execution.evidence);
-    wn_status status = vad_find_labels(&arena, &recording.paths);
-    if (!status)
-        status = vad_process(&recording);
-    if (call->operands.count == 1)
-        return status ? status : wn_fields_add(call->result, json_incref(recording.json));
-    if (status && !job->model_failed && wn_exit_code(status) == 1)
-        return cli_batch_skip(call, recording.json, status);
-    if (status)
-        json_object_set_new(recording.json, "error", wn_json_text(wavenn_error_message(status)));
-    return status;
+    if (job->batch.count > 1 && job->cells.count) {
+        WN_TRY(wn_fields_add(call->result, vad_scores_json(wn_cells_score(job->cells))));
+        WN_TRY(vad_report_scores(job, NULL, call->result));
+    }
+    return cli_batch_outcome(call, job->batch.count, "recordings");
 }
 
-static wn_status process_all(vad_job *job, const vad_paths *paths) {
-    cli_call *call = job->call;
-    size_t count = call->operands.count;
-    for (size_t i = 0; i < count; i++)
-        WN_TRY(process(job, paths[i], i + 1 == count));
-    if (count > 1 && job->cells.count)
-        WN_TRY(vad_report_scores(job, NULL, call->result, wn_cells_score(job->cells)));
-    return cli_batch_outcome(call, count, "recordings");
+/* The last recording's fields stand at the top. */
+static wn_status add_audio_evidence(const vad_job *job, json_t *evidence) {
+    size_t count = json_array_size(job->audio_evidence);
+    if (count)
+        WN_NEED(json_object_update(evidence, json_array_get(job->audio_evidence, count - 1)) == 0);
+    return count > 1 ? wn_json_set(evidence, "recordings", json_incref(job->audio_evidence))
+                     : WN_OK;
 }
 
 static wn_status run(cli_call *call) {
-    vad_job job = {call,
-                   .onset = ONSET,
-                   .offset = NAN,
-                   .pad_before = NAN,
-                   .pad_after = NAN,
-                   .min_speech = NAN,
-                   .min_silence = NAN};
-    choices c = {.rate = 16000, .channels = 1, .pad = NAN, .task.implied = &wn_task_vad};
-    vad_paths *paths;
+    vad_job job = {call};
+    job.batch = (batch){call,
+                        &job.execution,
+                        {[VAD_ARRAYS] = {"outputs", .ending = ".npz"},
+                         [VAD_SPEECH] = {"speech-out", .ending = ".wav"},
+                         [VAD_SEGMENTS] = {"segments-out", .ending = ".wav", .is_series = true},
+                         [VAD_LIST] = {"list-out", .holds_paths = true}},
+                        vad_work,
+                        vad_show,
+                        vad_close,
+                        &job};
+    choices c = {NULL, 16000, 1, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, {.implied = &wn_task_vad}};
+    json_t *evidence;
     WN_TRY(parse(&job, &c));
     WN_TRY(check_rules(&job, &c));
     WN_TRY(check_audio(&job, &c));
     WN_TRY(check_format(&job, &c));
     WN_TRY(choose_model(&job, &c));
-    WN_TRY(vad_plan_paths(&job, (vad_paths){.labels = c.labels, c.outputs, c.speech}, &paths));
-    WN_TRY(cli_execution_check(call, &job.execution));
+    WN_TRY(plan(&job));
     WN_TRY(wn_json_set(call->result, "model", wn_json_text(job.model)));
-    WN_TRY(wn_json_set(call->result, "recordings", json_array()));
     WN_NEED(job.audio_evidence = wn_json_own(&call->arena, json_array()));
-    return vad_record(&job, process_all(&job, paths));
+    wn_status outcome = batch_run(&job.batch, &evidence);
+    if (!outcome)
+        outcome = conclude(&job);
+    if (evidence)
+        outcome = wn_first_failure(outcome, add_audio_evidence(&job, evidence));
+    return cli_evidence_record(call, &job.execution, evidence, outcome);
 }
 
-const cli_command cli_vad = {
-    "vad", "AUDIO...",    "Find the speech in recordings, or in a live stream (-)", 1, SIZE_MAX,
-    run,   WN_READS_AUDIO};
+const cli_command cli_vad = {"vad",
+                             "AUDIO...",
+                             "Find the speech in recordings, folders or a live stream (-)",
+                             1,
+                             SIZE_MAX,
+                             run,
+                             WN_READS_AUDIO};

@@ -1,10 +1,10 @@
 /* A segmenter's mean intersection over union. */
 #include "base/path.h"
 #include "evaluate/evaluate.h"
+#include "folders.h"
 #include "media/image.h"
 #include "media/photo_index.h"
 #include "tools/evaluation/overlap.h"
-#include "vision/paths.h"
 
 typedef struct {
     size_t *places; /* of each photo's mask */
@@ -16,7 +16,7 @@ static void leave_out_masks(evaluation *job) {
     wn_paths listed = job->photos;
     job->photos.count = 0;
     for (const char **path = listed.items; path < listed.items + listed.count; path++)
-        if (!wn_path_ends_in(*path, ".png") || !vision_is_below(*path, job->labels_path))
+        if (!wn_path_ends_in(*path, ".png") || !cli_is_below(*path, job->labels_path))
             job->photos.items[job->photos.count++] = *path;
 }
 

@@ -1,12 +1,12 @@
 /* What `wavenn vad` prints: segments as they are found, the timeline, and scores. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "package/seal.h"
 #include "vad/vad.h"
 
-enum { TIMELINE_COLUMNS = 72 };
+enum { TIMELINE_COLUMNS = 72, LEVELS = 8 };
 
 void vad_timeline_add(vad_timeline *timeline, float probability) {
     if (timeline->frames == timeline->frames_a_cell * VAD_TIMELINE_CELLS) {
@@ -18,136 +18,140 @@ void vad_timeline_add(vad_timeline *timeline, float probability) {
     timeline->sums[timeline->frames++ / timeline->frames_a_cell] += probability;
 }
 
-static void print_timeline(const vad_recording *recording, double from, double to) {
-    static const char *const levels[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    const vad_timeline *timeline = &recording->timeline;
-    cli_call *call = recording->job->call;
+/* A digit from 0 to 7 for each column. */
+json_t *vad_timeline_json(const vad_timeline *timeline) {
     size_t unit = WN_MAX(timeline->frames_a_cell, 1), cells = (timeline->frames + unit - 1) / unit;
-    size_t columns = WN_MIN(cells, TIMELINE_COLUMNS), top = WN_COUNT(levels) - 1;
-    cli_print(call, "  ");
+    size_t columns = WN_MIN(cells, TIMELINE_COLUMNS);
+    char digits[TIMELINE_COLUMNS];
     for (size_t column = 0; column < columns; column++) {
         size_t first = column * cells / columns, end = (column + 1) * cells / columns;
         double sum = 0, frames = (double)(WN_MIN(end * unit, timeline->frames) - first * unit);
         for (size_t cell = first; cell < end; cell++)
             sum += timeline->sums[cell];
-        cli_print(call, "%s", levels[lround(fmin(fmax(sum / frames, 0), 1) * (double)top)]);
+        digits[column] = (char)('0' + lround(fmin(fmax(sum / frames, 0), 1) * (LEVELS - 1)));
     }
-    int label = snprintf(NULL, 0, "%.2f s", from);
-    cli_print(call, "\n  %.2f s %*.2f s\n", from, WN_MAX((int)columns - label - 3, 0), to);
+    return json_stringn(digits, columns);
 }
 
-/* Takes `event`. */
-static wn_status print_event(cli_call *call, json_t *event) {
-    char *line = json_dumps(event, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
-    json_decref(event);
-    WN_NEED(line);
-    cli_print(call, "%s\n", line);
-    free(line);
+static void print_timeline(cli_call *call, const char *digits, double from, double to) {
+    static const char *const levels[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    cli_print(call, "  ");
+    for (const char *digit = digits; *digit; digit++)
+        cli_print(call, "%s", levels[(unsigned)(*digit - '0') % LEVELS]);
+    int label = snprintf(NULL, 0, "%.2f s", from);
+    cli_print(call, "\n  %.2f s %*.2f s\n", from, WN_MAX((int)strlen(digits) - label - 3, 0), to);
+}
+
+static wn_status print_now(cli_call *call, const char *text) {
+    WN_NEED(text);
+    if (*text)
+        cli_print(call, "%s", text);
     return cli_flush();
 }
 
-wn_status vad_report_heading(vad_recording *recording) {
-    const vad_job *job = recording->job;
-    const wn_detector *detector = recording->detector;
-    const wn_audio_info *info = &recording->info;
-    double rate = detector->contract.rate, frame = (double)detector->hop / rate;
-    double look_ahead = (double)detector->look_ahead / rate, delay = (double)detector->delay / rate;
-    json_t *fields = json_pack("{si si si sf sf sf ss s[]}", "sample_rate", info->rate, "channels",
-                               info->channels, "model_rate", detector->contract.rate, "hop_seconds",
-                               frame, "look_ahead_seconds", look_ahead, "delay_seconds", delay,
-                               "runs_as", detector->manner, "segments");
-    WN_NEED(json_object_update_new(recording->json, fields) == 0);
+wn_status vad_report_heading(vad_job *job, const batch_item *item, const json_t *entry) {
+    double channels = wn_number(entry, "channels");
+    double look_ahead = wn_number(entry, "look_ahead_seconds");
     if (job->format == VAD_TEXT) {
-        cli_print(job->call, "%s: %d Hz, %d channel%s; a result every %g ms at %g Hz",
-                  recording->paths.audio, info->rate, info->channels, info->channels > 1 ? "s" : "",
-                  1000 * frame, rate);
+        cli_print(job->call, "%s: %g Hz, %g channel%s; a result every %g ms at %g Hz", item->path,
+                  wn_number(entry, "sample_rate"), channels, channels > 1 ? "s" : "",
+                  1000 * wn_number(entry, "hop_seconds"), wn_number(entry, "model_rate"));
         if (look_ahead > 0)
             cli_print(job->call, ", with a look-ahead of %g s", look_ahead);
         cli_print(job->call, "\n");
     }
-    if (info->frames < 0 && look_ahead > 0)
-        wn_notice(&job->call->reporter,
-                  "the model looks %g s ahead, and events come up to %.2f s after their time",
-                  look_ahead, delay);
-    return cli_flush();
+    const char *header = job->has_header ? "" : vad_header(job, job->format);
+    job->has_header = true;
+    return print_now(job->call, header);
 }
 
-wn_status vad_report_start(vad_recording *recording, double start) {
-    const vad_job *job = recording->job;
-    if (job->format == VAD_JSON_LINES)
-        return print_event(job->call,
-                           json_pack("{ss so sf}", "event", "start", "file",
-                                     wn_json_text(recording->paths.audio), "start", start));
-    if (job->format != VAD_TEXT || recording->info.frames >= 0)
-        return WN_OK;
-    cli_print(job->call, "  start  %9.3f\n", start);
-    return cli_flush();
+wn_status vad_report_start(vad_job *job, const batch_item *item, double start, bool is_live) {
+    WN_SCRATCH(scratch);
+    if (job->format == VAD_TEXT && is_live)
+        cli_print(job->call, "  start  %9.3f\n", start);
+    return print_now(job->call, vad_start_line(&scratch, job->format, item, start));
 }
 
-wn_status vad_report_segment(vad_recording *recording, double start, double end) {
-    cli_call *call = recording->job->call;
-    if (call->json)
-        return wn_json_append(json_object_get(recording->json, "segments"),
-                              json_pack("{sf sf}", "start", start, "end", end));
-    switch (recording->job->format) {
-    case VAD_JSON_LINES:
-        return print_event(call, json_pack("{ss so sf sf}", "event", "end", "file",
-                                           wn_json_text(recording->paths.audio), "start", start,
-                                           "end", end));
-    case VAD_RTTM:
-        cli_print(call, "SPEAKER %s 1 %.3f %.3f <NA> <NA> speech <NA> <NA>\n",
-                  recording->paths.name, start, end - start);
-        break;
-    case VAD_AUDACITY: cli_print(call, "%.6f\t%.6f\tspeech\n", start, end); break;
-    case VAD_TEXT: cli_print(call, "  speech %9.3f to %9.3f s\n", start, end); break;
+wn_status vad_report_segment(vad_job *job, const batch_item *item, vad_segment segment) {
+    WN_SCRATCH(scratch);
+    return print_now(job->call, vad_end_line(&scratch, job->format, item, segment));
+}
+
+/* Adds each one's path too. */
+static wn_status show_segments(vad_job *job, const batch_item *item, const json_t *segments) {
+    for (size_t i = 0; i < json_array_size(segments); i++) {
+        WN_SCRATCH(scratch);
+        json_t *fields = json_array_get(segments, i);
+        vad_segment segment = {i + 1, wn_number(fields, "start"), wn_number(fields, "end")};
+        if (item->outputs[VAD_SEGMENTS]) {
+            WN_NEED(segment.path =
+                        batch_series_path(&scratch, item->outputs[VAD_SEGMENTS], segment.number));
+            WN_TRY(wn_json_set(fields, "path", wn_json_text(segment.path)));
+        }
+        if (item->is_direct)
+            continue;
+        WN_TRY(vad_report_start(job, item, segment.start, false));
+        WN_TRY(vad_report_segment(job, item, segment));
     }
-    return recording->info.frames < 0 ? cli_flush() : WN_OK;
+    return WN_OK;
 }
 
-wn_status vad_report_summary(vad_recording *recording) {
-    const vad_job *job = recording->job;
-    double seconds = vad_seconds(recording), speech = recording->speech_seconds;
-    json_t *fields = json_pack("{sf sf sI}", "seconds", seconds, "speech_seconds", speech, "frames",
-                               (json_int_t)recording->timeline.frames);
-    WN_NEED(json_object_update_new(recording->json, fields) == 0);
-    /* A twin may have taken over since the heading. */
-    WN_TRY(wn_json_set(recording->json, "runs_as", json_string(recording->detector->manner)));
-    if (job->format != VAD_TEXT)
-        return WN_OK;
-    double from = (double)job->offset_samples / recording->info.rate;
-    print_timeline(recording, from, from + seconds);
-    cli_print(job->call, "  %zu segment%s: %.2f s of speech in %.2f s (%.0f%%)\n",
-              recording->segment_count, recording->segment_count == 1 ? "" : "s", speech, seconds,
-              100 * speech / seconds);
-    return WN_OK;
+static void print_summary(const vad_job *job, const json_t *entry, const json_t *inner) {
+    double seconds = wn_number(entry, "seconds"), speech = wn_number(entry, "speech_seconds");
+    double from = (double)job->offset_samples / wn_number(entry, "sample_rate");
+    double count = wn_number(inner, "segments");
+    print_timeline(job->call, wn_field(inner, "timeline"), from, from + seconds);
+    cli_print(job->call, "  %.0f segment%s: %.2f s of speech in %.2f s (%.0f%%)\n", count,
+              count == 1 ? "" : "s", speech, seconds, 100 * speech / seconds);
+}
+
+wn_status vad_show(void *context, const batch_item *item, json_t *entry) {
+    vad_job *job = context;
+    json_auto_t *inner = json_incref(json_object_get(entry, "inner"));
+    json_t *audio = json_object_get(inner, "evidence");
+    json_object_del(entry, "inner");
+    if (!item->is_direct)
+        WN_TRY(vad_report_heading(job, item, entry));
+    WN_TRY(show_segments(job, item, json_object_get(entry, "segments")));
+    if (job->format == VAD_TEXT)
+        print_summary(job, entry, inner);
+    if (job->labels)
+        WN_TRY(vad_report_scores(job, item->path, entry));
+    if (audio) {
+        WN_TRY(wn_json_set(audio, "audio", wn_json_text(item->path)));
+        WN_TRY(wn_json_append(job->audio_evidence, json_incref(audio)));
+    }
+    /* The fields of a single recording also stand at the top. */
+    return job->batch.is_many ? vad_pool_cells(job, json_object_get(inner, "cells"))
+                              : wn_fields_add(job->call->result, json_incref(entry));
 }
 
 typedef struct {
     char text[16];
 } score_text;
 
-static score_text spell(double score) {
+static score_text spell(const json_t *score) {
     score_text spelled = {"undefined"};
-    if (!isnan(score))
-        snprintf(spelled.text, sizeof spelled.text, "%.4f", score);
+    if (json_is_number(score))
+        snprintf(spelled.text, sizeof spelled.text, "%.4f", json_number_value(score));
     return spelled;
 }
 
 /* With no `path`, the scores are those of all recordings together. */
-wn_status vad_report_scores(vad_job *job, const char *path, json_t *parent, wn_vad_scores scores) {
-    json_t *fields = json_pack(
-        "{so so so so}", "roc_auc", wn_json_number(scores.roc_auc), "f1", wn_json_number(scores.f1),
-        "precision", wn_json_number(scores.precision), "recall", wn_json_number(scores.recall));
-    WN_NEED(wn_json_own(&job->call->arena, fields) && json_object_update(parent, fields) == 0);
-    char text[128];
-    snprintf(text, sizeof text, "ROC-AUC %s, F1 %s, precision %s, recall %s",
-             spell(scores.roc_auc).text, spell(scores.f1).text, spell(scores.precision).text,
-             spell(scores.recall).text);
+wn_status vad_report_scores(vad_job *job, const char *path, const json_t *scores) {
+    WN_SCRATCH(scratch);
+    json_t *roc_auc = json_object_get(scores, "roc_auc"), *f1 = json_object_get(scores, "f1");
+    json_t *precision = json_object_get(scores, "precision");
+    json_t *recall = json_object_get(scores, "recall");
     if (job->format == VAD_JSON_LINES) {
-        json_t *event = json_pack("{ss so}", "event", "scores", "file", wn_json_text(path));
-        json_object_update(event, fields);
-        return print_event(job->call, event);
+        json_t *event =
+            json_pack("{ss so sO sO sO sO}", "event", "scores", "file", wn_json_text(path),
+                      "roc_auc", roc_auc, "f1", f1, "precision", precision, "recall", recall);
+        return print_now(job->call, vad_json_line(&scratch, event));
     }
+    char text[128];
+    snprintf(text, sizeof text, "ROC-AUC %s, F1 %s, precision %s, recall %s", spell(roc_auc).text,
+             spell(f1).text, spell(precision).text, spell(recall).text);
     if (job->format == VAD_TEXT)
         cli_print(job->call, "%s%s\n", path ? "  " : "all recordings: ", text);
     else /* Standard output is a label file. */

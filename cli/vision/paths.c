@@ -1,33 +1,16 @@
 #include "vision/paths.h"
 
-#include <libgen.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/path.h"
+#include "folders.h"
 #include "media/inputs.h"
 #include "media/picture.h"
 #include "media/video.h"
 
 static bool is_photo_or_video(const char *path) {
     return wn_is_photo(path) || (wn_is_video(path) && !wn_video_is_live(path));
-}
-
-bool vision_is_below(const char *path, const char *folder) {
-    char parent[PATH_MAX], own[PATH_MAX], other[PATH_MAX];
-    snprintf(parent, sizeof parent, "%s", path);
-    return realpath(folder, other) && realpath(dirname(parent), own) && wn_path_lies_in(own, other);
-}
-
-static bool is_spared(const char *path, const char *folder, wn_words spared) {
-    char top[PATH_MAX], other[PATH_MAX];
-    for (size_t i = 0; i < spared.count; i++)
-        if (spared.items[i] && realpath(spared.items[i], other) && realpath(folder, top) &&
-            !wn_path_lies_in(top, other) && vision_is_below(path, other))
-            return true;
-    return false;
 }
 
 static wn_status add_folder(cli_call *call, const char *folder, bool takes_videos, wn_words spared,
@@ -37,7 +20,7 @@ static wn_status add_folder(cli_call *call, const char *folder, bool takes_video
     WN_TRY(wn_folder_walk(&call->arena, folder, takes_videos ? is_photo_or_video : wn_is_photo,
                           &found));
     for (size_t i = 0; i < found.count; i++)
-        if (!is_spared(found.items[i], folder, spared)) {
+        if (!cli_is_spared(found.items[i], folder, spared)) {
             WN_APPEND(&call->arena, inputs->items, inputs->count, found.items[i]);
             WN_TRY(cli_use(call, WN_READS_FILE, found.items[i]));
         }
@@ -141,22 +124,6 @@ static wn_status name_all(wn_arena *arena, wn_paths inputs, vision_output *outpu
     return WN_OK;
 }
 
-static void remove_if_empty(void *folder) {
-    rmdir(folder);
-}
-
-static wn_status make_folder(wn_arena *arena, const char *path) {
-    if (wn_path_is_folder(path))
-        return WN_OK;
-    char *own, *parent;
-    WN_NEED((own = wn_arena_text(arena, path)) && (parent = wn_arena_text(arena, path)));
-    parent = dirname(parent);
-    if (strcmp(parent, path) != 0)
-        WN_TRY(make_folder(arena, parent));
-    WN_TRY(wn_folder_make(path));
-    return wn_arena_defer(arena, remove_if_empty, own);
-}
-
 static wn_status place_files(cli_call *call, wn_paths inputs, vision_output *output) {
     const char *given = output->given, *endings = endings_for(output, inputs.items[0]);
     if (!*given)
@@ -164,7 +131,7 @@ static wn_status place_files(cli_call *call, wn_paths inputs, vision_output *out
     bool names_file =
         wn_is_photo(given) || wn_is_video(given) || (inputs.count == 1 && *wn_path_ending(given));
     if (!names_file || wn_path_is_folder(given)) {
-        WN_TRY(make_folder(&call->arena, given));
+        WN_TRY(cli_make_folder(&call->arena, given));
         return name_all(&call->arena, inputs, output);
     }
     if (inputs.count > 1)

@@ -9,9 +9,6 @@
 wn_status vision_list_inputs(cli_call *call, wn_words operands, bool takes_videos, wn_words spared,
                              wn_paths *out_inputs);
 
-/* Whether the file is in that folder, at any depth and however the two are spelled. */
-bool vision_is_below(const char *path, const char *folder);
-
 /* A flag that gives a picture for each photo, and a video for each video. */
 typedef struct {
     const char *flag, *given;

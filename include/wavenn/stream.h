@@ -24,22 +24,60 @@ extern "C" {
 
 typedef struct wavenn_stream wavenn_stream;
 
+/* What a detector's stream gives. Each must be pulled, or pushes will stop taking samples. */
+typedef enum wavenn_vad_results {
+    WAVENN_VAD_PROBABILITIES = 0, /* of speech, one for each hop, from wavenn_stream_pull */
+    WAVENN_VAD_EVENTS = 1,        /* the starts and ends of speech, from wavenn_vad_pull_event */
+    WAVENN_VAD_BOTH = 2
+} wavenn_vad_results;
+
+/* Sets a rule to 0, as 0 itself is the rule's default. */
+#define WAVENN_VAD_ZERO 1e-300
+
 typedef struct wavenn_vad_options {
     size_t size;
-    int sample_rate; /* 16000, or 8000 where the model has that; 0 is the model's own */
+    int sample_rate;                       /* of the samples: 1000 to 768000; 0 is the model's */
     const wavenn_session_options *session; /* may be NULL */
+    wavenn_vad_results results;
+    int model_rate; /* 8000 or 16000, where the model has both; 0 chooses by the samples' rate */
+
+    /* The rules for events, which are those of `wavenn vad`. Times are in seconds. */
+    double onset;                 /* speech starts above this probability: 0.5 */
+    double offset;                /* and ends below this one: 0.15 under the onset */
+    double pad_before, pad_after; /* segments are widened, and merged if they touch: 0.03 */
+    double min_speech;            /* shorter ones are dropped: 0.25 */
+    double min_silence;           /* shorter gaps are filled: 0.1 */
+    double max_speech;            /* longer ones are cut at their quietest place: no limit */
 } wavenn_vad_options;
 
-/* Opens a stream whose results are speech probabilities, one for each hop of samples. `path` is a
- * package or a model file, and NULL is Silero as `wavenn fetch` left it. `options` may be NULL. */
+/* Opens a stream that finds speech. `path` is a package or a model file, and NULL is Silero as
+ * `wavenn fetch` left it. `options` may be NULL. */
 WAVENN_API wavenn_error *wavenn_vad_open(const char *path, const wavenn_vad_options *options,
                                          wavenn_stream **out_stream);
+
+typedef enum wavenn_vad_event_kind {
+    WAVENN_SPEECH_START = 0,
+    WAVENN_SPEECH_END = 1
+} wavenn_vad_event_kind;
+
+/* Starts and ends take turns, and each comes as soon as it is certain. Times count from the first
+ * sample since the last reset. In a start, the end equals the start. */
+typedef struct wavenn_vad_event {
+    wavenn_vad_event_kind kind;
+    double start, end;                /* in seconds */
+    int64_t start_sample, end_sample; /* the same at the stream's rate, the second not included */
+} wavenn_vad_event;
+
+/* Moves the oldest event out, if there is one. A flush ends the speech that is open. */
+WAVENN_API bool wavenn_vad_pull_event(wavenn_stream *stream, wavenn_vad_event *out_event);
 
 /* The samples that it takes in a second. */
 WAVENN_API int wavenn_stream_sample_rate(const wavenn_stream *stream);
 
-/* Result i is about samples i * hop up to (i + 1) * hop. */
+/* Result i is about samples i * hop up to (i + 1) * hop. The first is rounded where a hop is no
+ * whole number of samples, as 32 ms is not at 44.1 kHz, so keep time with the second. */
 WAVENN_API size_t wavenn_stream_hop(const wavenn_stream *stream);
+WAVENN_API double wavenn_stream_hop_seconds(const wavenn_stream *stream);
 
 /* The most samples that must follow a result's own before it can be pulled. */
 WAVENN_API size_t wavenn_stream_delay(const wavenn_stream *stream);

@@ -5,7 +5,7 @@ Every call into the library releases the GIL. A fallback is reported as a `Waven
 
 from ._native import WavennError, WavennWarning, provider_library
 from ._session import InferenceSession, NodeArg
-from ._streams import DenoiseStream, VadStream
+from ._streams import DenoiseStream, SpeechEvent, SpeechStream, VadStream
 from ._toolchain import compile, qualify
 from ._vision import Box, Class, Vision, VisionResult
 
@@ -15,6 +15,8 @@ __all__ = [
     "DenoiseStream",
     "InferenceSession",
     "NodeArg",
+    "SpeechEvent",
+    "SpeechStream",
     "VadStream",
     "Vision",
     "VisionResult",

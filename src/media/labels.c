@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "media/recording.h"
 #include "media/table.h"
 
@@ -115,11 +116,12 @@ static wn_status read_span(const wn_row *fields, columns at, wn_vad_span *out_sp
 
 /* Programs write a recording's name with its folder and ending too. */
 static bool names_recording(const char *name, const char *recording) {
-    const char *slash = strrchr(name, '/'), *base = slash ? slash + 1 : name;
     size_t length = strlen(recording);
-    return !strncmp(base, recording, length) &&
-           (!base[length] ||
-            (base + length == strrchr(base, '.') && wn_recording_has_ending(base)));
+    for (const char *at = name; at; at = strchr(at, '/'), at += at != NULL)
+        if (!strncmp(at, recording, length) &&
+            (!at[length] || (at + length == wn_path_ending(at) && wn_recording_has_ending(at))))
+            return true;
+    return false;
 }
 
 static bool is_rttm(const char *type) {

@@ -12,7 +12,8 @@ typedef struct {
 } wn_labels;
 
 /* Reads the speech of a table of start, end and an optional label, of Audacity labels, or of RTTM.
- * Of RTTM it takes the lines about `recording`, a file's name without its folder and ending. */
+ * Of RTTM it takes the lines about `recording`, a file's name without its ending, and with as
+ * many of its folders as tell it from others. */
 wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recording,
                          wn_labels *out_labels);
 

@@ -1,13 +1,12 @@
-/* Writing the speech of a recording alone, as it is found. */
 #include "media/speech.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct wn_speech_writer {
+    wn_audio_info info;
+    wn_arena file_memory;
     wn_audio_writer *file;
-    int rate;
     size_t channels;
     float *held;
     size_t capacity, first, count; /* in frames */
@@ -15,18 +14,15 @@ struct wn_speech_writer {
 };
 
 static void release(void *writer) {
+    wn_arena_release(&((wn_speech_writer *)writer)->file_memory);
     free(((wn_speech_writer *)writer)->held);
 }
 
-wn_status wn_speech_create(wn_arena *owner, const char *path, wn_audio_info like, bool force,
-                           wn_speech_writer **out_writer) {
-    wn_speech_writer *writer;
-    WN_NEW(owner, writer, 1);
-    *writer = (wn_speech_writer){.rate = like.rate, .channels = (size_t)like.channels};
-    WN_TRY(wn_arena_defer(owner, release, writer));
-    *out_writer = writer;
+wn_status wn_speech_create(wn_arena *owner, wn_audio_info like, wn_speech_writer **out_writer) {
     like.extras = NULL; /* Markers, time references and pictures fit only the whole recording. */
-    return wn_audio_create(owner, path, like, force, &writer->file);
+    WN_NEW(owner, *out_writer, 1);
+    **out_writer = (wn_speech_writer){like, .channels = (size_t)like.channels};
+    return wn_arena_defer(owner, release, *out_writer);
 }
 
 static wn_status make_room(wn_speech_writer *writer, size_t count) {
@@ -54,8 +50,8 @@ wn_status wn_speech_hold(wn_speech_writer *writer, const float *frames, size_t c
     return WN_OK;
 }
 
-wn_status wn_speech_settle(wn_speech_writer *writer, double seconds, bool is_speech) {
-    int64_t due = llround(seconds * writer->rate) - writer->position;
+wn_status wn_speech_settle(wn_speech_writer *writer, int64_t until, bool is_speech) {
+    int64_t due = until - writer->position;
     size_t count = WN_MIN((size_t)WN_MAX(due, 0), writer->count);
     if (is_speech && count)
         WN_TRY(
@@ -66,6 +62,12 @@ wn_status wn_speech_settle(wn_speech_writer *writer, double seconds, bool is_spe
     return WN_OK;
 }
 
+wn_status wn_speech_begin(wn_speech_writer *writer, const char *path, bool force) {
+    return wn_audio_create(&writer->file_memory, path, writer->info, force, &writer->file);
+}
+
 wn_status wn_speech_publish(wn_speech_writer *writer) {
-    return wn_audio_publish(writer->file);
+    WN_TRY(wn_audio_publish(writer->file));
+    wn_arena_release(&writer->file_memory);
+    return WN_OK;
 }

@@ -7,15 +7,16 @@
 
 typedef struct wn_speech_writer wn_speech_writer;
 
-/* The file gets the recording's own rate, channels and samples. */
-wn_status wn_speech_create(wn_arena *owner, const char *path, wn_audio_info like, bool force,
-                           wn_speech_writer **out_writer);
+/* Its files get the recording's own rate, channels and samples. */
+wn_status wn_speech_create(wn_arena *owner, wn_audio_info like, wn_speech_writer **out_writer);
 
 wn_status wn_speech_hold(wn_speech_writer *writer, const float *frames, size_t count);
 
-/* Writes, or else drops, the frames that it holds from before that time. */
-wn_status wn_speech_settle(wn_speech_writer *writer, double seconds, bool is_speech);
+/* Writes to the file that is begun, or else drops, what it holds from before the frame `until`. */
+wn_status wn_speech_settle(wn_speech_writer *writer, int64_t until, bool is_speech);
 
+/* One file at a time, which appears when it is published. */
+wn_status wn_speech_begin(wn_speech_writer *writer, const char *path, bool force);
 wn_status wn_speech_publish(wn_speech_writer *writer);
 
 #endif

@@ -1,6 +1,8 @@
 /* The public stream: the checks that every task shares. */
 #include "tasks/stream.h"
 
+#include <math.h>
+
 #include "signal/audio_class.h"
 #include "signal/samples.h"
 
@@ -27,6 +29,10 @@ wn_status wn_stream_adopt(wn_arena *arena, wn_stream_task task, wavenn_stream **
     return WN_OK;
 }
 
+void *wn_stream_task_of(const wavenn_stream *stream, const wn_stream_methods *methods) {
+    return stream->task.methods == methods ? stream->task.task : NULL;
+}
+
 static void close_stream(void *stream) {
     wavenn_error_free(wavenn_stream_close(stream));
 }
@@ -40,7 +46,11 @@ int wavenn_stream_sample_rate(const wavenn_stream *stream) {
 }
 
 size_t wavenn_stream_hop(const wavenn_stream *stream) {
-    return stream->task.hop;
+    return (size_t)lround(stream->task.hop_seconds * stream->task.sample_rate);
+}
+
+double wavenn_stream_hop_seconds(const wavenn_stream *stream) {
+    return stream->task.hop_seconds;
 }
 
 size_t wavenn_stream_delay(const wavenn_stream *stream) {

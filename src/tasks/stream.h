@@ -20,11 +20,15 @@ typedef struct {
     const wn_stream_methods *methods;
     void *task;
     int sample_rate;
-    size_t hop, delay;
+    double hop_seconds;
+    size_t delay;
 } wn_stream_task;
 
 /* Moves `arena`, which holds the task and its session, into a new stream. */
 wn_status wn_stream_adopt(wn_arena *arena, wn_stream_task task, wavenn_stream **out_stream);
+
+/* NULL if it has other methods. */
+void *wn_stream_task_of(const wavenn_stream *stream, const wn_stream_methods *methods);
 
 /* For a stream whose closing cannot fail. */
 wn_status wn_stream_close_with(wn_arena *owner, wavenn_stream *stream);

@@ -225,7 +225,7 @@ static wn_status check_file(const survey *all, const output *entry, bool force) 
     if (wn_path_is_link(path) && S_ISREG(entry->info.st_mode) &&
         (is_stream(entry, STDIN_FILENO) || is_stream(entry, STDERR_FILENO)))
         return wn_fail(WAVENN_INVALID, "%s is a standard stream; name a new file", path);
-    return wn_output_check(path, force);
+    return wn_output_check(path, force || entry->use->may_exist);
 }
 
 /* Replacing the package would move that folder, and every relative path with it. */

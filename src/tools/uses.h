@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     const char *path;
     wn_use_kind kind;
+    bool may_exist;   /* an output of which the command itself decides whether to replace it */
     bool is_admitted; /* an output that wn_outputs_check has passed */
 } wn_use;
 

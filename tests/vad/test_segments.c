@@ -6,7 +6,7 @@
 enum { FRAMES = 200, HOP = 4 };
 
 typedef struct {
-    wn_segment items[FRAMES];
+    wn_segment items[FRAMES * HOP];
     size_t count;
     int64_t announced;
 } segments;
@@ -54,27 +54,91 @@ static int64_t some_span(wn_random *random) {
     return wn_random_int(random, 0, 1) ? wn_random_int(random, 0, 8 * HOP) : 0;
 }
 
+typedef struct {
+    wn_segment_rules rules;
+    float probabilities[FRAMES], levels[FRAMES];
+} scene;
+
+static scene some_scene(uint64_t seed) {
+    wn_random random = {seed};
+    scene made = {{0.6, wn_random_uniform(&random, 0.3, 0.6), HOP}};
+    made.rules.pad_before = some_span(&random);
+    made.rules.pad_after = some_span(&random);
+    made.rules.min_speech = some_span(&random);
+    made.rules.min_silence = some_span(&random);
+    float held = 0;
+    for (size_t i = 0; i < FRAMES; i++) {
+        held = wn_random_int(&random, 0, 2) ? held : (float)wn_random_uniform(&random, 0, 1);
+        made.probabilities[i] = held;
+        made.levels[i] = (float)wn_random_uniform(&random, -60, -20);
+    }
+    return made;
+}
+
+static segments live(const scene *given, int64_t length) {
+    WN_SCRATCH(arena);
+    segments found = {0};
+    wn_segmenter *segmenter;
+    assert_ok(wn_segmenter_create(&arena, given->rules,
+                                  (wn_segment_listener){on_start, on_end, &found}, &segmenter));
+    wn_segmenter_limit(segmenter, length);
+    for (size_t i = 0; i < FRAMES; i++) {
+        size_t before = found.count;
+        assert_ok(wn_segmenter_push(segmenter, given->probabilities[i], given->levels[i]));
+        assert_in_range(found.count - before, 0, wn_segmenter_most_ends(segmenter, 1));
+    }
+    assert_ok(wn_segmenter_flush(segmenter));
+    return found;
+}
+
 static void live_segments_equal_the_batch_rules(void **state) {
     (void)state;
     for (uint64_t seed = 0; seed < 2000; seed++) {
-        wn_random random = {seed};
-        wn_segment_rules rules = {0.6, wn_random_uniform(&random, 0.3, 0.6), HOP};
-        rules.pad_before = some_span(&random);
-        rules.pad_after = some_span(&random);
-        rules.min_speech = some_span(&random);
-        rules.min_silence = some_span(&random);
-        float probabilities[FRAMES], level = 0;
-        segments found = {0};
-        wn_segmenter segmenter = {rules, {on_start, on_end, &found}};
-        for (size_t i = 0; i < FRAMES; i++) {
-            level = wn_random_int(&random, 0, 2) ? level : (float)wn_random_uniform(&random, 0, 1);
-            assert_ok(wn_segmenter_push(&segmenter, probabilities[i] = level));
-        }
-        assert_ok(wn_segmenter_flush(&segmenter));
-        segments expected = by_the_rules(probabilities, rules);
+        scene given = some_scene(seed);
+        segments found = live(&given, INT64_MAX);
+        segments expected = by_the_rules(given.probabilities, given.rules);
         assert_int_equal(found.count, expected.count);
-        assert_memory_equal(found.items, expected.items, sizeof found.items);
+        assert_memory_equal(found.items, expected.items, found.count * sizeof *found.items);
     }
+}
+
+static void cuts_keep_the_limit_and_lose_nothing(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        scene given = some_scene(seed);
+        int64_t length = FRAMES * HOP - (int64_t)seed % HOP, most = 4 + (int64_t)seed % 100;
+        segments whole = live(&given, length);
+        given.rules.max_speech = most;
+        given.rules.margin = most / 4;
+        segments pieces = live(&given, length);
+        const wn_segment *piece = pieces.items;
+        for (const wn_segment *one = whole.items; one < whole.items + whole.count; one++) {
+            const wn_segment *first = piece;
+            for (int64_t at = one->start; at < one->end; at = piece++->end) {
+                assert_int_equal(piece->start, at);
+                assert_in_range(piece->end, at + 1, WN_MIN(at + most, WN_MIN(one->end, length)));
+            }
+            assert_int_equal(piece - first > 1, one->end - one->start > most);
+        }
+        assert_int_equal(piece - pieces.items, pieces.count);
+    }
+}
+
+static void a_cut_is_at_the_quietest_place_with_speech_on_both_sides(void **state) {
+    (void)state;
+    scene given = {{0.5, 0.5, HOP, .min_silence = 30 * HOP, .max_speech = 80 * HOP, 5 * HOP}};
+    for (size_t i = 0; i < FRAMES; i++)
+        given.probabilities[i] = i < 30 || i >= 50;
+    given.levels[2] = -90;  /* too near the start */
+    given.levels[32] = -50; /* in the pause */
+    given.levels[45] = -40; /* in the same pause */
+    given.levels[70] = -25; /* a stop inside a word */
+    given.levels[99] = given.levels[100] = given.levels[101] = -20;
+    given.levels[150] = -10;
+    segments found = live(&given, FRAMES * HOP);
+    const wn_segment expected[] = {{0, 130}, {130, 402}, {402, 602}, {602, 800}};
+    assert_int_equal(found.count, WN_COUNT(expected));
+    assert_memory_equal(found.items, expected, sizeof expected);
 }
 
 static void scores_count_a_tie_as_half(void **state) {
@@ -93,6 +157,8 @@ static void scores_count_a_tie_as_half(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(live_segments_equal_the_batch_rules),
+        cmocka_unit_test(cuts_keep_the_limit_and_lose_nothing),
+        cmocka_unit_test(a_cut_is_at_the_quietest_place_with_speech_on_both_sides),
         cmocka_unit_test(scores_count_a_tie_as_half),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

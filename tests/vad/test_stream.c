@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <wavenn/stream.h>
+#include <wavenn/denoise.h>
 
 #include "base/file.h"
 #include "compiler/import.h"
@@ -10,14 +10,16 @@
 #include "support/testing.h"
 #include "tasks/vad/detector.h"
 
-enum { LENGTH = 2 * 16000 + 777, MOST_RESULTS = 128, RANDOM_SIZES = 0 };
+enum { LENGTH = 2 * 16000 + 777, MOST_RESULTS = 256, RANDOM_SIZES = 0 };
 
 static const char marblenet[] = "models/marblenet_v2_core.onnx",
                   silero[] = "models/silero_vad.onnx";
 
 typedef struct {
     float items[MOST_RESULTS];
-    size_t count;
+    wavenn_vad_event events[MOST_RESULTS];
+    size_t count, event_count;
+    size_t latest; /* the most samples that followed a result before it came */
 } results;
 
 /* build.cmake has the linker send the library's allocations through these. */
@@ -38,7 +40,8 @@ static void close_stream(wavenn_stream **stream) {
     assert_ok(wavenn_stream_close(*stream));
 }
 
-static wavenn_stream *open_stream(const char *model, float *out_speech) {
+/* At a `rate` other than 0 it gives events too, and the speech is merely faster or slower. */
+static wavenn_stream *open_stream(const char *model, int rate, float *out_speech) {
     WN_SCRATCH(arena);
     wn_audio_reader *reader;
     wavenn_stream *stream;
@@ -47,13 +50,17 @@ static wavenn_stream *open_stream(const char *model, float *out_speech) {
                             (wn_pcm){0}, NULL, &reader));
     assert_ok(wn_audio_read(reader, out_speech, LENGTH, &count));
     assert_int_equal(count, LENGTH);
-    assert_ok(wavenn_vad_open(data_path(&arena, model), NULL, &stream));
+    wavenn_vad_options options = {sizeof options, rate, .results = WAVENN_VAD_BOTH, .onset = 0.1,
+                                  .max_speech = 0.3};
+    assert_ok(wavenn_vad_open(data_path(&arena, model), rate ? &options : NULL, &stream));
     return stream;
 }
 
 static void pull(wavenn_stream *stream, results *into) {
     into->count +=
         wavenn_stream_pull(stream, into->items + into->count, MOST_RESULTS - into->count);
+    while (wavenn_vad_pull_event(stream, &into->events[into->event_count]))
+        assert_in_range(++into->event_count, 1, MOST_RESULTS - 1);
 }
 
 /* No result may come later than the stream's delay promises. */
@@ -66,9 +73,11 @@ static results play(wavenn_stream *stream, const float *speech, size_t chunk) {
         assert_ok(wavenn_stream_push(stream, speech + done, WN_MIN(size, LENGTH - done), &taken));
         done += taken;
         pull(stream, &found);
-        assert_true((found.count + 1) * wavenn_stream_hop(stream) + wavenn_stream_delay(stream) >
-                    done);
+        double own = (double)(found.count + 1) * wavenn_stream_hop_seconds(stream) *
+                     wavenn_stream_sample_rate(stream);
+        found.latest = (size_t)fmax((double)found.latest, (double)done + 1 - ceil(own - 1e-6));
     }
+    assert_in_range(found.latest, 0, wavenn_stream_delay(stream));
     assert_ok(wavenn_stream_flush(stream));
     pull(stream, &found);
     return found;
@@ -77,7 +86,7 @@ static results play(wavenn_stream *stream, const float *speech, size_t chunk) {
 static void check_chunkings(const char *model, size_t hop, size_t delay) {
     static const size_t chunks[] = {1, 160, 512, 4000, RANDOM_SIZES};
     float speech[LENGTH];
-    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(model, speech);
+    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(model, 0, speech);
     assert_int_equal(wavenn_stream_sample_rate(stream), 16000);
     assert_int_equal(wavenn_stream_hop(stream), hop);
     assert_int_equal(wavenn_stream_delay(stream), delay);
@@ -99,13 +108,63 @@ static void any_chunking_gives_the_same_probabilities(void **state) {
     check_chunkings(marblenet, 320, 145 * 160 + 257 - 320);
 }
 
+static void any_rate_has_the_delay_that_it_reports_and_the_same_events(void **state) {
+    (void)state;
+    static const int rates[] = {8000, 11025, 16000, 44100, 48000};
+    for (size_t i = 0; i < WN_COUNT(rates); i++) {
+        float speech[LENGTH];
+        WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(silero, rates[i], speech);
+        results whole = play(stream, speech, LENGTH), found = play(stream, speech, 1);
+        assert_int_equal(found.latest, wavenn_stream_delay(stream));
+        assert_memory_equal(found.items, whole.items, sizeof whole.items);
+        assert_true(whole.event_count >= 2 && found.event_count == whole.event_count);
+        for (size_t j = 0; j < whole.event_count; j++) {
+            const wavenn_vad_event *a = &whole.events[j], *b = &found.events[j];
+            assert_int_equal(a->kind, j % 2 ? WAVENN_SPEECH_END : WAVENN_SPEECH_START);
+            assert_true(a->start == b->start && a->end == b->end);
+            assert_in_range(a->end_sample, a->start_sample + j % 2, LENGTH);
+        }
+    }
+}
+
+static void events_alone_never_wait_for_probabilities(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    WN_SCOPED(close_stream) wavenn_stream *stream = NULL;
+    wavenn_vad_options options = {sizeof options, 8000, .results = WAVENN_VAD_EVENTS};
+    assert_ok(wavenn_vad_open(data_path(&arena, silero), &options, &stream));
+    float silence[LENGTH] = {0};
+    for (size_t taken, done = 0; done < 4500 * 256; done += taken) {
+        assert_ok(wavenn_stream_push(stream, silence, LENGTH, &taken));
+        assert_int_equal(taken, LENGTH);
+    }
+    assert_int_equal(wavenn_stream_pull(stream, silence, 1), 0);
+}
+
+static void a_denoiser_allocates_nothing_either_and_has_no_events(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    WN_SCOPED(close_stream) wavenn_stream *stream = NULL;
+    wavenn_denoise_options options = {sizeof options, .sample_rate = 44100};
+    float samples[4410] = {0.5f};
+    assert_ok(wavenn_denoise_open(data_path(&arena, "models/DeepFilterNet3_onnx.tar.gz"), &options,
+                                  &stream));
+    size_t before = allocations, taken;
+    assert_ok(wavenn_stream_push(stream, samples, WN_COUNT(samples), &taken));
+    assert_ok(wavenn_stream_flush(stream));
+    assert_int_equal(wavenn_stream_pull(stream, samples, taken), WN_COUNT(samples));
+    assert_false(wavenn_vad_pull_event(stream, &(wavenn_vad_event){0}));
+    wavenn_stream_reset(stream);
+    assert_int_equal(allocations, before);
+}
+
 static void nothing_is_allocated_after_opening(void **state) {
     (void)state;
     const char *const models[] = {silero, marblenet};
     for (size_t i = 0; i < WN_COUNT(models); i++) {
         float speech[LENGTH];
         size_t before = allocations;
-        WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(models[i], speech);
+        WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(models[i], 11025, speech);
         assert_true(allocations > before);
         before = allocations;
         play(stream, speech, RANDOM_SIZES);
@@ -117,7 +176,7 @@ static void a_refused_push_changes_nothing(void **state) {
     (void)state;
     float speech[LENGTH];
     size_t taken;
-    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(silero, speech);
+    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(silero, 0, speech);
     results whole = play(stream, speech, LENGTH), found = {0};
     assert_fails(wavenn_stream_push(stream, speech, 1, &taken), WAVENN_USAGE, "reset it first");
     wavenn_stream_reset(stream);
@@ -134,7 +193,7 @@ static void a_refused_push_changes_nothing(void **state) {
 static void a_push_stops_while_results_wait_and_loses_none(void **state) {
     (void)state;
     float speech[LENGTH], result;
-    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(silero, speech);
+    WN_SCOPED(close_stream) wavenn_stream *stream = open_stream(silero, 0, speech);
     size_t pushed = 0, pulled = 0;
     for (size_t taken = LENGTH; taken == LENGTH; pushed += taken)
         assert_ok(wavenn_stream_push(stream, speech, LENGTH, &taken));
@@ -144,16 +203,39 @@ static void a_push_stops_while_results_wait_and_loses_none(void **state) {
     assert_int_equal(pulled, (pushed + 511) / 512);
 }
 
-static void a_rate_that_the_model_lacks_is_refused(void **state) {
+static void the_model_has_the_samples_rate_where_it_can(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    WN_SCOPED(close_stream) wavenn_stream *stream = NULL;
-    wavenn_vad_options narrowband = {sizeof narrowband, 8000};
     const char *wideband_only = data_path(&arena, "models/silero_vad_16k_op15.onnx");
-    assert_fails(wavenn_vad_open(wideband_only, &narrowband, &stream), WAVENN_INVALID,
+    wavenn_vad_options narrowband = {sizeof narrowband, 8000};
+    WN_SCOPED(close_stream) wavenn_stream *own = NULL, *resampled = NULL;
+    assert_ok(wavenn_vad_open(data_path(&arena, silero), &narrowband, &own));
+    assert_ok(wavenn_vad_open(wideband_only, &narrowband, &resampled));
+    assert_true(wavenn_stream_hop(own) == 256 && wavenn_stream_hop(resampled) == 256);
+    assert_true(wavenn_stream_delay(own) == 0 && wavenn_stream_delay(resampled) == 64);
+    narrowband.model_rate = 8000;
+    assert_fails(wavenn_vad_open(wideband_only, &narrowband, &(wavenn_stream *){0}), WAVENN_INVALID,
                  "works at 16000 Hz, not at 8000");
-    assert_ok(wavenn_vad_open(data_path(&arena, silero), &narrowband, &stream));
-    assert_int_equal(wavenn_stream_hop(stream), 256);
+}
+
+static void bad_options_are_refused(void **state) {
+    (void)state;
+    const size_t size = sizeof(wavenn_vad_options);
+    const struct {
+        wavenn_vad_options options;
+        const char *words;
+    } cases[] = {{{size, .onset = 0.3}, "WAVENN_VAD_EVENTS"},
+                 {{size, .results = (wavenn_vad_results)3}, "kind of results"},
+                 {{size, .results = WAVENN_VAD_EVENTS, .onset = NAN}, "probabilities"},
+                 {{size, .results = WAVENN_VAD_EVENTS, .offset = 0.6}, "the higher"},
+                 {{size, .results = WAVENN_VAD_EVENTS, .pad_after = -1}, "pads"},
+                 {{size, .results = WAVENN_VAD_EVENTS, .max_speech = 0.2}, "maximum"}};
+    wavenn_stream *stream;
+    for (size_t i = 0; i < WN_COUNT(cases); i++)
+        assert_fails(wavenn_vad_open(NULL, &cases[i].options, &stream), WAVENN_USAGE,
+                     cases[i].words);
+    assert_fails(wavenn_vad_open(NULL, &(wavenn_vad_options){size, 16}, &stream), WAVENN_INVALID,
+                 "16 Hz");
 }
 
 static void a_twin_with_other_frames_is_refused(void **state) {
@@ -184,10 +266,14 @@ static void a_twin_with_other_frames_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_chunking_gives_the_same_probabilities),
+        cmocka_unit_test(any_rate_has_the_delay_that_it_reports_and_the_same_events),
+        cmocka_unit_test(events_alone_never_wait_for_probabilities),
+        cmocka_unit_test(a_denoiser_allocates_nothing_either_and_has_no_events),
         cmocka_unit_test(nothing_is_allocated_after_opening),
         cmocka_unit_test(a_refused_push_changes_nothing),
         cmocka_unit_test(a_push_stops_while_results_wait_and_loses_none),
-        cmocka_unit_test(a_rate_that_the_model_lacks_is_refused),
+        cmocka_unit_test(the_model_has_the_samples_rate_where_it_can),
+        cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(a_twin_with_other_frames_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -120,7 +120,8 @@ static wn_status create(wn_arena *arena, denoiser start, int rate, int siblings,
     size_t delay = delay_of(self);
     self->capacity = delay + (size_t)rate;
     WN_NEW(arena, self->ring, self->capacity);
-    return wn_stream_adopt(arena, (wn_stream_task){&methods, self, rate, 1, delay}, out_stream);
+    return wn_stream_adopt(arena, (wn_stream_task){&methods, self, rate, 1.0 / rate, delay},
+                           out_stream);
 }
 
 wn_status wn_denoise_stream_create(wn_arena *owner, wn_denoise_model *model, int rate, int siblings,
