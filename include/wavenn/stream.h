@@ -11,7 +11,7 @@
  *
  * The results do not depend on how the samples are divided among the pushes. While all goes well,
  * pushing, pulling, flushing and resetting allocate nothing. The exception is strict mode on a
- * package whose window is longer than the recording: the first such flush compiles the model again.
+ * package whose plain window does not fit the recording: the model is then compiled again, once.
  * A stream serves one thread at a time. */
 #ifndef WAVENN_STREAM_H
 #define WAVENN_STREAM_H

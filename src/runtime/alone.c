@@ -36,10 +36,12 @@ wn_status wn_model_stream(wn_arena *owner, const wn_graph *model, wn_time_axes a
     return refuse("the model");
 }
 
+bool wn_model_can_compile(void) {
+    return false;
+}
+
 wn_status wn_model_compile_twin(wn_arena *owner, const wavenn_session *plain, wn_tensor sequence,
                                 wavenn_session **out_session) {
     (void)owner, (void)plain, (void)sequence, (void)out_session;
-    return wn_fail(WAVENN_UNSUPPORTED,
-                   "the recording is shorter than the package's window, and libwavenn-runtime "
-                   "compiles no other; use hybrid mode, or compile with --task vad and no --shape");
+    return refuse("the twin");
 }

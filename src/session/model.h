@@ -22,6 +22,9 @@ wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_gr
 wn_status wn_model_stream(wn_arena *owner, const wn_graph *model, wn_time_axes axes, int64_t step,
                           wn_graph **out_graph);
 
+/* False in libwavenn-runtime. */
+bool wn_model_can_compile(void);
+
 /* Compiles the twin of the package that `plain` runs, in a scratch folder, qualifies it on a whole
  * `sequence`, and opens it with the same options. Both go with `owner`. See tools/twin.c. */
 wn_status wn_model_compile_twin(wn_arena *owner, const wavenn_session *plain, wn_tensor sequence,

@@ -31,12 +31,16 @@ static wn_status make_package(const wavenn_session *plain, wn_tensor sequence, c
     return wn_qualify(&scratch, package, &qualify, &verdict);
 }
 
+bool wn_model_can_compile(void) {
+    return true;
+}
+
 wn_status wn_model_compile_twin(wn_arena *owner, const wavenn_session *plain, wn_tensor sequence,
                                 wavenn_session **out_session) {
     const char *folder, *package;
     wn_notice(
         plain->options.reporter,
-        "the recording is shorter than the package's window, so its model is compiled and "
+        "the recording does not fit the package's window, so its model is compiled and "
         "qualified again, with masks; compile with --task vad and no --shape to save that time");
     WN_TRY(wn_folder_scratch(owner, &folder));
     WN_NEED(package = wn_arena_printf(owner, "%s/package", folder));

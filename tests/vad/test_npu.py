@@ -118,10 +118,26 @@ def test_a_short_recording_from_a_pipe_runs_in_strict_mode(wavenn, package_of, s
     assert evidence["provider"] == "npu" and evidence["derived_from_package_sha256"]
 
 
-def test_a_window_too_short_to_slide_qualifies_and_says_what_to_do(wavenn, package_of, small, data):
+def test_a_window_too_short_to_slide_takes_a_long_recording(package_of, detect, small, speech):
     package = package_of(small, "--shape", "features=1x80x16", samples=40000)
-    done = wavenn("vad", data(reference.SPEECH), "-m", package, "--mode", "strict", code=1)
-    assert "--stream-axis" in done.stderr
+    found = detect(speech[8000:30000], package, "--mode", "strict")
+    assert_ran_on_npu(found)
+    assert_within_gate(found.logits, detect(speech[8000:30000], small).logits)
+
+
+def test_integers_hear_a_short_recording_as_if_silence_followed(
+    package_of, detect, small, speech, tmp_path
+):
+    flags = ["--precision", "i16", "--calibrate", reference.write(tmp_path / "a.wav", speech)]
+    package = package_of(small, "--task", "vad", "--shape", "features=1x80x64", *flags)
+    for length in 1, 3000:
+        samples = speech[8000 : 8000 + length]
+        found = detect(samples, package, "--mode", "strict")
+        added = found.json["evidence"]["silence_added_samples"]
+        filled = detect(np.pad(samples, (0, added)), package, "--mode", "strict")
+        assert found.json["evidence"]["native_dispatches"] == 1
+        assert "silence" in found.stderr and "silence" not in filled.stderr
+        np.testing.assert_array_equal(found.logits, filled.logits[:, : length // 320 + 1])
 
 
 def test_a_plain_window_leaves_a_short_recording_to_the_cpu_aloud(

@@ -18,6 +18,8 @@ typedef struct {
     size_t scores; /* in an output frame: one, or silence and speech */
 
     wn_sequence *main, *active;
+    size_t samples, added; /* of this recording, and of silence after any */
+    int64_t due;           /* the results of a recording that silence has lengthened; else 0 */
     int64_t pushed, pulled, emitted; /* frames of this recording; a twin starts pulling again */
 
     /* A plain window's twin runs on the CPU, or in strict mode is compiled when first needed. */
@@ -35,7 +37,7 @@ static wn_status emit_ready(mel_detector *self) {
     const wn_vad_listener *listener = &self->detector.listener;
     wn_vad_frame frame = {0};
     while (wn_sequence_pull(self->active, 0, frame.logits)) {
-        if (self->pulled++ < self->emitted)
+        if (self->pulled++ < self->emitted || (self->due && self->emitted == self->due))
             continue;
         float speech = frame.logits[self->scores - 1];
         float other = self->scores > 1 ? frame.logits[0] : 0;
@@ -107,7 +109,13 @@ static wn_status compile_twin(mel_detector *self, int64_t heard) {
     return WN_OK;
 }
 
-static wn_status take_over(mel_detector *self, const char *problem) {
+static bool has_twin(const mel_detector *self) {
+    return self->twin || self->compiles_twin;
+}
+
+static wn_status take_over(mel_detector *self, int64_t heard, const char *problem) {
+    if (!self->twin)
+        WN_TRY(compile_twin(self, heard));
     if (self->announces && wn_session_on_npu(self->session))
         WN_TRY(announce(self, problem));
     activate(self, self->twin);
@@ -124,8 +132,8 @@ static wn_status push_frame(mel_detector *self) {
     const float *frame = self->bands;
     if (listener->features)
         listener->features(listener->context, frame, self->detector.contract.bands);
-    if (self->twin && !self->compiles_twin && wn_sequence_too_long(self->active))
-        WN_TRY(take_over(self, "is too short to slide along the recording"));
+    if (has_twin(self) && wn_sequence_too_long(self->active))
+        WN_TRY(take_over(self, self->pushed, "is too short to slide along the recording"));
     wn_sequence_watch(self->main, listener->inputs, listener->context);
     WN_TRY(wn_sequence_push(self->active, &frame));
     self->pushed++;
@@ -140,6 +148,7 @@ static wn_status push_ready_frames(mel_detector *self) {
 
 static wn_status push(wn_detector *detector, const float *samples, size_t count) {
     mel_detector *self = (mel_detector *)detector;
+    self->samples += count;
     for (size_t done = 0; done < count;) {
         done += wn_mel_push(self->mel, samples + done, count - done);
         WN_TRY(push_ready_frames(self));
@@ -147,20 +156,34 @@ static wn_status push(wn_detector *detector, const float *samples, size_t count)
     return WN_OK;
 }
 
+/* Where no twin can take a short recording, it is heard as if silence followed it. */
+static wn_status fill_window(mel_detector *self) {
+    static const float silence[WN_MEL_HOP];
+    size_t least = self->detector.least_samples, missing = least - self->samples;
+    self->due = (int64_t)(self->samples / self->detector.hop) + 1;
+    wn_notice(self->reporter,
+              "the recording is shorter than the package's window, and %.2f s of silence fill "
+              "that, which can change the last results; hybrid mode adds none",
+              (double)missing / WN_MEL_RATE);
+    while (self->samples < least)
+        WN_TRY(push(&self->detector, silence, WN_MIN(least - self->samples, WN_COUNT(silence))));
+    return wn_session_note(self->session, "silence_added_samples",
+                           json_integer((json_int_t)(self->added += missing)));
+}
+
 /* As in NeMo, frames of zeros bring the features to a multiple of the model's stride. */
 static wn_status flush(wn_detector *detector) {
     mel_detector *self = (mel_detector *)detector;
+    if (!has_twin(self) && self->samples && self->samples < detector->least_samples)
+        WN_TRY(fill_window(self));
     wn_mel_end(self->mel);
     WN_TRY(push_ready_frames(self));
     memset(self->bands, 0, detector->contract.bands * sizeof *self->bands);
     int64_t heard = self->pushed;
     while (self->pushed % self->layout.stride)
         WN_TRY(push_frame(self));
-    bool too_short = wn_sequence_too_short(self->active);
-    if (too_short && self->compiles_twin && !self->twin)
-        WN_TRY(compile_twin(self, heard));
-    if (too_short && self->twin)
-        WN_TRY(take_over(self, "is longer than the recording"));
+    if (has_twin(self) && wn_sequence_too_short(self->active))
+        WN_TRY(take_over(self, heard, "is longer than the recording"));
     for (bool ran = true; ran;) {
         WN_TRY(wn_sequence_drain(self->active, &ran));
         WN_TRY(emit_ready(self));
@@ -178,7 +201,8 @@ static void reset(wn_detector *detector) {
     if (self->twin)
         wn_sequence_reset(self->twin);
     activate(self, self->main);
-    self->pushed = self->emitted = 0;
+    self->pushed = self->emitted = self->due = 0;
+    self->samples = 0;
 }
 
 /* Whether the last operator that computes anything leaves probabilities. */
@@ -235,6 +259,7 @@ wn_status wn_mel_detector_create(wn_arena *owner, const wn_graph *graph, wavenn_
     WN_NEW(owner, self, 1);
     self->detector = (wn_detector){push, flush, reset, .contract = *contract};
     self->session = session;
+    self->reporter = wn_session_reporter(session);
     WN_TRY(wn_stream_layout_of(owner, graph, (wn_time_axes){&contract->time, 1}, &self->layout));
     WN_TRY(check_ports(graph, self));
     WN_TRY(wn_sequence_create(owner, graph, &self->layout, session, &self->main));
@@ -282,16 +307,16 @@ wn_status wn_mel_detector_add_twin(wn_arena *owner, wn_detector *detector, const
     const wn_package *package = wn_session_package(self->session);
     const wn_stream_layout *layout = &self->twin_layout;
     WN_TRY(read_twin_layout(owner, twin, self));
-    if (options->mode == WAVENN_STRICT) {
-        self->compiles_twin = strcmp(package->manifest.precision, "fp16") == 0;
-        return wn_arena_defer(owner, release_compiled, self);
-    }
-    self->reporter = options->reporter;
     self->announces = options->mode == WAVENN_HYBRID;
     if (self->layout.hop < 1) /* Every long recording goes to the twin, and waits for its steps. */
         detector->delay +=
             (size_t)(layout->outputs[0].delay * layout->outputs[0].timing.stride + layout->frames) *
             WN_MEL_HOP;
+    if (options->mode == WAVENN_STRICT) {
+        self->compiles_twin =
+            wn_model_can_compile() && strcmp(package->manifest.precision, "fp16") == 0;
+        return wn_arena_defer(owner, release_compiled, self);
+    }
     wavenn_session *session;
     wavenn_session_options on_cpu = {sizeof on_cpu, WAVENN_CPU};
     WN_TRY(wn_session_open_graph(owner, twin, NULL, &on_cpu, &session));
