@@ -40,25 +40,37 @@ static bool is_any(const char *path) {
     return path;
 }
 
+/* Audio that a batch has written is left out of the next one. Any other audio in its place is the
+ * user's, and may neither be left out nor replaced. */
+static wn_status check_apart(const batch_output *output, const char *folder, const char *resolved,
+                             wn_paths found, const char **out_spared) {
+    char own[PATH_MAX];
+    bool is_audio = !output->ending || !strcmp(output->ending, SERIES_ENDING);
+    if (!output->given || !is_audio || !realpath(output->given, own))
+        return WN_OK;
+    *out_spared = output->given;
+    bool is_mixed = strcmp(own, resolved) == 0;
+    for (size_t i = 0; i < found.count && !is_mixed && !wn_folder_has(own, BATCH_RECORDS); i++)
+        is_mixed = wn_recording_has_ending(found.items[i]) &&
+                   cli_is_spared(found.items[i], folder, (wn_words){out_spared, 1});
+    return is_mixed
+               ? wn_fail(WAVENN_USAGE, "%s holds recordings that are read; write to another folder",
+                         output->given)
+               : WN_OK;
+}
+
 /* Beside other operands, a folder keeps its own name in the outputs. */
 static wn_status add_folder(batch *all, const char *folder, bool is_named) {
     cli_call *call = all->call;
-    const char *spared[BATCH_MOST_OUTPUTS];
-    char own[PATH_MAX] = "", other[PATH_MAX];
+    const char *spared[BATCH_MOST_OUTPUTS] = {0};
+    char own[PATH_MAX] = "";
     wn_paths found = {0};
     size_t before = all->count, others = 0, length = strlen(folder);
     WN_TRY(wn_folder_walk(&call->arena, folder, is_any, &found));
     if (!realpath(folder, own))
         return wn_fail_errno("cannot read the folder %s", folder);
-    for (size_t i = 0; i < BATCH_MOST_OUTPUTS; i++) {
-        const batch_output *output = &all->outputs[i];
-        spared[i] = output->given;
-        if (output->given && (!output->ending || !strcmp(output->ending, SERIES_ENDING)) &&
-            realpath(output->given, other) && !strcmp(own, other))
-            return wn_fail(WAVENN_USAGE,
-                           "%s holds the recordings; write the new ones to another folder",
-                           output->given);
-    }
+    for (size_t i = 0; i < BATCH_MOST_OUTPUTS; i++)
+        WN_TRY(check_apart(&all->outputs[i], folder, own, found, &spared[i]));
     while (length && folder[length - 1] == '/')
         length--;
     for (size_t i = 0; i < found.count; i++) {

@@ -1,5 +1,7 @@
 #include "batch/recipe.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/hasher.h"
@@ -77,12 +79,17 @@ wn_status batch_recipe(const batch *all, wn_digest *out_recipe) {
     return WN_OK;
 }
 
-wn_status batch_item_recipe(const batch *all, const batch_item *item, wn_digest *out_recipe) {
+wn_status batch_origin_of(const batch *all, const batch_item *item, batch_origin *out_origin) {
+    char place[PATH_MAX];
+    if (!realpath(item->path, place))
+        return wn_fail_errno("cannot open %s", item->path);
+    out_origin->place = wn_hash(place, strlen(place));
+    WN_TRY(wn_hash_file(item->path, &out_origin->audio));
     wn_hasher hasher;
     bool holds_paths = false;
     sha256_init(&hasher);
     add_text(&hasher, all->recipe.hex);
-    WN_TRY(add_file(&hasher, item->path));
+    add_text(&hasher, out_origin->audio.hex);
     if (item->companion)
         WN_TRY(add_file(&hasher, item->companion));
     for (size_t i = 0; i < BATCH_MOST_OUTPUTS; i++)
@@ -91,6 +98,6 @@ wn_status batch_item_recipe(const batch *all, const batch_item *item, wn_digest 
         add_text(&hasher, all->outputs[i].is_series ? item->outputs[i] : NULL);
     add_text(&hasher, holds_paths ? item->path : NULL);
     add_text(&hasher, holds_paths || item->companion ? item->id : NULL);
-    *out_recipe = wn_hasher_finish(&hasher);
+    out_origin->recipe = wn_hasher_finish(&hasher);
     return WN_OK;
 }

@@ -7,7 +7,11 @@
 /* The release, the command, its flags and the bytes of its models. */
 wn_status batch_recipe(const batch *all, wn_digest *out_recipe);
 
-/* The batch's, and the bytes of the item's own files. */
-wn_status batch_item_recipe(const batch *all, const batch_item *item, wn_digest *out_recipe);
+typedef struct {
+    wn_digest recipe;       /* the batch's, and the bytes of the item's own files */
+    wn_digest audio, place; /* the recording's bytes, and its resolved path */
+} batch_origin;
+
+wn_status batch_origin_of(const batch *all, const batch_item *item, batch_origin *out_origin);
 
 #endif

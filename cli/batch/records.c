@@ -13,8 +13,6 @@
 #include "folders.h"
 #include "package/seal.h"
 
-#define RECORDS ".wavenn-batch"
-
 /* One output of one item. */
 typedef struct {
     const char *path, *record;
@@ -28,7 +26,7 @@ typedef struct {
     wn_arena arena;
     part items[BATCH_MOST_OUTPUTS];
     size_t count;
-    wn_digest recipe;
+    batch_origin origin;
 } parts;
 
 static void release_parts(parts *all) {
@@ -47,7 +45,7 @@ wn_status batch_use_output(batch *all, const batch_item *item, const char *path)
 static bool can_resume(const batch *all) {
     bool has_records = false;
     for (size_t i = 0; i < BATCH_MOST_OUTPUTS; i++)
-        has_records |= all->outputs[i].given && wn_folder_has(all->outputs[i].given, RECORDS);
+        has_records |= all->outputs[i].given && wn_folder_has(all->outputs[i].given, BATCH_RECORDS);
     return has_records && all->is_many && !all->resume && !all->call->force;
 }
 
@@ -88,7 +86,7 @@ wn_status batch_records_open(batch *all) {
             continue;
         if (!*all->recipe.hex)
             WN_TRY(batch_recipe(all, &all->recipe));
-        WN_NEED(folder = wn_arena_printf(arena, "%s/" RECORDS, all->outputs[i].given));
+        WN_NEED(folder = wn_arena_printf(arena, "%s/" BATCH_RECORDS, all->outputs[i].given));
         WN_TRY(cli_remove_if_empty(arena, folder));
         WN_TRY(remove_dead_drafts(folder));
     }
@@ -105,8 +103,8 @@ static wn_status list_parts(const batch *all, const batch_item *item, parts *out
         next->path = item->outputs[i];
         WN_NEED(key = wn_arena_printf(&out->arena, "%s %s%s", output->flag, item->relative,
                                       wn_path_ending(next->path)));
-        WN_NEED(next->record = wn_arena_printf(&out->arena, "%s/" RECORDS "/%s.json", output->given,
-                                               wn_hash(key, strlen(key)).hex));
+        WN_NEED(next->record = wn_arena_printf(&out->arena, "%s/" BATCH_RECORDS "/%s.json",
+                                               output->given, wn_hash(key, strlen(key)).hex));
         next->older =
             output->is_series ? item->older : (wn_paths){&next->path, wn_path_exists(next->path)};
     }
@@ -124,15 +122,17 @@ static wn_status mark_of(wn_arena *arena, const char *path, wn_digest *out_mark)
 
 static const wn_format record_format = {"wavenn-batch-record", 1};
 
-/* Gives the result if the part is done. Refuses files that are not those of its record, as they may
- * be someone's work, unless `force`. */
+/* Gives the result if the part is done. Unless `force`, it refuses files that are not those of its
+ * record, as they may be someone's work, and those of another recording with the same name. */
 static wn_status examine(parts *own, const part *output, bool force, json_t **out_result) {
     json_t *record = NULL;
     wn_status unreadable = wn_sealed_read(&own->arena, output->record, record_format, &record);
     record = unreadable ? NULL : record;
     WN_TRY(wn_dismiss(unreadable));
-    const json_t *marks = json_object_get(record, "files");
-    bool is_done = !strcmp(wn_field(record, "recipe"), own->recipe.hex) &&
+    bool is_same = !strcmp(wn_field(record, "audio"), own->origin.audio.hex) ||
+                   !strcmp(wn_field(record, "place"), own->origin.place.hex);
+    const json_t *marks = is_same ? json_object_get(record, "files") : NULL;
+    bool is_done = !strcmp(wn_field(record, "recipe"), own->origin.recipe.hex) &&
                    json_object_size(marks) == output->older.count;
     for (size_t i = 0; i < output->older.count; i++) {
         wn_digest mark;
@@ -141,7 +141,8 @@ static wn_status examine(parts *own, const part *output, bool force, json_t **ou
             continue;
         if (!force)
             return wn_fail(WAVENN_INVALID,
-                           "%s exists, and is not as a batch left it; move it, or add --force",
+                           "%s exists, and is not as a batch left it for this recording; move it, "
+                           "or add --force",
                            output->older.items[i]);
         is_done = false;
     }
@@ -188,8 +189,10 @@ static wn_status with_final_paths(wn_status failure, const parts *own) {
 }
 
 static wn_status write_record(parts *own, part *output, json_t *result) {
+    const batch_origin *origin = &own->origin;
     json_auto_t *record =
-        json_pack("{ss s{} sO}", "recipe", own->recipe.hex, "files", "result", result);
+        json_pack("{ss ss ss s{} sO}", "recipe", origin->recipe.hex, "audio", origin->audio.hex,
+                  "place", origin->place.hex, "files", "result", result);
     WN_NEED(record);
     WN_TRY(wn_folder_others(&own->arena, output->draft.path, NULL, &output->made));
     for (size_t i = 0; i < output->made.count; i++) {
@@ -244,7 +247,7 @@ wn_status batch_records_work(batch *all, const batch_item *item, json_t *result)
     json_t *earlier = NULL;
     WN_TRY(list_parts(all, item, &own));
     if (own.count)
-        WN_TRY(batch_item_recipe(all, item, &own.recipe));
+        WN_TRY(batch_origin_of(all, item, &own.origin));
     WN_TRY(find_result(all, &own, &earlier));
     if (!earlier)
         return make_outputs(all, item, &own, result);

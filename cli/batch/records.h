@@ -6,6 +6,8 @@
 
 #include "batch/batch.h"
 
+#define BATCH_RECORDS ".wavenn-batch"
+
 /* Adds an output to the call's uses. With --resume it may exist, and its record decides. */
 wn_status batch_use_output(batch *all, const batch_item *item, const char *path);
 

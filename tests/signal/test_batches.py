@@ -95,12 +95,19 @@ def test_outputs_never_become_inputs(wavenn, takes):
     for _ in range(2):
         assert len(wavenn.json("denoise", "in", "in/clean", *MASK, "--force")["recordings"]) == 5
     before = files("in")
-    assert "another folder" in wavenn("denoise", "in", "in", *MASK, "--force", code=2).stderr
+    for place in "in", "in/day":
+        assert "another folder" in wavenn("denoise", "in", place, *MASK, "--force", code=2).stderr
     globbed = ["in/a.flac", "in/a.wav", "in/day/a.wav"]
     assert "names a folder" in wavenn("denoise", *globbed, *MASK, "--force", code=2).stderr
     assert "same file" in wavenn("denoise", *globbed, "out", *MASK, code=2).stderr
     assert "is the input" in wavenn("denoise", *globbed[:2], "in", *MASK, "--force", code=1).stderr
     assert files("in") == before and not os.path.exists("out")
+
+
+def test_a_folder_of_lists_hides_no_recording(vad, takes):
+    for _ in range(2):
+        done = vad(takes, "--list-out", "in/day", "--resume", "--json")
+        assert len(json.loads(done.stdout)["recordings"]) == 5
 
 
 def test_a_bad_model_stops_the_batch_once(wavenn, takes):
@@ -130,6 +137,10 @@ def test_resuming_keeps_only_what_is_still_right(wavenn, takes):
 
     assert len(redone(resume("--attenuation-limit", 6))) == 5
     assert not set(files("out").values()) & set(whole.values())
+
+    limited = files("out")
+    other = wavenn("denoise", "in/night", "out", *MASK, "--resume", code=1)
+    assert "for this recording" in other.stderr and files("out") == limited
 
 
 def test_resuming_heeds_the_models_bytes_and_prints_all(wavenn, data, takes):
