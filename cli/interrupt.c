@@ -139,7 +139,7 @@ static void stop_recording(int number) {
 
 static void take_first_request(int number) {
     static const char waiting[] = "\nwavenn: waiting for the board; interrupt again to end at "
-                                  "once, which halts its phase\n";
+                                  "once, which halts a Wave\n";
     state.asked_at = wn_clock_wall();
     if (!state.due && cli_live_is_open(&state.source)) {
         stop_recording(number);

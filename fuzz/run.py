@@ -75,7 +75,7 @@ def coco(truth: Path) -> bytes:
 
 def replies() -> Iterator[bytes]:
     yield b"wavenn-result code=15 cleanup=0 stage=graph-setup vxGenerateNBG returned status -1\n"
-    yield b"WNW2\x04\0\0\0" + bytes(16)
+    yield b"WNW3\x04\0\0\0" + bytes(16)
     for line in b"".join(contents("build.json")).splitlines():
         if b'"driver_log": "' in line:
             yield json.loads(b"{%s}" % line.rstrip(b","))["driver_log"].encode()

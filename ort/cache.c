@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "device/target.h"
 #include "provider.h"
 
 enum { LONGEST_VERDICT = 1 << 20 };
@@ -28,8 +29,9 @@ wn_status open_on_cpu(const provider *self, wn_bytes onnx, wavenn_session **out_
 static wn_status entry_folder(wn_arena *arena, const provider *self, wn_bytes onnx,
                               wn_tensors inputs, const char **out_folder) {
     const char *device = self->session.device ? self->session.device : "";
-    char *key = wn_arena_printf(arena, "%s %s %s %g", wn_hash(onnx.data, onnx.size).hex,
-                                self->target, device, self->min_snr);
+    char *key =
+        wn_arena_printf(arena, "%s %s %s %g", wn_hash(onnx.data, onnx.size).hex,
+                        self->target ? self->target : WN_DEFAULT_TARGET, device, self->min_snr);
     for (size_t i = 0; key && i < inputs.count; i++)
         key = wn_arena_printf(arena, "%s %s", key, wn_shape_text(&inputs.items[i].shape).text);
     WN_NEED(key);
@@ -49,12 +51,17 @@ static wn_status build(const provider *self, wn_bytes onnx, wn_tensors inputs,
     for (size_t i = 0; i < inputs.count; i++)
         shapes[i] = (wn_tensor){inputs.items[i].name, .shape = inputs.items[i].shape};
 
-    const wavenn_compile_options compile = {
-        sizeof compile, self->session.device,       self->target, shapes, inputs.count,
-        .force = true,  .reporter = &self->reporter};
-    const wavenn_qualify_options qualify = {sizeof qualify, self->session.device,
-                                            .min_snr_db = self->min_snr,
-                                            .reporter = &self->reporter};
+    const wavenn_compile_options compile = {sizeof compile,
+                                            self->session.device,
+                                            self->target,
+                                            shapes,
+                                            inputs.count,
+                                            .force = true,
+                                            .reporter = &self->reporter,
+                                            .watchdog_seconds = self->session.watchdog_seconds};
+    const wavenn_qualify_options qualify = {
+        sizeof qualify, self->session.device, .min_snr_db = self->min_snr,
+        .reporter = &self->reporter, .watchdog_seconds = self->session.watchdog_seconds};
     WN_TRY(wavenn_compile(model, package, &compile));
     return wavenn_qualify(package, &qualify);
 }

@@ -85,10 +85,13 @@ static wn_status set_option(provider *self, const char *key, const char *value) 
         self->session.threads = (int)strtol(value, &end, 10);
     else if (strcmp(key, "min_snr") == 0)
         self->min_snr = strtod(value, &end);
+    else if (strcmp(key, "watchdog") == 0)
+        self->session.watchdog_seconds = strtod(value, &end);
     else
-        return wn_fail(
-            WAVENN_USAGE,
-            "'%s' is none of the options mode, device, target, cache, threads and min_snr", key);
+        return wn_fail(WAVENN_USAGE,
+                       "'%s' is none of the options mode, device, target, cache, threads, min_snr "
+                       "and watchdog",
+                       key);
     if (end && (end == value || *end))
         return wn_fail(WAVENN_USAGE, "the option %s takes a number, not '%s'", key, value);
     return WN_OK;
@@ -130,8 +133,7 @@ static OrtStatus *create_provider(OrtEpFactory *callbacks, const OrtHardwareDevi
                        .api = api,
                        .logger = logger,
                        .reporter = {log_warning, NULL, self},
-                       .session = {.size = sizeof self->session, .reporter = &self->reporter},
-                       .target = "wave"};
+                       .session = {.size = sizeof self->session, .reporter = &self->reporter}};
     wn_status status = read_options(self, options);
     if (status)
         release_provider(callbacks, &self->ep);

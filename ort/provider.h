@@ -17,7 +17,8 @@ typedef struct {
     wn_arena arena;
     wavenn_reporter reporter;
     wavenn_session_options session;
-    const char *target, *cache;
+    const char *target; /* NULL is the board's, or the default */
+    const char *cache;
     double min_snr;
 } provider;
 

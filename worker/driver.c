@@ -1,5 +1,9 @@
 #include "driver.h"
 
+#include <stdlib.h>
+
+#include "plan/messages.h"
+
 static void *library;
 static vx_context context;
 static uint32_t chip;
@@ -44,7 +48,8 @@ static uint32_t query_chip(void) {
 
 uint32_t driver_open(uint32_t product_id) {
     if (!context) {
-        library = library_open("libOpenVX.so");
+        const char *file = getenv(WN_OPENVX_VARIABLE);
+        library = library_open(file ? file : "libOpenVX.so");
         /* Create nothing that could not be checked or released. */
         driver_symbol("vxGetStatus");
         driver_symbol("vxReleaseReference");

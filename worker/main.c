@@ -10,9 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "compile.h"
+#include "identify.h"
 #include "network.h"
 #include "plan/messages.h"
 #include "shared.h"
@@ -95,12 +97,8 @@ static void serve(server *self) {
     wn_request request;
     wn_bytes payload = receive_request(self, &request), result = {0};
     wn_reply reply = {0};
-    uint32_t chip = 0;
     switch (request.kind) {
-    case WN_REQUEST_IDENTIFY:
-        chip = driver_open(request.product_id);
-        result = (wn_bytes){(const uint8_t *)&chip, sizeof chip};
-        break;
+    case WN_REQUEST_IDENTIFY: result = identify_driver(request.product_id); break;
     case WN_REQUEST_COMPILE:
     case WN_REQUEST_ESTIMATE:
         result = compile_plan(payload, request.product_id, request.kind == WN_REQUEST_COMPILE);
@@ -122,7 +120,7 @@ static void serve(server *self) {
     if (self->is_resident)
         outcome_arm_watchdog(0);
     answer(self, reply, result);
-    if (request.kind == WN_REQUEST_COMPILE)
+    if (request.kind == WN_REQUEST_COMPILE || request.kind == WN_REQUEST_IDENTIFY)
         free((void *)result.data);
 }
 
@@ -153,7 +151,8 @@ int main(int argc, char **argv) {
         fputs("wavenn-worker " WN_VERSION " is started by wavenn, and not by hand\n", stderr);
         return WAVENN_USAGE;
     }
-    setvbuf(stdout, NULL, _IOLBF, 0); /* so that a crash loses none of the driver's words */
+    setvbuf(stdout, NULL, _IOLBF, 0);   /* so that a crash loses none of the driver's words */
+    prctl(PR_SET_NAME, WN_WORKER_NAME); /* by which a snapshot tells it from a stranger */
     outcome_catch_signals();
     shortage_watch();
     if (!connect_host(&self, argv[2]))

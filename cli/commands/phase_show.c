@@ -1,32 +1,37 @@
 /* wavenn phase show: the phase guard's records. Nothing runs on any board. */
 #include "cli.h"
 #include "device/device.h"
-#include "device/phase.h"
-#include "device/transport.h"
+#include "device/guard.h"
+
+#define FIRST_PHASE "It starts with the first use, or on a Wave with `wavenn phase start`.\n"
 
 static wn_status show(cli_call *call, const char *device, json_t *object) {
     WN_SCRATCH(scratch);
-    wn_phase phase;
-    WN_TRY(wn_phase_open(&scratch, device, &phase));
-    WN_TRY(wn_phase_read(&scratch, &phase));
-    WN_TRY(wn_json_set(object, "device", wn_json_text(device)));
+    wn_transport transport;
+    wn_guard guard;
+    WN_TRY(wn_transport_name(&scratch, device, &transport));
+    WN_TRY(wn_guard_open(&guard, &scratch, &transport, NULL));
+    const wn_phase *phase = &guard.phase;
+    const wn_phase_record *record = phase->record;
+    if (phase->path && !record)
+        return wn_phase_require_ready(phase);
+    WN_TRY(wn_json_set(object, "device", wn_json_text(transport.name)));
     WN_TRY(wn_json_set(object, "state", json_null()));
-    WN_TRY(wn_json_set(object, "in_use", json_boolean(!phase.is_locked)));
-    if (phase.record) {
-        const wn_phase_record *record = phase.record;
-        WN_TRY(wn_phase_describe(&phase, object));
-        WN_TRY(wn_json_set(object, "path", wn_json_text(phase.path)));
-        cli_print(call, "%s: %s\n  phase %d, started %s: %s\n  %lld clean runs; the record is %s\n",
-                  device,
-                  !phase.is_locked   ? "in use"
-                  : record->is_ready ? "READY"
-                                     : "HALTED",
-                  phase.number, record->started, record->reason, (long long)record->clean_runs,
-                  phase.path);
+    WN_TRY(wn_json_set(object, "in_use", json_boolean(guard.session_count)));
+    WN_TRY(wn_json_set(object, "sessions", json_integer((json_int_t)guard.session_count)));
+    if (!record) {
+        cli_print(call, "%s has no phase yet. " FIRST_PHASE, transport.name);
+        return WN_OK;
     }
-    wn_status refusal = wn_phase_require_ready(&phase);
+    WN_TRY(wn_phase_describe(phase, object));
+    WN_TRY(wn_json_set(object, "path", wn_json_text(phase->path)));
+    cli_print(call, "%s: %s%s\n  phase %d, started %s: %s\n  %lld clean runs; the record is %s\n",
+              transport.name, record->is_ready ? "READY" : "HALTED",
+              guard.session_count ? ", in use" : "", phase->number, record->started, record->reason,
+              (long long)record->clean_runs, phase->path);
+    wn_status refusal = wn_phase_require_ready(phase);
     if (refusal)
-        cli_print(call, "%s%s\n", phase.record ? "  " : "", wavenn_error_message(refusal));
+        cli_print(call, "  %s\n", wavenn_error_message(refusal));
     wavenn_error_free(refusal);
     return WN_OK;
 }
@@ -38,7 +43,7 @@ static wn_status show_all(cli_call *call) {
     WN_TRY(wn_json_set(call->result, "boards", boards));
     WN_TRY(wn_phase_devices(&call->arena, &devices, &count));
     if (!count)
-        cli_print(call, "No board has a phase yet; `wavenn phase start` starts one.\n");
+        cli_print(call, "No board has a phase yet. " FIRST_PHASE);
     for (size_t i = 0; i < count; i++) {
         WN_TRY(wn_json_append(boards, json_object()));
         WN_TRY(show(call, devices[i], json_array_get(boards, i)));
@@ -57,9 +62,7 @@ static wn_status run(cli_call *call) {
     WN_TRY(wn_device_check_name(device));
     if (wn_device_is_simulator(device))
         return wn_fail(WAVENN_USAGE, "the simulator has no phases; name a board with --device");
-    wn_transport transport;
-    WN_TRY(wn_transport_name(&call->arena, device, &transport));
-    return show(call, transport.name, call->result);
+    return show(call, device, call->result);
 }
 
 const cli_command cli_phase_show = {

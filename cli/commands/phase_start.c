@@ -1,8 +1,6 @@
 /* wavenn phase start: a person vouches for a board as it is now. */
-#include <string.h>
-
 #include "cli.h"
-#include "device/board.h"
+#include "device/guard.h"
 
 static void print_list(cli_call *call, const char *label, wn_texts list) {
     cli_print(call, "  %s:", label);
@@ -32,22 +30,22 @@ static wn_status run(cli_call *call) {
         {"device", WN_FLAG_TEXT, &device, "DEVICE", "local, adb[:SERIAL] or ssh:HOST"},
         {"reason", WN_FLAG_TEXT, &reason, "TEXT", "why the board may be used, for the record"},
         {"profile", WN_FLAG_TEXT, &profile, "PROFILE",
-         "what to watch: wave, generic or a JSON file"},
+         "a JSON file, or a board's name (default: the last phase's, or the board's own)"},
         {"accept-ignore-list", WN_FLAG_SWITCH, &is_accepted, NULL,
          "let the profile's known noise and stock holders pass"},
         {0}};
     WN_TRY(cli_parse(call, flags));
-    if (!reason || !reason[strspn(reason, " \t\r\n")])
+    if (!wn_phase_is_reason(reason))
         return wn_fail(WAVENN_USAGE, "a phase needs --reason TEXT, such as \"first use\"");
-    WN_TRY(wn_device_check_name(device));
-    if (wn_device_is_simulator(device))
-        return wn_fail(WAVENN_USAGE, "the simulator has no phases; name a board with --device");
 
-    wn_phase phase;
-    WN_TRY(wn_board_start_phase(&call->arena, device, reason, profile, is_accepted, &phase));
-    print_phase(call, &phase, is_accepted);
-    WN_TRY(wn_phase_describe(&phase, call->result));
-    return wn_json_set(call->result, "path", wn_json_text(phase.path));
+    WN_SCRATCH(scratch);
+    wn_guard guard;
+    WN_TRY(wn_guard_reach(&guard, &scratch, device));
+    WN_TRY(wn_guard_choose_profile(&guard, profile));
+    WN_TRY(wn_guard_start_phase(&guard, reason, is_accepted));
+    print_phase(call, &guard.phase, is_accepted);
+    WN_TRY(wn_phase_describe(&guard.phase, call->result));
+    return wn_json_set(call->result, "path", wn_json_text(guard.phase.path));
 }
 
 const cli_command cli_phase_start = {

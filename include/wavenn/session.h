@@ -5,7 +5,8 @@
  *
  *     wavenn_session_options options = {.size = sizeof options, .mode = WAVENN_STRICT};
  *
- * A session serves one thread at a time. Different sessions share nothing. */
+ * A session serves one thread at a time. Different sessions share nothing but a board, which
+ * any number may use at once. */
 #ifndef WAVENN_SESSION_H
 #define WAVENN_SESSION_H
 

@@ -51,6 +51,10 @@ typedef struct wavenn_compile_options {
      * --dump-after shows is a notice. */
     const wavenn_flag *flags;
     size_t flag_count;
+
+    /* The worker's limit for compiling one partition; 0 is the device's, which grows with the
+     * model. */
+    double watchdog_seconds;
 } wavenn_compile_options;
 
 /* Imports a model into a new package folder and compiles it for the device. With a NULL
@@ -73,6 +77,8 @@ typedef struct wavenn_qualify_options {
     /* What a quantised package must keep of its source model: the share of a task's answers, or
      * else the signal-to-noise ratio of each group of channels. 0 is the default. */
     double min_agreement, min_task_snr_db;
+
+    double watchdog_seconds; /* as for a session */
 } wavenn_qualify_options;
 
 /* Compares the package's results on the device with the oracle's, and stores the receipt that

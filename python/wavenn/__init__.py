@@ -3,6 +3,7 @@
 Every call into the library releases the GIL. A fallback is reported as a `WavennWarning`.
 """
 
+from ._board import BoardState, board_state, clear_halt
 from ._native import WavennError, WavennWarning, provider_library
 from ._session import InferenceSession, NodeArg
 from ._streams import DenoiseStream, SpeechEvent, SpeechStream, VadStream
@@ -10,6 +11,7 @@ from ._toolchain import compile, qualify
 from ._vision import Box, Class, Vision, VisionResult
 
 __all__ = [
+    "BoardState",
     "Box",
     "Class",
     "DenoiseStream",
@@ -22,6 +24,8 @@ __all__ = [
     "VisionResult",
     "WavennError",
     "WavennWarning",
+    "board_state",
+    "clear_halt",
     "compile",
     "provider_library",
     "qualify",

@@ -45,6 +45,7 @@ class InferenceSession(Handle):
         threads: int = 1,
         verify: bool = False,
         run_id: str | None = None,
+        watchdog: float = 0,
     ) -> None:
         super().__init__("session")
         if set(providers) - {"CPUExecutionProvider"}:
@@ -57,7 +58,12 @@ class InferenceSession(Handle):
             self._file.flush()
             model = self._file.name
         options = self._call.session_options(
-            mode, device, threads=threads, verify=verify, run_id=encoded(run_id)
+            mode,
+            device,
+            threads=threads,
+            verify=verify,
+            run_id=encoded(run_id),
+            watchdog_seconds=watchdog,
         )
         self._call("session_open", encoded(model), c.byref(options), c.byref(self._pointer))
 

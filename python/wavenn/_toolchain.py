@@ -44,6 +44,7 @@ class CompileOptions(Options):
         ("min_task_snr_db", c.c_double),
         ("flags", c.POINTER(Flag)),
         ("flag_count", c.c_size_t),
+        ("watchdog_seconds", c.c_double),
     ]
 
 
@@ -56,6 +57,7 @@ class QualifyOptions(Options):
         ("reporter", c.POINTER(CReporter)),
         ("min_agreement", c.c_double),
         ("min_task_snr_db", c.c_double),
+        ("watchdog_seconds", c.c_double),
     ]
 
 
@@ -108,6 +110,7 @@ def compile(
     min_agreement: float = 0,
     min_task_snr: float = 0,
     qualify: Iterable[Sample] = (),
+    watchdog: float = 0,
     progress: Progress | None = None,
     **options: FlagValue,
 ) -> None:
@@ -118,7 +121,8 @@ def compile(
     A package for a stream needs its `task`. A quantisation that loses the task raises, unless
     `min_agreement` or `min_task_snr`, which are as for `qualify`, lower that gate. With samples
     in `qualify`, the package is then qualified on those. `progress` is told each stage, and the
-    fraction of it that is done or None.
+    fraction of it that is done or None. `watchdog` replaces the seconds that the driver gets for
+    each partition, which grow with the model.
 
     Every other option of `wavenn compile` is a keyword too: `letterbox=True`, `scale=1 / 255`,
     `mean=(104, 117, 123)`, `cut=["boxes", "scores"]`, `tune_seconds=60`.
@@ -146,6 +150,7 @@ def compile(
             reporter=caller.reporter,
             flags=(Flag * len(flags))(*flags),
             flag_count=len(flags),
+            watchdog_seconds=watchdog or 0,
         )
         caller("compile", encoded(model), encoded(package), c.byref(given))
 
@@ -158,14 +163,15 @@ def qualify(
     min_snr: float = 0,
     min_agreement: float = 0,
     min_task_snr: float = 0,
+    watchdog: float = 0,
     progress: Progress | None = None,
 ) -> None:
     """Compares the package on the device with the oracle, and stores the receipt or raises.
 
     With no inputs, seeded ones are made up. `min_snr`, in dB, replaces the NPU's usual gate.
     A quantised package must also keep `min_agreement` of its task's answers, or else reach
-    `min_task_snr` against the float model. Zero leaves each at its default. `progress` is as
-    for `compile`.
+    `min_task_snr` against the float model. Zero leaves each at its default. `watchdog` is the
+    seconds that one run may take, and `progress` is as for `compile`.
     """
     with tempfile.TemporaryDirectory() as folder, reporting_to(progress) as caller:
         files = as_files(inputs, folder)
@@ -177,5 +183,6 @@ def qualify(
             min_agreement=min_agreement,
             min_task_snr_db=min_task_snr,
             reporter=caller.reporter,
+            watchdog_seconds=watchdog,
         )
         caller("qualify", encoded(package), c.byref(options))

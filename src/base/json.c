@@ -16,6 +16,13 @@ static void release_value(void *value) {
     json_decref(value);
 }
 
+bool wn_texts_hold(wn_texts texts, const char *text) {
+    for (size_t i = 0; i < texts.count; i++)
+        if (strcmp(texts.items[i], text) == 0)
+            return true;
+    return false;
+}
+
 json_t *wn_json_own(wn_arena *arena, json_t *value) {
     return value && wn_arena_defer(arena, release_value, value) == WN_OK ? value : NULL;
 }

@@ -12,6 +12,8 @@ typedef struct {
     size_t count;
 } wn_texts;
 
+bool wn_texts_hold(wn_texts texts, const char *text);
+
 /* Hands a new reference to the arena and returns it. NULL in, or no memory, gives NULL. */
 json_t *wn_json_own(wn_arena *arena, json_t *value);
 

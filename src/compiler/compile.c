@@ -64,8 +64,8 @@ static wn_status lower_and_compile(job *work) {
     return record_recipe(work, &fitted, passes.record);
 }
 
-/* A board cannot be bisected, and prints no cycles to tune by. So it compiles the plans that the
- * simulator's build has stored, with all that was learnt there, unless strict mode wants more. */
+/* A board prints no cycles to tune by. So it compiles the plans that the simulator's build has
+ * stored, with all that was learnt there, unless strict mode wants more or it refuses one. */
 static wn_status make_nbgs(job *work) {
     const wn_compile_options *options = &work->options;
     wn_build simulated;
@@ -81,8 +81,14 @@ static wn_status make_nbgs(job *work) {
     if (!stored)
         return lower_and_compile(work);
     work->build.recipe = simulated.recipe;
-    return wn_npu_compile_program(work->arena, work->link.device, stored,
-                                  options->execution.reporter, &work->compiled);
+    wn_status refusal = wn_npu_compile_program(work->arena, work->link.device, stored,
+                                               options->execution.reporter, &work->compiled);
+    if (!wn_device_refused(work->link.device, refusal))
+        return refusal;
+    wn_notice(options->execution.reporter, "the simulator's plans are not used: %s",
+              wavenn_error_message(refusal));
+    wavenn_error_free(refusal);
+    return lower_and_compile(work);
 }
 
 static wn_status gather_build(job *work) {

@@ -11,9 +11,6 @@ typedef struct {
     double deadline_seconds;
 } wn_limits;
 
-/* Makes the driver print each operation's engine and cycle estimate as it compiles. */
-#define WN_ESTIMATE_SETTINGS "VIV_VX_DEBUG_LEVEL=1", "NN_EXT_SHOW_PERF=1"
-
 /* The messages that one fresh worker serves before it is closed. */
 typedef struct {
     wn_message *messages;
@@ -34,7 +31,9 @@ struct wn_device {
     struct wn_board *board; /* NULL for the simulator */
     bool is_remote, has_stopped;
 
-    const char *sdk, *libraries; /* where the driver is */
+    /* Where the driver is: its SDK, its folders with colons between, and on a board its file. */
+    const char *sdk, *libraries, *openvx;
+    bool ended_cleanly; /* the last batch */
 
     /* Unless it is remote: where the worker runs, and the one that holds the networks. */
     const char *folder, *chip_setting;
@@ -54,7 +53,17 @@ struct wn_network {
         *outputs; /* one run's, end to end; `inputs` has room for a shared run's words */
 };
 
-wn_limits wn_device_limits(const wn_device *device, bool is_compiling, uint64_t macs);
+/* For one inference, and for compiling a plan. */
+wn_limits wn_device_limits(const wn_device *device, uint64_t macs);
+wn_limits wn_device_compile_limits(const wn_device *device, wn_bytes plan, uint64_t macs);
+
+/* All of a worker's environment, as NAME=VALUE, with a NULL after the last. `batch` may be NULL. */
+wn_status wn_device_environment(const wn_device *device, wn_arena *arena,
+                                const wn_message_batch *batch, wn_texts *out_settings);
+
+/* wn_device_ask_chip, and the paths of the files that the loader mapped for the driver. */
+wn_status wn_device_ask_driver(wn_device *device, wn_arena *arena, uint32_t *out_product_id,
+                               wn_texts *out_mapped);
 
 wn_status wn_device_check_usable(const wn_device *device);
 

@@ -120,7 +120,7 @@ static wn_status read_results(const job *self, wn_board_timings *timings) {
 
 static wn_status measure(wn_device *device, wn_arena *arena, const wn_board_bench *bench,
                          const char *library, wn_board_timings *out_timings) {
-    job self = {arena, bench, wn_device_limits(device, false, 0), library != NULL};
+    job self = {arena, bench, wn_device_limits(device, 0), library != NULL};
     *out_timings = (wn_board_timings){.peer_library = library};
     if (library)
         WN_TRY(add_peer(&self, library));
@@ -132,10 +132,11 @@ static wn_status measure(wn_device *device, wn_arena *arena, const wn_board_benc
 
 static wn_status find_peer(const wn_device *device, wn_arena *arena, const char **out_library) {
     const char *text = NULL;
-    WN_TRY(wn_transport_shell(&device->board->transport, arena,
-                              "for file in \"$1\"/libonnxruntime.so*; do\n"
-                              "[ ! -f \"$file\" ] || echo \"$file\"; done",
-                              WN_WORDS(device->libraries), &text));
+    WN_TRY(wn_transport_shell(
+        &device->board->transport, arena,
+        "IFS=:; for folder in $1; do for file in \"$folder\"/libonnxruntime.so*; do\n"
+        "[ ! -f \"$file\" ] || echo \"$file\"; done; done",
+        WN_WORDS(device->libraries), &text));
     wn_line longest = wn_line_last(text); /* the names sort from the link to the full version */
     if (longest.length)
         WN_NEED(*out_library = wn_arena_printf(arena, "%.*s", longest.length, longest.start));
@@ -163,7 +164,7 @@ wn_status wn_device_bench(wn_device *device, wn_arena *arena, const wn_board_ben
     } else {
         wn_notice(device->options.reporter,
                   "the board has no ONNX Runtime in %s, so the NPU is timed alone",
-                  device->libraries);
+                  device->board->profile.library_folder);
     }
     return measure(device, arena, bench, NULL, out_timings);
 }

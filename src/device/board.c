@@ -6,76 +6,95 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "device/elf.h"
+#include "device/guard.h"
 #include "plan/stage.h"
 
-/* Reads the long log only where the short one no longer reaches back far enough. */
-static wn_status observe(const wn_board *board, wn_arena *arena, wn_snapshot *out_snapshot) {
-    const wn_profile *profile = board->rules.profile;
-    WN_TRY(wn_health_take(arena, &board->transport, profile, WN_SHORT_LOG, out_snapshot));
-    if (wn_health_logs_overlap(&board->phase.record->snapshot, out_snapshot))
-        return WN_OK;
-    return wn_health_take(arena, &board->transport, profile, WN_LONG_LOG, out_snapshot);
+static json_t *driver_log(const wn_device *device) {
+    return json_object_get(device->report, "driver_log");
 }
 
-/* Once the record is saved: a program that was told to end during the flight ends here. */
-static void land(wn_board *board) {
-    if (board->is_in_flight)
-        wn_ending_allow(WN_HOLD_BOARD);
-    board->is_in_flight = false;
+static wn_status visit(wn_device *device, wn_arena *arena, wn_guard *guard) {
+    wn_board *board = device->board;
+    WN_TRY(wn_guard_open(guard, arena, &board->transport, &board->flight));
+    guard->rules.ignored = json_object_get(device->report, "ignored");
+    guard->rules.expects_workers |= device->worker.pid != 0;
+    return WN_OK;
 }
 
-/* Keeps what a person needs in the phase's record, and returns `cause` with the way on. */
-static wn_status halt(wn_device *device, wn_status cause, const wn_snapshot *snapshot) {
-    wn_phase *phase = &device->board->phase;
-    phase->record->fault =
-        wn_json_own(&device->arena, json_pack("{si so sO?}", "exit_code", wn_exit_code(cause),
-                                              "snapshot", wn_snapshot_json(snapshot), "driver_log",
-                                              json_object_get(device->report, "driver_log")));
-    wn_status saving = wn_phase_halt(phase, wavenn_error_message(cause));
-    land(device->board);
-    if (saving)
-        cause = wn_hint(cause, "%s", wavenn_error_message(saving));
-    wavenn_error_free(saving);
-    return wn_phase_hint(phase, wn_hint(cause, "the phase is now HALTED"));
+static wn_status review(wn_device *device, wn_guard *guard) {
+    wn_status status = wn_guard_review(guard, driver_log(device));
+    if (guard->snapshot.boot_id && !json_object_get(device->report, "health_before"))
+        status = wn_first_failure(status, wn_json_set(device->report, "health_before",
+                                                      wn_snapshot_json(&guard->snapshot)));
+    WN_TRY(status);
+    WN_TRY(wn_json_set(device->report, "phase", json_integer(guard->phase.number)));
+    status = wn_health_compare_drivers(&device->board->opening, &guard->snapshot);
+    return wn_classify(wn_context(status, "since this session was opened"), WN_PREFLIGHT_REJECTED);
+}
+
+/* The files to look at are the device's own, which a newer phase may no longer list. */
+static wn_status verify(wn_device *device, wn_arena *arena, wn_guard *guard) {
+    WN_TRY(visit(device, arena, guard));
+    WN_TRY(wn_readings_names(arena, device->board->opening.mapped, &guard->mapped));
+    return review(device, guard);
 }
 
 wn_status wn_board_verify(wn_device *device) {
     WN_SCRATCH(scratch);
-    wn_board *board = device->board;
-    wn_snapshot snapshot;
-    WN_TRY(observe(board, &scratch, &snapshot));
-    if (!json_is_object(json_object_get(device->report, "health_before")))
-        WN_TRY(wn_json_set(device->report, "health_before", wn_snapshot_json(&snapshot)));
-    wn_status change = wn_health_compare(&board->rules, &board->phase.record->snapshot, &snapshot);
-    return change ? halt(device, wn_classify(change, WN_PREFLIGHT_REJECTED), &snapshot) : WN_OK;
+    wn_guard guard;
+    return verify(device, &scratch, &guard);
 }
 
-wn_status wn_board_begin(wn_device *device, const char *root) {
+/* Flights. */
+
+static wn_status take_off(wn_device *device, const char *root) {
     WN_SCRATCH(scratch);
-    wn_board *board = device->board;
-    if (board->is_in_flight)
-        return wn_board_yield(device);
-    WN_TRY(wn_phase_require_ready(&board->phase));
-    WN_TRY(wn_board_verify(device));
-    const char *reason = wn_arena_printf(&scratch, "a run%s%s began, and no cleanup was verified",
-                                         root ? " in " : "", root ? root : "");
-    WN_NEED(reason);
+    wn_guard guard;
+    WN_TRY(verify(device, &scratch, &guard));
+    const char *account = wn_arena_printf(&scratch, "a run%s%s began, and no cleanup was verified",
+                                          root ? " in " : "", root ? root : "");
+    WN_NEED(account);
     WN_TRY(wn_json_set(device->report, "health_after", json_null()));
     wn_ending_hold(WN_HOLD_BOARD);
-    board->is_in_flight = true;
-    wn_status status = wn_phase_halt(&board->phase, reason);
+    wn_status status = wn_flight_begin(&device->board->flight, guard.phase.folder, account);
     if (status)
-        land(board);
+        wn_ending_allow(WN_HOLD_BOARD);
     return status;
 }
 
-wn_status wn_board_yield(wn_device *device) {
-    return device->board && wn_ending_is_due() ? wn_device_finish(device) : WN_OK;
+wn_status wn_board_begin(wn_device *device, const char *root) {
+    wn_board *board = device->board;
+    if (board->flight.path)
+        return wn_board_yield(device);
+    wn_status status = device->is_remote ? WN_OK : wn_watch_start(&board->watch, &board->profile);
+    if (!status)
+        status = take_off(device, root);
+    if (status)
+        wn_watch_stop(&board->watch);
+    return status;
 }
 
-/* A refusal before the NPU has run, with an orderly teardown, leaves a board as it was. */
-bool wn_board_is_fault(const wavenn_error *outcome, bool is_clean) {
-    return !is_clean || wavenn_error_code(outcome) >= WAVENN_GRAPH_EXECUTE;
+/* A local worker keeps the driver that it has mapped, so new files are no failure here. */
+static wn_status look_again(wn_device *device) {
+    WN_SCRATCH(scratch);
+    wn_guard guard;
+    WN_TRY(visit(device, &scratch, &guard));
+    return wn_guard_review(&guard, driver_log(device));
+}
+
+static wn_status stop_for(wn_device *device, wn_status cause) {
+    return cause ? wn_first_failure(cause, wn_device_finish(device)) : WN_OK;
+}
+
+wn_status wn_board_yield(wn_device *device) {
+    if (!device->board)
+        return WN_OK;
+    if (wn_flight_is_recalled(&device->board->flight))
+        return stop_for(device, look_again(device));
+    if (!wn_ending_is_due())
+        return WN_OK;
+    WN_TRY(wn_device_finish(device));
+    return wn_device_check_usable(device); /* Another session has yet to land. */
 }
 
 static wn_status unsafe_afterwards(wn_status cause) {
@@ -87,120 +106,164 @@ static wn_status unsafe_afterwards(wn_status cause) {
                        WN_POST_SNAPSHOT_FAILURE);
 }
 
-wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault) {
-    WN_SCRATCH(scratch);
+wn_status wn_board_confirm(wn_device *device) {
     wn_board *board = device->board;
-    if (!board->is_in_flight)
-        return outcome;
-    wn_snapshot snapshot;
-    wn_status problem = is_fault ? wn_health_take(&scratch, &board->transport, board->rules.profile,
-                                                  WN_SHORT_LOG, &snapshot)
-                                 : observe(board, &scratch, &snapshot);
-    const wn_snapshot *seen = problem ? NULL : &snapshot;
-    if (!problem)
-        problem = wn_json_set(device->report, "health_after", wn_snapshot_json(&snapshot));
-    if (!problem)
-        problem = wn_health_compare(&board->rules, &board->phase.record->snapshot, &snapshot);
-    problem = unsafe_afterwards(problem);
-    if (outcome && problem)
+    if (!board || !board->flight.path ||
+        (!wn_flight_is_recalled(&board->flight) && !wn_watch_has_news(&board->watch)))
+        return WN_OK;
+    wn_status status = wn_watch_start(&board->watch, &board->profile);
+    return stop_for(device, unsafe_afterwards(status ? status : look_again(device)));
+}
+
+bool wn_board_is_fault(const wn_board *board, const wavenn_error *outcome, bool is_clean) {
+    wavenn_code code = wavenn_error_code(outcome);
+    /* A refusal before the NPU has run, with an orderly teardown, leaves a board as it was. */
+    if (wn_profile_is_strict(&board->profile))
+        return !is_clean || code >= WAVENN_GRAPH_EXECUTE;
+    const char *stage = wn_label_of(outcome, WN_NBG_STAGE);
+    return code == WAVENN_GRAPH_EXECUTE ||
+           (code == WAVENN_TIMEOUT && stage && strcmp(stage, wn_stage_name(WN_STAGE_EXECUTE)) == 0);
+}
+
+static wn_status take_closing_snapshot(wn_device *device, wn_guard *guard, bool *out_is_fault) {
+    wn_guard_verdict verdict;
+    wn_status problem = wn_guard_judge(guard, &verdict);
+    problem = wn_first_failure(problem, wn_guard_renew(guard, verdict));
+    if (guard->snapshot.boot_id)
+        problem = wn_first_failure(problem, wn_json_set(device->report, "health_after",
+                                                        wn_snapshot_json(&guard->snapshot)));
+    *out_is_fault = verdict.is_fault || (problem && wn_profile_is_strict(&device->board->profile));
+    if (!problem && !verdict.renewal)
+        wn_phase_accept(&guard->phase, &guard->snapshot);
+    return unsafe_afterwards(problem);
+}
+
+/* Unless all is stored, the flight's mark stays for the next visitor to account for. */
+static wn_status settle(wn_device *device, wn_status outcome, bool is_fault) {
+    WN_SCRATCH(scratch);
+    wn_flight *flight = &device->board->flight;
+    wn_guard guard;
+    wn_status problem = visit(device, &scratch, &guard);
+    if (problem)
+        return wn_first_failure(outcome, problem);
+    bool is_recalled = wn_flight_is_recalled(flight), shows_fault = false;
+    problem = take_closing_snapshot(device, &guard, &shows_fault);
+    if (outcome && problem && !is_recalled)
         outcome = wn_hint(outcome, "%s", wavenn_error_message(problem));
-    if (is_fault || problem)
-        return halt(device, wn_first_failure(outcome, problem), seen);
-    outcome = wn_first_failure(outcome, wn_phase_advance(&board->phase, &snapshot));
-    land(board);
+    /* That halt is recorded, and may have been cleared since. */
+    if (!is_recalled && (is_fault || shows_fault))
+        return wn_guard_halt(&guard, wn_first_failure(outcome, problem), driver_log(device));
+    if (!problem) {
+        guard.phase.record->clean_runs++;
+        problem = wn_phase_save(&guard.phase);
+    }
+    if (!problem || is_recalled)
+        wn_flight_land(flight);
+    return wn_first_failure(outcome, problem);
+}
+
+wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault) {
+    wn_board *board = device->board;
+    if (!board->flight.path)
+        return outcome;
+    wn_watch_stop(&board->watch);
+    outcome = settle(device, outcome, is_fault);
+    wn_flight_abandon(&board->flight);
+    wn_ending_allow(WN_HOLD_BOARD); /* A program that was told to end in flight ends here. */
     return outcome;
 }
 
-static wn_status prepare_remote(wn_device *device) {
-    wn_board *board = device->board;
-    WN_TRY(wn_board_worker(&device->arena, board->phase.record->snapshot.machine,
-                           &board->worker_path, &board->worker));
-    return wn_json_set(device->report, "worker_sha256",
-                       json_string(wn_hash(board->worker.data, board->worker.size).hex));
+/* Opening. */
+
+/* A visit's memory goes with its lock. */
+static wn_status keep_view(wn_device *device, const wn_guard *guard) {
+    wn_arena *arena = &device->arena;
+    wn_snapshot driver = guard->snapshot;
+    driver.kernel_log.count = 0;
+    json_t *profile = wn_json_own(arena, wn_profile_json(&guard->profile));
+    json_t *snapshot = wn_json_own(arena, wn_snapshot_json(&driver));
+    WN_NEED(profile && snapshot);
+    WN_TRY(wn_profile_from_json(arena, profile, &device->board->profile));
+    return wn_snapshot_from_json(arena, snapshot, &device->board->opening);
 }
 
-/* Only the driver knows its chip, so it is asked once in a phase. Every later worker checks. */
-static wn_status learn_target(wn_device *device, uint32_t *out_product_id) {
-    wn_phase *phase = &device->board->phase;
-    *out_product_id = phase->record->product_id;
-    if (*out_product_id)
-        return WN_OK;
-    WN_TRY(wn_device_ask_chip(device, out_product_id));
-    phase->record->product_id = *out_product_id;
-    return wn_phase_save(phase);
-}
-
-static wn_status refuse_unstarted(const wn_board *board) {
-    if (board->transport.kind == WN_TRANSPORT_LOCAL && wn_device_is_simulator(NULL))
+/* Gives the chip if the phase knows it and the driver's files, and else 0. */
+static wn_status enter(wn_device *device, uint32_t *out_product_id) {
+    WN_SCRATCH(scratch);
+    wn_guard guard;
+    WN_TRY(visit(device, &scratch, &guard));
+    if (!guard.phase.path && !device->is_remote && wn_device_is_simulator(NULL))
         return wn_classify(wn_fail(WAVENN_DRIVER,
                                    "this machine has no NPU, as /dev/galcore is absent; "
                                    "use --device sim, adb or ssh:HOST"),
                            WN_PREFLIGHT_REJECTED);
-    return wn_phase_require_ready(&board->phase);
+    WN_TRY(review(device, &guard));
+    const wn_phase_record *record = guard.phase.record;
+    *out_product_id = record->snapshot.mapped.count ? record->product_id : 0;
+    guard.snapshot.mapped = record->snapshot.mapped;
+    return keep_view(device, &guard);
 }
 
-static wn_status open_guard(wn_device *device) {
+/* The driver's own folder comes first, so that it gets its own companions. */
+static wn_status locate_driver(wn_device *device) {
     wn_arena *arena = &device->arena;
+    const wn_board *board = device->board;
+    const char *folders = wn_profile_folders(arena, &board->profile);
+    device->openvx = wn_reading_of(board->opening.locations, WN_OPENVX);
+    device->sdk = wn_profile_path(arena, &board->profile, board->profile.sdk);
+    WN_NEED(folders && device->sdk);
+    int length = (int)(basename(device->openvx) - device->openvx - 1);
+    WN_NEED(device->libraries = wn_arena_printf(arena, "%.*s:%s", length, device->openvx, folders));
+    return WN_OK;
+}
+
+static wn_status prepare_remote(wn_device *device) {
     wn_board *board = device->board;
-    WN_TRY(wn_transport_name(arena, device->options.name, &board->transport));
-    WN_TRY(wn_transport_check(&board->transport));
-    WN_TRY(wn_phase_open(arena, board->transport.name, &board->phase));
-    WN_TRY(wn_phase_read(arena, &board->phase));
-    if (!board->phase.record)
-        return refuse_unstarted(board);
-    WN_TRY(wn_phase_require_ready(&board->phase));
-    board->rules = (wn_health_rules){&board->phase.record->profile,
-                                     board->phase.record->uses_ignore_list, json_array()};
-    WN_TRY(wn_json_set(device->report, "ignored", board->rules.ignored));
-    WN_TRY(wn_json_set(device->report, "board", wn_json_text(board->transport.name)));
-    WN_TRY(wn_json_set(device->report, "phase", json_integer(board->phase.number)));
-    return wn_board_verify(device);
+    WN_TRY(wn_board_worker(&device->arena, board->opening.machine, &board->worker_path,
+                           &board->worker));
+    return wn_json_set(device->report, "worker_sha256",
+                       json_string(wn_hash(board->worker.data, board->worker.size).hex));
+}
+
+/* Only the driver knows its chip, and only the loader its files, so a worker is asked once in a
+ * phase. Every later worker checks the chip, and every snapshot the files. */
+static wn_status learn_driver(wn_device *device, uint32_t *out_product_id) {
+    WN_SCRATCH(scratch);
+    wn_texts mapped;
+    wn_guard guard;
+    WN_TRY(wn_device_ask_driver(device, &scratch, out_product_id, &mapped));
+    WN_TRY(wn_board_end(device, WN_OK, false));
+    WN_TRY(visit(device, &scratch, &guard));
+    guard.mapped = mapped;
+    WN_TRY(review(device, &guard));
+    guard.phase.record->product_id = *out_product_id;
+    wn_phase_accept(&guard.phase, &guard.snapshot);
+    WN_TRY(wn_phase_save(&guard.phase));
+    return keep_view(device, &guard);
 }
 
 wn_status wn_board_open(wn_device *device) {
     wn_arena *arena = &device->arena;
     WN_NEW(arena, device->board, 1);
-    wn_board *board = device->board;
-    WN_TRY(open_guard(device));
-    const wn_profile *profile = board->rules.profile;
-    WN_NEED(device->sdk = wn_profile_path(arena, profile, profile->sdk));
-    WN_NEED(device->libraries = wn_profile_path(arena, profile, profile->library_folder));
-    device->is_remote = board->transport.kind != WN_TRANSPORT_LOCAL;
-    WN_TRY(device->is_remote ? prepare_remote(device) : wn_folder_scratch(arena, &device->folder));
+    wn_transport *transport = &device->board->transport;
+    WN_TRY(wn_transport_name(arena, device->options.name, transport));
+    WN_TRY(wn_transport_check(transport));
+    device->is_remote = transport->kind != WN_TRANSPORT_LOCAL;
+    WN_TRY(wn_json_set(device->report, "ignored", json_array()));
+    WN_TRY(wn_json_set(device->report, "board", wn_json_text(transport->name)));
 
     uint32_t product_id = 0, wanted = device->options.product_id;
-    WN_TRY(learn_target(device, &product_id));
+    WN_TRY(enter(device, &product_id));
+    WN_TRY(locate_driver(device));
+    WN_TRY(device->is_remote ? prepare_remote(device) : wn_folder_scratch(arena, &device->folder));
+    if (!product_id)
+        WN_TRY(learn_driver(device, &product_id));
     if (wanted && wanted != product_id) {
         wn_status status = wn_fail(WAVENN_GRAPH_CREATE,
                                    "%s is chip %#x, and this is for %#x; compile the model for it",
-                                   board->transport.name, product_id, wanted);
+                                   transport->name, product_id, wanted);
         return wn_classify(wn_label(status, WN_NBG_STAGE, wn_stage_name(WN_STAGE_TARGET)),
                            WN_NATIVE_FAILURE);
     }
-    json_auto_t *libraries = wn_readings_json(board->phase.record->snapshot.libraries);
-    return wn_device_identify(device, "board", product_id, libraries);
-}
-
-wn_status wn_board_start_phase(wn_arena *arena, const char *device, const char *reason,
-                               const char *profile, bool uses_ignore_list, wn_phase *out_phase) {
-    wn_transport transport;
-    wn_profile chosen;
-    wn_snapshot snapshot;
-    WN_TRY(wn_transport_name(arena, device, &transport));
-    WN_TRY(wn_transport_check(&transport));
-    WN_TRY(wn_phase_open(arena, transport.name, out_phase));
-    WN_TRY(wn_phase_require_lock(out_phase));
-
-    /* A new phase keeps the last one's profile, unless that record cannot be read. */
-    WN_TRY(wn_dismiss(wn_phase_read(arena, out_phase)));
-    if (!profile && out_phase->record)
-        chosen = out_phase->record->profile;
-    else
-        WN_TRY(wn_profile_choose(arena, &transport, profile, &chosen));
-    wn_health_rules rules = {&chosen, uses_ignore_list, wn_json_own(arena, json_array())};
-    WN_NEED(rules.ignored);
-    WN_TRY(wn_health_take(arena, &transport, &chosen, WN_SHORT_LOG, &snapshot));
-    WN_TRY(wn_classify(wn_context(wn_health_check(&rules, &snapshot), "%s", transport.name),
-                       WN_PREFLIGHT_REJECTED));
-    return wn_phase_create(arena, out_phase, reason, &chosen, uses_ignore_list, &snapshot);
+    return wn_board_identify(device, product_id);
 }

@@ -1,44 +1,12 @@
 /* Opening and closing a device, and running a batch in a fresh worker. */
-#include <math.h>
 #include <string.h>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "device/board.h"
+#include "device/lines.h"
 #include "device/nbg.h"
 #include "device/refusal.h"
 #include "device/resident.h"
-
-#define LONGEST_LIMIT_SECONDS 2e6 /* its milliseconds fit in a word */
-
-wn_limits wn_device_limits(const wn_device *device, bool is_compiling, uint64_t macs) {
-    double watchdog = is_compiling ? 15 : 8, grace = is_compiling ? 5 : 4;
-    if (!device->board) {
-        /* The simulator does 6 million MACs a second or more, on a machine that may be busy. */
-        double start_up = !is_compiling ? 60 : device->options.has_shaders ? 1200 : 120;
-        watchdog = start_up + (double)macs / 200e3;
-    }
-    if (device->options.watchdog_seconds > 0)
-        watchdog = device->options.watchdog_seconds;
-    watchdog = fmin(watchdog, LONGEST_LIMIT_SECONDS);
-    double deadline = device->options.deadline_seconds;
-    return (wn_limits){(uint32_t)ceil(watchdog * 1000), deadline > 0 ? deadline : watchdog + grace};
-}
-
-wn_status wn_device_identify(wn_device *device, const char *kind, uint32_t product_id,
-                             json_t *libraries) {
-    wn_arena *arena = &device->arena;
-    json_t *facts = wn_json_own(arena, json_pack("{s:s, s:I, s:O}", "kind", kind, "target",
-                                                 (json_int_t)product_id, "libraries", libraries));
-    WN_NEED(facts);
-    const char *text = NULL;
-    WN_TRY(wn_json_dump(arena, facts, &text));
-    const char *id =
-        wn_arena_printf(arena, "%s-%x-%.12s", kind, product_id, wn_hash(text, strlen(text)).hex);
-    WN_NEED(id);
-    device->runtime = (wn_runtime){kind, product_id, id, facts};
-    return WN_OK;
-}
 
 wn_status wn_device_check_name(const char *name) {
     if (!name || !strcmp(name, "sim") || !strcmp(name, "local") || !strcmp(name, "adb") ||
@@ -108,23 +76,42 @@ wn_status wn_device_keep_log(wn_device *device, const wn_message_batch *batch, w
 wn_status wn_device_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     batch->log = "";
     WN_TRY(wn_device_check_usable(device));
-    return device->is_remote ? wn_remote_batch(device, arena, batch)
-                             : wn_resident_batch(device, arena, batch);
+    wn_status status = device->is_remote ? wn_remote_batch(device, arena, batch)
+                                         : wn_resident_batch(device, arena, batch);
+    device->ended_cleanly = batch->is_clean;
+    return status;
+}
+
+wn_status wn_device_ask_driver(wn_device *device, wn_arena *arena, uint32_t *out_product_id,
+                               wn_texts *out_mapped) {
+    wn_limits limits = wn_device_limits(device, 0);
+    wn_message message = {{.kind = WN_REQUEST_IDENTIFY, .watchdog_ms = limits.watchdog_ms}};
+    WN_TRY(
+        wn_device_batch(device, arena, &(wn_message_batch){&message, 1, limits.deadline_seconds}));
+    if (message.answer_size < sizeof *out_product_id)
+        return wn_mishap(wn_fail(WAVENN_DISCONNECTED, "the worker did not name its chip"));
+    memcpy(out_product_id, message.answer, sizeof *out_product_id);
+    const char *rest =
+        wn_arena_printf(arena, "%.*s", (int)(message.answer_size - sizeof *out_product_id),
+                        (const char *)message.answer + sizeof *out_product_id);
+    WN_NEED(rest);
+    *out_mapped = (wn_texts){0};
+    for (wn_line line; wn_line_next(&rest, &line);) {
+        const char *path = wn_arena_printf(arena, "%.*s", line.length, line.start);
+        WN_NEED(path);
+        WN_APPEND(arena, out_mapped->items, out_mapped->count, path);
+    }
+    return WN_OK;
 }
 
 wn_status wn_device_ask_chip(wn_device *device, uint32_t *out_product_id) {
     WN_SCRATCH(scratch);
-    wn_limits limits = wn_device_limits(device, false, 0);
-    wn_message message = {{.kind = WN_REQUEST_IDENTIFY, .watchdog_ms = limits.watchdog_ms},
-                          .answer = (uint8_t *)out_product_id,
-                          .answer_size = sizeof *out_product_id};
-    return wn_device_batch(device, &scratch,
-                           &(wn_message_batch){&message, 1, limits.deadline_seconds});
+    return wn_device_ask_driver(device, &scratch, out_product_id, &(wn_texts){0});
 }
 
 static wn_status build(wn_device *device, wn_arena *arena, wn_request_kind kind, wn_bytes plan,
                        wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled) {
-    wn_limits limits = wn_device_limits(device, true, macs);
+    wn_limits limits = wn_device_compile_limits(device, plan, macs);
     wn_message message = {
         {.kind = kind, .product_id = device->runtime.product_id, .watchdog_ms = limits.watchdog_ms},
         plan.data,

@@ -27,11 +27,14 @@ typedef struct {
 } wn_device_options;
 
 /* What an NBG and a receipt are bound to. */
-typedef struct {
+typedef struct wn_runtime {
     const char *kind; /* "simulator" or "board" */
     uint32_t product_id;
     const char *id;      /* short, safe as a file name, and derived from all of `facts` */
     const json_t *facts; /* kind, target and the hashes of the driver's libraries */
+
+    /* A board by the libraries that its profile lists, as the builds of 0.1.0 name it; or NULL. */
+    const struct wn_runtime *former;
 } wn_runtime;
 
 typedef struct {
@@ -77,13 +80,14 @@ const wn_runtime *wn_device_runtime(const wn_device *device);
 
 /* Builds a plan and exports its NBG. A refusal by the driver is WAVENN_GRAPH_CREATE, in its own
  * words, and a crash is WAVENN_DISCONNECTED. Each compilation has a worker of its own, so the
- * simulator is usable after either. `macs` scales the simulator's time limits. A board takes no
- * schedule. */
+ * simulator is usable after either. `macs` scales the simulator's time limits, and the plan a
+ * board's. A board takes no schedule. */
 wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,
                             wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled);
 
-/* Whether a compilation's failure is the driver's verdict on the plan: its refusal or, on the
- * simulator, its crash. No other failure may decide anything or be stored. */
+/* Whether a compilation's failure is the driver's verdict on the plan: its refusal, which on
+ * a board must be a clean one, or the simulator's crash. No other failure may decide anything or be
+ * stored. */
 bool wn_device_refused(const wn_device *device, const wavenn_error *status);
 
 /* A compilation with no NBG. An export runs the graph, so on the simulator this is many times

@@ -9,9 +9,14 @@
 enum { HASH_LENGTH = 64, START_TIME_FIELD = 22 };
 
 /* Only reads. A line of the kernel's log is indented, so that none can pass for a heading. After
- * the five fixed words come the parameters, "--", and the files to hash. */
+ * the six fixed words come the parameters, "--", the libraries, "--", and the files to hash. As for
+ * the worker, the driver's own folder is searched first. Holders are listed before processes, so
+ * that each has a name unless it has ended. */
 static const char script[] =
-    "proc=$1/proc node=$2 module=$3 log=$4 lines=$5; shift 5\n"
+    "proc=$1/proc node=$2 module=$3 log=$4 lines=$5 folders=$6; shift 6\n"
+    "locate() { rest=$folders:; while [ \"$rest\" ]; do name=${rest%%:*}/$1 rest=${rest#*:}\n"
+    "for found in \"$name.1\" \"$name\" \"$name\".[0-9]*; do [ -f \"$found\" ] && return; done\n"
+    "done; found=; false; }\n"
     "echo @boot_id; cat \"$proc/sys/kernel/random/boot_id\" || exit\n"
     "echo @uptime; cat \"$proc/uptime\"\n"
     "echo @system; uname -a; echo @machine; uname -m\n"
@@ -20,12 +25,24 @@ static const char script[] =
     "exec 2>/dev/null\n"
     "echo @parameters; while [ \"$1\" != -- ]; do\n"
     "value=; read -r value <\"$module/parameters/$1\"; echo \"=$value\"; shift; done; shift\n"
-    "echo @hashes; for file; do sha256sum <\"$file\" || echo absent; done\n"
-    "echo @processes; cat \"$proc\"/[0-9]*/stat | sed 's/^/ /'\n"
+    "locate " WN_OPENVX " && folders=${found%/*}:$folders\n"
+    "echo @locations; while [ \"$1\" != -- ]; do\n"
+    "locate \"$1\"; printf '=%s\\n' \"$found\"; shift; set -- \"$@\" \"$found\"; done; shift\n"
+    "echo @hashes; seen=; for file; do case $seen in *\"|$file|\"*) continue; esac\n"
+    "seen=\"$seen|$file|\"; hash=$(sha256sum <\"$file\") && printf '%.64s%s\\n' \"$hash\" "
+    "\"$file\"\n"
+    "done\n"
     "echo @holders; ls -ld \"$proc\"/[0-9]*/fd/* | grep -F -- \" -> $node\"\n"
+    "echo @processes; cat \"$proc\"/[0-9]*/stat | sed 's/^/ /'\n"
     "if text=$($log); then echo @log; printf '%s\\n' \"$text\" | tail -n $lines | sed 's/^/ /'; "
     "fi\n"
     "echo @end";
+
+/* The profile's lists, and what the mapped files and the reset counter add to them. */
+typedef struct {
+    const wn_profile *profile;
+    wn_texts parameters, libraries, mapped;
+} questions;
 
 /* The text after a heading, or NULL. Walk it with next_in_section. */
 static const char *section(const char *text, const char *heading) {
@@ -53,20 +70,51 @@ static const char *first_line(wn_arena *arena, const char *text, const char *hea
     return text_of(arena, line.start, line.length);
 }
 
-/* One of the next lines for each name. */
-static wn_status read_listed(wn_arena *arena, wn_texts names, const char **rest,
-                             wn_readings *out_readings) {
+static wn_status name_readings(wn_arena *arena, wn_texts names, wn_readings *out_readings) {
     WN_NEW(arena, out_readings->items, out_readings->count = names.count);
-    for (size_t i = 0; i < names.count; i++) {
-        struct wn_reading *reading = &out_readings->items[i];
-        wn_line line;
-        next_in_section(rest, &line);
-        reading->name = names.items[i];
-        if (line.length > 1 && *line.start == '=')
-            WN_NEED(reading->value = text_of(arena, line.start + 1, line.length - 1));
-        else if (line.length >= HASH_LENGTH)
+    for (size_t i = 0; i < names.count; i++)
+        WN_NEED(out_readings->items[i].name = wn_arena_text(arena, names.items[i]));
+    return WN_OK;
+}
+
+/* A section has a line "=VALUE" for each name. */
+static wn_status read_listed(wn_arena *arena, wn_texts names, const char *rest,
+                             wn_readings *out_readings) {
+    WN_TRY(name_readings(arena, names, out_readings));
+    wn_line line;
+    for (size_t i = 0; i < names.count && next_in_section(&rest, &line); i++)
+        if (line.length > 1)
+            WN_NEED(out_readings->items[i].value = text_of(arena, line.start + 1, line.length - 1));
+    return WN_OK;
+}
+
+/* A line is a hash and then its path. */
+static wn_status read_hash(wn_arena *arena, const char *text, const char *path,
+                           struct wn_reading *reading) {
+    const char *rest = section(text, "@hashes");
+    for (wn_line line; path && next_in_section(&rest, &line);)
+        if ((size_t)line.length == HASH_LENGTH + strlen(path) &&
+            memcmp(line.start + HASH_LENGTH, path, strlen(path)) == 0)
             WN_NEED(reading->value = text_of(arena, line.start, HASH_LENGTH));
+    return WN_OK;
+}
+
+static wn_status read_hashes(wn_arena *arena, const questions *asked, const char *text,
+                             wn_snapshot *snapshot) {
+    const wn_profile *profile = asked->profile;
+    WN_TRY(name_readings(arena, profile->libraries, &snapshot->libraries));
+    WN_TRY(name_readings(arena, profile->files, &snapshot->files));
+    WN_TRY(name_readings(arena, asked->mapped, &snapshot->mapped));
+    for (size_t i = 0; i < profile->libraries.count; i++)
+        WN_TRY(read_hash(arena, text, snapshot->locations.items[i].value,
+                         &snapshot->libraries.items[i]));
+    for (size_t i = 0; i < profile->files.count; i++) {
+        const char *path = wn_profile_path(arena, profile, profile->files.items[i]);
+        WN_NEED(path);
+        WN_TRY(read_hash(arena, text, path, &snapshot->files.items[i]));
     }
+    for (size_t i = 0; i < asked->mapped.count; i++)
+        WN_TRY(read_hash(arena, text, asked->mapped.items[i], &snapshot->mapped.items[i]));
     return WN_OK;
 }
 
@@ -119,7 +167,7 @@ static wn_status read_services(wn_arena *arena, wn_texts names, const char *text
 }
 
 static wn_line name_of(const char *text, long pid) {
-    wn_line name = {"?", 1};
+    wn_line name = {0};
     const char *rest = section(text, "@processes");
     for (process next; next_process(&rest, &next);)
         if (next.pid == pid)
@@ -138,6 +186,8 @@ static wn_status read_holders(wn_arena *arena, const char *text, const char *pro
             snapshot->holders[snapshot->holder_count - 1].pid == holder.pid)
             continue;
         wn_line name = name_of(text, holder.pid);
+        if (!name.start)
+            continue;
         WN_NEED(holder.name = text_of(arena, name.start, name.length));
         WN_APPEND(arena, snapshot->holders, snapshot->holder_count, holder);
     }
@@ -160,8 +210,9 @@ static wn_status read_log(wn_arena *arena, const char *text, wn_snapshot *snapsh
     return WN_OK;
 }
 
-static wn_status parse(wn_arena *arena, const wn_profile *profile, const char *text,
+static wn_status parse(wn_arena *arena, const questions *asked, const char *text,
                        wn_snapshot *snapshot) {
+    const wn_profile *profile = asked->profile;
     const char *uptime = section(text, "@uptime");
     const char *proc = wn_profile_path(arena, profile, "/proc/");
     WN_NEED(proc);
@@ -173,10 +224,10 @@ static wn_status parse(wn_arena *arena, const wn_profile *profile, const char *t
     WN_NEED(snapshot->system = first_line(arena, text, "@system"));
     WN_NEED(snapshot->machine = first_line(arena, text, "@machine"));
     WN_NEED(snapshot->device_node = first_line(arena, text, "@node"));
-    const char *parameters = section(text, "@parameters"), *hashes = section(text, "@hashes");
-    WN_TRY(read_listed(arena, profile->parameters, &parameters, &snapshot->parameters));
-    WN_TRY(read_listed(arena, profile->libraries, &hashes, &snapshot->libraries));
-    WN_TRY(read_listed(arena, profile->files, &hashes, &snapshot->files));
+    WN_TRY(
+        read_listed(arena, asked->parameters, section(text, "@parameters"), &snapshot->parameters));
+    WN_TRY(read_listed(arena, asked->libraries, section(text, "@locations"), &snapshot->locations));
+    WN_TRY(read_hashes(arena, asked, text, snapshot));
     WN_TRY(read_services(arena, profile->services, text, &snapshot->services));
     WN_TRY(read_holders(arena, text, proc, snapshot));
     return read_log(arena, text, snapshot);
@@ -189,33 +240,50 @@ static wn_status add_words(wn_arena *arena, wn_texts *words, const char *prefix,
     return WN_OK;
 }
 
-static wn_status gather_words(wn_arena *arena, const wn_profile *profile, int log_lines,
+/* A mapped file is looked for by its name too, as another of that name may come to hide it. */
+static wn_status gather_questions(wn_arena *arena, questions *asked) {
+    const wn_profile *profile = asked->profile;
+    WN_TRY(add_words(arena, &asked->parameters, "", profile->parameters));
+    if (*profile->reset_counter)
+        WN_TRY(add_text(arena, &asked->parameters, profile->reset_counter));
+    WN_TRY(add_words(arena, &asked->libraries, "", profile->libraries));
+    for (size_t i = 0; i < asked->mapped.count; i++)
+        if (!wn_texts_hold(asked->libraries, basename(asked->mapped.items[i])))
+            WN_TRY(add_text(arena, &asked->libraries, basename(asked->mapped.items[i])));
+    return WN_OK;
+}
+
+static wn_status gather_words(wn_arena *arena, const questions *asked, int log_lines,
                               wn_texts *words) {
+    const wn_profile *profile = asked->profile;
     WN_TRY(add_text(arena, words, profile->root));
     WN_TRY(add_text(arena, words, wn_profile_path(arena, profile, profile->device_node)));
     WN_TRY(add_text(arena, words, wn_profile_path(arena, profile, profile->module)));
     WN_TRY(add_text(arena, words, profile->kernel_log));
     WN_TRY(add_text(arena, words, wn_arena_printf(arena, "%d", log_lines)));
-    WN_TRY(add_words(arena, words, "", profile->parameters));
+    WN_TRY(add_text(arena, words, wn_profile_folders(arena, profile)));
+    WN_TRY(add_words(arena, words, "", asked->parameters));
     WN_TRY(add_text(arena, words, "--"));
-    WN_TRY(add_words(arena, words,
-                     wn_arena_printf(arena, "%s%s/", profile->root, profile->library_folder),
-                     profile->libraries));
+    WN_TRY(add_words(arena, words, "", asked->libraries));
+    WN_TRY(add_text(arena, words, "--"));
+    WN_TRY(add_words(arena, words, "", asked->mapped));
     WN_TRY(add_words(arena, words, profile->root, profile->files));
     WN_APPEND(arena, words->items, words->count, NULL);
     return WN_OK;
 }
 
 wn_status wn_health_take(wn_arena *arena, const wn_transport *transport, const wn_profile *profile,
-                         int log_lines, wn_snapshot *out_snapshot) {
+                         wn_texts mapped, int log_lines, wn_snapshot *out_snapshot) {
     WN_SCRATCH(scratch);
+    questions asked = {profile, .mapped = mapped};
     wn_texts words = {0};
     wn_snapshot snapshot = {0};
     const char *text = NULL;
-    WN_TRY(gather_words(&scratch, profile, log_lines, &words));
+    WN_TRY(gather_questions(&scratch, &asked));
+    WN_TRY(gather_words(&scratch, &asked, log_lines, &words));
     WN_TRY(wn_context(wn_transport_shell(transport, &scratch, script, words.items, &text),
                       "cannot take a health snapshot"));
-    WN_TRY(parse(arena, profile, text, &snapshot));
+    WN_TRY(parse(arena, &asked, text, &snapshot));
     *out_snapshot = snapshot;
     return WN_OK;
 }

@@ -35,7 +35,7 @@ wn_status wn_network_describe(wn_device *device, wn_bytes nbg, uint64_t macs,
     WN_TRY(wn_nbg_admit(nbg, device->runtime.product_id, &header));
     wn_network *network = NULL;
     WN_NEW(&device->arena, network, 1);
-    *network = (wn_network){device, wn_device_limits(device, false, macs), nbg};
+    *network = (wn_network){device, wn_device_limits(device, macs), nbg};
     *out_network = network;
     return measure(network, &header);
 }

@@ -7,47 +7,54 @@
 
 typedef struct {
     const char *reason, *started;
+    bool is_automatic; /* or else a person or a program started it */
     wn_profile profile;
+    json_t *stored_profile;
     bool uses_ignore_list;
     bool is_ready; /* or else HALTED */
     const char *halt_reason;
     wn_snapshot snapshot; /* the last accepted one */
     uint32_t product_id;  /* 0 until the driver has been asked */
     int64_t clean_runs;
-    json_t *fault;   /* for the person who looks into a halt; NULL before one */
-    wn_arena recent; /* holds what changes with each run */
+    json_t *fault; /* for the person who looks into a halt; NULL if none was seen */
 } wn_phase_record;
 
 typedef struct {
     const char *device, *folder;
     const char *path; /* of the newest record; NULL if there is none */
     int number;
-    wn_phase_record *record; /* NULL until it is read */
-    bool is_locked; /* until the arena is released; false if another controller has the board */
+    wn_phase_record *record; /* NULL if there is none, or it cannot be read */
+    int *lock;
 } wn_phase;
 
-/* Tries the lock, and finds the newest record. */
+/* Waits for the board's lock, which lasts until the arena is released, and reads the newest record.
+ * All sessions take turns at it, so hold it for no longer than a snapshot. */
 wn_status wn_phase_open(wn_arena *arena, const char *device, wn_phase *out_phase);
 
-/* Reads that record, if there is one. */
-wn_status wn_phase_read(wn_arena *arena, wn_phase *phase);
+/* Gives the lock up sooner. Nothing may be saved afterwards. */
+void wn_phase_unlock(const wn_phase *phase);
 
 /* These refuse as preflight-rejected, and say what to do. */
-wn_status wn_phase_require_lock(const wn_phase *phase);
 wn_status wn_phase_require_ready(const wn_phase *phase);
+wn_status wn_phase_halted(const wn_phase *phase, const char *reason);
 
-/* Appends the command that starts a phase to a failure. */
+/* Appends the ways to a new phase to a failure. */
 wn_status wn_phase_hint(const wn_phase *phase, wn_status status);
 
-/* Writes the next record, as READY. The earlier ones stay. */
-wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, const char *reason,
-                          const wn_profile *profile, bool uses_ignore_list,
-                          const wn_snapshot *snapshot);
+/* Whether a text, which may be NULL, says anything. */
+bool wn_phase_is_reason(const char *text);
 
-/* Each replaces the record's file whole. */
+/* Makes the next record, as READY, from the reason, profile and switches of `start`. */
+wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, wn_phase_record start);
+
+void wn_phase_accept(wn_phase *phase, const wn_snapshot *snapshot);
+
+/* Only this stores anything. It replaces the record's file whole. */
 wn_status wn_phase_save(const wn_phase *phase);
-wn_status wn_phase_halt(wn_phase *phase, const char *reason);
-wn_status wn_phase_advance(wn_phase *phase, const wn_snapshot *snapshot);
+
+/* So that reboots fill no disk: removes the record that is a hundred older than this one, if that
+ * phase started by itself and never halted. */
+wn_status wn_phase_prune(const wn_phase *phase);
 
 /* Adds the record's fields, as its file has them. */
 wn_status wn_phase_describe(const wn_phase *phase, json_t *object);

@@ -1,43 +1,74 @@
 #include "device/profile.h"
 
+#include <regex.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/names.h"
 
 #define TEXTS(...)                                                                                 \
     { (const char *[]){__VA_ARGS__}, WN_COUNT(((const char *[]){__VA_ARGS__})) }
 
 static const wn_profile generic = {
     .name = "generic",
+    .discipline = "ordinary",
     .root = "",
     .staging = "/tmp",
     .device_node = "/dev/galcore",
     .module = "/sys/module/galcore",
     .sdk = "/usr",
-    .library_folder = "/usr/lib",
+    .library_folder = "/usr/lib:/lib:/vendor/lib:/usr/lib64:/usr/lib/aarch64-linux-gnu",
     .kernel_log = "dmesg",
     .clock_parameter = "",
     .full_clock = "",
+    .reset_counter = "hardwareResetNum",
     .parameters = TEXTS("recovery", "powerManagement"),
     .libraries = TEXTS("libOpenVX.so", "libGAL.so", "libVSC.so", "libArchModelSw.so",
                        "libNNArchPerf.so", "libCLC.so", "libnnsdk.so"),
+    /* Most of galcore's lines do not name it. A RAID says "recovery done" too. */
+    .fault_lines =
+        TEXTS("hang, automatic recovery", "galcore.*[ _]hang",
+              "(galcore.*|^ *|[0-9]] *|kernel: )recovery done", "Stop driver to keep scene",
+              "AXI BUS ERROR", "MMU exception is detected", "MMU (ERROR|STATUS) DUMP",
+              "DMA appears to be stuck", "npu hardware reset end"),
     .fault_words =
         TEXTS("bug", "error", "fail", "failed", "failure", "fault", "hang", "hung", "oom", "oops",
               "panic", "recovery", "segfault", "stall", "timeout", "warn", "warning"),
     .npu_words = TEXTS("galcore", "gpu", "npu", "vip")};
 
-/* What each sets takes the place of the generic profile's. */
+/* What each sets takes the place of the generic profile's. A board gets the first that fits it. */
 static const wn_profile built_in[] = {
-    {.name = "generic"},
     {.name = "wave",
+     .discipline = "strict",
      .recognised_by = TEXTS("adb:PSP_", "-ab575"),
+     .library_folder = "/usr/lib",
      .parameters = TEXTS("nanoqFreq", "enableNN", "recovery"),
      .clock_parameter = "nanoqFreq",
      .full_clock = "838860800",
      .files = TEXTS("/usr/lib/libovxlib.so", "/model/asr_de/de_online/ctc_online.nb"),
      .services = TEXTS("waved", "waved-watchdog", "audioserver", "pspapp"),
      .ignorable_words = TEXTS("atbm", "wlan0", "gadget", "android_work", "dwc2", "dwc3"),
-     .ignorable_holders = TEXTS("audioserver")}};
+     .ignorable_holders = TEXTS("audioserver")},
+    {.name = "vim3",
+     .recognised_by = TEXTS("khadas,vim3", "Khadas VIM3", "amlogic,g12b", "amlogic, g12b",
+                            "amlogic,sm1", "amlogic, sm1"),
+     .library_folder = "/lib:/usr/lib",
+     .parameters = TEXTS("nanoqFreq", "recovery", "powerManagement"),
+     .clock_parameter = "nanoqFreq",
+     .full_clock = "800000000"},
+    {.name = "imx8mp", .recognised_by = TEXTS("fsl,imx8mp"), .library_folder = "/usr/lib:/lib"},
+    {.name = "stm32mp25",
+     .recognised_by = TEXTS("st,stm32mp25"),
+     .library_folder = "/vendor/lib:/usr/lib:/lib"},
+    {.name = "generic"}};
+
+bool wn_profile_is_strict(const wn_profile *profile) {
+    return strcmp(profile->discipline, "strict") == 0;
+}
+
+const char *wn_profile_name_at(size_t index) {
+    return index < WN_COUNT(built_in) ? built_in[index].name : NULL;
+}
 
 typedef struct {
     const char *key;
@@ -49,6 +80,7 @@ typedef struct {
     { #name, offsetof(wn_profile, name), sizeof generic.name == sizeof(wn_texts) }
 
 static const field fields[] = {FIELD(name),
+                               FIELD(discipline),
                                FIELD(root),
                                FIELD(staging),
                                FIELD(device_node),
@@ -58,11 +90,13 @@ static const field fields[] = {FIELD(name),
                                FIELD(kernel_log),
                                FIELD(clock_parameter),
                                FIELD(full_clock),
+                               FIELD(reset_counter),
                                FIELD(recognised_by),
                                FIELD(parameters),
                                FIELD(libraries),
                                FIELD(files),
                                FIELD(services),
+                               FIELD(fault_lines),
                                FIELD(fault_words),
                                FIELD(npu_words),
                                FIELD(ignorable_words),
@@ -78,6 +112,26 @@ static wn_texts *list_in(const wn_profile *profile, const field *which) {
 
 const char *wn_profile_path(wn_arena *arena, const wn_profile *profile, const char *path) {
     return wn_arena_printf(arena, "%s%s", profile->root, path);
+}
+
+const char *wn_profile_folders(wn_arena *arena, const wn_profile *profile) {
+    const char *list = "";
+    for (const char *rest = profile->library_folder; list && *rest; rest += strspn(rest, ":")) {
+        int length = (int)strcspn(rest, ":");
+        if (length)
+            list = wn_arena_printf(arena, "%s%s%s%.*s", list, *list ? ":" : "", profile->root,
+                                   length, rest);
+        rest += length;
+    }
+    return list;
+}
+
+const char *wn_profile_fault_pattern(wn_arena *arena, const wn_profile *profile) {
+    const char *pattern = "";
+    for (size_t i = 0; pattern && i < profile->fault_lines.count; i++)
+        pattern = wn_arena_printf(arena, "%s%s(%s)", pattern, i ? "|" : "",
+                                  profile->fault_lines.items[i]);
+    return pattern;
 }
 
 json_t *wn_profile_json(const wn_profile *profile) {
@@ -108,9 +162,14 @@ static wn_status read_field(wn_arena *arena, const field *which, const json_t *v
     return WN_OK;
 }
 
-wn_status wn_profile_from_json(wn_arena *arena, json_t *json, wn_profile *out_profile) {
-    for (const field *next = fields; next < fields + WN_COUNT(fields); next++)
-        WN_TRY(read_field(arena, next, json_object_get(json, next->key), out_profile));
+static wn_status check_expression(const char *expression) {
+    regex_t compiled;
+    int error = regcomp(&compiled, expression, REG_EXTENDED | REG_NOSUB);
+    WN_NEED(error != REG_ESPACE);
+    if (error)
+        return wn_fail(WAVENN_INVALID, "'%s' in 'fault_lines' is no extended regular expression",
+                       expression);
+    regfree(&compiled);
     return WN_OK;
 }
 
@@ -125,7 +184,22 @@ static wn_status amend(wn_arena *arena, json_t *changes, wn_profile *profile) {
             return wn_fail(WAVENN_INVALID, "a profile has no key '%s'", key);
         WN_TRY(read_field(arena, which, value, profile));
     }
+    if (!wn_profile_is_strict(profile) && strcmp(profile->discipline, generic.discipline) != 0)
+        return wn_fail(WAVENN_INVALID, "'discipline' is \"ordinary\" or \"strict\", not '%s'",
+                       profile->discipline);
+    for (size_t i = 0; i < profile->fault_lines.count; i++)
+        WN_TRY(check_expression(profile->fault_lines.items[i]));
     return WN_OK;
+}
+
+wn_status wn_profile_from_json(wn_arena *arena, json_t *json, wn_profile *out_profile) {
+    if (!json_is_object(json))
+        return wn_fail(WAVENN_INVALID, "a profile must be an object");
+    *out_profile = generic;
+    /* Before there were disciplines, only the Wave's profile and its amendments had such marks. */
+    if (json_array_size(json_object_get(json, "recognised_by")))
+        out_profile->discipline = "strict";
+    return amend(arena, json, out_profile);
 }
 
 static wn_profile completed(const wn_profile *changes) {
@@ -150,14 +224,19 @@ static bool find_built_in(const char *name, wn_profile *out_profile) {
 static wn_status recognise(wn_arena *arena, const wn_transport *transport,
                            wn_profile *out_profile) {
     const char *system = NULL;
-    WN_TRY(wn_transport_shell(transport, arena, "uname -r", NULL, &system));
-    *out_profile = generic;
+    WN_TRY(wn_transport_shell(transport, arena,
+                              "uname -r; for name in compatible model; do\n"
+                              "cat \"$1/$name\" 2>/dev/null | tr '\\000' '\\n'; done",
+                              WN_WORDS("/sys/firmware/devicetree/base"), &system));
     for (size_t i = 0; i < WN_COUNT(built_in); i++)
         for (size_t j = 0; j < built_in[i].recognised_by.count; j++) {
             const char *mark = built_in[i].recognised_by.items[j];
-            if (strstr(system, mark) || strstr(transport->name, mark))
+            if (strstr(system, mark) || strstr(transport->name, mark)) {
                 *out_profile = completed(&built_in[i]);
+                return WN_OK;
+            }
         }
+    *out_profile = generic;
     return WN_OK;
 }
 
@@ -165,7 +244,8 @@ static wn_status read_profile(wn_arena *arena, const char *path, wn_profile *out
     json_t *changes = NULL;
     WN_TRY(wn_json_read(arena, path, &changes));
     if (!find_built_in(json_string_value(json_object_get(changes, "base")), out_profile))
-        return wn_fail(WAVENN_INVALID, "%s: 'base' must be \"generic\" or \"wave\"", path);
+        return wn_fail(WAVENN_INVALID, "%s: 'base' must be %s", path,
+                       wn_names(wn_profile_name_at).text);
     json_object_del(changes, "base");
     return wn_context(amend(arena, changes, out_profile), "%s", path);
 }
@@ -177,7 +257,7 @@ wn_status wn_profile_choose(wn_arena *arena, const wn_transport *transport, cons
     if (find_built_in(choice, out_profile))
         return WN_OK;
     if (!wn_path_exists(choice))
-        return wn_fail(WAVENN_USAGE, "a profile is generic, wave or a JSON file, and '%s' is none",
-                       choice);
+        return wn_fail(WAVENN_USAGE, "a profile is a JSON file, %s, and '%s' is none",
+                       wn_names(wn_profile_name_at).text, choice);
     return read_profile(arena, choice, out_profile);
 }

@@ -8,8 +8,10 @@ enum { MOST_ATTEMPTS = 3, USUAL_STACK = 8 << 20, LEAST_FREE_SPACE = 1 << 20 };
 
 bool wn_device_refused(const wn_device *device, const wavenn_error *status) {
     wavenn_code code = wavenn_error_code(status);
-    return !wn_is_mishap(status) &&
-           (code == WAVENN_GRAPH_CREATE || (code == WAVENN_DISCONNECTED && !device->board));
+    if (wn_is_mishap(status))
+        return false;
+    return device->board ? code == WAVENN_GRAPH_CREATE && device->ended_cleanly
+                         : code == WAVENN_GRAPH_CREATE || code == WAVENN_DISCONNECTED;
 }
 
 /* A file system that has no limit counts no blocks or files. */
@@ -27,7 +29,7 @@ static bool has_small_stack(void) {
 
 /* Bad luck that lasts repeats as a refusal does. Takes `refusal`. */
 static wn_status rule_out_surroundings(wn_device *device, wn_status refusal) {
-    if (is_full(device->folder))
+    if (!device->is_remote && is_full(device->folder))
         return wn_mishap(wn_hint(
             refusal, "the cause may be that %s is full; make room, or set TMPDIR", device->folder));
     if (wavenn_error_code(refusal) == WAVENN_DISCONNECTED && has_small_stack())
@@ -43,8 +45,6 @@ static wn_status rule_out_surroundings(wn_device *device, wn_status refusal) {
 wn_status wn_device_insist(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     const wn_message request = batch->messages[0];
     wn_status status = wn_device_batch(device, arena, batch);
-    if (device->board)
-        return status;
     bool repeats = false;
     for (int i = 1; i < MOST_ATTEMPTS && !repeats && wn_device_refused(device, status); i++) {
         batch->messages[0] = request;

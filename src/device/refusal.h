@@ -4,8 +4,8 @@
 
 #include "device/backend.h"
 
-/* wn_message_batch, for one message. The simulator's refusal stands only if a fresh worker repeats
- * it and nothing around it explains it. A board is asked once. */
+/* wn_message_batch, for one message. A refusal stands only if a fresh worker repeats it and nothing
+ * around it explains it. */
 wn_status wn_device_insist(wn_device *device, wn_arena *arena, wn_message_batch *batch);
 
 #endif

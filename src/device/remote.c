@@ -1,5 +1,5 @@
-/* One launch on a board over ADB or SSH. Nothing is tried twice, and after a fault nothing is
- * removed, since the worker may still be running there. */
+/* One launch on a board over ADB or SSH. Nothing is tried twice, and nothing is removed
+ * after a fault, or while the worker may still be running there. */
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +17,7 @@ typedef struct {
     wn_arena *arena, *scratch; /* the first holds what the batch keeps */
     wn_bytes requests;
     const char *folder, *root; /* here, and on the board */
-    bool has_root;
+    bool has_root, may_run;    /* the second is of a worker whose end was not seen */
 } launch;
 
 static wn_status write_requests(launch *self) {
@@ -45,8 +45,8 @@ static wn_status write_requests(launch *self) {
 
 static wn_status name_root(launch *self) {
     const double seed[] = {wn_clock_read(CLOCK_REALTIME), wn_clock_wall(), getpid()};
-    const char *staging = wn_profile_path(self->scratch, self->device->board->rules.profile,
-                                          self->device->board->rules.profile->staging);
+    const wn_profile *profile = &self->device->board->profile;
+    const char *staging = wn_profile_path(self->scratch, profile, profile->staging);
     const char *run_id = self->device->options.run_id;
     WN_NEED(staging);
     WN_NEED(self->root = wn_arena_printf(self->scratch, "%s/wavenn-%s-%.12s", staging,
@@ -93,18 +93,19 @@ static wn_status stage(launch *self) {
 
 static wn_status run_worker(launch *self) {
     wn_message_batch *batch = self->batch;
-    const char *words[] = {self->root, self->device->sdk, self->device->libraries,
-                           WN_ESTIMATE_SETTINGS, NULL};
-    if (!batch->wants_estimates)
-        words[3] = NULL;
+    wn_texts settings, words = {0};
+    WN_TRY(wn_device_environment(self->device, self->scratch, batch, &settings));
+    WN_APPEND(self->scratch, words.items, words.count, self->root);
+    for (size_t i = 0; i < settings.count; i++)
+        WN_APPEND(self->scratch, words.items, words.count, settings.items[i]);
     wn_process worker;
-    wn_status status = wn_transport_launch(
-        self->transport, self->arena,
-        "cd \"$1\" && export VIVANTE_SDK_DIR=\"$2\" LD_LIBRARY_PATH=\"$3\" && shift 3 &&\n"
-        "exec env \"$@\" ./wavenn-worker batch .",
-        words, batch->deadline_seconds, &worker);
+    wn_status status =
+        wn_transport_launch(self->transport, self->arena,
+                            "cd \"$1\" && shift && exec env -i \"$@\" ./wavenn-worker batch .",
+                            words.items, batch->deadline_seconds, &worker);
     batch->log = worker.text ? worker.text : "";
     batch->is_clean = false;
+    self->may_run = status || worker.timed_out;
     if (!status)
         status = wn_worker_outcome(&worker, &batch->is_clean);
     if (worker.timed_out)
@@ -181,12 +182,14 @@ wn_status wn_remote_batch(wn_device *device, wn_arena *arena, wn_message_batch *
     if (!status)
         status = collect(&self);
 
-    bool is_fault = wn_board_is_fault(status, batch->is_clean) || !device->board->is_in_flight;
-    if (self.has_root && is_fault) {
+    const wn_board *board = device->board;
+    bool is_fault = wn_board_is_fault(board, status, batch->is_clean);
+    if (self.has_root &&
+        (is_fault || self.may_run || (status && wn_flight_is_recalled(&board->flight)))) {
         status = wn_hint(status, "%s is left on the board", self.root);
     } else if (self.has_root) {
         wn_status removal = remove_root(&self);
-        is_fault = removal;
+        is_fault = removal && wn_board_is_fault(board, removal, true);
         status = wn_first_failure(removal, status);
     }
     return wn_board_end(device, status, is_fault);

@@ -7,26 +7,21 @@
  * fault. */
 static wn_status account(wn_device *device, const wn_message_batch *ended, wn_status outcome) {
     outcome = wn_device_keep_log(device, ended, outcome);
-    return device->board && wn_board_is_fault(outcome, ended->is_clean)
+    return device->board && wn_board_is_fault(device->board, outcome, ended->is_clean)
                ? wn_board_end(device, outcome, true)
                : outcome;
 }
 
-static wn_status start(wn_device *device, bool wants_estimates, const char *schedule,
-                       wn_process *worker) {
+static wn_status start(wn_device *device, const wn_message_batch *batch, wn_process *worker) {
     WN_SCRATCH(scratch);
+    const char *program = NULL;
+    wn_texts settings;
+    WN_TRY(wn_worker_find(&scratch, NULL, &program));
+    WN_TRY(wn_device_environment(device, &scratch, batch, &settings));
     if (device->board)
         WN_TRY(wn_board_begin(device, NULL));
-    const char *regions = NULL;
-    if (schedule)
-        WN_NEED(regions = wn_arena_printf(&scratch, "VIV_VX_BLOCKS_CONFIG=%s", schedule));
-    /* Left to itself the simulator clears 4 GiB as it starts, which takes seconds. */
-    const char *const all[] = {WN_ESTIMATE_SETTINGS, device->chip_setting,
-                               "VSIMULATOR_CONTIGUOUS_SIZE=268435456", regions, NULL};
-    const char *const *settings = wants_estimates ? all : all + 2; /* a board's end at the chip */
-    wn_command command;
-    WN_TRY(wn_worker_command(&scratch, device->folder, device->sdk, device->libraries, settings,
-                             &command));
+    wn_command command = {WN_WORDS(program, "resident", device->folder), settings.items,
+                          .with_channel = true};
     return wn_classify(wn_process_start(worker, &command), WN_PREFLIGHT_REJECTED);
 }
 
@@ -51,11 +46,12 @@ static wn_status serve(wn_process *worker, wn_arena *arena, wn_message_batch *ba
 wn_status wn_resident_batch(wn_device *device, wn_arena *arena, wn_message_batch *batch) {
     WN_SCOPED(wn_process_release) wn_process worker = {0};
     batch->is_clean = true;
-    WN_TRY(start(device, batch->wants_estimates, batch->schedule, &worker));
+    WN_TRY(start(device, batch, &worker));
     wn_status status = serve(&worker, arena, batch);
     const char *log = wn_arena_text(arena, worker.text ? worker.text : "");
     batch->log = log ? log : "";
-    return account(device, batch, wn_first_failure(status, log ? WN_OK : wn_no_memory()));
+    WN_TRY(account(device, batch, wn_first_failure(status, log ? WN_OK : wn_no_memory())));
+    return wn_board_confirm(device);
 }
 
 static wn_status account_resident(wn_device *device, bool is_clean, wn_status outcome) {
@@ -66,18 +62,18 @@ static wn_status account_resident(wn_device *device, bool is_clean, wn_status ou
 wn_status wn_resident_ask(wn_device *device, wn_message *message, wn_limits limits) {
     WN_TRY(wn_board_yield(device));
     if (!device->worker.pid)
-        WN_TRY(start(device, false, NULL, &device->worker));
+        WN_TRY(start(device, NULL, &device->worker));
     message->request.watchdog_ms = limits.watchdog_ms;
     bool is_clean = false;
     wn_status status =
         wn_worker_ask(&device->worker, NULL, message, limits.deadline_seconds, &is_clean);
-    return status ? account_resident(device, is_clean, status) : WN_OK;
+    return status ? account_resident(device, is_clean, status) : wn_board_confirm(device);
 }
 
 wn_status wn_resident_close(wn_device *device) {
     if (!device->worker.pid)
         return WN_OK;
-    wn_limits limits = wn_device_limits(device, false, 0);
+    wn_limits limits = wn_device_limits(device, 0);
     bool is_clean = false;
     wn_status status =
         wn_worker_close(&device->worker, limits.watchdog_ms, limits.deadline_seconds, &is_clean);

@@ -2,11 +2,23 @@
 
 #include <string.h>
 
-const char *wn_reading_of(wn_readings readings, const char *name) {
+const struct wn_reading *wn_reading_find(wn_readings readings, const char *name) {
     for (size_t i = 0; i < readings.count; i++)
         if (strcmp(readings.items[i].name, name) == 0)
-            return readings.items[i].value;
+            return &readings.items[i];
     return NULL;
+}
+
+const char *wn_reading_of(wn_readings readings, const char *name) {
+    const struct wn_reading *reading = wn_reading_find(readings, name);
+    return reading ? reading->value : NULL;
+}
+
+wn_status wn_readings_names(wn_arena *arena, wn_readings readings, wn_texts *out_names) {
+    *out_names = (wn_texts){0};
+    for (size_t i = 0; i < readings.count; i++)
+        WN_APPEND(arena, out_names->items, out_names->count, readings.items[i].name);
+    return WN_OK;
 }
 
 json_t *wn_readings_json(wn_readings readings) {
@@ -29,13 +41,18 @@ json_t *wn_snapshot_json(const wn_snapshot *s) {
     for (size_t i = 0; i < s->holder_count; i++)
         if (json_array_append_new(holders, wn_holder_json(s->holders[i])))
             return NULL;
-    return json_pack("{ss sI ss ss ss so so so so sO so}", "boot_id", s->boot_id, "uptime_seconds",
-                     (json_int_t)s->uptime_seconds, "system", s->system, "machine", s->machine,
-                     "device_node", s->device_node, "parameters", wn_readings_json(s->parameters),
-                     "libraries", wn_readings_json(s->libraries), "files",
-                     wn_readings_json(s->files), "services", wn_readings_json(s->services),
-                     "holders", holders, "kernel_log",
-                     s->has_kernel_log ? wn_json_texts(s->kernel_log) : json_null());
+    json_auto_t *json =
+        json_pack("{ss sI ss ss ss so so so so sO so}", "boot_id", s->boot_id, "uptime_seconds",
+                  (json_int_t)s->uptime_seconds, "system", s->system, "machine", s->machine,
+                  "device_node", s->device_node, "parameters", wn_readings_json(s->parameters),
+                  "libraries", wn_readings_json(s->libraries), "files", wn_readings_json(s->files),
+                  "services", wn_readings_json(s->services), "holders", holders, "kernel_log",
+                  s->has_kernel_log ? wn_json_texts(s->kernel_log) : json_null());
+    if (s->locations.count &&
+        (json_object_set_new(json, "locations", wn_readings_json(s->locations)) ||
+         json_object_set_new(json, "mapped", wn_readings_json(s->mapped))))
+        return NULL;
+    return json_incref(json);
 }
 
 static wn_status read_readings(wn_arena *arena, json_t *json, wn_readings *out_readings) {
@@ -77,6 +94,8 @@ wn_status wn_snapshot_from_json(wn_arena *arena, json_t *json, wn_snapshot *out_
     WN_TRY(read_readings(arena, libraries, &s.libraries));
     WN_TRY(read_readings(arena, files, &s.files));
     WN_TRY(read_readings(arena, services, &s.services));
+    WN_TRY(read_readings(arena, json_object_get(json, "locations"), &s.locations));
+    WN_TRY(read_readings(arena, json_object_get(json, "mapped"), &s.mapped));
     WN_TRY(read_holders(arena, holders, &s));
     WN_TRY(wn_json_to_texts(arena, log, &s.kernel_log));
     *out_snapshot = s;

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -34,7 +33,7 @@ wn_status wn_message_expect(wn_message *message, wn_arena *arena) {
 wn_status wn_worker_find(wn_arena *arena, const char *machine, const char **out_path) {
     const char *chosen = getenv("WAVENN_WORKER"), *name;
     bool is_chosen = chosen && *chosen;
-    WN_NEED(name = wn_arena_printf(arena, "%s%s%s", is_chosen ? chosen : "wavenn-worker",
+    WN_NEED(name = wn_arena_printf(arena, "%s%s%s", is_chosen ? chosen : WN_WORKER_NAME,
                                    machine ? "-" : "", machine ? machine : ""));
     *out_path = is_chosen && wn_path_exists(name) ? name : NULL;
     if (!is_chosen)
@@ -45,39 +44,6 @@ wn_status wn_worker_find(wn_arena *arena, const char *machine, const char **out_
         is_chosen ? wn_fail(WAVENN_DRIVER, "WAVENN_WORKER leads to %s, which is missing", name)
                   : wn_fail(WAVENN_DRIVER, "%s is neither beside wavenn nor in its libexec", name);
     return wn_classify(wn_hint(missing, "build it with `make`"), WN_PREFLIGHT_REJECTED);
-}
-
-static bool steers_driver(const char *setting) {
-    static const char *const prefixes[] = {
-        "VIV", "VSI", "NN_", "CNN_", "LD_LIBRARY_PATH=", "LD_PRELOAD="};
-    for (size_t i = 0; i < WN_COUNT(prefixes); i++)
-        if (strncmp(setting, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
-wn_status wn_worker_command(wn_arena *arena, const char *folder, const char *sdk,
-                            const char *libraries, const char *const *settings,
-                            wn_command *out_command) {
-    const char **arguments = NULL, **environment = NULL;
-    WN_NEW(arena, arguments, 4);
-    WN_TRY(wn_worker_find(arena, NULL, &arguments[0]));
-    arguments[1] = "resident";
-    arguments[2] = folder;
-
-    size_t count = 0;
-    WN_APPEND(arena, environment, count, wn_arena_printf(arena, "VIVANTE_SDK_DIR=%s", sdk));
-    WN_APPEND(arena, environment, count, wn_arena_printf(arena, "LD_LIBRARY_PATH=%s", libraries));
-    for (; *settings; settings++)
-        WN_APPEND(arena, environment, count, wn_arena_text(arena, *settings));
-    for (char **setting = environ; setting && *setting; setting++)
-        if (!steers_driver(*setting))
-            WN_APPEND(arena, environment, count, wn_arena_text(arena, *setting));
-    for (size_t i = 0; i < count; i++)
-        WN_NEED(environment[i]);
-    WN_APPEND(arena, environment, count, NULL);
-    *out_command = (wn_command){arguments, environment, .with_channel = true};
-    return WN_OK;
 }
 
 static bool send_message(wn_process *worker, const wn_message *message, double deadline) {

@@ -39,13 +39,6 @@ wn_status wn_message_expect(wn_message *message, wn_arena *arena);
 /* The worker for boards of that `uname -m`, or for this machine if `machine` is NULL. */
 wn_status wn_worker_find(wn_arena *arena, const char *machine, const char **out_path);
 
-/* The command that starts a resident worker in `folder`, with the driver in `sdk`/`libraries`. The
- * driver's other variables are dropped, because they change what it compiles. `settings` holds more
- * NAME=VALUE and ends with NULL. */
-wn_status wn_worker_command(wn_arena *arena, const char *folder, const char *sdk,
-                            const char *libraries, const char *const *settings,
-                            wn_command *out_command);
-
 /* After a failure the worker has ended. `out_is_clean` says whether it tore down in order. */
 wn_status wn_worker_ask(wn_process *worker, wn_arena *arena, wn_message *message, double seconds,
                         bool *out_is_clean);

@@ -10,12 +10,16 @@
 
 #include <stdint.h>
 
+#define WN_WORKER_NAME "wavenn-worker"
 #define WN_RESULT_PREFIX "wavenn-result "
+
+/* Names the driver's file. Without it the loader looks for libOpenVX.so. */
+#define WN_OPENVX_VARIABLE "WAVENN_OPENVX"
 
 #include "base/descriptors.h"
 
 enum {
-    WN_MESSAGE_MAGIC = 0x32574e57, /* "WNW2"; it changes with anything in this file */
+    WN_MESSAGE_MAGIC = 0x33574e57, /* "WNW3"; it changes with anything in this file */
     WN_LARGEST_MESSAGE = 1 << 30,
 
     /* Outputs are primed with these bytes. Floats made of the second are NaN. */
@@ -24,7 +28,7 @@ enum {
 };
 
 typedef enum {
-    WN_REQUEST_IDENTIFY,   /* answers the product id */
+    WN_REQUEST_IDENTIFY,   /* answers the product id, then a line for each of the driver's files */
     WN_REQUEST_COMPILE,    /* a plan; answers its NBG */
     WN_REQUEST_ESTIMATE,   /* a plan, which is only verified; the log has the answer */
     WN_REQUEST_LOAD,       /* an NBG, which becomes the next network */

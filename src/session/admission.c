@@ -5,6 +5,13 @@
 #include "graph/infer.h"
 #include "plan/nbg.h"
 
+static wn_status name_runtime(wn_arena *arena, const wn_runtime *runtime, wn_link *link) {
+    WN_NEED(link->runtime =
+                wn_json_own(arena, json_pack("{ss ss so}", "id", runtime->id, "kind", runtime->kind,
+                                             "facts", json_deep_copy(runtime->facts))));
+    return WN_OK;
+}
+
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
                        const wn_target *target, const wn_sdk *sdk, bool any_board, wn_link *link) {
     wn_device_options wanted = {.name = options->device,
@@ -21,11 +28,7 @@ wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
     WN_NEED(link->report = wn_json_own(arena, json_object()));
     link->name = options->device ? options->device : wn_device_is_simulator(NULL) ? "sim" : "local";
     WN_TRY(wn_device_open(&wanted, &link->device));
-    const wn_runtime *runtime = wn_device_runtime(link->device);
-    WN_NEED(link->runtime =
-                wn_json_own(arena, json_pack("{ss ss so}", "id", runtime->id, "kind", runtime->kind,
-                                             "facts", json_deep_copy(runtime->facts))));
-    return WN_OK;
+    return name_runtime(arena, wn_device_runtime(link->device), link);
 }
 
 wn_status wn_link_close(wn_link *link) {
@@ -102,6 +105,11 @@ static wn_status check_own_build(wn_arena *arena, const wn_package *package,
                                  const wavenn_session_options *options, bool candidate,
                                  wn_admission *admission) {
     const wn_runtime *runtime = wn_device_runtime(admission->link.device);
+    if (runtime->former && !wn_build_exists(package, runtime->id) &&
+        wn_build_exists(package, runtime->former->id)) {
+        runtime = runtime->former;
+        WN_TRY(name_runtime(arena, runtime, &admission->link));
+    }
     if (strcmp(admission->build.runtime_id, runtime->id) != 0) {
         *admission = (wn_admission){.link = admission->link};
         if (!wn_build_exists(package, runtime->id))

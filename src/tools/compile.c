@@ -20,6 +20,7 @@ static wn_status take_fields(job *work) {
     wn_compile_flags *flags = &work->flags;
     wn_import_flags *import = &flags->import;
     flags->execution.options.device = given->device;
+    flags->execution.options.watchdog_seconds = given->watchdog_seconds;
     flags->options.tune = given->tune;
     flags->options.no_optimise = given->no_optimize;
     flags->options.force = given->force;

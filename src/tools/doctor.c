@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "device/board.h"
+#include "device/backend.h"
 #include "device/elf.h"
+#include "device/guard.h"
 #include "device/lines.h"
 #include "device/target.h"
 
@@ -11,8 +12,7 @@ typedef struct {
     wn_arena *arena;
     wn_findings *findings;
     wn_transport transport;
-    wn_profile profile;
-    wn_snapshot snapshot;
+    wn_guard guard;
     wn_status refusal; /* why the phase guard would not let anything run */
     uint32_t product_id;
 } visit;
@@ -89,46 +89,48 @@ static wn_status check_client(visit *self) {
 
 /* A board. */
 
-/* Ends by letting go of the board's lock. */
+/* Stores nothing, and ends with the board's lock given up. */
 static wn_status look(visit *self, const char *profile) {
-    WN_SCRATCH(scratch);
-    wn_phase phase;
-    WN_TRY(wn_phase_open(&scratch, self->transport.name, &phase));
-    if (!(self->refusal = wn_phase_read(self->arena, &phase)))
-        self->refusal = wn_phase_require_ready(&phase);
-    const wn_phase_record *record = phase.record;
-    if (!profile && record)
-        self->profile = record->profile;
-    else
-        WN_TRY(wn_profile_choose(self->arena, &self->transport, profile, &self->profile));
-    WN_TRY(wn_health_take(self->arena, &self->transport, &self->profile, WN_LONG_LOG,
-                          &self->snapshot));
-    self->product_id = record ? record->product_id : 0;
-    wn_health_rules rules = {&self->profile, record && record->uses_ignore_list,
-                             wn_json_own(&scratch, json_array())};
-    WN_NEED(rules.ignored);
-    if (record && !self->refusal)
-        self->refusal = wn_phase_hint(
-            &phase, wn_context(wn_health_compare(&rules, &record->snapshot, &self->snapshot),
-                               "the next run would halt"));
-    WN_TRY(
-        ADD(self, "board", WN_FINE, "%s (profile %s)", self->snapshot.system, self->profile.name));
-    wn_status failure = wn_health_check(&rules, &self->snapshot);
-    return failure ? add_failure(self, "health", WN_PROBLEM, failure)
-                   : add(self, "health", WN_FINE,
-                         "the NPU is there and free, and the kernel's log can be read");
+    wn_guard *guard = &self->guard;
+    wn_guard_verdict verdict = {0};
+    WN_TRY(wn_guard_open(guard, self->arena, &self->transport, NULL));
+    wn_status failure = wn_guard_choose_profile(guard, profile);
+    if (!failure)
+        failure = wn_guard_observe(guard, WN_LONG_LOG);
+    wn_phase_unlock(&guard->phase);
+    WN_TRY(failure);
+    const wn_phase_record *record = guard->phase.record;
+    /* A first phase would not start by itself with a profile that was asked for. */
+    self->refusal = profile && !record ? wn_phase_require_ready(&guard->phase)
+                                       : wn_guard_judge(guard, &verdict);
+    if (verdict.is_fault)
+        self->refusal =
+            wn_phase_hint(&guard->phase, wn_context(self->refusal, "the next run would halt"));
+    self->product_id = record && !verdict.renewal ? record->product_id : 0;
+    WN_TRY(ADD(self, "board", WN_FINE, "%s (profile %s)", guard->snapshot.system,
+               guard->profile.name));
+    failure = wn_health_check(&guard->rules, &guard->snapshot);
+    if (failure)
+        return add_failure(self, "health", WN_PROBLEM, failure);
+    if (!guard->snapshot.has_kernel_log)
+        return ADD(self, "health", WN_NOTE,
+                   "this user may not read the kernel's log, so only %s shows a fault of the NPU",
+                   guard->profile.reset_counter);
+    return add(self, "health", WN_FINE, "the NPU may be used, and the kernel's log can be read");
 }
 
 static wn_status check_driver(visit *self) {
-    const char *module = wn_profile_path(self->arena, &self->profile, self->profile.module),
-               *text = NULL;
-    const char *folder = wn_profile_path(self->arena, &self->profile, self->profile.library_folder);
-    WN_NEED(module && folder);
-    WN_TRY(wn_transport_shell(
-        &self->transport, self->arena,
-        "exec 2>/dev/null; cat \"$1/version\" || tr '\\000' '\\n' <\"$2/libGAL.so\" | "
-        "sed -n 's/.*[$]VERSION[$]\\([0-9.:]*\\).*/\\1/p'",
-        WN_WORDS(module, folder), &text));
+    const wn_profile *profile = &self->guard.profile;
+    const char *module = wn_profile_path(self->arena, profile, profile->module), *text = NULL;
+    const char *gal = wn_reading_of(self->guard.snapshot.locations, "libGAL.so");
+    const char *openvx = wn_reading_of(self->guard.snapshot.locations, WN_OPENVX);
+    WN_NEED(module);
+    if (openvx)
+        WN_TRY(add(self, "libOpenVX", WN_FINE, openvx));
+    WN_TRY(wn_transport_shell(&self->transport, self->arena,
+                              "exec 2>/dev/null; cat \"$1/version\" || tr '\\000' '\\n' <\"$2\" | "
+                              "sed -n 's/.*[$]VERSION[$]\\([0-9.:]*\\).*/\\1/p'",
+                              WN_WORDS(module, gal ? gal : ""), &text));
     wn_line version = wn_line_last(text);
     if (!version.length)
         return ADD(self, "driver", WN_NOTE, "its version is in neither %s nor libGAL.so", module);
@@ -155,7 +157,7 @@ static wn_status check_target(visit *self) {
 
 static wn_status check_shaders(visit *self) {
     const wn_target *target = wn_target_with_id(self->product_id);
-    if (wn_reading_of(self->snapshot.libraries, "libCLC.so"))
+    if (wn_reading_of(self->guard.snapshot.libraries, "libCLC.so"))
         return target && !wn_target_has(target, WN_ENGINE_SHADER)
                    ? add(self, "libCLC", WN_NOTE,
                          "present, but the stock board has none, and one from "
@@ -170,16 +172,17 @@ static wn_status check_shaders(visit *self) {
 }
 
 static wn_status check_clock(visit *self) {
-    const char *name = self->profile.clock_parameter;
-    const char *full = self->profile.full_clock;
-    const char *value = wn_reading_of(self->snapshot.parameters, name);
+    const char *name = self->guard.profile.clock_parameter;
+    const char *full = self->guard.profile.full_clock;
+    const char *value = wn_reading_of(self->guard.snapshot.parameters, name);
     if (!value)
         return add(self, "clock", WN_NOTE,
                    "unknown; a profile's clock_parameter says where to read it");
     if (!*full || strcmp(value, full) == 0)
         return ADD(self, "clock", WN_FINE, "%s is %s Hz", name, value);
     return ADD(self, "clock", WN_NOTE,
-               "%s is %s Hz and not the full %s, so timings will differ; the stock audio service "
+               "%s is %s Hz and not the full %s, so timings will differ; on a Wave the stock audio "
+               "service "
                "sets it, and wavenn never does",
                name, value, full);
 }
@@ -187,9 +190,10 @@ static wn_status check_clock(visit *self) {
 static wn_status check_reachable_board(visit *self, const char *profile) {
     wn_status failure = look(self, profile);
     if (failure)
-        return self->snapshot.system ? failure : add_failure(self, "board", WN_PROBLEM, failure);
+        return self->guard.snapshot.system ? failure
+                                           : add_failure(self, "board", WN_PROBLEM, failure);
     if (self->transport.kind != WN_TRANSPORT_LOCAL)
-        WN_TRY(check_worker(self, self->snapshot.machine, WN_PROBLEM));
+        WN_TRY(check_worker(self, self->guard.snapshot.machine, WN_PROBLEM));
     WN_TRY(check_driver(self));
     WN_TRY(check_target(self));
     WN_TRY(check_shaders(self));

@@ -17,9 +17,9 @@ typedef struct {
     size_t count;
 } wn_findings;
 
-/* A board is looked at only if `device` is one, and only read, but for this: where its phase is
- * READY and its chip still unknown, the worker asks the driver. What is wrong is a finding and no
- * error. */
+/* A board is looked at only if `device` is one, and only read, but for this: where work may go on
+ * and the chip is still unknown, a phase starts if one is due and the worker asks the driver. What
+ * is wrong is a finding and no error. */
 wn_status wn_doctor(wn_arena *arena, const char *device, const char *profile,
                     wn_findings *out_findings);
 

@@ -352,6 +352,7 @@ wavenn_error *wavenn_qualify(const char *package_path, const wavenn_qualify_opti
                                .min_task_snr = given.min_task_snr_db,
                                .execution = {.size = sizeof full.execution,
                                              .device = given.device,
+                                             .watchdog_seconds = given.watchdog_seconds,
                                              .reporter = given.reporter}};
     WN_SCRATCH(scratch);
     wn_qualification result;

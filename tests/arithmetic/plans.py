@@ -13,7 +13,7 @@ from device.board import SIMULATED_CHIP, WAVE
 VIRTUAL, INPUT, OUTPUT, CONSTANT = range(4)
 CONV, DECONV, ACTIVATION, ADD, PAD, POOL, PERMUTE, TABLE = range(8)
 TYPES = {"float32": 1, "float16": 10}
-MAGIC, COMPILE, LOAD, RUN = b"WNW2", 1, 3, 6
+MAGIC, COMPILE, LOAD, RUN = b"WNW3", 1, 3, 6
 
 
 def padded(values, length):

@@ -5,8 +5,12 @@ import re
 import shutil
 import struct
 import subprocess
+import uuid
 import zlib
 from pathlib import Path
+
+import numpy as np
+import onnx
 
 ROOT = Path(__file__).resolve().parents[2]
 WAVE = 0x1000000E
@@ -15,8 +19,11 @@ SIMULATED_CHIP = {
     "VSIMULATOR_CONTIGUOUS_SIZE": str(32 << 20),
 }
 
+# What an image's login may set, and no worker may see.
+LOGIN = {"VIV_VX_ENABLE_SHADER": "0", "USE_DECONV_MODE_SW": "1"}
+
 # All that a command can find in PATH. The shell's own `kill` is looked for in the daemon's log.
-APPLETS = "cat chmod env grep ls mkdir rm sed sh sha256sum tail tr uname".split()
+APPLETS = "cat chmod env grep ls mkdir rm sed sh tail tr uname".split()
 FORBIDDEN = re.compile(
     r"\b(kill\w*|pkill|reboot|poweroff|rmmod|insmod|modprobe|systemctl|service|mount|dd|mv|cp|tee"
     r"|hidraw\w*|unknown)\b|>\s*[^&\s]"
@@ -46,20 +53,47 @@ def synthetic_nbg(version=0x20000, target=WAVE, rank=4, outputs=1):
     return header + directory + b"".join(sections.values())
 
 
+def write_detector(path):
+    """A small voice detector."""
+    model = onnx.parser.parse_model(
+        """<ir_version: 8, opset_import: ["": 17]>
+        detector (float[1,80,T] x) => (float[1,U,2] y) {
+            a = Conv<pads=[1,1], strides=[2]>(x, w)
+            y = Transpose<perm=[0,2,1]>(a)
+        }"""
+    )
+    weights = np.random.default_rng(0).normal(0, 0.02, (2, 80, 3)).astype("f4")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, path)
+    return path
+
+
 class Board:
-    def __init__(self, folder, libraries):
+    def __init__(self, folder, libraries, base="wave"):
         # Quotes, a space and a dollar, so that any word that reaches a shell unquoted breaks.
         self.root = folder / "the board's $root"
         self.bin, self.home = folder / "bin", folder / "home"
         self.profile = folder / "profile.json"
-        self.libraries = libraries
+        self.libraries, self.settings = libraries, dict(SIMULATED_CHIP)
         self.bin.mkdir()
         for applet in APPLETS:
             (self.bin / applet).symlink_to(shutil.which("busybox"))
         self.install("dmesg", f'exec cat "{folder}/kernel.log"')
+        # BusyBox's takes most of a second for the simulator's libraries.
+        self.install("sha256sum", f"exec {shutil.which('openssl')} sha256 -r")
         self.kernel_log = folder / "kernel.log"
-        self.profile.write_text(json.dumps({"base": "wave", "root": str(self.root)}))
+        self.profile.write_text(json.dumps({"base": base, "root": str(self.root)}))
         self.reset()
+
+    @property
+    def fault(self):
+        return self.settings["STAND_IN_FAULT"]
+
+    @fault.setter
+    def fault(self, name):
+        """The defect of the driver in the workers that start from now on."""
+        self.settings["STAND_IN_FAULT"] = name
+        self.write("usr/stand-in", "\n".join(map("=".join, self.settings.items())))
 
     def install(self, name, script):
         (self.bin / name).unlink(missing_ok=True)
@@ -94,6 +128,12 @@ class Board:
                 self.lines += 1
                 file.write(f"[{self.lines:5}.000000] {line}\n")
 
+    def reboot(self):
+        self.write("proc/sys/kernel/random/boot_id", uuid.uuid4())
+        self.kernel_log.write_text("")
+        self.lines = 0
+        self.log("Booting Linux on physical CPU 0x0", "Galcore version 6.4.11.p2.745085")
+
     def process(self, pid, name, started=100, holds_npu=False):
         self.write(f"proc/{pid}/stat", f"{pid} ({name}) S {'0 ' * 18}{started} 0 0")
         if holds_npu:
@@ -101,12 +141,12 @@ class Board:
             (self.root / f"proc/{pid}/fd/7").symlink_to(self.root / "dev/galcore")
 
     def environment(self):
-        return {"PATH": str(self.bin), "STAND_IN_FAULT": self.fault, **SIMULATED_CHIP}
+        return {"PATH": str(self.bin), **LOGIN}
 
     def install_entry(self, name, command):
-        """A script that runs `command` with the board's PATH and chip."""
-        settings = " ".join(f"{key}={value}" for key, value in SIMULATED_CHIP.items())
-        self.install(name, f"PATH={self.bin} {settings} exec {command}")
+        """A script that runs `command` as a login on the board would."""
+        settings = " ".join(map("=".join, self.environment().items()))
+        self.install(name, f"{settings} exec {command}")
         return self.bin / name
 
     def staged(self):
@@ -121,7 +161,7 @@ class Rig:
         self.env = {**env, "WAVENN_HOME": str(board.home)}
 
     def __call__(self, *arguments, code=0, env=()):
-        env = {**self.env, "STAND_IN_FAULT": self.board.fault, **dict(env)}
+        env = {**self.env, **dict(env)}
         return self.wavenn(*arguments, "--device", self.device, code=code, env=env)
 
     def json(self, *arguments, **options):

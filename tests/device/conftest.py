@@ -14,6 +14,13 @@ import pytest
 
 from device.adbd import Daemon, Server, free_port, is_listening, wait_for
 from device.board import Board, Rig, build_stand_in
+from device.images import IMAGES, StockBoard
+
+
+def build_front(folder):
+    """A libOpenVX that passes its calls on to the one in `folder`."""
+    link = ["-Wl,--no-as-needed,--disable-new-dtags,-z,initfirst", f"-Wl,-rpath,{folder}"]
+    return build_stand_in("openvx", folder / "front", *link, folder / "libOpenVX.so.1", "-ldl")
 
 
 @pytest.fixture(scope="session")
@@ -36,18 +43,29 @@ def sdk(wavenn, lacking):
 @pytest.fixture(scope="session")
 def wave_libraries(sdk, tool, tmp_path_factory):
     """The simulator without libCLC, behind a libOpenVX that can be told to fail."""
-    tool("busybox")
+    tool("busybox"), tool("openssl")
     folder = tmp_path_factory.mktemp("driver")
     for library in (sdk / "lib").glob("*.so*"):
         if library.name != "libCLC.so":
             (folder / library.name).symlink_to(library)
-    link = ["-Wl,--no-as-needed,--disable-new-dtags", f"-Wl,-rpath,{folder}"]
     return {
-        "libOpenVX.so": build_stand_in(
-            "openvx", folder / "front", *link, folder / "libOpenVX.so.1", "-ldl"
-        ),
+        "libOpenVX.so": build_front(folder),
         "libnnsdk.so": build_stand_in("nnsdk", folder / "nnsdk"),
     }
+
+
+@pytest.fixture(scope="session")
+def stock_board(wavenn, sdk, tool, tmp_path_factory):
+    """Makes a new board of a stock image."""
+    tool("busybox"), tool("openssl"), tool("bwrap")
+    folder = tmp_path_factory.mktemp("front")
+    (folder / "libOpenVX.so.1").symlink_to(sdk / "lib/libOpenVX.so.1")
+    front = build_front(folder)
+
+    def make(image):
+        return StockBoard(tmp_path_factory.mktemp(image), IMAGES[image], sdk, front, wavenn.path)
+
+    return make
 
 
 @pytest.fixture(scope="session")
@@ -85,8 +103,8 @@ def plug_in(wavenn, adb_server, tmp_path_factory):
     """Makes a new board with a daemon of its own."""
     daemons = []
 
-    def make(libraries, protocol="old", state="device"):
-        board = Board(tmp_path_factory.mktemp("board"), libraries)
+    def make(libraries, protocol="old", state="device", base="wave"):
+        board = Board(tmp_path_factory.mktemp("board"), libraries, base)
         daemons.append(Daemon(adb_server, board, protocol, state))
         return Rig(wavenn, board, f"adb:{daemons[-1].serial}", adb_server.env, daemons[-1])
 
@@ -128,8 +146,7 @@ def wave(request, ready_boards):
 @pytest.fixture
 def local_board(wavenn, wave_libraries, tmp_path):
     board = Board(tmp_path, wave_libraries)
-    worker = board.install_entry("worker", f'{wavenn.path}-worker "$@"')
-    return Rig(wavenn, board, "local", {"PATH": str(board.bin), "WAVENN_WORKER": str(worker)})
+    return Rig(wavenn, board, "local", board.environment())
 
 
 @pytest.fixture

@@ -30,7 +30,11 @@ def arm_board(plug_in, worker, tool, lacking, tmp_path_factory):
     rig = plug_in({"libOpenVX.so": library, "libnnsdk.so": library})
     rig.board.install("uname", "echo aarch64")
     # The worker is started through `env`, which here plays the kernel's part.
-    rig.board.install("env", f'exec {tool("qemu-aarch64")} -L {SYSROOT} "$@"')
+    rig.board.install(
+        "env",
+        'shift; while [ "$1" != ./wavenn-worker ]; do set -- "$@" "$1"; shift; done; shift 3\n'
+        f'exec {tool("env")} -i "$@" {tool("qemu-aarch64")} -L {SYSROOT} ./wavenn-worker batch .',
+    )
     return rig
 
 

@@ -71,11 +71,11 @@ def test_a_clean_refusal_is_cleaned_up(wave, nbg, fault, code, stage):
     assert_cleaned(wave)
 
 
-def test_a_refused_plan_names_the_plain_lowering(wave, model, tmp_path):
+def test_a_refused_plan_names_its_node(wave, model, tmp_path):
     wave.board.fault = "refuse-plan"
     arguments = ["compile", model[0], "-o", tmp_path / "package", "--mode", "strict"]
-    fails(wave, arguments, 15, NATIVE, "graph-setup", "--no-optimize")
-    assert_cleaned(wave)
+    fails(wave, arguments, 1, PREFLIGHT, words="(Conv) runs on the CPU, because the driver refused")
+    assert_cleaned(wave, launches=2)
 
 
 FAULTS = [

@@ -20,10 +20,11 @@ def probe(tmp_path):
     return ["probe", tmp_path / "stock.nb", "--via", "nnsdk"]
 
 
-def test_only_a_person_starts_the_first_phase(plug_in, wave_libraries, probe):
+def test_only_a_person_starts_a_waves_first_phase(plug_in, wave_libraries, probe):
     rig = plug_in(wave_libraries)
+    rig.board.install("uname", '[ "$1" = -m ] && echo x86_64 || echo 5.4.242-ab575')
     assert f"wavenn phase start --device {rig.device} --reason" in rig(*probe, code=10).stderr
-    assert rig.daemon.log == [] and rig.state() is None
+    assert len(rig.daemon.log) == 1 and rig.state() is None
     rig("phase", "start", code=2)
     rig("phase", "start", "--reason", " ", code=2)
     shown = rig.start_phase().stdout
@@ -48,6 +49,7 @@ def rotate(board):
 CHANGES = {
     "rebooted": (10, lambda board: board.write("proc/sys/kernel/random/boot_id", "another")),
     "no overlap": (10, rotate),
+    "MMU exception": (10, lambda board: board.log("MMU exception is detected.")),
     "GPU_HANG": (10, lambda board: board.log("galcore: GPU_HANG, automatic recovery", "fine")),
     "atbm": (10, lambda board: board.log("[atbm_log]: tx failed")),
     "libGAL.so": (12, lambda board: board.write("usr/lib/libGAL.so", "another")),
@@ -111,21 +113,23 @@ def test_the_ignore_list(wave, probe):
     wave(*probe, code=10)
 
 
-def test_one_controller_at_a_time_and_a_killed_one_leaves_halted(wave, probe):
+def test_a_second_controller_runs_and_a_killed_one_leaves_halted(wave, probe):
     go_on = threading.Event()
     wave.at_launch(go_on.wait)
     words = [wave.wavenn.path, *probe, "--device", wave.device]
     with subprocess.Popen(words, env={**os.environ, **wave.env}) as first:
         try:
             wait_for(wave.launches, "the launch")
-            assert "another wavenn" in wave(*probe, code=10).stderr
+            wave.daemon.hook = lambda request: None
+            wave(*probe)
             assert "another wavenn" in wave.start_phase(code=10).stderr
-            assert wave.json("phase", "show")["in_use"]
+            shown = wave.json("phase", "show")
+            assert (shown["state"], shown["in_use"], shown["sessions"]) == ("READY", True, 1)
         finally:
             first.kill()
             go_on.set()
     assert "no cleanup was verified" in wave(*probe, code=10).stderr
-    assert wave.launches() == 1
+    assert wave.launches() == 2
 
 
 def test_a_controller_killed_at_any_request_leaves_the_truth(ready_boards, probe):
@@ -171,6 +175,8 @@ def test_a_damaged_record_counts_as_halted(wave, probe):
         ({"base": "wave", "servics": []}, "no key 'servics'"),
         ({"base": "wave", "services": "one"}, "list"),
         ({"root": ""}, "'base'"),
+        ({"base": "vim3", "discipline": "lax"}, "'discipline'"),
+        ({"base": "generic", "fault_lines": ["GPU[0"]}, "regular expression"),
         ({"base": "wave", "files": [f"/{n:0100}" for n in range(50)]}, "4,096"),
     ],
 )

@@ -1,6 +1,5 @@
 """A signal lets a board land, so that its phase stays READY."""
 
-import json
 import os
 import signal
 import subprocess
@@ -8,11 +7,10 @@ import threading
 from subprocess import PIPE
 
 import numpy as np
-import onnx
 import pytest
 
 from device.adbd import wait_for
-from device.board import synthetic_nbg
+from device.board import synthetic_nbg, write_detector
 from support.signals import ENDING, as_timeout_does, started
 
 PATIENCE = 120
@@ -61,26 +59,13 @@ def test_insisting_ends_it_at_once_and_halts(wave, launched, room):
 
 
 def await_flight(rig):
-    def is_flying():
-        (record,) = rig.board.home.glob("phases/*/*.json")
-        return json.loads(record.read_text())["state"] == "HALTED"
-
-    wait_for(is_flying, "the flight")
+    wait_for(lambda: list(rig.board.home.glob("phases/*/flight-*")), "the flight")
 
 
 @pytest.fixture
 def local_detector(local_board, tmp_path):
     """A small voice detector, qualified on the local board."""
-    model = onnx.parser.parse_model(
-        """<ir_version: 8, opset_import: ["": 17]>
-        detector (float[1,80,T] x) => (float[1,U,2] y) {
-            a = Conv<pads=[1,1], strides=[2]>(x, w)
-            y = Transpose<perm=[0,2,1]>(a)
-        }"""
-    )
-    weights = np.random.default_rng(0).normal(0, 0.02, (2, 80, 3)).astype("f4")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
-    onnx.save(model, tmp_path / "m.onnx")
+    write_detector(tmp_path / "m.onnx")
     local_board.start_phase()
     local_board("compile", tmp_path / "m.onnx", "-o", tmp_path / "pkg", "--task", "vad")
     local_board("qualify", tmp_path / "pkg")

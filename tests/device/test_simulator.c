@@ -128,9 +128,17 @@ static void boards_have_the_documented_limits(void **state) {
     (void)state;
     wn_device device = {0};
     device.board = (struct wn_board *)&device; /* only asked whether it is there */
-    wn_limits compiling = wn_device_limits(&device, true, 1 << 30);
-    wn_limits running = wn_device_limits(&device, false, 1 << 30);
-    require(compiling.watchdog_ms == 15000 && compiling.deadline_seconds == 20);
+    wn_limits running = wn_device_limits(&device, 1 << 30);
+    WN_SCRATCH(arena);
+    wn_plan one = chain_plan(&arena, "c", 3), five = chain_plan(&arena, "crcrc", 3);
+    wn_bytes plan = plan_bytes(&arena, &one);
+    wn_limits small = wn_device_compile_limits(&device, plan, 0);
+    wn_limits longer = wn_device_compile_limits(&device, plan_bytes(&arena, &five), 0);
+    assert_in_range(small.watchdog_ms, 121000, 121100);
+    assert_in_range(longer.watchdog_ms, 125000, 125100);
+    require(small.deadline_seconds > 126 && small.deadline_seconds < 126.1);
+    wn_bytes large = {wn_arena_alloc(&arena, 20000000, 1), 20000000};
+    assert_int_equal(wn_device_compile_limits(&device, large, 0).watchdog_ms, 320000);
     require(running.watchdog_ms == 8000 && running.deadline_seconds == 12);
 }
 

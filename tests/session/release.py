@@ -63,7 +63,7 @@ KINDS = {
 # Ends as a driver does that cannot take a plan, in the first two launches.
 REFUSING_WORKER = """#!/bin/sh
 echo >> "$0.launches"
-[ "$(wc -l < "$0.launches")" -le 2 ] || exec "$REAL_WORKER" "$@"
+[ "$(wc -l < "$0.launches")" -le 2 ] || exec {worker} "$@"
 """
 
 
@@ -116,9 +116,11 @@ def make(program, kind, scratch):
         seen = [write_input(scratch / str(seed), kind, model, seed) for seed in range(101, 117)]
         flags = [*flags, "--calibrate", *seen]
     if kind == "refused":
-        (worker := scratch / "worker").write_text(REFUSING_WORKER)
+        (worker := scratch / "worker").write_text(
+            REFUSING_WORKER.format(worker=Path(f"{program}-worker").resolve())
+        )
         worker.chmod(0o755)
-        environment |= {"WAVENN_WORKER": worker, "REAL_WORKER": f"{program}-worker"}
+        environment |= {"WAVENN_WORKER": worker}
     wavenn("compile", scratch / "model.onnx", "-o", package, *flags, env=environment)
     wavenn("qualify", package, "--inputs", given, "--run-id", "release")
     np.savez_compressed(f"{package}.answers.npz", **answers(wavenn, package, scratch))

@@ -175,7 +175,6 @@ static wn_status report(wn_arena *arena, wn_npu_build *build, const wavenn_repor
 
 wn_status wn_npu_compile(wn_arena *arena, wn_device *device, wn_fitted *fitted, bool adapt,
                          const wavenn_reporter *reporter, wn_npu_build *out_build) {
-    adapt = adapt && strcmp(wn_device_runtime(device)->kind, "simulator") == 0;
     *out_build = (wn_npu_build){0};
     for (int refusals = 0;; refusals++) {
         const wn_partition *failed = NULL;

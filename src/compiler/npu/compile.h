@@ -12,9 +12,9 @@ typedef struct {
 
 /* Builds the program of `fitted`, and turns each NPU partition into an NBG.
  *
- * With `adapt`, when the simulator refuses or aborts on a partition, the node at fault is found by
- * bisection and appended to its refusals with the driver's words, and it starts again.
- * A board is never bisected. Those moves, and any work on the shader core, are given as notices. */
+ * With `adapt`, when the driver refuses a partition or the simulator aborts on it, the node at
+ * fault is found by bisection and appended to its refusals with the driver's words, and it starts
+ * again. Those moves, and any work on the shader core, are given as notices. */
 wn_status wn_npu_compile(wn_arena *arena, wn_device *device, wn_fitted *fitted, bool adapt,
                          const wavenn_reporter *reporter, wn_npu_build *out_build);
 

@@ -1,5 +1,6 @@
 /* A libOpenVX in front of the simulator's. It passes every call on, but for one chosen fault. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -8,6 +9,7 @@
 
 #include "fault.h"
 #include "vx.h"
+#include "vx_layers.h"
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
@@ -17,6 +19,11 @@ static void hang(void) {
 }
 
 vx_context vxCreateContext(void) {
+    const char *node = getenv("STAND_IN_NODE");
+    if (node && open(node, O_RDWR) < 0)
+        return NULL;
+    for (char **setting = environ; has_fault("tell-environment") && *setting; setting++)
+        printf("setting %s\n", *setting);
     if (has_fault("hang"))
         hang();
     if (has_fault("abort-at-start"))
@@ -108,7 +115,17 @@ vx_kernel vxImportKernelFromURL(vx_context context, const char *type, const char
 }
 
 vx_status vxGenerateNBG(vx_graph graph, void *buffer, size_t *size) {
+    if (has_fault("slow-plan") && !buffer)
+        sleep(2);
+    if (has_fault("refuse-plan-once") && unlink(getenv("STAND_IN_TOKEN")) == 0)
+        return -1;
     return has_fault("refuse-plan") ? -1 : REAL(vxGenerateNBG)(graph, buffer, size);
+}
+
+vx_node vxPoolingLayer2(vx_graph graph, vx_tensor input, const vx_nn_pooling_params_t *params,
+                        size_t size, vx_tensor output) {
+    return has_fault("refuse-pools") ? NULL
+                                     : REAL(vxPoolingLayer2)(graph, input, params, size, output);
 }
 
 vx_status vxSetParameterByIndex(vx_node node, uint32_t index, vx_reference value) {
@@ -122,6 +139,8 @@ vx_status vxVerifyGraph(vx_graph graph) {
 vx_status vxProcessGraph(vx_graph graph) {
     if (has_fault("abort"))
         abort();
+    if (has_fault("hang-in-run"))
+        hang();
     if (has_fault("exit"))
         exit(0);
     if (has_fault("killed"))
