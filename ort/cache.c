@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "device/device.h"
 #include "device/target.h"
 #include "provider.h"
 
@@ -26,9 +27,24 @@ wn_status open_on_cpu(const provider *self, wn_bytes onnx, wavenn_session **out_
     return wavenn_session_open(path, &options, out_session);
 }
 
+/* A board's name outlasts its driver, and a package is for one driver. */
+static wn_status name_device(wn_arena *arena, const provider *self, const char **out_name) {
+    const char *name = self->session.device;
+    *out_name = name ? name : "";
+    if (wn_device_is_simulator(name))
+        return WN_OK;
+    wn_device *board;
+    WN_TRY(wn_device_open(&(wn_device_options){name}, &board));
+    *out_name = wn_arena_text(arena, wn_device_runtime(board)->id);
+    WN_TRY(wn_device_close(board));
+    WN_NEED(*out_name);
+    return WN_OK;
+}
+
 static wn_status entry_folder(wn_arena *arena, const provider *self, wn_bytes onnx,
                               wn_tensors inputs, const char **out_folder) {
-    const char *device = self->session.device ? self->session.device : "";
+    const char *device;
+    WN_TRY(name_device(arena, self, &device));
     char *key =
         wn_arena_printf(arena, "%s %s %s %g", wn_hash(onnx.data, onnx.size).hex,
                         self->target ? self->target : WN_DEFAULT_TARGET, device, self->min_snr);
@@ -69,14 +85,16 @@ static wn_status build(const provider *self, wn_bytes onnx, wn_tensors inputs,
 /* An entry's verdict is an empty file after success, and else holds the refusal, so that a subgraph
  * that the NPU cannot take costs nothing at the next start either. A fault of the device or the
  * disk says nothing about the subgraph, and is not kept. */
-static wn_status settle(const provider *self, wn_bytes onnx, wn_tensors inputs, const char *folder,
-                        const char *package) {
+static wn_status settle(wn_arena *arena, const provider *self, wn_bytes onnx, wn_tensors inputs,
+                        const char **out_package) {
     WN_SCRATCH(scratch);
-    const char *path;
+    const char *folder, *path;
+    WN_TRY(entry_folder(&scratch, self, onnx, inputs, &folder));
+    WN_NEED(*out_package = wn_arena_printf(arena, "%s/package", folder));
     WN_TRY(wn_folder_lock(&scratch, folder));
     WN_NEED(path = wn_arena_printf(&scratch, "%s/verdict", folder));
     if (!wn_path_exists(path)) {
-        wn_status outcome = build(self, onnx, inputs, package);
+        wn_status outcome = build(self, onnx, inputs, *out_package);
         if (wn_is_mishap(outcome) || wavenn_error_code(outcome) > WAVENN_GATE_FAILED ||
             wavenn_error_code(outcome) == WAVENN_USAGE)
             return outcome;
@@ -95,10 +113,8 @@ static wn_status settle(const provider *self, wn_bytes onnx, wn_tensors inputs, 
 wn_status open_cached(const provider *self, wn_bytes onnx, wn_tensors inputs,
                       wavenn_session **out_session) {
     WN_SCRATCH(scratch);
-    const char *folder, *package;
-    WN_TRY(entry_folder(&scratch, self, onnx, inputs, &folder));
-    WN_NEED(package = wn_arena_printf(&scratch, "%s/package", folder));
-    wn_status status = settle(self, onnx, inputs, folder, package);
+    const char *package = NULL;
+    wn_status status = settle(&scratch, self, onnx, inputs, &package);
     if (!status)
         return wavenn_session_open(package, &self->session, out_session);
     if (self->session.mode == WAVENN_STRICT || wavenn_error_code(status) == WAVENN_USAGE)
