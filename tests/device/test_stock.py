@@ -1,5 +1,6 @@
 """Stock images, with no profile and nobody to start a phase."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from device.board import LOGIN
 from device.images import IMAGES
+from session.samples import only, reseal
 
 HEALTHY_LINES = [
     "EXT4-fs (mmcblk0p2): recovery complete",
@@ -139,8 +141,9 @@ def test_each_fault_line_halts_until_a_reboot(products, line):
     product = products("stm32mp25")
     product.board("doctor")
     product.board.log(line, *["chatter"] * 500)
-    assert line.strip() in product.fails()
-    assert "reboot the board" in product.fails() and product.board.phase()["state"] == "HALTED"
+    said = product.fails()
+    assert line.strip() in said and "reboot the board" in said
+    assert product.board.phase()["state"] == "HALTED"
 
 
 def test_a_fault_counts_wherever_it_is_in_this_boots_log(products):
@@ -251,6 +254,20 @@ def test_a_generic_record_of_the_first_release_gets_the_ordinary_guard(products)
     assert product.board.phase()["state"] == "HALTED"
     product.board.log(*HEALTHY_LINES)
     product.run()
+
+
+def test_a_receipt_that_names_the_board_as_the_first_release_did_still_counts(stock_board, model):
+    product = Product(stock_board("vim3"), model)
+    package, listed = product.board.folder / "package", product.board.phase()["snapshot"]
+    facts = {"kind": "board", "libraries": listed["libraries"], "target": 0x88}
+    digest = hashlib.sha256(json.dumps(facts, indent=2, sort_keys=True).encode() + b"\n")
+    runtime = {"id": f"board-88-{digest.hexdigest()[:12]}", "kind": "board", "facts": facts}
+    seal = reseal(only(package, "build.json"), runtime=runtime)
+    reseal(only(package, "receipt.json"), runtime=runtime, build_seal=seal)
+    only(package, "build.json").parent.rename(package / "runtimes" / runtime["id"])
+    assert product.run()["runtime"] == runtime
+    product.board.write("lib/libCLC.so", "a stranger's")
+    assert "not compiled and qualified for this board's runtime" in product.fails()
 
 
 def test_local_and_remote_workers_get_the_same_clean_environment(local_board, wave, nbg):
