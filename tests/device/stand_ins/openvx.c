@@ -117,7 +117,8 @@ vx_kernel vxImportKernelFromURL(vx_context context, const char *type, const char
 vx_status vxGenerateNBG(vx_graph graph, void *buffer, size_t *size) {
     if (has_fault("slow-plan") && !buffer)
         sleep(2);
-    if (has_fault("refuse-plan-once") && unlink(getenv("STAND_IN_TOKEN")) == 0)
+    const char *token = getenv("STAND_IN_TOKEN");
+    if (has_fault("refuse-plan-once") && token && unlink(token) == 0)
         return -1;
     return has_fault("refuse-plan") ? -1 : REAL(vxGenerateNBG)(graph, buffer, size);
 }
