@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'status=$?; ((status == 0)) || tail -n 30 "$work/log" >&3; rm -rf "$work"' EXIT
 exec 3>&2 >"$work/log" 2>&1
 rm -rf "$prefix"
-mkdir -p "$prefix"/{include,lib/pkgconfig} "$work"/apt/{lists/partial,parts}
+mkdir -p "$prefix"/{include,lib/pkgconfig,licences} "$work"/apt/{lists/partial,parts}
 cd "$work"
 
 # A private apt state with the source twin of each of the distribution's repositories.
@@ -28,13 +28,21 @@ unpack() {
     apt-get "${apt[@]}" source --only-source "$1" ||
         apt-get "${apt[@]}" source --only-source "$1/$release"
     cd -- */
+    keep_licence "$1" "$(dpkg-parsechangelog -S Version)" debian/copyright
 }
 
+# keep_licence SOURCE VERSION FILE: for the packages, which pass these libraries on.
+keep_licence() {
+    printf 'Built from the source package %s %s of %s.\n\n' "$1" "$2" "$release" |
+        cat - "$3" >"$prefix/licences/$1"
+}
+
+# A project that also has C++ builds none of it here, and the c++ beside cc cannot link.
 with_cmake() {
     cmake -S . -B "$PWD.build" -G Ninja --toolchain "$here/toolchain.cmake" \
         -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_BUILD_TYPE=Release \
         -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5 \
-        -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF "$@"
+        -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF -DCMAKE_CXX_COMPILER_WORKS=ON "$@"
     cmake --build "$PWD.build" --target install
 }
 
@@ -61,6 +69,7 @@ describe zlib z
     with_cmake -DENABLE_{ACL,BZip2,CAT,CPIO,EXPAT,LIBB2,LIBXML2,LZ4,LZMA,NETTLE,OPENSSL}=OFF \
         -DENABLE_{PCREPOSIX,TAR,TEST,UNZIP,WERROR,XATTR,ZSTD}=OFF
 ) &
+libarchive=$!
 
 unpack protobuf-c
 compile protobuf-c protobuf-c/protobuf-c.c
@@ -86,6 +95,12 @@ describe stb stb "-I$prefix/include/stb"
 
 cp -r /usr/include/flatbuffers "$prefix/include"
 
+# Of these the system's own headers and schema are used.
+for package in libflatbuffers-dev libonnx-dev libstb-dev; do
+    origin=$(dpkg-query -W -f '${source:Package} ${source:Version}' "$package")
+    keep_licence "${origin% *}" "${origin#* }" "/usr/share/doc/$package/copyright"
+done
+
 unpack nettle
 compile nettle base16-encode.c sha256.c sha256-compress*.c write-be32.c
 install -D -t "$prefix/include/nettle" base16.h nettle-types.h sha2.h
@@ -102,7 +117,7 @@ describe yaml-0.1 yaml
 unpack libsndfile
 with_cmake -DBUILD_PROGRAMS=OFF -DBUILD_EXAMPLES=OFF -DENABLE_EXTERNAL_LIBS=OFF -DENABLE_MPEG=OFF
 
-wait $!
+wait "$libarchive"
 rm -f "$prefix"/lib/*.so*
 
 cp "$here/libraries.sh" "$prefix/built-by"
