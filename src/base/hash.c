@@ -6,10 +6,18 @@
 
 #include "base/hasher.h"
 
+void wn_hasher_bytes(wn_hasher *hasher, uint8_t out_bytes[SHA256_DIGEST_SIZE]) {
+#ifdef WN_NETTLE_4
+    sha256_digest(hasher, out_bytes);
+#else
+    sha256_digest(hasher, SHA256_DIGEST_SIZE, out_bytes);
+#endif
+}
+
 wn_digest wn_hasher_finish(wn_hasher *hasher) {
     uint8_t bytes[SHA256_DIGEST_SIZE];
     wn_digest digest = {0};
-    sha256_digest(hasher, sizeof bytes, bytes);
+    wn_hasher_bytes(hasher, bytes);
     base16_encode_update(digest.hex, sizeof bytes, bytes);
     return digest;
 }

@@ -9,6 +9,8 @@
 
 typedef struct sha256_ctx wn_hasher;
 
+/* Each ends the hash. */
+void wn_hasher_bytes(wn_hasher *hasher, uint8_t out_bytes[SHA256_DIGEST_SIZE]);
 wn_digest wn_hasher_finish(wn_hasher *hasher);
 
 #endif

@@ -1,10 +1,10 @@
 /* AFC1: a mask's parameters behind a header whose hash covers all that gives them meaning. */
 #include <math.h>
-#include <nettle/sha2.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/hasher.h"
 #include "tasks/denoise/mask.h"
 
 enum { SCHEMA = 1, MOST_FILE_BYTES = 1 << 20 };
@@ -50,12 +50,12 @@ static layout lay_out(const wn_mask *mask) {
     memcpy(file.parameters.accumulator_scales, mask->accumulator_scales,
            sizeof mask->accumulator_scales);
     wn_erf_table table = wn_mask_erf_table();
-    struct sha256_ctx hash;
+    wn_hasher hash;
     sha256_init(&hash);
     sha256_update(&hash, offsetof(layout, contract), (const uint8_t *)&file);
     sha256_update(&hash, sizeof file.parameters, (const uint8_t *)&file.parameters);
     sha256_update(&hash, sizeof table.bytes, table.bytes);
-    sha256_digest(&hash, sizeof file.contract, file.contract);
+    wn_hasher_bytes(&hash, file.contract);
     return file;
 }
 
