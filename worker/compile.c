@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/messages.h"
 #include "shortage.h"
 
 /* The driver has all its operations for int16, and its int64 biases, only as fixed point. */
@@ -174,14 +173,15 @@ static uint64_t most_memory(const wn_plan *plan) {
 
 enum { LONG_PLAN = 32 }; /* calls */
 
-wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
+wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, wn_request_kind kind) {
     graph_builder builder = {0};
     outcome_enter(WAVENN_MODEL_READ, WN_STAGE_NONE);
     const char *problem = wn_plan_read(plan, &builder.plan);
     if (problem)
         outcome_fail("cannot read the plan: %s", problem);
     builder.tensors = allocate(builder.plan.tensor_count, sizeof *builder.tensors);
-    restrain_driver(&builder.plan);
+    if (kind != WN_REQUEST_COMPILE_UNRESTRAINED)
+        restrain_driver(&builder.plan);
     shortage_allow(most_memory(&builder.plan));
     if (builder.plan.call_count > LONG_PLAN)
         shortage_pack_small_blocks();
@@ -189,7 +189,7 @@ wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
     build_graph(&builder);
     outcome_enter(WAVENN_GRAPH_CREATE, WN_STAGE_GRAPH_SETUP);
     wn_bytes nbg = {0};
-    if (wants_nbg)
+    if (kind != WN_REQUEST_ESTIMATE)
         nbg = export_graph(builder.graph);
     else
         VX_DO(vxVerifyGraph, builder.graph);

@@ -100,8 +100,9 @@ static void serve(server *self) {
     switch (request.kind) {
     case WN_REQUEST_IDENTIFY: result = identify_driver(request.product_id); break;
     case WN_REQUEST_COMPILE:
+    case WN_REQUEST_COMPILE_UNRESTRAINED:
     case WN_REQUEST_ESTIMATE:
-        result = compile_plan(payload, request.product_id, request.kind == WN_REQUEST_COMPILE);
+        result = compile_plan(payload, request.product_id, request.kind);
         break;
     case WN_REQUEST_LOAD:
     case WN_REQUEST_LOAD_NNSDK:
@@ -120,7 +121,8 @@ static void serve(server *self) {
     if (self->is_resident)
         outcome_arm_watchdog(0);
     answer(self, reply, result);
-    if (request.kind == WN_REQUEST_COMPILE || request.kind == WN_REQUEST_IDENTIFY)
+    if (request.kind == WN_REQUEST_COMPILE || request.kind == WN_REQUEST_COMPILE_UNRESTRAINED ||
+        request.kind == WN_REQUEST_IDENTIFY)
         free((void *)result.data);
 }
 

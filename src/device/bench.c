@@ -146,8 +146,6 @@ static wn_status find_peer(const wn_device *device, wn_arena *arena, const char 
 wn_status wn_device_bench(wn_device *device, wn_arena *arena, const wn_board_bench *bench,
                           wn_board_timings *out_timings) {
     const char *library = NULL;
-    if (!device->is_remote)
-        return wn_fail(WAVENN_INTERNAL, "only a remote board times itself");
     if (!bench->onnx.size)
         return measure(device, arena, bench, NULL, out_timings);
     WN_TRY(find_peer(device, arena, &library));

@@ -1,11 +1,11 @@
-/* The paired benchmark on a remote board, timed there by the worker in one launch. */
+/* The paired benchmark, timed by a fresh worker in one launch. */
 #ifndef WN_DEVICE_BENCH_H
 #define WN_DEVICE_BENCH_H
 
 #include "device/device.h"
 
 typedef struct {
-    wn_network *network;
+    wn_network *network;       /* that no resident worker has loaded */
     const void *const *inputs; /* of one run, as wn_network_run takes them */
     void *const *outputs;      /* receive the first run's */
 } wn_bench_network;

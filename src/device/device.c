@@ -136,6 +136,12 @@ wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,
                       "the driver's export");
 }
 
+wn_status wn_device_compile_unrestrained(wn_device *device, wn_arena *arena, wn_bytes plan,
+                                         uint64_t macs, wn_compiled *out_compiled) {
+    return build(device, arena, WN_REQUEST_COMPILE_UNRESTRAINED, plan, (wn_npu_schedule){0}, macs,
+                 out_compiled);
+}
+
 wn_status wn_device_estimate(wn_device *device, wn_arena *arena, wn_bytes plan,
                              wn_npu_schedule schedule, wn_compiled *out_compiled) {
     /* Nothing is executed, so the simulator's time goes with the weights and not the MACs. */

@@ -85,6 +85,10 @@ const wn_runtime *wn_device_runtime(const wn_device *device);
 wn_status wn_device_compile(wn_device *device, wn_arena *arena, wn_bytes plan,
                             wn_npu_schedule schedule, uint64_t macs, wn_compiled *out_compiled);
 
+/* The same with nothing turned off that the driver gets wrong, to see whether it does. */
+wn_status wn_device_compile_unrestrained(wn_device *device, wn_arena *arena, wn_bytes plan,
+                                         uint64_t macs, wn_compiled *out_compiled);
+
 /* Whether a compilation's failure is the driver's verdict on the plan: its refusal, which on
  * a board must be a clean one, or the simulator's crash. No other failure may decide anything or be
  * stored. */

@@ -41,7 +41,10 @@ typedef enum {
     /* A run with some of its tensors in a System V shared memory segment. These words come first:
      * the segment's id, then for each input and each output its offset there, or WN_IN_MESSAGE.
      * Only the latter follow, and only they are answered. */
-    WN_REQUEST_RUN_SHARED
+    WN_REQUEST_RUN_SHARED,
+
+    WN_REQUEST_COMPILE_UNRESTRAINED /* with what the driver gets wrong left on, to show its faults
+                                     */
 } wn_request_kind;
 
 #define WN_IN_MESSAGE UINT32_MAX

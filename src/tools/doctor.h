@@ -6,6 +6,10 @@
 
 typedef enum { WN_FINE, WN_NOTE, WN_PROBLEM } wn_verdict;
 
+static inline const char *wn_verdict_name(wn_verdict verdict) {
+    return verdict == WN_FINE ? "ok" : verdict == WN_NOTE ? "note" : "problem";
+}
+
 typedef struct {
     const char *subject; /* one word, and each only once */
     wn_verdict verdict;

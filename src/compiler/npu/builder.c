@@ -266,7 +266,8 @@ uint32_t wn_builder_duplicate(wn_builder *builder, const wn_value *value, uint32
 
 /* Whether it is a view, and more than a range of the channels of one image. */
 static bool is_scattered(const wn_builder *builder, uint32_t index) {
-    if (builder->failure || builder->plan.tensors[index].role != WN_PLAN_VIEW)
+    if (builder->failure || builder->trusts_views ||
+        builder->plan.tensors[index].role != WN_PLAN_VIEW)
         return false;
     const wn_plan_tensor *view = &builder->plan.tensors[index];
     const int64_t *box = view->shape.dims, *all = builder->plan.tensors[view->parent].shape.dims;

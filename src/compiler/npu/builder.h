@@ -41,6 +41,7 @@ typedef struct {
     wn_npu_usage *usages; /* by tensor */
     const wn_node *node;  /* the one that is being lowered */
     const wn_node **call_nodes;
+    bool trusts_views; /* only for a plan that is to show the driver's faults */
     wn_status failure;
 } wn_builder;
 

@@ -155,7 +155,7 @@ network *openvx_load(wn_bytes bytes, uint32_t product_id) {
     return &self->base;
 }
 
-wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, bool wants_nbg) {
-    (void)plan, (void)product_id, (void)wants_nbg;
+wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, wn_request_kind kind) {
+    (void)plan, (void)product_id, (void)kind;
     outcome_abandon("the tests' model of the arithmetic compiles nothing");
 }
