@@ -50,7 +50,9 @@ test: test-tools older-sdk aarch64
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 	$(PYTEST) --basetemp build/test-files
 
-test-slow: test-tools older-sdk
+test-slow: test-tools older-sdk aarch64
+	@scripts/setup.sh packages slow
+	@scripts/setup.sh python slow
 	@$(CONFIGURE) release -DWAVENN_TESTS=ON >/dev/null
 	cmake --build build
 	$(PYTEST) -m slow
@@ -85,6 +87,8 @@ aarch64:
 	@scripts/aarch64/libraries.sh
 	@$(CONFIGURE) aarch64 >/dev/null
 	cmake --build build/aarch64
+	@fakeroot cpack --config build/aarch64/CPackConfig.cmake -B build/aarch64
+	@fakeroot cpack --config build/aarch64/CPackRuntimeConfig.cmake -B build/aarch64
 
 deb: all
 	@scripts/setup.sh packages deb

@@ -9,11 +9,14 @@ if(SKBUILD)
   return()
 endif()
 
-add_custom_command(OUTPUT wavenn.1 DEPENDS wavenn packaging/manual.sh
-  COMMAND sh ${PROJECT_SOURCE_DIR}/packaging/manual.sh $<TARGET_FILE:wavenn> > wavenn.1)
-add_custom_target(manual ALL DEPENDS wavenn.1)
+# The program writes its own man page, so it must run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT wavenn.1 DEPENDS wavenn packaging/manual.sh
+    COMMAND sh ${PROJECT_SOURCE_DIR}/packaging/manual.sh $<TARGET_FILE:wavenn> > wavenn.1)
+  add_custom_target(manual ALL DEPENDS wavenn.1)
+  install(FILES ${PROJECT_BINARY_DIR}/wavenn.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
 
 install(FILES include/wavenn/toolchain.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/wavenn)
-install(FILES ${PROJECT_BINARY_DIR}/wavenn.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME wavenn
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -19,14 +19,21 @@ function(wavenn_public_library stem name)
   endif()
 
   # The static library is one object whose internal symbols are local, so that they cannot clash with
-  # a program's own.
+  # a program's own. A board has none of the libraries that it needs, so there they are part of it.
   list(TRANSFORM own_FOLDERS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  if(WAVENN_FOR_BOARDS)
+    list(REMOVE_ITEM own_LIBRARIES m)
+    list(TRANSFORM own_LIBRARIES PREPEND -l OUTPUT_VARIABLE inside)
+    list(PREPEND inside --strip-debug -L${CMAKE_FIND_ROOT_PATH}/lib)
+    set(own_LIBRARIES "")
+  endif()
   add_custom_command(OUTPUT lib${name}.a DEPENDS ${own_FOLDERS} ${objects}
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${name}.o ${objects}
+    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${name}.o ${objects} ${inside}
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=wavenn_* ${name}.o
     COMMAND ${CMAKE_AR} rcs lib${name}.a ${name}.o VERBATIM COMMAND_EXPAND_LISTS)
   add_custom_target(${stem}_static ALL DEPENDS lib${name}.a)
 
+  list(APPEND own_LIBRARIES m dl pthread)
   list(TRANSFORM own_LIBRARIES PREPEND -l OUTPUT_VARIABLE private_flags)
   list(JOIN private_flags " " private_flags)
   set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/${name})

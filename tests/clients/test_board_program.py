@@ -1,15 +1,11 @@
 """The wavenn that runs on a board, under qemu-user, beside the host's."""
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 import soundfile
 
+from clients.boards import SYSROOT, qemu
 from session.release import RELEASED
-
-SYSROOT = Path("/usr/aarch64-linux-gnu")
 
 
 @pytest.fixture(scope="module")
@@ -20,20 +16,7 @@ def program(build, lacking):
 
 @pytest.fixture(scope="module")
 def on_board(program):
-    def run(*arguments, code=0):
-        command = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", SYSROOT, program, *arguments]
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-        assert done.returncode == code, done.stderr
-        return done
-
-    return run
-
-
-def test_it_needs_only_glibc_2_17(program):
-    text = subprocess.check_output(["readelf", "-dV", program], text=True)
-    needed = {line.split("[")[1].split(".")[0] for line in text.splitlines() if "(NEEDED)" in line}
-    assert "libc" in needed <= {"libc", "libm", "libdl", "libpthread", "ld-linux-aarch64"}
-    assert text.count("Name: GLIBC_") == text.count("Name: GLIBC_2.17") > 0
+    return lambda *arguments, code=0: qemu(program, *arguments, code=code)
 
 
 def test_it_imports_the_same_package_as_the_host(wavenn, on_board, write_model, tmp_path):
@@ -50,7 +33,7 @@ def test_its_converter_writes_what_the_hosts_does(wavenn, program, tmp_path, nam
     converter = program.with_name("wavenn-upgrade-1")
     board, host = tmp_path / "board", tmp_path / "host"
     board.mkdir()
-    subprocess.run(["qemu-aarch64", "-L", SYSROOT, converter, old, board], check=True)
+    qemu(converter, old, board)
     wavenn("strip", old, "-o", host)
     assert (board / "manifest.json").read_text() == (host / "manifest.json").read_text()
 
