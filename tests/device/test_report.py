@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-BUS_FAULT = "[galcore]: AXI BUS ERROR"
+MMU_FAULT = "[galcore]: MMU exception is detected"
 PRIVATE = ["alice", "kitchen-box", "192.168.7.2", "de:ad:be:ef:00:01"]
 
 
@@ -108,18 +108,18 @@ def test_a_board_is_timed_and_meets_no_case_that_would_halt_it(local_board, simu
 
 
 def test_a_halt_midway_keeps_what_was_done(wave, tmp_path):
-    line = f"{BUS_FAULT} in /home/alice/app on kitchen-box"
+    line = f"{MMU_FAULT} in /home/alice/app on kitchen-box"
     wave.at_launch(lambda: wave.launches() == 4 and wave.board.log(line))
     report = report_of(wave, tmp_path, code=20)
     first, second, *rest = report["controls"]
     assert (first["result"], second["result"], report["is_complete"]) == ("exact", "stopped", False)
-    assert second["failure"]["kernel_faults"] == ["AXI BUS ERROR"]
+    assert second["failure"]["signs"] == ["MMU exception is detected"]
     assert {entry["result"] for entry in rest + report["layers"] + report["faults"]} == {"not run"}
     assert (wave.state(), wave.launches()) == ("HALTED", 4)
 
     again = report_of(wave, tmp_path, code=10)
     assert (again["checks"]["phase"], wave.launches()) == ("problem", 4)
-    assert again["kernel_faults"] == ["AXI BUS ERROR"]
+    assert again["signs"] == ["MMU exception is detected"]
 
 
 def test_a_driver_that_refuses_all_is_no_driver_without_faults(local_board, tmp_path):
@@ -135,3 +135,18 @@ def test_a_board_that_does_not_answer_has_a_report_too(plug_in, wave_libraries, 
     report = report_of(plug_in(wave_libraries, state="unauthorized"), tmp_path, code=10)
     assert (report["checks"]["adb"], report["is_complete"]) == ("problem", False)
     assert set(results(report, "controls").values()) == {"not run"}
+
+
+def test_a_stock_board_needs_no_phase(stock_board):
+    board = stock_board("vim3")
+    path = board.folder / "wavenn-report.json"
+    board.fault = "read"
+    board("doctor", "--report", code=18)
+    report = json.loads(path.read_text())
+    assert (report["target"], report["parameters"]["hardwareResetNum"]) == ("a311d", "0")
+    assert {"libOpenVX.so", "libGAL.so"} <= report["libraries"].keys()
+    assert names_with(report, "controls", "stopped") == {"selecting"}
+
+    board.write("sys/module/galcore/parameters/hardwareResetNum", 1)
+    board("doctor", "--report", "--force", code=10)
+    assert json.loads(path.read_text())["signs"] == ["hardwareResetNum"]

@@ -1,9 +1,10 @@
 #include "tools/report/facts.h"
 
-#include <stdio.h>
+#include <regex.h>
 #include <string.h>
 
 #include "base/path.h"
+#include "device/profile.h"
 #include "device/target.h"
 
 #define DIGITS "0123456789"
@@ -25,16 +26,24 @@ static const char *after_words(const char *text, int count) {
     return count ? "" : text;
 }
 
-static wn_status add_fault_lines(const char *text, json_t *object) {
-    static const char *const phrases[] = {
-        "hang, automatic recovery",  "recovery done",           "AXI BUS ERROR",
-        "MMU exception is detected", "DMA appears to be stuck", "npu hardware reset end"};
+static wn_status add_if_found(const char *text, const char *pattern, json_t *found) {
+    regex_t expression;
+    WN_NEED(regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) == 0);
+    bool is_found = regexec(&expression, text, 0, NULL, 0) == 0;
+    regfree(&expression);
+    return is_found ? wn_json_append(found, json_string(pattern)) : WN_OK;
+}
+
+/* The guard's own signs of a fault. A profile of the owner's could say anything. */
+static wn_status add_signs(const char *text, json_t *object) {
+    WN_SCRATCH(scratch);
+    wn_profile generic;
+    WN_TRY(wn_profile_choose(&scratch, NULL, "generic", &generic));
     json_t *found = json_array();
-    WN_TRY(wn_json_set(object, "kernel_faults", found));
-    for (size_t i = 0; i < WN_COUNT(phrases); i++)
-        if (strstr(text, phrases[i]))
-            WN_TRY(wn_json_append(found, json_string(phrases[i])));
-    return WN_OK;
+    WN_TRY(wn_json_set(object, "signs", found));
+    for (size_t i = 0; i < generic.fault_lines.count; i++)
+        WN_TRY(add_if_found(text, generic.fault_lines.items[i], found));
+    return add_if_found(text, generic.reset_counter, found);
 }
 
 wn_status wn_facts_of_findings(wn_findings findings, json_t *report) {
@@ -48,7 +57,7 @@ wn_status wn_facts_of_findings(wn_findings findings, json_t *report) {
             WN_TRY(wn_json_set(report, "driver",
                                start_of(after_words(finding->text, 1), DIGITS ".:p")));
         if (strcmp(finding->subject, "phase") == 0 && finding->verdict == WN_PROBLEM)
-            WN_TRY(add_fault_lines(finding->text, report));
+            WN_TRY(add_signs(finding->text, report));
     }
     return WN_OK;
 }
@@ -105,5 +114,5 @@ wn_status wn_facts_of_failure(const wavenn_error *failure, json_t *object) {
     for (const char *word = message; *word; word += WN_MAX(strspn(word, NAME_CHARACTERS), 1))
         if (names_driver_part(word))
             WN_TRY(wn_json_append(parts, start_of(word, NAME_CHARACTERS)));
-    return add_fault_lines(message, facts);
+    return add_signs(message, facts);
 }

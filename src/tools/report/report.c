@@ -8,6 +8,9 @@
 
 enum { FORMAT = 1 };
 
+/* With no workaround a small graph may need a shader that takes a desktop half a minute. */
+#define SHADER_SECONDS 1200
+
 /* What a chip that wavenn does not know is taken for: 8 bits alone, with no shader. */
 #define MODEST_TARGET "s905d3"
 
@@ -163,6 +166,8 @@ static wn_status meet(survey *self) {
         status = wn_first_failure(status, stop(self, failure, self->report));
     WN_TRY(status);
     self->limits = self->target;
+    if (self->target && wn_target_has(self->target, WN_ENGINE_SHADER))
+        self->device.watchdog_seconds = SHADER_SECONDS;
     return self->limits ? WN_OK : wn_target_find(MODEST_TARGET, &self->limits);
 }
 
