@@ -8,6 +8,7 @@ import socket
 import pytest
 
 MMU_FAULT = "[galcore]: MMU exception is detected"
+NEVER_ON_A_BOARD = {"negative-pad", "nested-concat", "stride-of-padding"}
 PRIVATE = ["alice", "kitchen-box", "192.168.7.2", "de:ad:be:ef:00:01"]
 
 
@@ -58,9 +59,13 @@ def test_another_chip_has_other_faults(wavenn, sdk, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_chip_with_shaders_shows_theirs(wavenn, sdk, tmp_path):
-    _, report = simulate(wavenn, tmp_path, "--target", "stm32mp25")
-    assert {"dilated-shader", "layer-norm"} < names_with(report, "faults", "present")
+@pytest.mark.parametrize("device", ["sim:6.57.1", "sim:6.42.0"])
+@pytest.mark.parametrize("target", ["a311d", "s905d3", "imx8mp", "stm32mp25", "a733", "t527"])
+def test_no_driver_aborts_on_what_a_board_gets(wavenn, sdk, tmp_path, device, target):
+    _, report = simulate(wavenn, tmp_path, "--target", target, "--device", device)
+    assert report["is_complete"] and names_with(report, "faults", "aborts") <= NEVER_ON_A_BOARD
+    if target == "stm32mp25":
+        assert {"dilated-shader", "layer-norm"} < names_with(report, "faults", "present")
 
 
 def test_the_file_is_checked_before_any_work(wavenn, tmp_path):
@@ -102,8 +107,7 @@ def test_a_board_is_timed_and_meets_no_case_that_would_halt_it(local_board, simu
     assert set(results(report, "layers").values()) == {"right"}
     for layer, estimated in zip(report["layers"], simulated[1]["layers"], strict=True):
         assert layer["measured"]["median_ms"] > 0 and layer["estimate"] == estimated["estimate"]
-    on_simulator = results(simulated[1], "faults")
-    expected = {name: own.replace("aborts", "not run") for name, own in on_simulator.items()}
+    expected = results(simulated[1], "faults") | dict.fromkeys(NEVER_ON_A_BOARD, "not run")
     assert results(report, "faults") == expected
 
 
@@ -129,6 +133,15 @@ def test_a_driver_that_refuses_all_is_no_driver_without_faults(local_board, tmp_
     assert set(results(report, "controls").values()) == {"refused"}
     assert report["controls"][0]["failure"]["driver_parts"] == ["vxGenerateNBG"]
     assert set(results(report, "faults").values()) == {"not run"}
+
+
+def test_a_crash_ends_the_report_only_where_it_halts_the_board(stock_board, wave, tmp_path):
+    board = stock_board("vim3")
+    board.fault = wave.board.fault = "graph-abort"
+    board("doctor", "--report", code=1)
+    report = json.loads((board.folder / "wavenn-report.json").read_text())
+    assert names_with(report, "controls", "aborts") == {"selecting", "non-symmetric", "int16"}
+    assert names_with(report_of(wave, tmp_path, code=22), "controls", "stopped") == {"selecting"}
 
 
 def test_a_board_that_does_not_answer_has_a_report_too(plug_in, wave_libraries, tmp_path):

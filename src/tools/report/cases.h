@@ -15,7 +15,7 @@ typedef struct {
 
 enum {
     WN_NEEDS_SHADERS = 1 << 0,
-    WN_NEEDS_SIMULATOR = 1 << 1,   /* as it may abort or hang, which would halt a board */
+    WN_NEEDS_SIMULATOR = 1 << 1,   /* as it may abort or hang, which could halt a board */
     WN_NEEDS_NO_RESTRAINT = 1 << 2 /* as the worker's own answer would hide the fault */
 };
 

@@ -23,26 +23,17 @@ static wn_value *product(wn_sketch *sketch, wn_value *x) {
     return wn_sketch_conv(sketch, x, 4, wn_unit_window());
 }
 
+/* clang-format off */
 const wn_case wn_controls[] = {
-    {"selecting",
-     "An 8-bit product that picks 4 of 16 numbers",
-     selection,
-     WAVENN_U8,
-     {4, {1, 16, 1, 1}}},
-    {"non-symmetric",
-     "An 8-bit product with a matrix that shows any mix-up of its axes",
-     product,
-     WAVENN_U8,
-     {4, {1, 16, 1, 1}}},
-    {"int16",
-     "A convolution with a bias in 16-bit fixed point",
-     plane_with_bias,
-     WAVENN_I16,
-     {4, {1, 2, 4, 16}}},
-    {"conv1d", "Three taps along a row in FP16", row, WAVENN_F16, {4, {1, 1, 1, 16}}},
-    {"conv2d-bias",
-     "A convolution with a bias in FP16",
-     plane_with_bias,
-     WAVENN_F16,
-     {4, {1, 2, 4, 16}}},
+    {"selecting", "An 8-bit product that picks 4 of 16 numbers",
+     selection, WAVENN_U8, {4, {1, 16, 1, 1}}},
+    {"non-symmetric", "An 8-bit product with a matrix that shows any mix-up of its axes",
+     product, WAVENN_U8, {4, {1, 16, 1, 1}}},
+    {"int16", "A convolution with a bias in 16-bit fixed point",
+     plane_with_bias, WAVENN_I16, {4, {1, 2, 4, 16}}},
+    {"conv1d", "Three taps along a row in FP16",
+     row, WAVENN_F16, {4, {1, 1, 1, 16}}},
+    {"conv2d-bias", "A convolution with a bias in FP16",
+     plane_with_bias, WAVENN_F16, {4, {1, 2, 4, 16}}},
     {0}};
+/* clang-format on */

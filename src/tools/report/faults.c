@@ -173,7 +173,7 @@ const wn_case wn_driver_faults[] = {
     {"reshaped-output", "An output is written in another shape, and read too",
      reshaped_output, WAVENN_U8, {4, {1, 4, 1, 78}}},
     {"nested-concat", "An inner concatenation has another reader",
-     nested_concat, WAVENN_U8, {4, {1, 4, 12, 12}}},
+     nested_concat, WAVENN_U8, {4, {1, 4, 12, 12}}, WN_NEEDS_SIMULATOR},
     {"tp-view", "The TP engine writes a view that is not the whole plane",
      tp_view, WAVENN_U8, {4, {1, 4, 12, 12}}},
     {"pointwise-view", "8-bit 1x1 convolutions read and write such views",

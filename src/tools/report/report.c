@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <wavenn/board.h>
+
 #include "plan/nbg.h"
 #include "tools/report/facts.h"
 #include "tools/report/timing.h"
@@ -22,8 +24,8 @@ typedef struct {
     json_t *report;
     const char *why_no_more; /* or NULL while cases may be run */
     wn_status stop;          /* the device's failure */
-    size_t failed_controls;
-    bool has_sound_control; /* one that is right but for rounding */
+    size_t misses;           /* among the controls and the layers */
+    bool has_sound_control;  /* one that is right but for rounding */
 } survey;
 
 typedef struct {
@@ -41,7 +43,7 @@ static const char *why_not(const survey *self, const wn_case *chosen) {
     if (chosen->never_run)
         return chosen->never_run;
     if (chosen->needs & WN_NEEDS_SIMULATOR && !self->is_simulator)
-        return "the driver may abort, which would halt the board";
+        return "the driver may abort, which could halt the board";
     if (self->why_no_more)
         return self->why_no_more;
     if (chosen->type == WAVENN_F16 && !self->limits->has_float16)
@@ -107,15 +109,33 @@ static wn_status stop(survey *self, wn_status failure, json_t *where) {
     return wn_facts_of_failure(failure, where);
 }
 
+static bool aborts_compiling(const wavenn_error *failure) {
+    const char *stage = wn_label_of(failure, WN_NBG_STAGE);
+    return wavenn_error_code(failure) == WAVENN_DISCONNECTED && !wn_is_mishap(failure) && stage &&
+           (strcmp(stage, wn_stage_name(WN_STAGE_GRAPH_CREATE)) == 0 ||
+            strcmp(stage, wn_stage_name(WN_STAGE_GRAPH_SETUP)) == 0);
+}
+
+/* One whose state cannot be read is left alone too. */
+static bool is_halted(const survey *self) {
+    if (self->is_simulator)
+        return false;
+    wavenn_board_state state = {.size = sizeof state};
+    wn_status failure = wavenn_board_read(self->device.name, &state);
+    bool is_unknown = failure;
+    wavenn_error_free(failure);
+    return is_unknown || state.is_halted;
+}
+
 /* Each case has the device to itself, so that the guard looks at a board before and after it. */
 static wn_status try_case(survey *self, const section *part, const wn_case *chosen, json_t *entry) {
     wn_device *device = NULL;
     wn_status failure = wn_device_open(&self->device, &device);
     if (!failure)
         failure = try_on(self, device, part, chosen, entry);
-    bool is_refusal = device && wn_device_refused(device, failure);
+    bool is_verdict = device && (wn_device_refused(device, failure) || aborts_compiling(failure));
     wn_status closing = wn_device_close(device);
-    if (closing || (failure && !is_refusal)) {
+    if (closing || (failure && (!is_verdict || is_halted(self)))) {
         failure = wn_context(wn_first_failure(closing, failure), "in the case %s", chosen->name);
         WN_TRY(stop(self, failure, entry));
         return set_result(entry, "stopped");
@@ -144,10 +164,10 @@ static wn_status add_section(survey *self, const section *part) {
             continue;
         wn_progress(self->device.reporter, chosen->name, -1);
         WN_TRY(try_case(self, part, chosen, entry));
-        if (part->cases != wn_controls)
-            continue;
-        self->failed_controls += !has_result(entry, part->exact);
-        self->has_sound_control |= has_result(entry, part->exact) || has_result(entry, part->close);
+        if (part->cases != wn_driver_faults)
+            self->misses += !has_result(entry, part->exact) && !has_result(entry, "estimated");
+        if (part->cases == wn_controls && !self->has_sound_control)
+            self->has_sound_control = has_result(entry, "exact") || has_result(entry, "inexact");
     }
     if (!self->has_sound_control && !self->why_no_more) /* Then every fault would seem present. */
         self->why_no_more = "no control passed";
@@ -183,6 +203,14 @@ static wn_status fill(survey *self, wn_findings findings) {
     return wn_json_set(self->report, "is_complete", json_boolean(!self->why_no_more));
 }
 
+/* The default one, or else the first that the chosen SDK has. */
+static wn_status usual_target(const wn_sdk *sdk, const wn_target **out_target) {
+    WN_TRY(wn_target_find(WN_DEFAULT_TARGET, out_target));
+    for (size_t i = 0; sdk && !wn_sdk_knows(sdk, *out_target); i++)
+        WN_TRY(wn_target_find(wn_target_name_at(i), out_target));
+    return WN_OK;
+}
+
 wn_status wn_driver_report(wn_arena *arena, const wn_report_options *options, wn_findings findings,
                            json_t **out_report) {
     *out_report = NULL;
@@ -190,7 +218,7 @@ wn_status wn_driver_report(wn_arena *arena, const wn_report_options *options, wn
                    wn_device_is_simulator(options->device)};
     const wn_target *wanted = options->target;
     if (!wanted && self.is_simulator)
-        WN_TRY(wn_target_find(WN_DEFAULT_TARGET, &wanted));
+        WN_TRY(usual_target(wn_sdk_named(options->device), &wanted));
     if (wanted) {
         self.device.product_id = wanted->product_id;
         self.device.simulator = wanted->simulator;
@@ -204,8 +232,8 @@ wn_status wn_driver_report(wn_arena *arena, const wn_report_options *options, wn
     if (status)
         return wn_first_failure(status, self.stop);
     *out_report = self.report;
-    if (self.stop || !self.failed_controls)
+    if (self.stop || !self.misses)
         return self.stop;
-    return wn_fail(WAVENN_INVALID, "%zu of the controls did not give the exact answer",
-                   self.failed_controls);
+    return wn_fail(WAVENN_INVALID, "%zu of the controls and layers did not give the right answer",
+                   self.misses);
 }

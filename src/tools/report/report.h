@@ -15,7 +15,7 @@ typedef struct {
 
 /* No case is run if one of the doctor's `findings` is a problem, and none after the device has
  * stopped. The report is whole all the same, and belongs to `arena`. Then that failure is returned,
- * or that of a control. The report is NULL only after a failure of wavenn itself. */
+ * or that of a control or layer. The report is NULL only after a failure of wavenn itself. */
 wn_status wn_driver_report(wn_arena *arena, const wn_report_options *options, wn_findings findings,
                            json_t **out_report);
 
