@@ -11,7 +11,7 @@ wn_flag cli_denoiser_flags(cli_denoiser *denoiser, const char *engine_help) {
     const wn_flag flags[WN_COUNT(denoiser->flags)] = {
         {"engine", WN_FLAG_TEXT, &denoiser->engine, "ENGINE", engine_help},
         {"model", WN_FLAG_TEXT, &denoiser->model_path, "PATH",
-         "DeepFilterNet3's archive or folder, the mask's weights, or a package",
+         "a denoiser's file, folder, description or package, or the mask's weights",
          .use = WN_READS_MODEL},
         {"mask", WN_FLAG_TEXT, &denoiser->mask_path, "PATH",
          "the selector's mask: a mask package or an AFC1 file", .use = WN_READS_MODEL},

@@ -2,13 +2,15 @@
 #include "tools/flags/compile.h"
 
 #include "base/file.h"
+#include "package/package.h"
 #include "progress.h"
 #include "qualification.h"
 #include "summary.h"
 
 static wn_status resolve(cli_call *call, wn_compile_flags *flags, const char **out_package) {
     const char *operand = call->operands.items[0], *output = flags->import.output;
-    bool is_package = wn_path_is_folder(operand);
+    bool is_package =
+        wn_path_is_folder(operand) && (!output || wn_folder_has(operand, WN_MANIFEST));
     *out_package = is_package ? operand : output;
     if (!*out_package && !wn_path_exists(operand))
         return wn_fail(WAVENN_INVALID, "there is no package or model %s", operand);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include "compiler/denoiser/denoiser.h"
 #include "compiler/passes/specialise.h"
 #include "compiler/ports.h"
 #include "compiler/quantise/held_out.h"
@@ -54,6 +55,24 @@ static wn_status read_source(wn_arena *owner, const char *path, wn_cut cut, sour
     WN_TRY(wn_onnx_encode(owner, out_source->graph, onnx));
     wn_arena_release(decoded);
     return wn_context(wn_onnx_decode(owner, *onnx, NULL, &out_source->graph), "%s", path);
+}
+
+/* A denoiser's source holds its description too, and all of its models. */
+static wn_status read_for_task(wn_arena *owner, const char *path, const wn_import_options *options,
+                               source *out_source) {
+    WN_SCRATCH(scratch);
+    wn_graph *described = NULL;
+    if (options->task.kind == &wn_task_denoise && !options->cut.count)
+        WN_TRY(wn_denoiser_read(&scratch, path, options->reporter, &described,
+                                &out_source->file_sha256));
+    if (!described) {
+        wn_arena_release(&scratch);
+        return read_source(owner, path, options->cut, out_source);
+    }
+    out_source->converted = true;
+    WN_TRY(wn_onnx_encode(owner, described, &out_source->onnx));
+    return wn_context(wn_onnx_decode(owner, out_source->onnx, NULL, &out_source->graph), "%s",
+                      path);
 }
 
 wn_status wn_model_as_onnx(wn_arena *arena, const char *path, wn_bytes *out_onnx) {
@@ -193,7 +212,7 @@ static wn_status import_into(const char *model_path, const wn_import_options *op
     bool is_fp16 = work.target->has_float16 && !wn_quantise_calibrates(&work.quantise);
     WN_TRY(wn_quantise_settle(work.target, options->calibration_count && !is_fp16, &work.quantise));
     wn_progress(options->reporter, "importing", -1);
-    WN_TRY(read_source(&scratch, model_path, options->cut, &given));
+    WN_TRY(read_for_task(&scratch, model_path, options, &given));
     WN_NEED(work.manifest =
                 wn_json_own(&scratch, json_pack("{ss ss}", "target", work.target->name,
                                                 "model_sha256", given.file_sha256.hex)));

@@ -2,6 +2,7 @@
 #include "session/model.h"
 
 #include "base/file.h"
+#include "compiler/denoiser/denoiser.h"
 #include "compiler/passes/specialise.h"
 #include "compiler/stream/stream.h"
 #include "import/dfn/dfn.h"
@@ -23,6 +24,11 @@ wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx) {
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph) {
     return wn_specialise(owner, model, bindings, out_graph);
+}
+
+wn_status wn_model_open_denoiser(wn_arena *owner, const char *path, const wavenn_reporter *reporter,
+                                 wn_graph **out_graph, wn_digest *out_digest) {
+    return wn_denoiser_read(owner, path, reporter, out_graph, out_digest);
 }
 
 wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,

@@ -103,3 +103,19 @@ wn_status wn_attach_yolo_notes(wn_graph *graph, const json_t *fields) {
                ? WN_OK
                : attach(graph, (wn_tensor){"letterbox", WAVENN_U8, WN_SHAPE(1), (uint8_t[]){1}});
 }
+
+wn_status wn_attach_framing_note(wn_graph *graph, const char *key, const char *text) {
+    static const char *const keys[] = {"sample_rate", "n_fft", "hop_length", "window_length",
+                                       "window_type"};
+    wn_shape shape = WN_SHAPE((int64_t)strlen(text) + 1);
+    for (size_t i = 0; i < WN_COUNT(keys); i++)
+        if (strcmp(key, keys[i]) == 0 && shape.dims[0] <= LONGEST_NAME)
+            return attach(graph, (wn_tensor){keys[i], WAVENN_U8, shape, (void *)text});
+    return WN_OK;
+}
+
+const char *wn_framing_note(const wn_graph *graph, const char *key) {
+    const wn_tensor *note = wn_tensors_find(graph->attachments, key);
+    bool is_text = note && note->type == WAVENN_U8 && memchr(note->data, 0, wn_tensor_bytes(note));
+    return is_text ? note->data : NULL;
+}

@@ -1,5 +1,5 @@
-/* What a model's file says of its classes and its pixels, as the attachments that tasks read. Such
- * notes are no part of the model, so what cannot be understood is left out. */
+/* What a model's file says of its classes, its pixels and its frames, as the attachments that tasks
+ * read. Such notes are no part of the model, so what cannot be understood is left out. */
 #ifndef WN_IMPORT_METADATA_H
 #define WN_IMPORT_METADATA_H
 
@@ -16,5 +16,9 @@ wn_status wn_attach_pixel_range(wn_graph *graph, const float mean[3], const floa
  * it `stride` and `task`. */
 wn_status wn_attach_yolo_notes(wn_graph *graph, const json_t *fields);
 bool wn_is_yolo_note(const char *key);
+
+/* Keeps a note on how audio is framed, by sherpa-onnx's keys, and ignores any other. */
+wn_status wn_attach_framing_note(wn_graph *graph, const char *key, const char *text);
+const char *wn_framing_note(const wn_graph *graph, const char *key); /* NULL if absent */
 
 #endif

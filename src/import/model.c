@@ -2,6 +2,7 @@
 #include "import/model.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/names.h"
@@ -76,6 +77,20 @@ static bool starts_as_archive(wn_bytes file) {
 
 bool wn_may_be_onnx(wn_bytes file) {
     return !wn_is_tflite(file) && !starts_as_archive(file);
+}
+
+wn_status wn_model_is_archive(const char *path, bool *out_is_archive) {
+    static const char zip[] = "PK\3\4";
+    uint8_t start[2 * TAR_MAGIC_AT] = {0};
+    int file;
+    size_t size;
+    WN_TRY(wn_file_open(path, WN_MAX_MODEL_BYTES, &file, &size));
+    wn_status status =
+        read(file, start, sizeof start) < 0 ? wn_fail_errno("cannot read %s", path) : WN_OK;
+    close(file);
+    *out_is_archive =
+        starts_as_archive((wn_bytes){start, sizeof start}) || !memcmp(start, zip, strlen(zip));
+    return status;
 }
 
 static wn_status decode(wn_arena *owner, model_file file, wn_graph **out_graph) {

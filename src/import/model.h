@@ -14,6 +14,9 @@ wn_status wn_model_read(wn_arena *owner, const char *path, wn_graph **out_graph)
 wn_status wn_model_consume(wn_arena *owner, wn_bytes bytes, const wn_arena *spent, const char *path,
                            wn_cut cut, wn_graph **out_graph);
 
+/* Whether the file starts as a tar, gzip or zip archive does. */
+wn_status wn_model_is_archive(const char *path, bool *out_is_archive);
+
 /* False for the formats that have a mark. */
 bool wn_may_be_onnx(wn_bytes file);
 

@@ -8,6 +8,7 @@ enum { DEEPEST = 64 };
 
 typedef struct {
     wn_arena *arena;
+    bool is_strict;
     yaml_parser_t parser;
     json_t *anchors; /* an alias shares its value, so that no file grows as it is read */
 } reader;
@@ -59,6 +60,8 @@ static wn_status read_items(reader *r, int depth, json_t *container) {
         const char *key = json_string_value(first);
         if (json_is_integer(first))
             WN_NEED(key = wn_arena_printf(r->arena, "%lld", (long long)json_integer_value(first)));
+        if (key && r->is_strict && json_object_get(container, key))
+            return wn_fail(WAVENN_INVALID, "the key '%s' stands twice", key);
         if (key)
             WN_TRY(wn_json_set(container, key, json_incref(value)));
     }
@@ -102,11 +105,19 @@ static wn_status read_value(reader *r, int depth, json_t **out_value) {
     return anchor ? wn_json_set(r->anchors, (const char *)anchor, json_incref(*out_value)) : WN_OK;
 }
 
-wn_status wn_yaml_decode(wn_arena *arena, wn_bytes yaml, json_t **out_value) {
-    WN_SCOPED(close_reader) reader r = {arena};
+static wn_status decode(wn_arena *arena, wn_bytes yaml, bool is_strict, json_t **out_value) {
+    WN_SCOPED(close_reader) reader r = {arena, is_strict};
     WN_NEED(yaml_parser_initialize(&r.parser));
     WN_NEED(r.anchors = wn_json_own(arena, json_object()));
     yaml_parser_set_input_string(&r.parser, yaml.data, yaml.size);
     WN_TRY(read_value(&r, 0, out_value));
     return *out_value ? WN_OK : wn_fail(WAVENN_INVALID, "it is empty");
+}
+
+wn_status wn_yaml_decode(wn_arena *arena, wn_bytes yaml, json_t **out_value) {
+    return decode(arena, yaml, false, out_value);
+}
+
+wn_status wn_yaml_decode_strictly(wn_arena *arena, wn_bytes yaml, json_t **out_value) {
+    return decode(arena, yaml, true, out_value);
 }

@@ -18,6 +18,12 @@ wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx) {
     return refuse(path);
 }
 
+wn_status wn_model_open_denoiser(wn_arena *owner, const char *path, const wavenn_reporter *reporter,
+                                 wn_graph **out_graph, wn_digest *out_digest) {
+    (void)owner, (void)reporter, (void)out_graph, (void)out_digest;
+    return refuse(path);
+}
+
 wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
                             wn_digest *out_digest) {
     (void)owner, (void)out_graph, (void)out_digest;

@@ -16,6 +16,10 @@ wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors
 /* Whether ONNX Runtime might read the file too. */
 wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx);
 
+/* See wn_denoiser_read. */
+wn_status wn_model_open_denoiser(wn_arena *owner, const char *path, const wavenn_reporter *reporter,
+                                 wn_graph **out_graph, wn_digest *out_digest);
+
 /* See wn_dfn_read, and wn_stream_specialise, whose masks here select. */
 wn_status wn_model_open_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
                             wn_digest *out_digest);

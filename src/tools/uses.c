@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "compiler/denoiser/denoiser.h"
 #include "import/dfn/dfn.h"
 #include "import/limits.h"
 #include "import/onnx/external.h"
@@ -50,10 +51,16 @@ static wn_status add_external_data(wn_arena *arena, const char *path, wn_paths *
 }
 
 static wn_status add_model(wn_arena *arena, const char *path, wn_paths *files) {
-    if (!wn_path_is_folder(path))
-        return add_external_data(arena, path, files);
     if (wn_folder_has(path, WN_MANIFEST) || wn_is_mask_package(path))
         return add_below(arena, path, PACKAGE_DEPTH, files);
+    wn_paths models;
+    WN_TRY(wn_dismiss(wn_denoiser_files(arena, path, &models)));
+    for (size_t i = 0; i < models.count; i++) {
+        WN_APPEND(arena, files->items, files->count, models.items[i]);
+        WN_TRY(wn_dismiss(add_external_data(arena, models.items[i], files)));
+    }
+    if (!wn_path_is_folder(path))
+        return add_external_data(arena, path, files);
     wn_members parts;
     WN_TRY(wn_dfn_files(arena, path, &parts));
     for (size_t i = 0; i < parts.count; i++)

@@ -100,3 +100,13 @@ class DeepFilterNet:
         taps = np.lib.stride_tricks.sliding_window_view(np.pad(low, ((2, 0), (0, 0))), 5, axis=0)
         enhanced[:, :96] = (taps * filters).sum(axis=2)
         return synthesise(enhanced * SIZE, VORBIS, len(samples))
+
+
+def decibels(sound, other):
+    return 10 * np.log10(np.sum(sound**2.0) / np.sum(other**2.0))
+
+
+def si_sdr(clean, estimate):
+    clean, estimate = clean - clean.mean(), estimate - estimate.mean()
+    target = clean * (clean @ estimate) / (clean @ clean)
+    return decibels(target, estimate - target)

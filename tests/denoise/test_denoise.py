@@ -16,43 +16,10 @@ import soundfile
 from pystoi import stoi
 
 from denoise import reference
+from denoise.reference import decibels, si_sdr
 
 BUILT_IN = Path(__file__).parents[2] / "src/tasks/denoise/built_in.afc1"
 MASK = ["--engine", "mask"]
-
-
-@pytest.fixture(scope="module")
-def archive(data):
-    return data("models/DeepFilterNet3_onnx.tar.gz")
-
-
-@pytest.fixture(scope="module")
-def noisy(data):
-    return soundfile.read(data("audio/pairs/noisy/p232_001.flac"), dtype="float32")[0]
-
-
-@pytest.fixture
-def denoise(wavenn, tmp_path):
-    """Takes samples through files of floats, and returns them with the command's result."""
-
-    def run(samples, *flags, rate=48000):
-        soundfile.write(tmp_path / "in.wav", samples, rate, "FLOAT")
-        result = wavenn.json(
-            "denoise", tmp_path / "in.wav", tmp_path / "out.wav", "--force", *flags
-        )
-        return soundfile.read(tmp_path / "out.wav", dtype="float32")[0], result
-
-    return run
-
-
-def decibels(sound, other):
-    return 10 * np.log10(np.sum(sound**2.0) / np.sum(other**2.0))
-
-
-def si_sdr(clean, estimate):
-    clean, estimate = clean - clean.mean(), estimate - estimate.mean()
-    target = clean * (clean @ estimate) / (clean @ clean)
-    return decibels(target, estimate - target)
 
 
 def test_the_stream_equals_the_makers_graphs_on_the_whole_file(denoise, archive, noisy):

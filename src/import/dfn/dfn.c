@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "import/dfn/config.h"
+#include "import/join.h"
 #include "import/onnx/onnx.h"
 
 enum { MOST_BYTES = 1 << 28 };
@@ -44,34 +45,11 @@ bool wn_dfn_is_among(wn_members files) {
     return wn_member_named(files, parts[0].file) != NULL;
 }
 
-/* Ports keep their names, by which the parts find each other. Other names say whose they are. */
-static const char *joined_name(wn_graph *whole, const wn_graph *part, const char *file,
-                               const wn_value *value) {
-    for (size_t i = 0; i < part->output_count; i++)
-        if (part->outputs[i] == value)
-            return value->name;
-    return wn_arena_printf(&whole->arena, "%s:%s", file, value->name);
-}
-
-static wn_status copy_node(wn_graph *whole, const wn_graph *part, const char *file,
-                           const wn_node *node, wn_value **copies) {
-    wn_node *copy = wn_graph_node(whole, node->op, NULL, node->input_count, node->output_count);
-    WN_NEED(copy);
-    WN_NEED(copy->name = wn_arena_printf(&whole->arena, "%s:%s", file, node->name));
-    for (size_t i = 0; i < node->input_count; i++)
-        wn_node_set_input(whole, copy, i, node->inputs[i] ? copies[node->inputs[i]->id] : NULL);
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i]) {
-            copies[node->outputs[i]->id] = copy->outputs[i];
-            WN_NEED(copy->outputs[i]->name = joined_name(whole, part, file, node->outputs[i]));
-        } else {
-            copy->outputs[i] = NULL;
-        }
-    for (size_t i = 0; i < node->attr_count; i++)
-        wn_node_set(whole, copy, node->attrs[i]);
-    for (size_t i = 0; i < node->origin_count; i++)
-        WN_TRY(wn_node_add_origin(whole, copy, whole->source_count + node->origins[i]));
-    return WN_OK;
+bool wn_dfn_is_in(const char *folder) {
+    for (size_t i = 0; i < WN_COUNT(parts); i++)
+        if (wn_folder_has(folder, parts[i].file))
+            return true;
+    return wn_folder_has(folder, "tmp/export");
 }
 
 static wn_value *copy_input(wn_graph *whole, const wn_value *input) {
@@ -93,25 +71,11 @@ static wn_status append_part(wn_graph *whole, const wn_graph *part, const char *
         if (!copies[input->id])
             return wn_fail(WAVENN_INVALID, "nothing feeds its input '%s'", input->name);
     }
-    for (size_t id = 0; id < part->value_count; id++) {
-        const wn_value *value = part->values[id];
-        if (!value->data)
-            continue;
-        const char *name;
-        WN_NEED(name = joined_name(whole, part, file, value));
-        WN_NEED(copies[id] = wn_graph_value(whole, name, value->type, value->shape));
-        copies[id]->data = value->data;
-    }
-    for (const wn_node *node = part->first; node; node = node->next)
-        WN_TRY(copy_node(whole, part, file, node, copies));
-    for (size_t i = 0; i < part->source_count; i++) {
-        wn_source source = part->sources[i];
-        WN_NEED(source.name = wn_arena_printf(&whole->arena, "%s:%s", file, source.name));
-        WN_APPEND(&whole->arena, whole->sources, whole->source_count, source);
-    }
+    WN_TRY(wn_graph_append(whole, part, file, copies));
     for (size_t i = 0; i < part->output_count; i++) {
         wn_value *port = copies[part->outputs[i]->id];
         WN_NEED(port);
+        port->name = part->outputs[i]->name; /* by which the parts find each other */
         port->type = part->outputs[i]->type;
     }
     return WN_OK;

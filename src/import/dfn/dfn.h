@@ -9,6 +9,9 @@
 /* Whether an archive's files have the encoder among them. */
 bool wn_dfn_is_among(wn_members files);
 
+/* Whether a folder has one of the three, or is the one that the archive unpacks into. */
+bool wn_dfn_is_in(const char *folder);
+
 /* Joins the three into one graph over a whole sequence, from "feat_erb" and "feat_spec" to "m" and
  * "coefs". */
 wn_status wn_dfn_decode(wn_arena *owner, wn_members files, wn_graph **out_graph);

@@ -32,6 +32,7 @@ static wn_status read_notes(wn_arena *arena, const Onnx__ModelProto *model, wn_g
         const char *text = wn_field_text(model->metadata_props[i]->value);
         wn_bytes note = {(const uint8_t *)text, strlen(text)};
         json_t *value = NULL;
+        WN_TRY(wn_attach_framing_note(graph, key, text));
         if (wn_is_yolo_note(key) && !json_object_get(fields, key) && note.size <= LONGEST_NOTE)
             WN_TRY(wn_dismiss(wn_yaml_decode(arena, note, &value)));
         if (value)

@@ -7,24 +7,23 @@
 #include "cpu/denormals.h"
 #include "signal/audio_class.h"
 #include "signal/quality.h"
-#include "tasks/denoise/dfn.h"
 #include "tasks/denoise/mask_engine.h"
+#include "tasks/denoise/network.h"
 #include "tasks/denoise/selector.h"
 
 enum { WAITING_HOPS = 100 };
 
-typedef float hop[WN_HOP];
-
 struct wn_channel {
     wn_denoise_model *model;
-    wn_dfn *dfn;          /* NULL for the mask alone */
-    wn_mask_engine *mask; /* NULL for DeepFilterNet alone */
+    wn_denoise_network *network; /* NULL for the mask alone */
+    wn_mask_engine *mask;        /* NULL for the network alone */
     wn_selector selector;
     float *const *recording;
     double deadline;
 
-    size_t delay; /* in hops */
-    hop *noisy;   /* the last delay + 1 hops, as a ring */
+    size_t hop, delay;              /* in samples, and in hops */
+    float *noisy;                   /* the last delay + 1 hops, as a ring */
+    float *out[WN_DENOISE_ENGINES]; /* a hop of each */
     uint64_t steps, pushed;
 
     float *ready;
@@ -35,32 +34,35 @@ wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblin
                             wn_channel **out_channel) {
     wn_channel *channel;
     WN_NEW(owner, channel, 1);
-    channel->model = model;
-    channel->deadline = (double)WN_HOP / WN_DENOISE_RATE / siblings;
+    size_t hop = (size_t)model->description.hop_length;
+    *channel =
+        (wn_channel){model, .deadline = wn_denoise_step_seconds(model) / siblings, .hop = hop};
     if (model->engine != WAVENN_DENOISE_MASK)
-        WN_TRY(wn_dfn_create(owner, model->session, model->controls_level, &channel->dfn));
+        WN_TRY(wn_denoise_network_create(owner, model->session, model->controls_level,
+                                         &channel->network));
     if (model->engine != WAVENN_DENOISE_DFN)
-        WN_TRY(wn_mask_engine_create(owner, &model->mask, channel->dfn ? NULL : model->session,
+        WN_TRY(wn_mask_engine_create(owner, &model->mask, channel->network ? NULL : model->session,
                                      &channel->mask));
-    channel->delay = channel->dfn ? WN_DFN_DELAY : wn_mask_engine_delay(channel->mask);
-    WN_NEW(owner, channel->noisy, channel->delay + 1);
-    WN_NEW(owner, channel->ready, (WAITING_HOPS + channel->delay + 1) * WN_HOP);
+    channel->delay = channel->network ? wn_denoise_network_delay(channel->network)
+                                      : wn_mask_engine_delay(channel->mask);
+    WN_NEW(owner, channel->noisy, (channel->delay + 1) * hop);
+    WN_NEW(owner, channel->ready, (WAITING_HOPS + channel->delay + 1) * hop);
+    for (int engine = 0; engine < WN_DENOISE_ENGINES; engine++)
+        WN_NEW(owner, channel->out[engine], hop);
     *out_channel = channel;
     return WN_OK;
 }
 
 int wn_channel_rate(const wn_channel *channel) {
-    (void)channel;
-    return WN_DENOISE_RATE;
+    return (int)channel->model->description.sample_rate;
 }
 
 size_t wn_channel_hop(const wn_channel *channel) {
-    (void)channel;
-    return WN_HOP;
+    return channel->hop;
 }
 
 size_t wn_channel_delay(const wn_channel *channel) {
-    return (channel->delay + 1) * WN_HOP - 1;
+    return (channel->delay + 1) * channel->hop - 1;
 }
 
 void wn_channel_record(wn_channel *channel, float *const outputs[WN_DENOISE_ENGINES]) {
@@ -69,18 +71,20 @@ void wn_channel_record(wn_channel *channel, float *const outputs[WN_DENOISE_ENGI
 
 static float *noisy_hop(const wn_channel *channel, size_t age) {
     size_t ring = channel->delay + 1;
-    return channel->noisy[(channel->steps + ring - age) % ring];
+    return channel->noisy + (channel->steps + ring - age) % ring * channel->hop;
 }
 
 /* Beside DeepFilterNet the mask, which is quicker to answer, is fed older audio. */
-static wn_status run_engines(wn_channel *channel, hop out[WN_DENOISE_ENGINES]) {
-    if (channel->dfn)
-        WN_TRY(wn_dfn_step(channel->dfn, noisy_hop(channel, 0), out[WAVENN_DENOISE_DFN]));
+static wn_status run_engines(wn_channel *channel) {
+    float *const *out = channel->out;
+    if (channel->network)
+        WN_TRY(wn_denoise_network_step(channel->network, noisy_hop(channel, 0),
+                                       out[WAVENN_DENOISE_DFN]));
     size_t age = channel->mask ? channel->delay - wn_mask_engine_delay(channel->mask) : 0;
     if (channel->mask && channel->steps >= age)
         WN_TRY(
             wn_mask_engine_step(channel->mask, noisy_hop(channel, age), out[WAVENN_DENOISE_MASK]));
-    if (channel->dfn && channel->mask && channel->steps >= channel->delay)
+    if (channel->network && channel->mask && channel->steps >= channel->delay)
         wn_selector_step(&channel->selector, noisy_hop(channel, channel->delay),
                          out[WAVENN_DENOISE_DFN], out[WAVENN_DENOISE_MASK],
                          out[WAVENN_DENOISE_SELECTOR]);
@@ -88,33 +92,33 @@ static wn_status run_engines(wn_channel *channel, hop out[WN_DENOISE_ENGINES]) {
 }
 
 /* Queues the hop that has come out, as far as it lies within what was pushed. */
-static wn_status emit(wn_channel *channel, hop out[WN_DENOISE_ENGINES]) {
+static wn_status emit(wn_channel *channel) {
+    float *const *out = channel->out;
     wn_denoise_model *model = channel->model;
-    uint64_t position = (channel->steps - channel->delay) * WN_HOP;
-    size_t count = (size_t)WN_MIN((uint64_t)WN_HOP, channel->pushed - position);
+    uint64_t position = (channel->steps - channel->delay) * channel->hop;
+    size_t count = (size_t)WN_MIN((uint64_t)channel->hop, channel->pushed - position);
     const float *clean = out[model->engine];
     if (!isfinite(wn_energy(clean, count)))
         return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC, "the model's output is not finite at %.2f s",
-                             (double)position / WN_DENOISE_RATE);
+                             (double)position / wn_channel_rate(channel));
     memcpy(channel->ready + channel->ready_end, clean, count * sizeof *clean);
     channel->ready_end += count;
     for (int engine = 0; channel->recording && engine < WN_DENOISE_ENGINES; engine++)
         memcpy(channel->recording[engine] + position, out[engine], count * sizeof(float));
     model->counts.frames++;
-    model->counts.mask_frames += !channel->dfn || channel->selector.on_mask;
+    model->counts.mask_frames += !channel->network || channel->selector.on_mask;
     return WN_OK;
 }
 
 static wn_status step(wn_channel *channel) {
     double start = wn_clock_wall();
-    hop out[WN_DENOISE_ENGINES] = {0};
     /* The faint tail of a float recording would make every transform slow. */
     uint64_t float_mode = wn_flush_denormals();
-    wn_status status = run_engines(channel, out);
+    wn_status status = run_engines(channel);
     wn_float_mode_set(float_mode);
     WN_TRY(status);
     if (channel->steps >= channel->delay)
-        WN_TRY(emit(channel, out));
+        WN_TRY(emit(channel));
     channel->steps++;
     wn_denoise_counts *counts = &channel->model->counts;
     double seconds = wn_clock_wall() - start;
@@ -126,13 +130,13 @@ static wn_status step(wn_channel *channel) {
 
 wn_status wn_channel_push(wn_channel *channel, const float *samples, size_t count,
                           size_t *out_taken) {
-    for (*out_taken = 0; *out_taken < count && channel->ready_end < WAITING_HOPS * WN_HOP;) {
-        size_t filled = channel->pushed % WN_HOP,
-               taken = WN_MIN(count - *out_taken, WN_HOP - filled);
+    for (*out_taken = 0; *out_taken < count && channel->ready_end < WAITING_HOPS * channel->hop;) {
+        size_t filled = channel->pushed % channel->hop,
+               taken = WN_MIN(count - *out_taken, channel->hop - filled);
         memcpy(noisy_hop(channel, 0) + filled, samples + *out_taken, taken * sizeof *samples);
         *out_taken += taken;
         channel->pushed += taken;
-        if (filled + taken == WN_HOP)
+        if (filled + taken == channel->hop)
             WN_TRY(step(channel));
     }
     return WN_OK;
@@ -149,18 +153,18 @@ size_t wn_channel_pull(wn_channel *channel, float *out_samples, size_t capacity)
 }
 
 wn_status wn_channel_flush(wn_channel *channel) {
-    uint64_t hops = (channel->pushed + WN_HOP - 1) / WN_HOP;
-    for (size_t filled = channel->pushed % WN_HOP; hops && channel->steps < hops + channel->delay;
-         filled = 0) {
-        memset(noisy_hop(channel, 0) + filled, 0, (WN_HOP - filled) * sizeof(float));
+    uint64_t hops = (channel->pushed + channel->hop - 1) / channel->hop;
+    for (size_t filled = channel->pushed % channel->hop;
+         hops && channel->steps < hops + channel->delay; filled = 0) {
+        memset(noisy_hop(channel, 0) + filled, 0, (channel->hop - filled) * sizeof(float));
         WN_TRY(step(channel));
     }
     return WN_OK;
 }
 
 void wn_channel_reset(wn_channel *channel) {
-    if (channel->dfn)
-        wn_dfn_reset(channel->dfn);
+    if (channel->network)
+        wn_denoise_network_reset(channel->network);
     if (channel->mask)
         wn_mask_engine_reset(channel->mask);
     channel->selector = (wn_selector){0};

@@ -1,4 +1,4 @@
-/* One channel of 48 kHz audio through an engine, with the engine's delay taken out. */
+/* One channel of audio at the model's rate through an engine, with the engine's delay taken out. */
 #ifndef WN_TASKS_DENOISE_CHANNEL_H
 #define WN_TASKS_DENOISE_CHANNEL_H
 
@@ -7,7 +7,7 @@
 typedef struct wn_channel wn_channel;
 
 /* `model` must outlive it, and counts its frames. `siblings` channels, this one among them, share
- * each 10 ms. Nothing is allocated later. */
+ * the time of each step. Nothing is allocated later. */
 wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblings,
                             wn_channel **out_channel);
 

@@ -4,9 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "session/session.h"
 #include "signal/audio_class.h"
-#include "signal/stft.h"
 #include "tasks/denoise/dfn_settings.h"
 #include "tasks/denoise/level.h"
 
@@ -17,10 +15,8 @@ enum { GAINS_OUTPUT, FILTERS_OUTPUT };
 static const float least_magnitude = 1e-12f;
 static const float least_power = 1e-10f, least_level = -100; /* the same, in dB */
 
-struct wn_dfn {
-    wn_stream_layout layout;
-    wn_sequence *network;
-    wn_stft *stft;
+typedef struct {
+    wn_denoise_network network;
     int band_widths[BANDS];
     float memory, novelty; /* which add up to 1 */
     bool controls_level;
@@ -28,7 +24,7 @@ struct wn_dfn {
     wn_level level;
     float mean_levels[BANDS], mean_magnitudes[FILTERED];
     wn_complex spectra[TAPS][WN_BINS]; /* frame t is in row t % TAPS */
-};
+} wn_dfn;
 
 wn_time_axes wn_dfn_time_axes(void) {
     static const wn_time_axis axes[] = {{"feat_erb", 2}, {"feat_spec", 2}};
@@ -41,13 +37,15 @@ static bool has_frames(wn_value *const *ports, size_t count, size_t first, size_
            wn_shape_count(&ports[1]->shape) == second;
 }
 
-static wn_status check_graph(const wn_graph *graph) {
+wn_status wn_dfn_describe(const wn_graph *graph, wn_description *out_description) {
+    *out_description = (wn_description){WN_DENOISE_RATE, 2 * WN_HOP,       WN_HOP,
+                                        2 * WN_HOP,      WN_WINDOW_VORBIS, WN_DFN_LOOKAHEAD};
     if (graph && wn_graph_streams(graph) &&
         has_frames(graph->inputs, graph->input_count, BANDS, 2 * FILTERED) &&
         has_frames(graph->outputs, graph->output_count, BANDS, 2 * FILTERED * TAPS))
         return WN_OK;
     return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT,
-                         "the model is not DeepFilterNet3 imported with --task denoise");
+                         "the model is no denoiser that was imported with --task denoise");
 }
 
 /* The bands' edges lie evenly on the ERB scale, as far as the narrowest width lets them. */
@@ -60,26 +58,6 @@ static void divide_bands(int narrowest, int *out_widths) {
     }
 }
 
-wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, bool controls_level,
-                        wn_dfn **out_dfn) {
-    const wn_graph *graph = wn_session_graph(session);
-    WN_TRY(check_graph(graph));
-    wn_dfn *dfn;
-    wn_dfn_settings settings;
-    WN_TRY(wn_dfn_settings_of(graph, &settings));
-    WN_NEW(owner, dfn, 1);
-    divide_bands((int)settings.narrowest_band, dfn->band_widths);
-    dfn->memory = settings.memory;
-    dfn->novelty = (float)(round(1e7 * (1 - (double)settings.memory)) / 1e7);
-    dfn->controls_level = controls_level;
-    WN_TRY(wn_stream_layout_of(owner, graph, (wn_time_axes){0}, &dfn->layout));
-    WN_TRY(wn_sequence_create(owner, graph, &dfn->layout, session, &dfn->network));
-    WN_TRY(wn_stft_create(owner, WN_HOP, WN_WINDOW_VORBIS, 1.0f / (2 * WN_HOP), &dfn->stft));
-    wn_dfn_reset(dfn);
-    *out_dfn = dfn;
-    return WN_OK;
-}
-
 static float first_level(int band) {
     return -60 - 30.0f * band / (BANDS - 1);
 }
@@ -88,9 +66,8 @@ static float first_magnitude(int bin) {
     return 0.001f - 0.0009f * bin / (FILTERED - 1);
 }
 
-void wn_dfn_reset(wn_dfn *dfn) {
-    wn_sequence_reset(dfn->network);
-    wn_stft_reset(dfn->stft);
+static void reset(wn_denoise_network *network) {
+    wn_dfn *dfn = (wn_dfn *)network;
     dfn->frames = 0;
     dfn->level = (wn_level){.gain = 1};
     memset(dfn->spectra, 0, sizeof dfn->spectra);
@@ -98,10 +75,6 @@ void wn_dfn_reset(wn_dfn *dfn) {
         dfn->mean_levels[band] = first_level(band);
     for (int bin = 0; bin < FILTERED; bin++)
         dfn->mean_magnitudes[bin] = first_magnitude(bin);
-}
-
-void wn_dfn_watch(wn_dfn *dfn, wn_sequence_watcher watch, void *context) {
-    wn_sequence_watch(dfn->network, watch, context);
 }
 
 /* The gain rises slowly enough for the means to follow. It falls at once, and then what they have
@@ -177,28 +150,44 @@ static void apply_filters(const wn_dfn *dfn, const float *filters, wn_complex *o
     }
 }
 
-static wn_status enhance(wn_dfn *dfn, const float *const features[2], wn_complex *out_bins) {
+static wn_status filter(wn_dfn *dfn, const float *const features[2], wn_complex *out_bins) {
     float gains[BANDS], filters[2 * FILTERED * TAPS];
-    WN_TRY(wn_sequence_push(dfn->network, features));
-    if (!wn_sequence_pull(dfn->network, GAINS_OUTPUT, gains) ||
-        !wn_sequence_pull(dfn->network, FILTERS_OUTPUT, filters))
+    WN_TRY(wn_sequence_push(dfn->network.sequence, features));
+    if (!wn_sequence_pull(dfn->network.sequence, GAINS_OUTPUT, gains) ||
+        !wn_sequence_pull(dfn->network.sequence, FILTERS_OUTPUT, filters))
         return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "the model looks ahead, unlike DeepFilterNet3");
     apply_gains(dfn, gains, out_bins);
     apply_filters(dfn, filters, out_bins);
     return WN_OK;
 }
 
-wn_status wn_dfn_step(wn_dfn *dfn, const float *hop, float *out_hop) {
+static wn_status enhance(wn_denoise_network *network, float *out_hop) {
+    wn_dfn *dfn = (wn_dfn *)network;
     float levels[BANDS], units[2 * FILTERED];
     wn_complex *newest = dfn->spectra[dfn->frames++ % TAPS], enhanced[WN_BINS] = {0};
-    wn_stft_analyse(dfn->stft, hop, newest);
+    memcpy(newest, network->bins, WN_BINS * sizeof *newest);
     if (dfn->controls_level)
         control_level(dfn, newest);
     band_features(dfn, newest, levels);
     bin_features(dfn, newest, units);
     /* The network was trained to answer for the frame two before the one that it is shown. */
     if (dfn->frames > WN_DFN_LOOKAHEAD)
-        WN_TRY(enhance(dfn, (const float *[]){levels, units}, enhanced));
-    wn_stft_synthesise(dfn->stft, enhanced, out_hop);
+        WN_TRY(filter(dfn, (const float *[]){levels, units}, enhanced));
+    wn_stft_synthesise(network->stft, enhanced, out_hop);
     return WN_OK;
+}
+
+wn_status wn_dfn_create(wn_arena *owner, const wn_graph *graph, bool controls_level,
+                        wn_stream_layout *out_layout, wn_denoise_network **out_network) {
+    wn_dfn *dfn;
+    wn_dfn_settings settings;
+    WN_TRY(wn_dfn_settings_of(graph, &settings));
+    WN_NEW(owner, dfn, 1);
+    dfn->network = (wn_denoise_network){enhance, reset};
+    divide_bands((int)settings.narrowest_band, dfn->band_widths);
+    dfn->memory = settings.memory;
+    dfn->novelty = (float)(round(1e7 * (1 - (double)settings.memory)) / 1e7);
+    dfn->controls_level = controls_level;
+    *out_network = &dfn->network;
+    return wn_stream_layout_of(owner, graph, (wn_time_axes){0}, out_layout);
 }

@@ -1,35 +1,20 @@
-/* DeepFilterNet3: the makers' network as one step graph, and the signal chain around it. */
+/* DeepFilterNet3: the makers' network as one step graph, its features and its filters. */
 #ifndef WN_TASKS_DENOISE_DFN_H
 #define WN_TASKS_DENOISE_DFN_H
 
-#include <wavenn/session.h>
-
-#include "session/sequence.h"
 #include "tasks/denoise/frame.h"
+#include "tasks/denoise/network.h"
 
-enum {
-    WN_DFN_BANDS = 32,
-    WN_DFN_FILTERED_BINS = 96,
-    WN_DFN_TAPS = 5,
-    WN_DFN_LOOKAHEAD = 2,
-    WN_DFN_DELAY = WN_DFN_LOOKAHEAD + 1 /* hops */
-};
+enum { WN_DFN_BANDS = 32, WN_DFN_FILTERED_BINS = 96, WN_DFN_TAPS = 5, WN_DFN_LOOKAHEAD = 2 };
 
 /* Where time lies in the network's inputs. */
 wn_time_axes wn_dfn_time_axes(void);
 
-typedef struct wn_dfn wn_dfn;
+/* Refuses a step graph with other ports. */
+wn_status wn_dfn_describe(const wn_graph *graph, wn_description *out_description);
 
-/* One channel. `session` runs the network a frame at a time, must outlive it, and may serve other
- * channels too. With `controls_level` the network hears faint and loud signals at a level that it
- * knows. */
-wn_status wn_dfn_create(wn_arena *owner, wavenn_session *session, bool controls_level,
-                        wn_dfn **out_dfn);
-
-wn_status wn_dfn_step(wn_dfn *dfn, const float *hop, float *out_hop);
-void wn_dfn_reset(wn_dfn *dfn);
-
-/* Shows `watch` the network's inputs before each run. */
-void wn_dfn_watch(wn_dfn *dfn, wn_sequence_watcher watch, void *context);
+/* For wn_denoise_network_create, which adds what all networks have. */
+wn_status wn_dfn_create(wn_arena *owner, const wn_graph *graph, bool controls_level,
+                        wn_stream_layout *out_layout, wn_denoise_network **out_network);
 
 #endif

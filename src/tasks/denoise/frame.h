@@ -1,4 +1,4 @@
-/* The framing that every denoising engine shares: 20 ms frames of 48 kHz audio, every 10 ms. */
+/* The framing of DeepFilterNet3 and the mask: 20 ms frames of 48 kHz audio, every 10 ms. */
 #ifndef WN_TASKS_DENOISE_FRAME_H
 #define WN_TASKS_DENOISE_FRAME_H
 

@@ -29,11 +29,25 @@ wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_e
     return wn_fail(WAVENN_USAGE, "the engine is dfn, selector or mask, not '%s'", name);
 }
 
-static wn_status read_network(wn_arena *owner, const char *path, wn_graph **out_graph,
-                              wn_digest *out_digest) {
+static wn_status read_dfn(wn_arena *owner, const char *path, wn_graph **out_graph,
+                          wn_digest *out_digest) {
     wn_graph *whole;
     WN_TRY(wn_model_open_dfn(owner, path, &whole, out_digest));
     return wn_model_stream(owner, whole, wn_dfn_time_axes(), 1, out_graph);
+}
+
+static wn_status read_network(wn_arena *owner, const char *path, const wavenn_reporter *reporter,
+                              wn_graph **out_graph, wn_digest *out_digest) {
+    wn_graph *described = NULL;
+    wn_status status = wn_model_open_denoiser(owner, path, reporter, &described, out_digest);
+    if (status && !wn_label_of(status, WN_AUDIO_CLASS))
+        return wn_hint(status, "a mask's weights go with `--engine mask`");
+    WN_TRY(status);
+    if (described)
+        return wn_model_specialise(owner, described, (wn_tensors){0}, out_graph);
+    return wn_hint(
+        wn_context(read_dfn(owner, path, out_graph, out_digest), "DeepFilterNet3 in %s", path),
+        "`wavenn fetch dfn3` gets the makers' archive");
 }
 
 static wn_status open_network(wn_arena *owner, const char *path,
@@ -41,12 +55,11 @@ static wn_status open_network(wn_arena *owner, const char *path,
     if (!path)
         WN_TRY(wn_hint(wn_model_locate(owner, "dfn3", &path),
                        "the weaker `--engine mask` needs no download"));
+    wavenn_session_options known;
     wn_graph *graph;
     wn_digest digest;
-    WN_TRY(wn_hint(
-        wn_context(read_network(owner, path, &graph, &digest), "DeepFilterNet3 in %s", path),
-        "`wavenn fetch dfn3` gets the makers' archive, and a mask's weights go with "
-        "`--engine mask`"));
+    WN_TRY(wn_options_adopt(options, &known, sizeof known));
+    WN_TRY(read_network(owner, path, known.reporter, &graph, &digest));
     return wn_session_open_graph(owner, graph, digest.hex, options, out_session);
 }
 
@@ -63,6 +76,21 @@ static wn_status open_weights(wn_arena *owner, const char *path,
                        "strict mode needs the mask as a qualified package; run `wavenn compile` on "
                        "a mask package's affine-model.onnx");
     return path ? wn_mask_read(path, &model->mask) : WN_OK;
+}
+
+static wn_status describe(wn_denoise_model *model) {
+    if (model->engine == WAVENN_DENOISE_MASK) {
+        model->description =
+            (wn_description){WN_DENOISE_RATE, 2 * WN_HOP, WN_HOP, 2 * WN_HOP, WN_WINDOW_ROOT_HANN};
+        return WN_OK;
+    }
+    const wn_graph *graph = wn_session_graph(model->session);
+    model->is_described = wn_is_described(graph);
+    if (model->is_described && model->engine == WAVENN_DENOISE_SELECTOR)
+        return wn_fail(
+            WAVENN_USAGE,
+            "the selector takes DeepFilterNet3 alone; other models go with `--engine dfn`");
+    return wn_denoise_network_describe(graph, &model->description);
 }
 
 wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask *mask,
@@ -85,7 +113,15 @@ wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask
         WN_TRY(wn_mask_read(NULL, &out_model->mask));
     WN_TRY(open_weights(owner, path, known.session, out_model));
     out_model->began_on_npu = out_model->session && wn_session_on_npu(out_model->session);
-    return WN_OK;
+    return describe(out_model);
+}
+
+const char *wn_denoise_model_name(const wn_denoise_model *model) {
+    return model->is_described ? "model" : engine_names[model->engine];
+}
+
+double wn_denoise_step_seconds(const wn_denoise_model *model) {
+    return (double)model->description.hop_length / (double)model->description.sample_rate;
 }
 
 static json_t *classes_json(const wn_denoise_model *model) {
@@ -97,14 +133,14 @@ static json_t *classes_json(const wn_denoise_model *model) {
 
 json_t *wn_denoise_counts_json(const wn_denoise_model *model) {
     const wn_denoise_counts *counts = &model->counts;
-    return json_pack("{ss sI s{sI sI} sI sf sf sI so}", "engine", engine_names[model->engine],
-                     "frames", (json_int_t)counts->frames, "chosen", "dfn",
-                     (json_int_t)(counts->frames - counts->mask_frames), "mask",
-                     (json_int_t)counts->mask_frames, "missed_deadlines",
-                     (json_int_t)counts->missed_deadlines, "mean_step_ms",
-                     1e3 * counts->seconds / (double)WN_MAX(counts->frames, 1), "worst_step_ms",
-                     1e3 * counts->worst_seconds, "clipped_samples",
-                     (json_int_t)counts->clipped_samples, "audio_classes", classes_json(model));
+    return json_pack(
+        "{ss so sI s{sI sI} sI sf sf sI so}", "engine", wn_denoise_model_name(model), "description",
+        wn_description_json(model->description), "frames", (json_int_t)counts->frames, "chosen",
+        "dfn", (json_int_t)(counts->frames - counts->mask_frames), "mask",
+        (json_int_t)counts->mask_frames, "missed_deadlines", (json_int_t)counts->missed_deadlines,
+        "mean_step_ms", 1e3 * counts->seconds / (double)WN_MAX(counts->frames, 1), "worst_step_ms",
+        1e3 * counts->worst_seconds, "clipped_samples", (json_int_t)counts->clipped_samples,
+        "audio_classes", classes_json(model));
 }
 
 wn_status wn_denoise_describe(const wn_denoise_model *model, json_t *evidence) {

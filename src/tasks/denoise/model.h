@@ -4,7 +4,7 @@
 
 #include <wavenn/denoise.h>
 
-#include "base/json.h"
+#include "tasks/denoise/description.h"
 #include "tasks/denoise/mask.h"
 
 enum { WN_DENOISE_ENGINES = 3 };
@@ -12,7 +12,7 @@ enum { WN_DENOISE_ENGINES = 3 };
 /* What the channels have done so far. A frame is one hop of one channel. */
 typedef struct {
     int64_t frames, mask_frames;
-    int64_t missed_deadlines; /* frames that took longer than their share of 10 ms */
+    int64_t missed_deadlines; /* frames that took longer than their share of a step */
     int64_t clipped_samples;
     double seconds, worst_seconds;
 } wn_denoise_counts;
@@ -20,8 +20,10 @@ typedef struct {
 typedef struct {
     wavenn_denoise_engine engine;
     float noisy_share;       /* of the output, for the attenuation limit */
-    wavenn_session *session; /* DeepFilterNet, or a compiled mask; else NULL */
+    wavenn_session *session; /* the network, or a compiled mask; else NULL */
+    wn_description description;
     wn_mask mask;
+    bool is_described; /* the network is not DeepFilterNet3 */
     bool controls_level, began_on_npu;
     wn_denoise_counts counts;
 } wn_denoise_model;
@@ -33,6 +35,12 @@ wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_e
  * After a failure `out_model` may still hold a session, for its evidence. */
 wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask *mask,
                                 const wavenn_denoise_options *options, wn_denoise_model *out_model);
+
+/* The name of its engine, or "model" for a described one. */
+const char *wn_denoise_model_name(const wn_denoise_model *model);
+
+/* The audio in a hop. */
+double wn_denoise_step_seconds(const wn_denoise_model *model);
 
 /* A new reference to the counts, with the audio classes that they amount to. */
 json_t *wn_denoise_counts_json(const wn_denoise_model *model);

@@ -1,4 +1,4 @@
-/* Denoising as a task: DeepFilterNet3's network as a step graph, and real inputs for it. */
+/* Denoising as a task: a network that takes one frame a run, and real inputs for it. */
 #include "tasks/task.h"
 
 #include <string.h>
@@ -8,13 +8,14 @@
 #include "signal/audio_class.h"
 #include "tasks/denoise/dfn.h"
 
-enum { MOST_SAMPLES = 30 * WN_DENOISE_RATE };
+enum { MOST_SECONDS = 30 };
 
-/* A call cannot wait for more than one frame. */
+/* A call cannot wait for more than one frame. A described model has its own states. */
 static wn_status streaming(wn_arena *arena, const wn_task *task, const wn_graph *graph,
                            wn_tensors shapes, wn_task_streaming *out_streaming) {
-    (void)arena, (void)task, (void)graph, (void)shapes;
-    *out_streaming = (wn_task_streaming){wn_dfn_time_axes(), .step = 1};
+    (void)arena, (void)task, (void)shapes;
+    *out_streaming = wn_is_described(graph) ? (wn_task_streaming){0}
+                                            : (wn_task_streaming){wn_dfn_time_axes(), .step = 1};
     return WN_OK;
 }
 
@@ -33,7 +34,7 @@ static wn_status sample(void *context, wn_tensors inputs) {
     return wn_input_sets_add(into->arena, into->sets, inputs);
 }
 
-/* One branch of the makers' network gives only zeros for real sound, and a gate could not fail on
+/* One branch of DeepFilterNet3 gives only zeros for real sound, and a gate could not fail on
  * those. Random states excite it. */
 static wn_status add_excited_set(sampler *into, const wn_graph *graph) {
     WN_TRY(wn_input_sets_add(into->arena, into->sets, into->sets->items[into->sets->count - 1]));
@@ -49,45 +50,48 @@ static wn_status add_excited_set(sampler *into, const wn_graph *graph) {
     return WN_OK;
 }
 
-/* `samples` has room for MOST_SAMPLES. */
-static wn_status read_start(const wn_task_file *file, float *samples, size_t *out_count) {
+static wn_status read_start(wn_arena *arena, const wn_task_file *file, int rate,
+                            float **out_samples, size_t *out_count) {
     WN_SCRATCH(scratch);
     wn_sound sound;
-    WN_TRY(file->decode->sound(&scratch, file->path, WN_DENOISE_RATE, &sound));
+    size_t most = MOST_SECONDS * (size_t)rate;
+    WN_NEW(arena, *out_samples, most);
+    WN_TRY(file->decode->sound(&scratch, file->path, rate, &sound));
     *out_count = 0;
-    for (size_t fresh = 1; fresh && *out_count < MOST_SAMPLES; *out_count += fresh) {
+    for (size_t fresh = 1; fresh && *out_count < most; *out_count += fresh) {
         const float *block;
         WN_TRY(sound.read(sound.context, &block, &fresh));
-        fresh = WN_MIN(fresh, MOST_SAMPLES - *out_count);
-        memcpy(samples + *out_count, block, fresh * sizeof *block);
+        fresh = WN_MIN(fresh, most - *out_count);
+        memcpy(*out_samples + *out_count, block, fresh * sizeof *block);
     }
     return WN_OK;
 }
 
-/* The inputs of steps, states included, that are spread over the start of a recording, and then
- * those of one with random states. */
+/* The inputs of steps, states included, that are spread over the start of a recording. */
 static wn_status inputs(wn_arena *arena, const wn_task *task, const wn_task_file *file,
                         wn_input_sets *sets) {
     (void)task;
     WN_SCRATCH(scratch);
     const wn_graph *graph = file->graph;
-    float *samples;
-    size_t count;
-    WN_NEW(&scratch, samples, MOST_SAMPLES);
-    WN_TRY(read_start(file, samples, &count));
-    size_t hops = count / WN_HOP;
-    if (hops <= WN_DFN_LOOKAHEAD)
-        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is shorter than 30 ms", file->path);
     wavenn_session_options options = {.size = sizeof options, .mode = WAVENN_CPU};
     wavenn_session *session;
-    wn_dfn *dfn;
+    wn_denoise_network *network;
     WN_TRY(wn_session_open_graph(&scratch, graph, NULL, &options, &session));
-    WN_TRY(wn_dfn_create(&scratch, session, true, &dfn));
-    sampler into = {arena, sets, 0, WN_MAX((hops - WN_DFN_LOOKAHEAD) / file->most, 1), file->most};
-    wn_dfn_watch(dfn, sample, &into);
-    for (size_t hop = 0; hop < hops; hop++)
-        WN_TRY(wn_dfn_step(dfn, samples + hop * WN_HOP, (float[WN_HOP]){0}));
-    return add_excited_set(&into, graph);
+    WN_TRY(wn_denoise_network_create(&scratch, session, true, &network));
+    wn_description framing = network->description;
+    size_t hop = (size_t)framing.hop_length, lookahead = (size_t)framing.lookahead, count;
+    float *samples, *discarded;
+    WN_TRY(read_start(&scratch, file, (int)framing.sample_rate, &samples, &count));
+    WN_NEW(&scratch, discarded, hop);
+    size_t hops = count / hop;
+    if (hops <= lookahead)
+        return WN_AUDIO_FAIL(WN_AUDIO_CONTRACT, "%s is shorter than %g ms", file->path,
+                             1e3 * (double)((lookahead + 1) * hop) / (double)framing.sample_rate);
+    sampler into = {arena, sets, 0, WN_MAX((hops - lookahead) / file->most, 1), file->most};
+    wn_sequence_watch(network->sequence, sample, &into);
+    for (size_t i = 0; i < hops; i++)
+        WN_TRY(wn_denoise_network_step(network, samples + i * hop, discarded));
+    return wn_is_described(graph) ? WN_OK : add_excited_set(&into, graph);
 }
 
 const wn_task_kind wn_task_denoise = {.name = "denoise", .inputs = inputs, .streaming = streaming};

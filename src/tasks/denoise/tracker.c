@@ -7,7 +7,7 @@
 static const float least_smoothed = 1e-20f;
 
 wn_status wn_tracker_stft(wn_arena *owner, wn_stft **out_stft) {
-    return wn_stft_create(owner, WN_HOP, WN_WINDOW_ROOT_HANN, 1, out_stft);
+    return wn_stft_create(owner, wn_halves(WN_HOP, WN_WINDOW_ROOT_HANN), 1, out_stft);
 }
 
 static void start(wn_tracker *tracker, const wn_complex *bins) {

@@ -9,6 +9,7 @@
 #include "media/stoi.h"
 #include "signal/quality.h"
 #include "tasks/denoise/channel.h"
+#include "tasks/denoise/stream.h"
 #include "tools/denoise.h"
 #include "tools/mask/corpus.h"
 
@@ -86,6 +87,7 @@ static wn_status score_item(wn_arena *arena, const wn_item *item, speech_quality
     }
 }
 
+/* The selector's channel records all three engines in one pass. */
 static wn_status run_item(wn_channel *channel, const wn_item *item) {
     float discarded[WN_HOP];
     wn_channel_reset(channel);
@@ -94,6 +96,18 @@ static wn_status run_item(wn_channel *channel, const wn_item *item) {
         wn_channel_pull(channel, discarded, WN_HOP);
     }
     return wn_channel_flush(channel);
+}
+
+static wn_status stream_item(wavenn_stream *stream, const wn_item *item, float *out_samples) {
+    size_t done = 0;
+    wavenn_stream_reset(stream);
+    for (size_t at = 0, taken = 0; at < WN_ITEM_SAMPLES; at += taken) {
+        WN_TRY(wavenn_stream_push(stream, item->mixture + at, WN_ITEM_SAMPLES - at, &taken));
+        done += wavenn_stream_pull(stream, out_samples + done, WN_ITEM_SAMPLES - done);
+    }
+    WN_TRY(wavenn_stream_flush(stream));
+    wavenn_stream_pull(stream, out_samples + done, WN_ITEM_SAMPLES - done);
+    return WN_OK;
 }
 
 static wn_status score_engines(wn_arena *arena, wavenn_denoise_engine run, const wn_item *item,
@@ -116,19 +130,25 @@ wn_status wn_evaluate_corpus(wn_arena *arena, wn_denoise_model *model, wn_test_s
                        WN_ITEM_CYCLE);
     WN_SCRATCH(scratch);
     wn_corpus *corpus;
-    wn_channel *channel;
+    wn_channel *channel = NULL;
+    wavenn_stream *stream = NULL;
     wn_item *item;
     float *outputs[WN_DENOISE_ENGINES];
     WN_TRY(wn_corpus_open(&scratch, set.speech_folder, set.noise_folder, set.seed, &corpus));
-    WN_TRY(wn_channel_create(&scratch, model, 1, &channel));
+    WN_TRY(model->engine == WAVENN_DENOISE_SELECTOR
+               ? wn_channel_create(&scratch, model, 1, &channel)
+               : wn_denoise_stream_create(&scratch, model, WN_DENOISE_RATE, 1, &stream));
     WN_NEW(&scratch, item, 1);
     for (int engine = 0; engine < WN_DENOISE_ENGINES; engine++)
         WN_NEW(&scratch, outputs[engine], WN_ITEM_SAMPLES);
-    wn_channel_record(channel, outputs);
+    if (channel)
+        wn_channel_record(channel, outputs);
     for (size_t index = 0; index < set.items; index++) {
         wn_progress(reporter, "scoring", (double)index / (double)set.items);
         WN_TRY(wn_corpus_item(corpus, WN_SPLIT_ALL, index, item));
-        WN_TRY(wn_context(run_item(channel, item), "item %zu", index));
+        WN_TRY(wn_context(channel ? run_item(channel, item)
+                                  : stream_item(stream, item, outputs[model->engine]),
+                          "item %zu", index));
         WN_TRY(wn_context(score_engines(arena, model->engine, item, outputs, scores), "item %zu",
                           index));
     }
