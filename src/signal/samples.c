@@ -5,8 +5,6 @@
 
 #include "signal/audio_class.h"
 
-#define LOUDEST 65536.0f /* leaves room for floats that were saved on a 16-bit scale */
-
 wn_status wn_audio_check_rate(int64_t rate) {
     if (rate >= WN_AUDIO_MIN_RATE && rate <= WN_AUDIO_MAX_RATE)
         return WN_OK;
@@ -23,7 +21,7 @@ wn_status wn_audio_check(const float *frames, size_t count, int channels, int ra
                          int64_t position) {
     for (size_t i = 0; i < count * (size_t)channels; i++) {
         float sample = frames[i];
-        if (fabsf(sample) <= LOUDEST)
+        if (fabsf(sample) <= WN_AUDIO_LOUDEST)
             continue;
         long long frame = position + (int64_t)i / channels;
         return WN_AUDIO_FAIL(WN_AUDIO_NUMERIC,

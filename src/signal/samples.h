@@ -8,6 +8,7 @@
 
 #define WN_AUDIO_MIN_RATE 1000
 #define WN_AUDIO_MAX_RATE 768000
+#define WN_AUDIO_LOUDEST 65536.0f /* leaves room for floats that were saved on a 16-bit scale */
 
 /* Takes the next frames, all of them. */
 typedef struct {

@@ -111,6 +111,10 @@ def test_the_deb_works_by_itself(build, assert_works, tmp_path):
     assert "libsndfile1" in needs and "ffmpeg" in needs
     shell("dpkg-deb", "--extract", deb, tmp_path / "root")
     assert (tmp_path / "root/usr/libexec/wavenn/wavenn-worker-aarch64").exists()
+    assert (tmp_path / "root/usr/share/wavenn/wavenn-microphone.conf").exists()
+    assert '"denoise"' in shell(
+        "analyseplugin", tmp_path / "root/usr/lib/ladspa/libwavenn_ladspa.so"
+    )
     assert_works(tmp_path / "root/usr/bin/wavenn")
 
 
