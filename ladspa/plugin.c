@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "filter.h"
 #include "pace.h"
+#include "tasks/models.h"
 
 enum { INPUT, OUTPUT, LIMIT, LATENCY, PORTS };
 enum { NO_LIMIT = 100 }; /* dB */
@@ -26,12 +27,15 @@ static void complain(const char *message) {
 }
 
 static wavenn_stream *open_stream(unsigned long rate) {
+    WN_SCRATCH(scratch);
     const char *model = getenv("WAVENN_DENOISE_MODEL");
     wavenn_session_options session = {.size = sizeof session, .mode = WAVENN_CPU};
     wavenn_denoise_options options = {
         .size = sizeof options, .session = &session, .sample_rate = rate ? (int64_t)rate : -1};
     wavenn_stream *stream = NULL;
-    wavenn_error *error = wavenn_denoise_open(model && *model ? model : NULL, &options, &stream);
+    wavenn_error *error = model && *model ? NULL : wn_model_locate(&scratch, "dfn3", &model);
+    if (!error)
+        error = wavenn_denoise_open(model, &options, &stream);
     if (error)
         complain(wavenn_error_message(error));
     wavenn_error_free(error);

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 typedef enum wavenn_denoise_engine {
-    WAVENN_DENOISE_DFN = 0,     /* DeepFilterNet3, which measures best */
+    WAVENN_DENOISE_DFN = 0,     /* DeepFilterNet3, which measures best, or `path` */
     WAVENN_DENOISE_MASK = 1,    /* the learned mask: tiny and built in, but it harms clean speech */
     WAVENN_DENOISE_SELECTOR = 2 /* DeepFilterNet3 where it changes little, else the mask */
 } wavenn_denoise_engine;
@@ -31,8 +31,9 @@ typedef struct wavenn_denoise_options {
 } wavenn_denoise_options;
 
 /* For DeepFilterNet3 and the selector, `path` is the makers' archive, a folder with its files or a
- * package, and NULL is the archive as `wavenn fetch` left it. For the mask it is an AFC1 file or a
- * package, and NULL is the built-in weights. `options` may be NULL. */
+ * package, and NULL is the archive as `wavenn fetch` left it. The first engine also takes another
+ * denoiser: its file, a folder of them, a description (docs/denoise.md) or a package. For the mask
+ * `path` is an AFC1 file or a package, and NULL is the built-in weights. `options` may be NULL. */
 WAVENN_API wavenn_error *wavenn_denoise_open(const char *path,
                                              const wavenn_denoise_options *options,
                                              wavenn_stream **out_stream);

@@ -12,6 +12,7 @@ import soundfile
 
 from denoise.reference import decibels, si_sdr
 from operators.detectors import FLOAT, Builder
+from wavenn import DenoiseStream
 
 GTCRN = dict(n_fft=512, hop_length=256, window_type="hann_sqrt")
 DTLN = dict(n_fft=512, hop_length=128, window_type="none")
@@ -218,6 +219,15 @@ def test_ports_by_name(denoise, sound, tmp_path, encoding):
     ]
     (tmp_path / "M.YML").write_text("\r\n".join(lines), encoding)
     assert_same_sound(denoise(sound, "--model", tmp_path / "M.YML", rate=16000)[0], expected)
+
+
+def test_python_takes_a_model_at_any_rate(denoise, sound, tmp_path):
+    tiny(tmp_path / "m.onnx", sample_rate=16000, **GTCRN)
+    with DenoiseStream(tmp_path / "m.onnx", sample_rate=44100) as stream:
+        output = np.concatenate([*map(stream.push, np.array_split(sound, 7)), stream.flush()])
+    np.testing.assert_array_equal(
+        output, denoise(sound, "--model", tmp_path / "m.onnx", rate=44100)[0]
+    )
 
 
 def test_a_lookahead_is_taken_out(denoise, sound, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from operators.control_flow import SHAPE, VALUE, either, random_model
 from operators.detectors import BOOL, FLOAT, INT64, Builder
 from operators.running import Refused, assert_within_range, run, run_peer, seeds
+from wavenn import InferenceSession
 
 TRIP = {"trip": (INT64, []), "going": (BOOL, [])}
 
@@ -70,6 +71,14 @@ def test_the_branch_that_is_not_taken_does_no_harm(wavenn, tmp_path, name):
     subjects = every_way(wavenn, tmp_path, model)
     for inputs in both_sides():
         agree(wavenn, tmp_path, model, subjects, inputs)
+
+
+def test_a_session_takes_each_branch_in_turn(tmp_path):
+    model = guarded(tmp_path / "m.onnx", HAZARDS["log"])
+    with InferenceSession(model, mode="cpu") as session:
+        for inputs in [*both_sides(), noise(0), *both_sides()]:
+            (actual,) = session.run(None, inputs)
+            assert_within_range({"y": actual}, run_peer(model, inputs), 1e-5)
 
 
 def test_the_branch_that_is_taken_still_fails(wavenn, tmp_path):

@@ -35,8 +35,8 @@ wn_status wn_channel_create(wn_arena *owner, wn_denoise_model *model, int siblin
     wn_channel *channel;
     WN_NEW(owner, channel, 1);
     size_t hop = (size_t)model->description.hop_length;
-    *channel =
-        (wn_channel){model, .deadline = wn_denoise_step_seconds(model) / siblings, .hop = hop};
+    *channel = (wn_channel){model, .hop = hop};
+    channel->deadline = (double)hop / wn_channel_rate(channel) / siblings;
     if (model->engine != WAVENN_DENOISE_MASK)
         WN_TRY(wn_denoise_network_create(owner, model->session, model->controls_level,
                                          &channel->network));

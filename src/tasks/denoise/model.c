@@ -116,14 +116,6 @@ wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask
     return describe(out_model);
 }
 
-const char *wn_denoise_model_name(const wn_denoise_model *model) {
-    return model->is_described ? "model" : engine_names[model->engine];
-}
-
-double wn_denoise_step_seconds(const wn_denoise_model *model) {
-    return (double)model->description.hop_length / (double)model->description.sample_rate;
-}
-
 static json_t *classes_json(const wn_denoise_model *model) {
     bool fell_back = model->began_on_npu && !wn_session_on_npu(model->session);
     return json_pack("[s* s* s*]", model->counts.clipped_samples ? WN_AUDIO_NUMERIC : NULL,
@@ -133,14 +125,15 @@ static json_t *classes_json(const wn_denoise_model *model) {
 
 json_t *wn_denoise_counts_json(const wn_denoise_model *model) {
     const wn_denoise_counts *counts = &model->counts;
-    return json_pack(
-        "{ss so sI s{sI sI} sI sf sf sI so}", "engine", wn_denoise_model_name(model), "description",
-        wn_description_json(model->description), "frames", (json_int_t)counts->frames, "chosen",
-        "dfn", (json_int_t)(counts->frames - counts->mask_frames), "mask",
-        (json_int_t)counts->mask_frames, "missed_deadlines", (json_int_t)counts->missed_deadlines,
-        "mean_step_ms", 1e3 * counts->seconds / (double)WN_MAX(counts->frames, 1), "worst_step_ms",
-        1e3 * counts->worst_seconds, "clipped_samples", (json_int_t)counts->clipped_samples,
-        "audio_classes", classes_json(model));
+    return json_pack("{ss so sI s{sI sI} sI sf sf sI so}", "engine",
+                     model->is_described ? "model" : engine_names[model->engine], "description",
+                     wn_description_json(model->description), "frames", (json_int_t)counts->frames,
+                     "chosen", "dfn", (json_int_t)(counts->frames - counts->mask_frames), "mask",
+                     (json_int_t)counts->mask_frames, "missed_deadlines",
+                     (json_int_t)counts->missed_deadlines, "mean_step_ms",
+                     1e3 * counts->seconds / (double)WN_MAX(counts->frames, 1), "worst_step_ms",
+                     1e3 * counts->worst_seconds, "clipped_samples",
+                     (json_int_t)counts->clipped_samples, "audio_classes", classes_json(model));
 }
 
 wn_status wn_denoise_describe(const wn_denoise_model *model, json_t *evidence) {

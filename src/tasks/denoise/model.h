@@ -36,12 +36,6 @@ wn_status wn_denoise_engine_parse(const char *name, wavenn_denoise_engine *out_e
 wn_status wn_denoise_model_open(wn_arena *owner, const char *path, const wn_mask *mask,
                                 const wavenn_denoise_options *options, wn_denoise_model *out_model);
 
-/* The name of its engine, or "model" for a described one. */
-const char *wn_denoise_model_name(const wn_denoise_model *model);
-
-/* The audio in a hop. */
-double wn_denoise_step_seconds(const wn_denoise_model *model);
-
 /* A new reference to the counts, with the audio classes that they amount to. */
 json_t *wn_denoise_counts_json(const wn_denoise_model *model);
 
