@@ -18,6 +18,7 @@ typedef struct wn_cpu_machine {
     wn_cpu_constants constants;
     struct wn_cpu_readers *readers; /* see cpu/store.h */
     size_t reader_count;
+    struct wn_cpu_forms *own_forms; /* likewise */
 } wn_cpu_machine;
 
 #define WN_NEW_BULK(machine, pointer, count)                                                       \

@@ -10,17 +10,25 @@ enum { LEAST_BYTES = 32 << 10 };
 /* The store keeps so many forms of a constant. A factor that follows the shape makes ever more. */
 enum { MOST_FORMS = 4 };
 
+/* The trips of an unrolled loop share their weights, which are then among an engine's newest. */
+enum { NEWEST_FORMS = 1024 };
+
 typedef struct {
     const void *original;
     wn_digest key;
     float *room;
 } form;
 
+typedef struct wn_cpu_forms {
+    wn_arena *arena;
+    form *items;
+    size_t count;
+} forms;
+
 struct wn_cpu_store {
     wn_arena arena;
     wn_heap heap;
-    form *forms;
-    size_t form_count;
+    forms forms;
 };
 
 typedef struct wn_cpu_readers {
@@ -35,7 +43,7 @@ static void release_store(void *object) {
 
 wn_status wn_cpu_store_create(wn_arena *owner, wn_cpu_store **out_store) {
     WN_NEW(owner, *out_store, 1);
-    (*out_store)->heap.arena = &(*out_store)->arena;
+    (*out_store)->heap.arena = (*out_store)->forms.arena = &(*out_store)->arena;
     return wn_arena_defer(owner, release_store, *out_store);
 }
 
@@ -82,6 +90,8 @@ static wn_status count_task(wn_arena *arena, const wn_schedule *schedule, const 
 
 wn_status wn_cpu_store_survey(wn_arena *arena, const wn_schedule *schedule,
                               wn_cpu_machine *machine) {
+    WN_NEW(arena, machine->own_forms, 1);
+    machine->own_forms->arena = arena;
     if (!machine->constants.expendable)
         return WN_OK;
     for (size_t i = 0; i < schedule->task_count; i++)
@@ -115,29 +125,34 @@ void wn_cpu_store_finish(wn_cpu_original *original) {
     give_back(original, original->bytes.size);
 }
 
+/* NULL if it is not among the `newest`. Counts the constant's other forms. */
+static float *find_form(const forms *known, size_t newest, form wanted, size_t *out_others) {
+    *out_others = 0;
+    for (size_t i = known->count - WN_MIN(known->count, newest); i < known->count; i++) {
+        const form *made = &known->items[i];
+        if (made->original == wanted.original && strcmp(made->key.hex, wanted.key.hex) == 0)
+            return made->room;
+        *out_others += made->original == wanted.original;
+    }
+    return NULL;
+}
+
 wn_status wn_cpu_store_room(const wn_cpu_original *original, wn_digest key, size_t floats,
                             float **out_room, bool *out_fresh) {
     const wn_cpu_machine *machine = original->machine;
-    wn_cpu_store *store = machine->constants.store;
+    wn_cpu_store *store = is_managed(machine, original->bytes) ? machine->constants.store : NULL;
+    form wanted = {original->bytes.data, key};
     size_t others = 0;
-    *out_fresh = true;
-    for (size_t i = 0; store && i < store->form_count; i++) {
-        const form *made = &store->forms[i];
-        if (made->original != original->bytes.data)
-            continue;
-        if (strcmp(made->key.hex, key.hex) == 0) {
-            *out_room = made->room;
-            *out_fresh = false;
-            return WN_OK;
-        }
-        others++;
-    }
-    if (!store || others == MOST_FORMS || !is_managed(machine, original->bytes)) {
-        WN_NEW_BULK(machine, *out_room, floats);
+    *out_room = find_form(machine->own_forms, NEWEST_FORMS, wanted, &others);
+    if (!*out_room && store)
+        *out_room = find_form(&store->forms, SIZE_MAX, wanted, &others);
+    *out_fresh = !*out_room;
+    if (!*out_fresh)
         return WN_OK;
-    }
-    WN_NEED(*out_room = wn_heap_alloc(&store->heap, floats, sizeof(float)));
-    WN_APPEND(&store->arena, store->forms, store->form_count,
-              ((form){original->bytes.data, key, *out_room}));
+    bool is_kept = store && others < MOST_FORMS;
+    forms *known = is_kept ? &store->forms : machine->own_forms;
+    WN_NEED(wanted.room = *out_room =
+                wn_heap_alloc(is_kept ? &store->heap : machine->heap, floats, sizeof(float)));
+    WN_APPEND(known->arena, known->items, known->count, wanted);
     return WN_OK;
 }

@@ -1,4 +1,5 @@
-/* Packed weights: made once for all the engines of a model, while the originals are given back. */
+/* Packed weights: made once for all the steps and engines of a model, while the originals are given
+ * back. */
 #ifndef WN_CPU_STORE_H
 #define WN_CPU_STORE_H
 

@@ -119,7 +119,8 @@ wn_status wn_copy_part(wn_copying self, const wn_node *original, wn_op op, wn_op
         wn_node_set(graph, node, *attrs);
     wn_node_absorb(graph, node, original);
     WN_NEED(node && !graph->failure);
-    WN_TRY(wn_at_node(wn_infer(graph, node), original));
+    WN_NEED(node->name = wn_arena_printf(&graph->arena, "%s/%s", original->name, node->name));
+    WN_TRY(wn_infer(graph, node));
     memcpy((void *)out_values, (const void *)node->outputs, output_count * sizeof(wn_value *));
     return wn_fold_node(graph, node, false, &self.job->cost);
 }
