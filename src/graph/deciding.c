@@ -19,8 +19,8 @@ wn_status wn_mark_body(wn_arena *arena, const wn_node *node, wn_decisions which,
                        bool **out_flags) {
     wn_loop loop = wn_loop_of(node);
     wn_value *const *results = loop.body->outputs + loop.first_output;
-    bool *flags;
-    WN_NEW(arena, flags, loop.body->value_count);
+    WN_NEW(arena, *out_flags, loop.body->value_count);
+    bool *flags = *out_flags;
     flags[loop.body->outputs[0]->id] = node->op == WN_OP_Loop;
     for (size_t i = 0; i < node->output_count; i++)
         flags[results[i]->id] |= is_flagged(node->outputs[i], outer);
@@ -31,7 +31,6 @@ wn_status wn_mark_body(wn_arena *arena, const wn_node *node, wn_decisions which,
             if (flags[loop.body->inputs[loop.first_input + i]->id] && !flags[results[i]->id])
                 spreads = flags[results[i]->id] = true;
     }
-    *out_flags = flags;
     return WN_OK;
 }
 

@@ -5,13 +5,24 @@
 #include "graph/deciding.h"
 #include "graph/tail.h"
 
+/* Of two such attributes the last counts, as it does in the node that is made. */
+static size_t scanned_inputs(const wn_node *stated) {
+    size_t count = 0;
+    for (size_t i = 0; i < stated->attr_count; i++) {
+        const wn_attr *attr = &stated->attrs[i];
+        if (strcmp(attr->name, "num_scan_inputs") == 0)
+            count = attr->kind == WN_ATTR_INTS && attr->count ? (size_t)attr->ints[0] : 0;
+    }
+    return count;
+}
+
 wn_status wn_check_loop(const wn_translation *job, const Onnx__GraphProto *body) {
     const wn_node *node = job->stated;
     bool scans = strcmp(job->op, "Scan") == 0;
     if (scans && job->opset < 9)
         return wn_fail(WAVENN_UNSUPPORTED, "wavenn has it from opset 9 on");
     size_t inputs = scans ? node->input_count : WN_MAX(node->input_count, 2);
-    size_t others = scans ? (size_t)wn_node_int(node, "num_scan_inputs", 0) : 2;
+    size_t others = scans ? scanned_inputs(node) : 2;
     if (!others || others > inputs)
         return wn_fail(WAVENN_INVALID, "its num_scan_inputs is not from 1 to %zu", inputs);
     if (body->n_input != inputs || body->n_output != node->output_count + !scans ||

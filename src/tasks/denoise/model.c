@@ -56,7 +56,7 @@ static wn_status open_network(wn_arena *owner, const char *path,
         WN_TRY(wn_hint(wn_model_locate(owner, "dfn3", &path),
                        "the weaker `--engine mask` needs no download"));
     wavenn_session_options known;
-    wn_graph *graph;
+    wn_graph *graph = NULL;
     wn_digest digest;
     WN_TRY(wn_options_adopt(options, &known, sizeof known));
     WN_TRY(read_network(owner, path, known.reporter, &graph, &digest));
