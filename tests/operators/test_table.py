@@ -26,6 +26,8 @@ def test_every_operator_has_a_row():
     [
         ("src/import/limits.h", "WN_MAX_MODEL_NODES", "| {:,} nodes |"),
         ("src/import/limits.h", "WN_MAX_MODEL_NESTING", "| {} levels |"),
+        ("src/import/limits.h", "WN_MAX_LOOP_NESTING", "| {} deep |"),
+        ("src/import/limits.h", "WN_MAX_UNROLLED_NODES", "| {:,} more |"),
         ("src/import/limits.h", "WN_NEWEST_OPSET", "opsets 7 to {}"),
         ("include/wavenn/tensor.h", "WAVENN_MAX_RANK", "| {} axes |"),
     ],
