@@ -41,8 +41,7 @@ static wn_status run(cli_call *call) {
     WN_SCRATCH(scratch);
     wn_guard guard;
     WN_TRY(wn_guard_reach(&guard, &scratch, device));
-    WN_TRY(wn_guard_choose_profile(&guard, profile));
-    WN_TRY(wn_guard_start_phase(&guard, reason, is_accepted));
+    WN_TRY(wn_guard_start_phase(&guard, (wn_phase_request){reason, profile, is_accepted}));
     print_phase(call, &guard.phase, is_accepted);
     WN_TRY(wn_phase_describe(&guard.phase, call->result));
     return wn_json_set(call->result, "path", wn_json_text(guard.phase.path));

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -389,5 +390,11 @@ wn_status wn_home_path(wn_arena *arena, const char *name, const char **out_path)
             return WN_OK;
         }
     }
-    return wn_fail(WAVENN_USAGE, "there is no home folder; set WAVENN_HOME");
+    /* A system's service is given no HOME. */
+    struct passwd entry, *user = NULL;
+    char texts[4096];
+    if (getpwuid_r(geteuid(), &entry, texts, sizeof texts, &user) != 0 || !user)
+        return wn_fail(WAVENN_USAGE, "there is no home folder; set WAVENN_HOME");
+    WN_NEED(*out_path = wn_arena_printf(arena, "%s/.cache/wavenn/%s", user->pw_dir, name));
+    return WN_OK;
 }

@@ -113,8 +113,8 @@ static wn_status compile_build(job *work) {
     if (!work->link.device)
         WN_TRY(wn_link_open(work->arena, &options->execution, package->manifest.target, sdk, false,
                             &work->link));
-    WN_NEED(id = work->build.runtime_id =
-                wn_arena_text(work->arena, wn_device_runtime(work->link.device)->id));
+    WN_TRY(wn_link_fit(work->arena, &work->link, package));
+    id = work->build.runtime_id = wn_field(work->link.runtime, "id");
     if (options->tune && !options->force && !options->model_path && wn_build_exists(package, id))
         return wn_fail(WAVENN_INVALID,
                        "%s is compiled for this runtime already; pass --force to replace that "

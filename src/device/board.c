@@ -121,8 +121,10 @@ bool wn_board_is_fault(const wn_board *board, const wavenn_error *outcome, bool 
     if (wn_profile_is_strict(&board->profile))
         return !is_clean || code >= WAVENN_GRAPH_EXECUTE;
     const char *stage = wn_label_of(outcome, WN_NBG_STAGE);
-    return code == WAVENN_GRAPH_EXECUTE ||
-           (code == WAVENN_TIMEOUT && stage && strcmp(stage, wn_stage_name(WN_STAGE_EXECUTE)) == 0);
+    const char *of_a_run[] = {wn_stage_name(WN_STAGE_INPUT), wn_stage_name(WN_STAGE_EXECUTE),
+                              wn_stage_name(WN_STAGE_RETRIEVE)};
+    return (code == WAVENN_GRAPH_EXECUTE || code == WAVENN_TIMEOUT) && stage &&
+           wn_texts_hold((wn_texts){of_a_run, WN_COUNT(of_a_run)}, stage);
 }
 
 static wn_status take_closing_snapshot(wn_device *device, wn_guard *guard, bool *out_is_fault) {
@@ -134,7 +136,7 @@ static wn_status take_closing_snapshot(wn_device *device, wn_guard *guard, bool 
                                                         wn_snapshot_json(&guard->snapshot)));
     *out_is_fault = verdict.is_fault || (problem && wn_profile_is_strict(&device->board->profile));
     if (!problem && !verdict.renewal)
-        wn_phase_accept(&guard->phase, &guard->snapshot);
+        guard->phase.record->snapshot = guard->snapshot;
     return unsafe_afterwards(problem);
 }
 
@@ -156,6 +158,11 @@ static wn_status settle(wn_device *device, wn_status outcome, bool is_fault) {
     if (!problem) {
         guard.phase.record->clean_runs++;
         problem = wn_phase_save(&guard.phase);
+        /* A full disk spoils no result: the next snapshot is held against an older one. */
+        if (!wn_profile_is_strict(&guard.profile)) {
+            wavenn_error_free(problem);
+            problem = WN_OK;
+        }
     }
     if (!problem || is_recalled)
         wn_flight_land(flight);
@@ -178,10 +185,8 @@ wn_status wn_board_end(wn_device *device, wn_status outcome, bool is_fault) {
 /* A visit's memory goes with its lock. */
 static wn_status keep_view(wn_device *device, const wn_guard *guard) {
     wn_arena *arena = &device->arena;
-    wn_snapshot driver = guard->snapshot;
-    driver.kernel_log.count = 0;
     json_t *profile = wn_json_own(arena, wn_profile_json(&guard->profile));
-    json_t *snapshot = wn_json_own(arena, wn_snapshot_json(&driver));
+    json_t *snapshot = wn_json_own(arena, wn_snapshot_json(&guard->snapshot));
     WN_NEED(profile && snapshot);
     WN_TRY(wn_profile_from_json(arena, profile, &device->board->profile));
     return wn_snapshot_from_json(arena, snapshot, &device->board->opening);
@@ -237,7 +242,7 @@ static wn_status learn_driver(wn_device *device, uint32_t *out_product_id) {
     guard.mapped = mapped;
     WN_TRY(review(device, &guard));
     guard.phase.record->product_id = *out_product_id;
-    wn_phase_accept(&guard.phase, &guard.snapshot);
+    guard.phase.record->snapshot = guard.snapshot;
     WN_TRY(wn_phase_save(&guard.phase));
     return keep_view(device, &guard);
 }

@@ -85,13 +85,15 @@ static wn_status judge_change(wn_guard *guard, const wn_snapshot *last, wn_guard
     return change;
 }
 
-/* A halt with no fault keeps new flights on the ground, and lets the others end. */
+/* A halt with no fault keeps new flights on the ground, and lets the others end unless one follows.
+ */
 static wn_status judge_strictly(wn_guard *guard, wn_guard_verdict *verdict) {
     const wn_phase_record *record = guard->phase.record;
-    if (!record || (!record->is_ready && (record->fault || !guard->own)))
+    if (!record || (!record->is_ready && (record->fault || !(guard->own || guard->session_count))))
         return wn_phase_require_ready(&guard->phase);
     WN_TRY(observe_since(guard, &record->snapshot));
-    return judge_change(guard, &record->snapshot, verdict);
+    WN_TRY(judge_change(guard, &record->snapshot, verdict));
+    return guard->own ? WN_OK : wn_phase_require_ready(&guard->phase);
 }
 
 /* After a halt it is the snapshot that showed the fault, as a log in a file outlasts a reboot. */
@@ -115,6 +117,9 @@ static wn_status judge_ordinarily(wn_guard *guard, wn_guard_verdict *verdict) {
     else
         WN_TRY(wn_phase_require_ready(&guard->phase));
     WN_TRY(wn_health_check(&guard->rules, &guard->snapshot));
+    struct wn_reading no_resets = {guard->profile.reset_counter, "0"};
+    if (renewal && !guard->snapshot.has_kernel_log) /* which would show this boot's */
+        last.parameters = (wn_readings){&no_resets, 1};
     wn_status change = renewal ? WN_OK : wn_health_compare_drivers(&last, &guard->snapshot);
     WN_TRY(wn_dismiss(change));
     verdict->renewal = change ? "the driver's files have changed" : renewal;
@@ -137,20 +142,18 @@ wn_status wn_guard_judge(wn_guard *guard, wn_guard_verdict *out_verdict) {
 
 static wn_status create_phase(wn_guard *guard, const char *reason, bool is_automatic) {
     wn_phase_record start = {reason, .is_automatic = is_automatic, .profile = guard->profile,
-                             .uses_ignore_list = guard->rules.uses_ignore_list};
+                             .uses_ignore_list = guard->rules.uses_ignore_list,
+                             .snapshot = guard->snapshot};
+    start.snapshot.mapped.count = 0; /* The next worker tells them anew. */
     WN_TRY(wn_phase_create(guard->arena, &guard->phase, start));
-    wn_phase_accept(&guard->phase, &guard->snapshot);
-    guard->phase.record->snapshot.mapped.count = 0; /* The next worker tells them anew. */
-    return WN_OK;
+    return wn_phase_prune(&guard->phase);
 }
 
 wn_status wn_guard_renew(wn_guard *guard, wn_guard_verdict verdict) {
     if (!verdict.renewal)
         return WN_OK;
     WN_TRY(create_phase(guard, verdict.renewal, true));
-    if (!verdict.is_fault)
-        WN_TRY(wn_phase_save(&guard->phase));
-    return wn_phase_prune(&guard->phase);
+    return verdict.is_fault ? WN_OK : wn_phase_save(&guard->phase);
 }
 
 static wn_status record_fault(wn_guard *guard, const wavenn_error *cause, json_t *driver_log) {
@@ -177,10 +180,11 @@ wn_status wn_guard_halt(wn_guard *guard, wn_status cause, json_t *driver_log) {
         if (!guard->others.items[i].account)
             trouble =
                 wn_first_failure(trouble, wn_flight_recall(guard->others.items[i].path, reason));
-    if (trouble)
-        cause = wn_hint(cause, "%s", wavenn_error_message(trouble));
+    cause = trouble ? wn_hint(cause, "the halt is not recorded in full: %s",
+                              wavenn_error_message(trouble))
+                    : wn_hint(cause, "the phase is now HALTED");
     wavenn_error_free(trouble);
-    return wn_phase_hint(&guard->phase, wn_hint(cause, "the phase is now HALTED"));
+    return wn_phase_hint(&guard->phase, cause);
 }
 
 wn_status wn_guard_review(wn_guard *guard, json_t *driver_log) {
@@ -192,15 +196,18 @@ wn_status wn_guard_review(wn_guard *guard, json_t *driver_log) {
     return wn_guard_halt(guard, refusal, driver_log);
 }
 
-wn_status wn_guard_start_phase(wn_guard *guard, const char *reason, bool uses_ignore_list) {
+wn_status wn_guard_start_phase(wn_guard *guard, wn_phase_request request) {
     const char *name = guard->transport->name;
     if (guard->session_count && guard->phase.record && guard->phase.record->is_ready)
         return rejected(
             wn_fail(WAVENN_DRIVER, "another wavenn session is using %s; wait for it to end", name));
-    guard->rules.uses_ignore_list = uses_ignore_list;
+    if (guard->session_count) /* They must hear of a fault that the new phase would accept. */
+        WN_TRY(wn_dismiss(wn_guard_review(guard, NULL)));
+    WN_TRY(wn_guard_choose_profile(guard, request.profile));
+    guard->rules.uses_ignore_list = request.uses_ignore_list;
     guard->mapped.count = 0;
     WN_TRY(wn_guard_observe(guard, WN_SHORT_LOG));
     WN_TRY(rejected(wn_context(wn_health_check(&guard->rules, &guard->snapshot), "%s", name)));
-    WN_TRY(create_phase(guard, reason, false));
+    WN_TRY(create_phase(guard, request.reason, request.is_automatic));
     return wn_phase_save(&guard->phase);
 }

@@ -1,5 +1,5 @@
 /* The phase guard: one visit to a board's record under its lock, and the rules by which a phase
- * goes on, halts or starts. docs/boards.md has them as a table. */
+ * goes on, halts or starts. docs/guard.md has them as a table. */
 #ifndef WN_DEVICE_GUARD_H
 #define WN_DEVICE_GUARD_H
 
@@ -54,7 +54,14 @@ wn_status wn_guard_halt(wn_guard *guard, wn_status cause, json_t *driver_log);
 /* Judges, and renews or halts by the verdict. Its refusals are preflight-rejected. */
 wn_status wn_guard_review(wn_guard *guard, json_t *driver_log);
 
+typedef struct {
+    const char *reason;
+    const char *profile; /* as for wn_guard_choose_profile */
+    bool uses_ignore_list;
+    bool is_automatic; /* whether a program asks, and not a person */
+} wn_phase_request;
+
 /* Starts a phase from the board as it is now. */
-wn_status wn_guard_start_phase(wn_guard *guard, const char *reason, bool uses_ignore_list);
+wn_status wn_guard_start_phase(wn_guard *guard, wn_phase_request request);
 
 #endif

@@ -14,9 +14,9 @@ enum { HASH_LENGTH = 64, START_TIME_FIELD = 22 };
  * that each has a name unless it has ended. */
 static const char script[] =
     "proc=$1/proc node=$2 module=$3 log=$4 lines=$5 folders=$6; shift 6\n"
-    "locate() { rest=$folders:; while [ \"$rest\" ]; do name=${rest%%:*}/$1 rest=${rest#*:}\n"
-    "for found in \"$name.1\" \"$name\" \"$name\".[0-9]*; do [ -f \"$found\" ] && return; done\n"
-    "done; found=; false; }\n"
+    "locate() { rest=$folders:; while [ \"$rest\" ]; do found=${rest%%:*}/$1 rest=${rest#*:}\n"
+    "[ \"$1\" = " WN_OPENVX " ] && [ -f \"$found.1\" ] && found=$found.1\n"
+    "[ -f \"$found\" ] && return; done; found=; false; }\n"
     "echo @boot_id; cat \"$proc/sys/kernel/random/boot_id\" || exit\n"
     "echo @uptime; cat \"$proc/uptime\"\n"
     "echo @system; uname -a; echo @machine; uname -m\n"
@@ -204,7 +204,7 @@ static wn_status read_log(wn_arena *arena, const char *text, wn_snapshot *snapsh
     const char *rest = section(text, "@log");
     snapshot->has_kernel_log = rest;
     for (wn_line line; next_in_section(&rest, &line);)
-        if (line.length > 1)
+        if (line.length > 1 && !wn_line_starts(line, " -- ")) /* a remark of journalctl's */
             WN_TRY(add_text(arena, &snapshot->kernel_log,
                             text_of(arena, line.start + 1, line.length - 1)));
     return WN_OK;

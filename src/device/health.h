@@ -5,8 +5,6 @@
 #include "device/profile.h"
 #include "device/snapshot.h"
 
-enum { WN_SHORT_LOG = 200, WN_LONG_LOG = 16000 };
-
 /* `mapped` has the paths of the driver's files, once a worker has told them. */
 wn_status wn_health_take(wn_arena *arena, const wn_transport *transport, const wn_profile *profile,
                          wn_texts mapped, int log_lines, wn_snapshot *out_snapshot);

@@ -42,16 +42,30 @@ static int by_hash(const void *a, const void *b) {
     return strcmp(one ? one : "", other ? other : "");
 }
 
+/* 0.1.0 looked for the profile's libraries in the driver's folder alone. */
+static wn_status name_as_formerly(wn_device *device, uint32_t product_id) {
+    const wn_snapshot *snapshot = &device->board->opening;
+    size_t length = (size_t)(basename(device->openvx) - device->openvx);
+    json_auto_t *listed = json_object();
+    for (size_t i = 0; i < snapshot->libraries.count; i++) {
+        struct wn_reading library = snapshot->libraries.items[i];
+        const char *path = wn_reading_of(snapshot->locations, library.name);
+        bool is_beside = path && strncmp(path, device->openvx, length) == 0;
+        WN_TRY(wn_json_set(listed, library.name, wn_json_text(is_beside ? library.value : NULL)));
+    }
+    wn_runtime *former = NULL;
+    WN_NEW(&device->arena, former, 1);
+    device->runtime.former = former;
+    return describe(&device->arena, "board", product_id, listed, former);
+}
+
 wn_status wn_board_identify(wn_device *device, uint32_t product_id) {
     const wn_snapshot *snapshot = &device->board->opening;
-    json_auto_t *mapped = json_object(), *listed = wn_readings_json(snapshot->libraries);
+    json_auto_t *mapped = json_object();
     /* Two files may have one name, and their order must not count either. */
     qsort(snapshot->mapped.items, snapshot->mapped.count, sizeof *snapshot->mapped.items, by_hash);
     for (size_t i = 0; i < snapshot->mapped.count; i++)
         WN_TRY(add_library(mapped, snapshot->mapped.items[i]));
     WN_TRY(wn_device_identify(device, "board", product_id, mapped));
-    wn_runtime *former = NULL;
-    WN_NEW(&device->arena, former, 1);
-    device->runtime.former = former;
-    return describe(&device->arena, "board", product_id, listed, former);
+    return name_as_formerly(device, product_id);
 }

@@ -12,7 +12,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "device/health.h"
 #include "device/worker.h"
 
 enum { FORMAT = 1, READABLE_NAME = 48, MOST_PHASES = 999999, KEPT_PHASES = 100 };
@@ -79,17 +78,18 @@ static wn_status find_newest(wn_arena *arena, wn_phase *phase) {
 }
 
 static wn_status read_record(wn_arena *arena, const char *path, wn_phase_record *r) {
-    json_t *json, *snapshot, *product_id = NULL;
+    json_t *json, *snapshot, *product_id = NULL, *choice = NULL;
     json_int_t clean_runs = 0;
     json_error_t error;
     const char *state = NULL;
     int format = 0, uses_ignore_list = 0, is_automatic = 0;
     WN_TRY(wn_json_read(arena, path, &json));
-    if (json_unpack_ex(json, &error, 0, "{si ss ss ss ss so so sb so sI so s?b}", "format", &format,
-                       "state", &state, "reason", &r->reason, "started", &r->started, "halt_reason",
-                       &r->halt_reason, "profile", &r->stored_profile, "snapshot", &snapshot,
-                       "uses_ignore_list", &uses_ignore_list, "target", &product_id, "clean_runs",
-                       &clean_runs, "fault", &r->fault, "automatic", &is_automatic) != 0)
+    if (json_unpack_ex(json, &error, 0, "{si ss ss ss ss so so sb so sI so s?b s?o}", "format",
+                       &format, "state", &state, "reason", &r->reason, "started", &r->started,
+                       "halt_reason", &r->halt_reason, "profile", &r->stored_profile, "snapshot",
+                       &snapshot, "uses_ignore_list", &uses_ignore_list, "target", &product_id,
+                       "clean_runs", &clean_runs, "fault", &r->fault, "automatic", &is_automatic,
+                       "profile_choice", &choice) != 0)
         return wn_unpack_failure(&error);
     if (format != FORMAT)
         return wn_fail(WAVENN_UNSUPPORTED, "its format is %d", format);
@@ -99,7 +99,8 @@ static wn_status read_record(wn_arena *arena, const char *path, wn_phase_record 
     r->product_id = (uint32_t)json_integer_value(product_id);
     r->clean_runs = clean_runs;
     r->fault = json_is_object(r->fault) ? r->fault : NULL;
-    WN_TRY(wn_profile_from_json(arena, r->stored_profile, &r->profile));
+    WN_TRY(choice ? wn_profile_from_choice(arena, choice, &r->profile)
+                  : wn_profile_from_json(arena, r->stored_profile, &r->profile));
     return wn_snapshot_from_json(arena, snapshot, &r->snapshot);
 }
 
@@ -154,11 +155,12 @@ wn_status wn_phase_require_ready(const wn_phase *phase) {
 wn_status wn_phase_describe(const wn_phase *phase, json_t *object) {
     const wn_phase_record *r = phase->record;
     json_auto_t *fields = json_pack(
-        "{si so si so ss sb sO sb so so sI sO? ss so}", "format", FORMAT, "device",
+        "{si so si so ss sb sO sO* sb so so sI sO? ss so}", "format", FORMAT, "device",
         wn_json_text(phase->device), "number", phase->number, "reason", wn_json_text(r->reason),
         "started", r->started, "automatic", r->is_automatic, "profile", r->stored_profile,
-        "uses_ignore_list", r->uses_ignore_list, "snapshot", wn_snapshot_json(&r->snapshot),
-        "target", r->product_id ? json_integer(r->product_id) : json_null(), "clean_runs",
+        "profile_choice", r->profile.choice, "uses_ignore_list", r->uses_ignore_list, "snapshot",
+        wn_snapshot_json(&r->snapshot), "target",
+        r->product_id ? json_integer(r->product_id) : json_null(), "clean_runs",
         (json_int_t)r->clean_runs, "fault", r->fault, "state", r->is_ready ? "READY" : "HALTED",
         "halt_reason", wn_json_text(r->halt_reason));
     WN_NEED(json_object_update(object, fields) == 0);
@@ -194,20 +196,13 @@ wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, wn_phase_record star
     return WN_OK;
 }
 
-void wn_phase_accept(wn_phase *phase, const wn_snapshot *snapshot) {
-    wn_texts *log = &phase->record->snapshot.kernel_log;
-    phase->record->snapshot = *snapshot;
-    if (log->count > WN_SHORT_LOG)
-        *log = (wn_texts){log->items + log->count - WN_SHORT_LOG, WN_SHORT_LOG};
-}
-
 wn_status wn_phase_prune(const wn_phase *phase) {
     WN_SCRATCH(scratch);
     wn_phase_record *old = NULL;
     const char *path = path_of(&scratch, phase, phase->number - KEPT_PHASES);
     WN_NEED(path);
     WN_TRY(read_if_sound(&scratch, path, &old));
-    return old && old->is_automatic && old->is_ready ? wn_path_remove(path) : WN_OK;
+    return old && old->is_automatic ? wn_path_remove(path) : WN_OK;
 }
 
 wn_status wn_phase_devices(wn_arena *arena, const char ***out_devices, size_t *out_count) {

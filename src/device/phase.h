@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *reason, *started;
-    bool is_automatic; /* or else a person or a program started it */
+    bool is_automatic; /* or else a person started it */
     wn_profile profile;
     json_t *stored_profile;
     bool uses_ignore_list;
@@ -44,16 +44,14 @@ wn_status wn_phase_hint(const wn_phase *phase, wn_status status);
 /* Whether a text, which may be NULL, says anything. */
 bool wn_phase_is_reason(const char *text);
 
-/* Makes the next record, as READY, from the reason, profile and switches of `start`. */
+/* Makes the next record, as READY, from the reason, profile, snapshot and switches of `start`. */
 wn_status wn_phase_create(wn_arena *arena, wn_phase *phase, wn_phase_record start);
-
-void wn_phase_accept(wn_phase *phase, const wn_snapshot *snapshot);
 
 /* Only this stores anything. It replaces the record's file whole. */
 wn_status wn_phase_save(const wn_phase *phase);
 
-/* So that reboots fill no disk: removes the record that is a hundred older than this one, if that
- * phase started by itself and never halted. */
+/* So that a board with nobody to look after it fills no disk: removes the record that is a hundred
+ * older than this one, unless a person started that phase. */
 wn_status wn_phase_prune(const wn_phase *phase);
 
 /* Adds the record's fields, as its file has them. */

@@ -36,7 +36,8 @@ static const wn_profile generic = {
               "panic", "recovery", "segfault", "stall", "timeout", "warn", "warning"),
     .npu_words = TEXTS("galcore", "gpu", "npu", "vip")};
 
-/* What each sets takes the place of the generic profile's. A board gets the first that fits it. */
+/* What each sets takes the place of the generic profile's. A board gets the first that fits it, or
+ * the last. */
 static const wn_profile built_in[] = {
     {.name = "wave",
      .discipline = "strict",
@@ -212,52 +213,53 @@ static wn_profile completed(const wn_profile *changes) {
     return profile;
 }
 
-static bool find_built_in(const char *name, wn_profile *out_profile) {
+static const wn_profile *find_built_in(const char *name) {
     for (size_t i = 0; name && i < WN_COUNT(built_in); i++)
-        if (strcmp(built_in[i].name, name) == 0) {
-            *out_profile = completed(&built_in[i]);
-            return true;
-        }
-    return false;
+        if (strcmp(built_in[i].name, name) == 0)
+            return &built_in[i];
+    return NULL;
 }
 
-static wn_status recognise(wn_arena *arena, const wn_transport *transport,
-                           wn_profile *out_profile) {
+static wn_status recognise(wn_arena *arena, const wn_transport *transport, const char **out_name) {
     const char *system = NULL;
     WN_TRY(wn_transport_shell(transport, arena,
                               "uname -r; for name in compatible model; do\n"
                               "cat \"$1/$name\" 2>/dev/null | tr '\\000' '\\n'; done",
                               WN_WORDS("/sys/firmware/devicetree/base"), &system));
-    for (size_t i = 0; i < WN_COUNT(built_in); i++)
+    for (size_t i = 0; i < WN_COUNT(built_in); i++) {
+        *out_name = built_in[i].name;
         for (size_t j = 0; j < built_in[i].recognised_by.count; j++) {
             const char *mark = built_in[i].recognised_by.items[j];
-            if (strstr(system, mark) || strstr(transport->name, mark)) {
-                *out_profile = completed(&built_in[i]);
+            if (strstr(system, mark) || strstr(transport->name, mark))
                 return WN_OK;
-            }
         }
-    *out_profile = generic;
+    }
     return WN_OK;
 }
 
-static wn_status read_profile(wn_arena *arena, const char *path, wn_profile *out_profile) {
-    json_t *changes = NULL;
-    WN_TRY(wn_json_read(arena, path, &changes));
-    if (!find_built_in(json_string_value(json_object_get(changes, "base")), out_profile))
-        return wn_fail(WAVENN_INVALID, "%s: 'base' must be %s", path,
-                       wn_names(wn_profile_name_at).text);
+wn_status wn_profile_from_choice(wn_arena *arena, json_t *choice, wn_profile *out_profile) {
+    const wn_profile *base = find_built_in(json_string_value(json_object_get(choice, "base")));
+    if (!base)
+        return wn_fail(WAVENN_INVALID, "'base' must be %s", wn_names(wn_profile_name_at).text);
+    *out_profile = completed(base);
+    out_profile->choice = choice;
+    json_t *changes = wn_json_own(arena, json_copy(choice));
+    WN_NEED(changes);
     json_object_del(changes, "base");
-    return wn_context(amend(arena, changes, out_profile), "%s", path);
+    return amend(arena, changes, out_profile);
 }
 
 wn_status wn_profile_choose(wn_arena *arena, const wn_transport *transport, const char *choice,
                             wn_profile *out_profile) {
+    json_t *json = NULL;
     if (!choice)
-        return recognise(arena, transport, out_profile);
-    if (find_built_in(choice, out_profile))
-        return WN_OK;
-    if (!wn_path_exists(choice))
+        WN_TRY(recognise(arena, transport, &choice));
+    if (find_built_in(choice))
+        WN_NEED(json = wn_json_own(arena, json_pack("{ss}", "base", choice)));
+    else if (wn_path_exists(choice))
+        WN_TRY(wn_json_read(arena, choice, &json));
+    else
         return wn_fail(WAVENN_USAGE, "a profile is a JSON file, %s, and '%s' is none",
                        wn_names(wn_profile_name_at).text, choice);
-    return read_profile(arena, choice, out_profile);
+    return wn_context(wn_profile_from_choice(arena, json, out_profile), "%s", choice);
 }

@@ -14,6 +14,10 @@ typedef struct {
     wn_texts recognised_by, parameters, libraries, files, services;
     wn_texts fault_lines; /* extended regular expressions */
     wn_texts fault_words, npu_words, ignorable_words, ignorable_holders;
+
+    /* The "base" and the amendments that it was made of, by which a later release's better defaults
+     * reach a board. NULL in a record of 0.1.0. */
+    json_t *choice;
 } wn_profile;
 
 /* Whether every change and every unclean end halts the board, and not only a fault of its NPU. */
@@ -25,6 +29,8 @@ const char *wn_profile_name_at(size_t index);
 /* `choice` is a built-in profile's name, or a JSON file that amends one. NULL asks the board. */
 wn_status wn_profile_choose(wn_arena *arena, const wn_transport *transport, const char *choice,
                             wn_profile *out_profile);
+
+wn_status wn_profile_from_choice(wn_arena *arena, json_t *choice, wn_profile *out_profile);
 
 /* As a phase's record holds it. A key that an earlier release did not write has its default. The
  * profile points into the JSON, which is a new reference. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "device/board.h"
+#include "plan/stage.h"
 
 /* On a local board one guarded flight lasts from the first worker to the device's end, or to a
  * fault. */
@@ -67,7 +68,13 @@ wn_status wn_resident_ask(wn_device *device, wn_message *message, wn_limits limi
     bool is_clean = false;
     wn_status status =
         wn_worker_ask(&device->worker, NULL, message, limits.deadline_seconds, &is_clean);
-    return status ? account_resident(device, is_clean, status) : wn_board_confirm(device);
+    if (!status)
+        return wn_board_confirm(device);
+    /* A worker that is stuck in the kernel cannot say where. */
+    if (device->worker.timed_out && message->request.kind != WN_REQUEST_LOAD)
+        status = wn_label(status, WN_NBG_STAGE, wn_stage_name(WN_STAGE_EXECUTE));
+    status = account_resident(device, is_clean, status);
+    return device->board ? wn_board_end(device, status, false) : status;
 }
 
 wn_status wn_resident_close(wn_device *device) {

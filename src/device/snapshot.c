@@ -37,6 +37,8 @@ json_t *wn_holder_json(wn_holder holder) {
 json_t *wn_snapshot_json(const wn_snapshot *s) {
     if (!s)
         return json_null();
+    size_t older = s->kernel_log.count - WN_MIN(s->kernel_log.count, WN_SHORT_LOG);
+    wn_texts log = older ? (wn_texts){s->kernel_log.items + older, WN_SHORT_LOG} : s->kernel_log;
     json_auto_t *holders = json_array();
     for (size_t i = 0; i < s->holder_count; i++)
         if (json_array_append_new(holders, wn_holder_json(s->holders[i])))
@@ -47,7 +49,7 @@ json_t *wn_snapshot_json(const wn_snapshot *s) {
                   "device_node", s->device_node, "parameters", wn_readings_json(s->parameters),
                   "libraries", wn_readings_json(s->libraries), "files", wn_readings_json(s->files),
                   "services", wn_readings_json(s->services), "holders", holders, "kernel_log",
-                  s->has_kernel_log ? wn_json_texts(s->kernel_log) : json_null());
+                  s->has_kernel_log ? wn_json_texts(log) : json_null());
     if (s->locations.count &&
         (json_object_set_new(json, "locations", wn_readings_json(s->locations)) ||
          json_object_set_new(json, "mapped", wn_readings_json(s->mapped))))

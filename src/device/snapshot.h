@@ -4,6 +4,8 @@
 
 #include "base/json.h"
 
+enum { WN_SHORT_LOG = 200, WN_LONG_LOG = 16000 }; /* lines */
+
 /* What was found for each name in one of the profile's lists. */
 typedef struct {
     struct wn_reading {
@@ -42,7 +44,7 @@ const char *wn_reading_of(wn_readings readings, const char *name);
 
 wn_status wn_readings_names(wn_arena *arena, wn_readings readings, wn_texts *out_names);
 
-/* New references. A NULL snapshot gives null. */
+/* New references. A NULL snapshot gives null, and a long log its last WN_SHORT_LOG lines. */
 json_t *wn_readings_json(wn_readings readings);
 json_t *wn_holder_json(wn_holder holder);
 json_t *wn_snapshot_json(const wn_snapshot *snapshot);

@@ -44,6 +44,6 @@ wavenn_error *wavenn_board_clear(const char *device, const char *reason) {
         return wn_fail(WAVENN_USAGE, "clearing a halt needs a reason, for the record");
     wn_guard guard;
     WN_TRY(review(&scratch, device, &guard));
-    return is_halted(&guard) ? wn_guard_start_phase(&guard, reason, guard.rules.uses_ignore_list)
-                             : WN_OK;
+    wn_phase_request request = {reason, NULL, guard.rules.uses_ignore_list, .is_automatic = true};
+    return is_halted(&guard) ? wn_guard_start_phase(&guard, request) : WN_OK;
 }

@@ -1,15 +1,18 @@
 #include "device/watch.h"
 
+#include <sys/socket.h>
+
 #include "base/clock.h"
 
 #define PERIOD_SECONDS 1.0
 enum { SAME = '=' };
 
-/* It answers each line with one character, and ends with its host. */
+/* It answers each line with one character, and ends with its host. Lines that have only scrolled
+ * out are no news. */
 static const char script[] =
     "exec <&3 >&3 2>/dev/null; while read -r line; do\n"
-    "now=$([ -z \"$2\" ] || $1 | grep -E -- \"$2\"; cat \"$3\")\n"
-    "if [ \"$now\" = \"$before\" ]; then printf =; else printf +; fi; before=$now; done";
+    "now=$([ -z \"$2\" ] || $1 | grep -aE -- \"$2\"; echo; echo \"resets: $(cat \"$3\")\")\n"
+    "case $before in *\"$now\") printf =;; *) printf +;; esac; before=$now; done";
 
 static bool ask(wn_watch *watch, double now) {
     watch->asked_at = now;
@@ -23,8 +26,11 @@ static char collect(wn_watch *watch, bool waits) {
     char answer = SAME;
     if (!watch->is_asked)
         return answer;
-    if (!wn_process_receive(&watch->shell, &answer, 1, waits ? deadline : 0))
-        return waits || wn_clock_wall() > deadline ? 0 : SAME;
+    bool is_quiet = !waits && recv(watch->shell.channel, &answer, 1, MSG_PEEK | MSG_DONTWAIT) < 0;
+    if (is_quiet && wn_clock_wall() < deadline)
+        return SAME;
+    if (!wn_process_receive(&watch->shell, &answer, 1, deadline))
+        return 0;
     watch->is_asked = false;
     return answer;
 }

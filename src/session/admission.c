@@ -31,6 +31,13 @@ wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
     return name_runtime(arena, wn_device_runtime(link->device), link);
 }
 
+wn_status wn_link_fit(wn_arena *arena, wn_link *link, const wn_package *package) {
+    const wn_runtime *runtime = wn_device_runtime(link->device);
+    bool is_former = runtime->former && !wn_build_exists(package, runtime->id) &&
+                     wn_build_exists(package, runtime->former->id);
+    return is_former ? name_runtime(arena, runtime->former, link) : WN_OK;
+}
+
 wn_status wn_link_close(wn_link *link) {
     wn_device *device = link->device;
     if (!device)
@@ -104,25 +111,22 @@ static wn_status check_any_build(wn_arena *arena, const wn_package *package,
 static wn_status check_own_build(wn_arena *arena, const wn_package *package,
                                  const wavenn_session_options *options, bool candidate,
                                  wn_admission *admission) {
-    const wn_runtime *runtime = wn_device_runtime(admission->link.device);
-    if (runtime->former && !wn_build_exists(package, runtime->id) &&
-        wn_build_exists(package, runtime->former->id)) {
-        runtime = runtime->former;
-        WN_TRY(name_runtime(arena, runtime, &admission->link));
-    }
-    if (strcmp(admission->build.runtime_id, runtime->id) != 0) {
+    WN_TRY(wn_link_fit(arena, &admission->link, package));
+    const char *id = wn_field(admission->link.runtime, "id");
+    const char *kind = wn_field(admission->link.runtime, "kind");
+    if (strcmp(admission->build.runtime_id, id) != 0) {
         *admission = (wn_admission){.link = admission->link};
-        if (!wn_build_exists(package, runtime->id))
+        if (!wn_build_exists(package, id))
             return cure(wn_fail(WAVENN_DRIVER,
                                 "%s is not compiled and qualified for this %s's runtime (%s), and "
                                 "what another runtime proved does not count here",
-                                package->path, runtime->kind, runtime->id),
+                                package->path, kind, id),
                         "compile", package, options);
-        WN_TRY(check_build(arena, package, options, candidate, runtime->id, admission));
+        WN_TRY(check_build(arena, package, options, candidate, id, admission));
     }
     if (!json_equal(admission->link.runtime, admission->build.runtime))
         return wn_seal_broken("%s was compiled by other driver libraries than this %s has",
-                              admission->build.folder, runtime->kind);
+                              admission->build.folder, kind);
     return WN_OK;
 }
 

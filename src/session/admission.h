@@ -21,6 +21,9 @@ typedef struct {
 wn_status wn_link_open(wn_arena *arena, const wavenn_session_options *options,
                        const wn_target *target, const wn_sdk *sdk, bool any_board, wn_link *link);
 
+/* Names a board as the package does, if that has a build under the former name alone. */
+wn_status wn_link_fit(wn_arena *arena, wn_link *link, const wn_package *package);
+
 /* Does nothing to one that is not open. */
 wn_status wn_link_close(wn_link *link);
 

@@ -116,6 +116,10 @@ static wn_status look(visit *self, const char *profile) {
         return ADD(self, "health", WN_NOTE,
                    "this user may not read the kernel's log, so only %s shows a fault of the NPU",
                    guard->profile.reset_counter);
+    if (!guard->snapshot.kernel_log.count)
+        return ADD(self, "health", WN_NOTE,
+                   "`%s` prints no line; check that it would show a fault of the NPU",
+                   guard->profile.kernel_log);
     return add(self, "health", WN_FINE, "the NPU may be used, and the kernel's log can be read");
 }
 
@@ -181,9 +185,8 @@ static wn_status check_clock(visit *self) {
     if (!*full || strcmp(value, full) == 0)
         return ADD(self, "clock", WN_FINE, "%s is %s Hz", name, value);
     return ADD(self, "clock", WN_NOTE,
-               "%s is %s Hz and not the full %s, so timings will differ; on a Wave the stock audio "
-               "service "
-               "sets it, and wavenn never does",
+               "%s is %s Hz and not the full %s, so timings will differ; another program has set "
+               "it, as a Wave's audio service does, and wavenn never does",
                name, value, full);
 }
 

@@ -80,11 +80,12 @@ def two_tasks(profile):
     np.testing.assert_array_equal(alone("denoise"), expected[1])
 
 
-def a_fault(log):
-    def add(line):
-        with Path(log).open("a") as file:
-            print(f"[{time.monotonic():f}] {line}", file=file)
+def add(line):
+    with Path("kernel.log").open("a") as file:
+        print(f"[{time.monotonic():f}] {line}", file=file)
 
+
+def a_fault():
     expected, other = alone("vad"), Neighbour("vad")
     assert other.answer() == expected.tobytes().hex()
     with open_stream("vad") as busy, open_stream("vad") as idle:
@@ -117,6 +118,17 @@ def a_fault(log):
         with pytest.raises(wavenn.WavennError, match="AXI BUS ERROR"):
             hear(seldom)
     wavenn.clear_halt("the log was read")
+
+    # On a Wave the kill halts first, and clearing that must not hide the fault.
+    other = Neighbour("vad")
+    other.answer()
+    with open_stream("vad") as survivor:
+        other.process.kill(), other.process.wait()
+        wavenn.board_state()
+        add("DMA appears to be stuck")
+        wavenn.clear_halt("it was killed")
+        with pytest.raises(wavenn.WavennError, match="DMA appears"):
+            hear(survivor)
 
 
 def provider_session(model, **settings):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import signal
 import subprocess
 import threading
@@ -204,6 +205,12 @@ def test_doctor(wave):
     assert checks["clock"]["status"] == "note" and "350000000" in checks["clock"]["text"]
     assert "would halt" in checks["phase"]["text"]
     assert wave.launches() == 0 and wave.state() == "READY"
+
+
+def test_a_service_with_no_home_has_its_users(wavenn):
+    env = {"WAVENN_HOME": "", "XDG_CACHE_HOME": "", "HOME": ""}
+    done = subprocess.run([wavenn.path, "doctor", "--device", "sim"], env=env, capture_output=True)
+    assert os.fsencode(f"{pwd.getpwuid(os.geteuid()).pw_dir}/.cache/wavenn/") in done.stdout
 
 
 def test_doctor_without_the_sdk(wavenn, tmp_path):

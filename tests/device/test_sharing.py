@@ -29,7 +29,7 @@ def test_two_tasks_at_once_and_one_is_killed(speech_board):
 
 
 def test_a_fault_stops_them_all_until_it_is_cleared(speech_board):
-    speech_board.play("a_fault", speech_board.kernel_log)
+    speech_board.play("a_fault")
 
 
 def test_the_provider_with_two_subgraphs(board):

@@ -1,11 +1,13 @@
 /* The public calls for a board's guard, on a folder that passes for this machine's root. */
 #include <wavenn/board.h>
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "device/guard.h"
+#include "device/watch.h"
 #include "support/testing.h"
 
 static void put(const char *root, const char *folder, const char *name, const char *text) {
@@ -30,8 +32,8 @@ static const char *start_board(wn_arena *arena) {
             root, root));
     wn_guard guard;
     assert_ok(wn_guard_reach(&guard, &visit, "local"));
-    assert_ok(wn_guard_choose_profile(&guard, wn_arena_printf(arena, "%s/profile", root)));
-    assert_ok(wn_guard_start_phase(&guard, "new", false));
+    const char *profile = wn_arena_printf(arena, "%s/profile", root);
+    assert_ok(wn_guard_start_phase(&guard, (wn_phase_request){"new", profile}));
     return root;
 }
 
@@ -78,8 +80,51 @@ static void what_is_no_board_is_an_error(void **state) {
     assert_fails(wavenn_board_read(NULL, &found), WAVENN_DRIVER, "absent");
 }
 
+/* As after a pause, when a call waits for the answer. */
+static bool has_news(wn_watch *watch, const char *root, const char *log) {
+    put(root, ".", "log", log);
+    watch->asked_at = watch->called_at = -2;
+    return wn_watch_has_news(watch);
+}
+
+static void the_watch_tells_of_new_faults_alone(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    const char *root = start_board(&arena), *log = "";
+    WN_SCOPED(wn_watch_stop) wn_watch watch = {0};
+    wn_profile profile;
+    assert_ok(
+        wn_profile_choose(&arena, NULL, wn_arena_printf(&arena, "%s/profile", root), &profile));
+    assert_ok(wn_watch_start(&watch, &profile));
+    const char *const lines[] = {"[galcore]: GPU[0] hang, automatic recovery.",
+                                 "[galcore]: recovery done",
+                                 "AXI BUS ERROR",
+                                 "AXI BUS ERROR",
+                                 "MMU exception is detected.",
+                                 "  DMA appears to be stuck at this address:",
+                                 "====>>>>npu hardware reset end!"};
+    for (size_t i = 0; i < WN_COUNT(lines); i++) {
+        log = wn_arena_printf(&arena, "%s%s\n", log, lines[i]);
+        require(has_news(&watch, root, log));
+        log = wn_arena_printf(&arena, "%smd: md0: recovery done.\n", log);
+        require(!has_news(&watch, root, log));
+    }
+    require(!has_news(&watch, root, strstr(log, "MMU")));
+    require(!has_news(&watch, root, ""));
+    put(root, "sys/module/galcore/parameters", "hardwareResetNum", "1\n");
+    require(has_news(&watch, root, ""));
+
+    static const char after_a_power_cut[] = "\0\0\0\nAXI BUS ERROR\n";
+    assert_ok(wn_file_write(wn_arena_printf(&arena, "%s/log", root), after_a_power_cut,
+                            sizeof after_a_power_cut - 1, true));
+    watch.asked_at = watch.called_at = -2;
+    require(wn_watch_has_news(&watch));
+    require(kill(watch.shell.pid, SIGKILL) == 0 && has_news(&watch, root, ""));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_halt_is_read_and_cleared),
+                                       cmocka_unit_test(the_watch_tells_of_new_faults_alone),
                                        cmocka_unit_test(what_is_no_board_is_an_error)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

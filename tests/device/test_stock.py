@@ -125,7 +125,7 @@ def test_what_is_no_fault_of_the_npu_does_not_halt(products):
     ]
     board.kernel_log.write_text("")
     board.log(*["the log has rolled over"] * 300)
-    product.run()
+    assert len(product.run()["device_report"]["health_before"]["kernel_log"]) == 200
     assert board.phase()["number"] == number
 
     board.reboot()
@@ -167,6 +167,8 @@ def test_the_reset_counter_needs_no_log(stock_board, products):
     board.write("sys/module/galcore/parameters/hardwareResetNum", 1)
     assert "from 0 to 1" in product.fails() and board.phase()["state"] == "HALTED"
     board.reboot()
+    assert "from 0 to 1" in product.fails()
+    board.reboot()
     board.write("sys/module/galcore/parameters/hardwareResetNum", 0)
     product.run()
     (board.bin / "dmesg").write_text(dmesg)
@@ -180,29 +182,29 @@ def test_a_driver_that_is_late_is_refused_and_nothing_halts(products):
     product = products("stm32mp25")
     link = product.board.driver / "libOpenVX.so.1"
     link.rename(hidden := link.with_name("hidden"))
-    (product.board.driver / "libOpenVX.so.1.3.0").rename(file := link.with_name("hidden-file"))
     assert "is in /vendor/lib:" in product.fails()
-    file.rename(link.with_name("libOpenVX.so.1.3.0"))
-    product.run()  # with no link at all
     hidden.rename(link)
     product.run()
 
 
 @pytest.mark.parametrize(
-    ("fault", "code", "state"),
+    ("fault", "limit", "code", "state"),
     [
-        ("execute", 17, "HALTED"),
-        ("hang-in-run", 21, "HALTED"),
-        ("killed", 22, "READY"),
-        ("abort", 22, "READY"),
-        ("release", 20, "READY"),
+        ("execute", (), 17, "HALTED"),
+        ("hang-in-run", ("--watchdog", 3, "--deadline", 60), 21, "HALTED"),
+        ("hang-in-run", ("--deadline", 3), 21, "HALTED"),
+        ("killed", (), 22, "READY"),
+        ("abort", (), 22, "READY"),
+        ("release", (), 20, "READY"),
     ],
 )
-def test_only_a_failed_or_hung_run_is_a_workers_proof_of_a_fault(products, fault, code, state):
+def test_only_a_failed_or_hung_run_is_a_workers_proof_of_a_fault(
+    products, fault, limit, code, state
+):
     product = products("vim3")
     product.board("doctor")
     product.board.fault = fault
-    product.board(*product.words, "--watchdog", 4, code=code)
+    product.board(*product.words, *limit, code=code)
     assert product.board.phase()["state"] == state
 
 
@@ -230,7 +232,7 @@ def test_the_identity_is_what_the_loader_maps(products):
         assert product.run()["runtime"] == runtime
 
 
-def test_old_phases_that_say_nothing_are_removed(products):
+def test_old_phases_are_removed_unless_a_person_started_them(products):
     product = products("vim3")
     product.board("doctor")
     newest = Path(product.board.phase()["path"])
@@ -241,7 +243,18 @@ def test_old_phases_that_say_nothing_are_removed(products):
     for _ in range(3):
         product.board.reboot()
         product.board("doctor")
-    assert [path.stem for path in sorted(newest.parent.glob("0005*"))] == ["000502", "000503"]
+    assert [path.stem for path in sorted(newest.parent.glob("0005*"))] == ["000503"]
+
+
+def test_a_stored_profile_follows_the_defaults_of_this_release(products):
+    product = products("vim3")
+    product.board("doctor")
+    path = Path(product.board.phase()["path"])
+    record = json.loads(path.read_text())
+    record["profile"]["fault_lines"] = ["all that an earlier release knew"]
+    path.write_text(json.dumps(record))
+    product.board.log("AXI BUS ERROR")
+    assert "AXI BUS ERROR" in product.fails()
 
 
 def test_a_generic_record_of_the_first_release_gets_the_ordinary_guard(products):
@@ -265,6 +278,8 @@ def test_a_receipt_that_names_the_board_as_the_first_release_did_still_counts(st
     seal = reseal(only(package, "build.json"), runtime=runtime)
     reseal(only(package, "receipt.json"), runtime=runtime, build_seal=seal)
     only(package, "build.json").parent.rename(package / "runtimes" / runtime["id"])
+    product.board.write("usr/lib/libnnsdk.so", "in a folder that it did not look into")
+    product.board("compile", "package")
     assert product.run()["runtime"] == runtime
     product.board.write("lib/libCLC.so", "a stranger's")
     assert "not compiled and qualified for this board's runtime" in product.fails()
