@@ -279,7 +279,7 @@ def test_a_receipt_that_names_the_board_as_the_first_release_did_still_counts(st
     reseal(only(package, "receipt.json"), runtime=runtime, build_seal=seal)
     only(package, "build.json").parent.rename(package / "runtimes" / runtime["id"])
     product.board.write("usr/lib/libnnsdk.so", "in a folder that it did not look into")
-    product.board("compile", "package")
+    product.board("compile", "package", "--mode", "strict")
     assert product.run()["runtime"] == runtime
     product.board.write("lib/libCLC.so", "a stranger's")
     assert "not compiled and qualified for this board's runtime" in product.fails()
