@@ -275,9 +275,11 @@ def test_a_receipt_that_names_the_board_as_the_first_release_did_still_counts(st
     facts = {"kind": "board", "libraries": listed["libraries"], "target": 0x88}
     digest = hashlib.sha256(json.dumps(facts, indent=2, sort_keys=True).encode() + b"\n")
     runtime = {"id": f"board-88-{digest.hexdigest()[:12]}", "kind": "board", "facts": facts}
-    seal = reseal(only(package, "build.json"), runtime=runtime)
+    build = only(package, "build.json")
+    build.write_text(build.read_text().replace(build.parent.name, runtime["id"]))
+    seal = reseal(build, runtime=runtime)
     reseal(only(package, "receipt.json"), runtime=runtime, build_seal=seal)
-    only(package, "build.json").parent.rename(package / "runtimes" / runtime["id"])
+    build.parent.rename(package / "runtimes" / runtime["id"])
     product.board.write("usr/lib/libnnsdk.so", "in a folder that it did not look into")
     product.board("compile", "package", "--mode", "strict")
     assert product.run()["runtime"] == runtime
