@@ -1,6 +1,8 @@
 #include "npu/simulate.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "device/plans.h"
 #include "graph/infer.h"
@@ -10,11 +12,30 @@ static void close_device(void *device) {
     wavenn_error_free(wn_device_close(device));
 }
 
+const char *chip_to_try(const char *usual) {
+    const char *named = getenv("WAVENN_NPU_CHIP");
+    return named ? named : usual;
+}
+
+bool is_tried(const char *target) {
+    const wn_target *chip;
+    assert_ok(wn_target_find(target, &chip));
+    return strcmp(target, chip_to_try(chip->sdk == &wn_sdks[WN_NEWER_SDK] ? target : "")) == 0;
+}
+
+uint64_t seeds_to_try(uint64_t usual) {
+    const char *asked = getenv("WAVENN_NPU_SEEDS");
+    return asked ? strtoull(asked, NULL, 10) : usual;
+}
+
 wn_device *simulator_of(wn_arena *arena, const char *target) {
+    if (strcmp(target, chip_to_try(target)) != 0)
+        skip();
+    const char *name = getenv("WAVENN_NPU_DEVICE");
     const wn_target *chip;
     assert_ok(wn_target_find(target, &chip));
     wn_device *device =
-        open_simulator((wn_device_options){.name = "sim",
+        open_simulator((wn_device_options){.name = name ? name : "sim",
                                            .product_id = chip->product_id,
                                            .simulator = chip->simulator,
                                            .has_shaders = wn_target_has(chip, WN_ENGINE_SHADER)});

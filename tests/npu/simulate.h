@@ -1,4 +1,7 @@
-/* Compiling graphs on the simulator, and comparing what it computes with the oracle. */
+/* Compiling graphs on the simulator, and comparing what it computes with the oracle.
+ *
+ * WAVENN_NPU_CHIP names the one chip to try, and WAVENN_NPU_DEVICE its SDK, such as sim:6.42.0.
+ * test_both_sdks.py sets them. */
 #ifndef WN_TESTS_NPU_SIMULATE_H
 #define WN_TESTS_NPU_SIMULATE_H
 
@@ -6,7 +9,17 @@
 #include "compiler/pipeline.h"
 #include "support/testing.h"
 
-/* The simulator as that chip, closed with the arena. Skips the test where there is no SDK. */
+/* The chip that is named, or else `usual`. */
+const char *chip_to_try(const char *usual);
+
+/* For tests of many chips: the one that is named, or else those of the newer SDK. */
+bool is_tried(const char *target);
+
+/* How many random networks to try: WAVENN_NPU_SEEDS, or else `usual`. */
+uint64_t seeds_to_try(uint64_t usual);
+
+/* The simulator as that chip, closed with the arena. Skips the test where there is no SDK, or if
+ * another chip is named. */
 wn_device *simulator_of(wn_arena *arena, const char *target);
 
 wn_fitted *fitted_to(wn_arena *arena, const wn_graph *graph, const char *target, bool fast);

@@ -8,7 +8,7 @@
 #include "npu/simulate.h"
 #include "oracle/oracle.h"
 
-static const char *const with_shaders[] = {"imx8mp", "stm32mp25"};
+static const char *const with_shaders[] = {"imx8mp", "stm32mp25", "a733", "t527"};
 static const char *const without_shaders[] = {"a311d", "wave"};
 
 /* Either width holds about that range. */
@@ -106,6 +106,8 @@ static wn_graph *products(wn_arena *arena, unsigned first_widths, unsigned width
 static void the_shader_multiplies_any_widths(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(with_shaders); i++) {
+        if (!is_tried(with_shaders[i]))
+            continue;
         WN_SCRATCH(arena);
         outcome found = simulate(products(&arena, 3 * i, 7), with_shaders[i]);
         assert_int_equal(found.shaded, 8);
@@ -130,6 +132,8 @@ static void logarithms_give_the_product(void **state) {
 static void logarithms_need_no_shader(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(without_shaders); i++) {
+        if (!is_tried(without_shaders[i]))
+            continue;
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
         wn_value *y = product_of(&net, WN_SHAPE(1, 200, 7, 7), WN_SHAPE(1, 200, 1, 1), 0);
@@ -183,6 +187,8 @@ static wn_value *softmax_of(sketch *net, wn_shape shape, int axis, unsigned widt
 static void a_softmax_between_layers_is_shaded(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(with_shaders); i++) {
+        if (!is_tried(with_shaders[i]))
+            continue;
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
         wn_value *results[4];
@@ -239,9 +245,11 @@ static wn_value *layer_norm_of(sketch *net, wn_shape shape, int axis, unsigned w
 static void a_layer_norm_is_shaded_and_unpriced(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(with_shaders); i++) {
+        if (!is_tried(with_shaders[i]))
+            continue;
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
-        wn_value *rows = layer_norm_of(&net, WN_SHAPE(1, 9, 48), 2, 3 * i);
+        wn_value *rows = layer_norm_of(&net, WN_SHAPE(1, 9, 48), 2, 3 * i % 4);
         wn_value *planes = layer_norm_of(&net, WN_SHAPE(2, 3, 5, 7), 1, 2 * i);
         outcome found = simulate(finish_sketch(&net, WN_IN(rows, planes)), with_shaders[i]);
         assert_int_equal(found.shaded, 2);
@@ -263,6 +271,8 @@ static wn_value *resized(sketch *net, bool is_wide, int64_t length, const char *
 static void only_a_resize_too_long_for_convolutions_is_shaded(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(with_shaders); i++) {
+        if (!is_tried(with_shaders[i]))
+            continue;
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
         wn_value *results[] = {resized(&net, i, 2100, "linear", "half_pixel"),

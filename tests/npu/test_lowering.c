@@ -1,7 +1,6 @@
 /* Lowered graphs on the vendor's simulator, against the oracle.
  *
  * WAVENN_NPU_SEEDS sets how many random networks of each kind are tried. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/npu/lower.h"
@@ -37,7 +36,19 @@ static json_int_t check_on(const char *target, sketch *net, wn_operands outputs)
 }
 
 static json_int_t check(sketch *net, wn_value *output) {
-    return check_on("wave", net, WN_IN(output));
+    return check_on(chip_to_try("wave"), net, WN_IN(output));
+}
+
+/* For what holds in any type: floats on a chip that has them. */
+static wn_type usual_type(void) {
+    return is_tried("wave") ? WAVENN_F32 : WAVENN_U8;
+}
+
+static void skip_without_int16(void) {
+    const wn_target *chip;
+    assert_ok(wn_target_find(chip_to_try("wave"), &chip));
+    if (!chip->has_int16)
+        skip();
 }
 
 static wn_value *mix(sketch *net, wn_value *x) {
@@ -116,7 +127,7 @@ static void wide_depthwise_convolutions(void **state) {
     (void)state;
     WN_SCRATCH(arena);
     for (int64_t channels = 960; channels <= 1152; channels += 192) {
-        sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, channels, 4, 4));
+        sketch net = start_sketch(&arena, 1, usual_type(), WN_SHAPE(1, channels, 4, 4));
         wn_window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
         assert_int_equal(check(&net, random_conv(&net, net.maps[0], channels, channels, window)),
                          0);
@@ -148,7 +159,7 @@ static void each_kind_of_layer_runs_on_the_npu(void **state) {
     for (uint64_t i = 0; layers[i]; i++) {
         WN_SCRATCH(arena);
         sketch net = start_sketch(&arena, i, WAVENN_F32, WN_SHAPE(1, 3, 8, 10));
-        check(&net, mix(&net, layers[i](&net, mix(&net, net.maps[0]))));
+        check_on("wave", &net, WN_IN(mix(&net, layers[i](&net, mix(&net, net.maps[0])))));
     }
 }
 
@@ -157,7 +168,7 @@ static void each_kind_of_layer_runs_on_the_npu(void **state) {
 static void kernels_with_equal_bytes_stay_apart(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 8, 12, 12));
+    sketch net = start_sketch(&arena, 1, usual_type(), WN_SHAPE(1, 8, 12, 12));
     wn_window tall = {{9, 1}, {1, 1}, {1, 1}}, wide = {{1, 9}, {1, 1}, {1, 1}};
     check(&net, wn_emit_depthwise(net.graph, wn_emit_depthwise(net.graph, net.maps[0], &tall, 0.5),
                                   &wide, 0.5));
@@ -167,7 +178,7 @@ static void a_concatenation_can_be_reshaped_sliced_and_nested(void **state) {
     (void)state;
     for (int form = 0; form < 3; form++) {
         WN_SCRATCH(arena);
-        sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 3, 6, 8));
+        sketch net = start_sketch(&arena, 1, usual_type(), WN_SHAPE(1, 3, 6, 8));
         wn_graph *graph = net.graph;
         wn_value *x = wn_joined(graph, WN_IN(mix(&net, net.maps[0]), mix(&net, net.maps[0])),
                                 form == 2 ? 1 : 3);
@@ -202,16 +213,17 @@ static void depthwise_siblings_can_be_joined(void **state) {
 static void an_output_that_is_read_again_is_written(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 3, 78));
+    sketch net = start_sketch(&arena, 1, usual_type(), WN_SHAPE(1, 3, 78));
     wn_value *rows = wn_transposed(net.graph, mix(&net, net.maps[0]), (const int64_t[]){0, 2, 1});
     wn_value *plane = wn_reshaped(net.graph, rows, WN_SHAPE(1, 6, 13, 4));
     check_on(
-        "wave", &net,
+        chip_to_try("wave"), &net,
         WN_IN(plane, mix(&net, wn_transposed(net.graph, plane, (const int64_t[]){0, 3, 1, 2}))));
 }
 
 static void int16_is_fixed_point_to_the_driver(void **state) {
     (void)state;
+    skip_without_int16();
     WN_SCRATCH(arena);
     sketch net = start_sketch(&arena, 1, WAVENN_I16, WN_SHAPE(1, 4, 6, 6));
     wn_value *x = transpose_layer(&net, relu6_layer(&net, net.maps[0]));
@@ -225,45 +237,56 @@ static void values_are_converted_between_layers(void **state) {
     wn_value bytes = {.type = WAVENN_U8, .quant = {1, 0, (float[]){0.008f}, (int32_t[]){128}}};
     wn_value *x = wn_emit_depthwise(net.graph, net.maps[0], (wn_window[]){wn_unit_window()}, 0.9);
     x = mix(&net, wn_stored_like(WN_EMIT(net.graph, WN_OP_Identity, WN_IN(x)), &bytes));
-    check(&net,
-          mix(&net, wn_stored_like(WN_EMIT(net.graph, WN_OP_Identity, WN_IN(x)), net.maps[0])));
+    x = wn_stored_like(WN_EMIT(net.graph, WN_OP_Identity, WN_IN(x)), net.maps[0]);
+    check_on("wave", &net, WN_IN(mix(&net, x)));
 }
 
 static void the_other_chips_need_no_shader(void **state) {
     (void)state;
-    static const char *const targets[] = {"a311d", "imx8mp", "stm32mp25"};
-    for (size_t i = 0; i < WN_COUNT(targets); i++) {
+    for (size_t i = 0; wn_target_name_at(i + 1); i++) {
+        const char *target = wn_target_name_at(i + 1);
+        if (strcmp(target, chip_to_try(target)) != 0)
+            continue;
         WN_SCRATCH(arena);
         sketch net = start_sketch(&arena, i, WAVENN_U8, WN_SHAPE(1, 8, 64));
         wn_value *x = wn_reshaped(net.graph, dilated_k29(&net), WN_SHAPE(1, 2, 16, 16));
         x = random_conv(&net, x, 4, 1, (wn_window){{3, 3}, {2, 2}, {1, 1}, {0, 0}, {1, 1}});
-        check_on(targets[i], &net,
-                 WN_IN(mix(&net, wn_joined(net.graph, WN_IN(x, mix(&net, x)), 3))));
+        check_on(target, &net, WN_IN(mix(&net, wn_joined(net.graph, WN_IN(x, mix(&net, x)), 3))));
     }
 }
 
 /* The driver may refuse a node, but what it accepts must be right. */
-static void check_random(wn_type type, layer *const *layers) {
-    const char *asked = getenv("WAVENN_NPU_SEEDS");
-    for (uint64_t seed = 0; seed < (asked ? strtoull(asked, NULL, 10) : 12); seed++) {
+static void check_random(const char *chip, wn_type type, layer *const *layers, uint64_t seeds) {
+    for (uint64_t seed = 0; seed < seeds_to_try(seeds); seed++) {
         WN_SCRATCH(arena);
         wn_graph *graph = random_network(&arena, seed, type, layers, 6);
-        wn_device *device = simulator_of(&arena, "wave");
+        wn_device *device = simulator_of(&arena, chip);
         wn_npu_build build;
-        assert_ok(wn_npu_compile(&arena, device, fitted_to(&arena, graph, "wave", true), true, NULL,
+        assert_ok(wn_npu_compile(&arena, device, fitted_to(&arena, graph, chip, true), true, NULL,
                                  &build));
         double error = worst_npu_error(device, &build, random_inputs(&arena, graph, seed));
         if (error > 1)
-            fail_at(__FILE__, __LINE__, "seed %d is off by %g times the gate", (int)seed, error);
+            fail_at(__FILE__, __LINE__, "seed %d on %s is off by %g times the gate", (int)seed,
+                    chip, error);
     }
 }
 
 static void random_networks(void **state) {
     (void)state;
-    check_random(WAVENN_F32, layout_layers);
-    check_random(WAVENN_U8, layout_layers);
-    check_random(WAVENN_F32, float_layers);
-    check_random(WAVENN_U8, integer_layers);
+    for (size_t i = 0; wn_target_name_at(i); i++) {
+        const char *name = wn_target_name_at(i);
+        const wn_target *chip;
+        assert_ok(wn_target_find(name, &chip));
+        if (strcmp(name, chip_to_try(name)) != 0)
+            continue;
+        uint64_t seeds = chip->has_float16 ? 12 : 3;
+        check_random(name, WAVENN_U8, layout_layers, seeds);
+        check_random(name, WAVENN_U8, integer_layers, seeds);
+        if (!chip->has_float16)
+            continue;
+        check_random(name, WAVENN_F32, layout_layers, seeds);
+        check_random(name, WAVENN_F32, float_layers, seeds);
+    }
 }
 
 int main(void) {

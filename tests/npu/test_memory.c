@@ -2,7 +2,6 @@
  * for a schedule. The planes here are too large for the SRAM, which no other test's are.
  *
  * WAVENN_NPU_SEEDS sets how many random networks of each kind are tried. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/passes/forms/forms.h"
@@ -204,6 +203,8 @@ static void the_rewrites_are_exact(void **state) {
 static void the_rewrites_hold_on_their_chips(void **state) {
     (void)state;
     for (const recipe *plan = recipes; plan < recipes + WN_COUNT(recipes); plan++) {
+        if (!is_tried(plan->chip))
+            continue;
         WN_SCRATCH(arena);
         wn_passes passes = {.record = wn_json_own(&arena, json_array())};
         wn_graph *graph = network_of(&arena, plan, 1);
@@ -282,11 +283,12 @@ static void a_head_runs_while_its_input_is_at_hand(void **state) {
 /* Eight layers and two sums, with no copy. */
 static void a_residual_sum_takes_one_operation(void **state) {
     (void)state;
-    static const char *const chips[] = {"wave", "a311d", "imx8mp", "stm32mp25"};
-    for (size_t i = 0; i < WN_COUNT(chips); i++) {
+    for (size_t i = 0; wn_target_name_at(i); i++) {
+        if (!is_tried(wn_target_name_at(i)))
+            continue;
         WN_SCRATCH(arena);
         wn_graph *graph = network(&arena, residual, i, WAVENN_U8, WN_SHAPE(1, 3, 7, 9));
-        wn_npu_build build = compiled_right(&arena, graph, chips[i]);
+        wn_npu_build build = compiled_right(&arena, graph, wn_target_name_at(i));
         assert_int_equal(build.compiled[0].operation_count, 2 + 2 * 4);
     }
 }
@@ -297,12 +299,26 @@ static wn_value *long_chain(sketch *net, wn_value *x) {
     return mix(net, x, 2);
 }
 
+/* A sketch's input for the chip that is tried. It has `rows` on the Wave, and fills as much of
+ * another chip's SRAM. Skips the test on a chip that has no schedules. */
+static sketch start_tiled(wn_arena *arena, int64_t rows, int64_t columns) {
+    const wn_target *chip, *wave;
+    assert_ok(wn_target_find(chip_to_try("wave"), &chip));
+    assert_ok(wn_target_find("wave", &wave));
+    if (!chip->tiling_bytes)
+        skip();
+    rows = rows * (chip->has_float16 ? 1 : 2) * chip->tiling_bytes / wave->tiling_bytes;
+    return start_sketch(arena, 1, chip->has_float16 ? WAVENN_F32 : WAVENN_U8,
+                        WN_SHAPE(1, 2, rows, columns));
+}
+
 static void a_schedule_saves_traffic_and_repeats(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    wn_graph *graph = network(&arena, long_chain, 1, WAVENN_F32, WN_SHAPE(1, 2, 40, 80));
-    wn_npu_build build = compiled_right(&arena, graph, "wave");
-    wn_device *device = simulator_of(&arena, "wave");
+    sketch net = start_tiled(&arena, 40, 80);
+    wn_graph *graph = finish_sketch(&net, WN_IN(long_chain(&net, net.maps[0])));
+    wn_npu_build build = compiled_right(&arena, graph, chip_to_try("wave"));
+    wn_device *device = simulator_of(&arena, chip_to_try("wave"));
     const wn_partition *partition = build.program->partitions;
     wn_compiled own, again;
     assert_ok(wn_device_estimate(device, &arena, partition->plan, (wn_npu_schedule){0}, &own));
@@ -325,7 +341,7 @@ static void bands_avoid_the_faults_of_the_driver(void **state) {
     (void)state;
     for (int fault = 0; fault < 3; fault++) {
         WN_SCRATCH(arena);
-        sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 2, 130, 60));
+        sketch net = start_tiled(&arena, 130, 60);
         wn_value *x = mix(&net, net.maps[0], 17), *outputs[2];
         wn_window wide = {{4, 4}, {1, 1}, {1, 1}, {1, 1}, {2, 2}};
         size_t count = 0;
@@ -336,8 +352,10 @@ static void bands_avoid_the_faults_of_the_driver(void **state) {
         if (fault == 2)
             outputs[count++] = x;
         outputs[count++] = mix(&net, x, 2);
-        wn_npu_build build =
-            compiled_right(&arena, finish_sketch(&net, (wn_operands){outputs, count}), "wave");
+        wn_npu_build build = compiled_right(
+            &arena, finish_sketch(&net, (wn_operands){outputs, count}), chip_to_try("wave"));
+        if (!is_tried("wave"))
+            continue; /* The other chips' prices differ. */
         assert_int_equal(bands_of(build.compiled, 0), 1);
         wn_compiled banded;
         wn_npu_region all = {0, build.compiled->job_count - 1, WN_REGION_BANDS};
@@ -352,15 +370,14 @@ static void bands_avoid_the_faults_of_the_driver(void **state) {
 static void one_channel_of_a_tensor_in_the_ddr(void **state) {
     (void)state;
     WN_SCRATCH(arena);
-    sketch net = start_sketch(&arena, 1, WAVENN_F32, WN_SHAPE(1, 2, 200, 190));
+    sketch net = start_tiled(&arena, 200, 190);
     wn_value *x = wn_part_of(net.graph, mix(&net, net.maps[0], 3), 1, 1, 1);
-    compiled_right(&arena, finish_sketch(&net, WN_IN(mix(&net, x, 2))), "wave");
+    compiled_right(&arena, finish_sketch(&net, WN_IN(mix(&net, x, 2))), chip_to_try("wave"));
 }
 
 /* Small tensors stay in the SRAM, where some of the driver's faults do not show. */
 static void check_in_the_ddr(const char *chip, wn_type type, layer *const *layers) {
-    const char *asked = getenv("WAVENN_NPU_SEEDS");
-    for (uint64_t seed = 0; seed < (asked ? strtoull(asked, NULL, 10) : 6); seed++) {
+    for (uint64_t seed = 0; seed < seeds_to_try(6); seed++) {
         WN_SCRATCH(arena);
         wn_graph *graph = random_network(&arena, seed, type, layers, 8);
         wn_device *device = simulator_of(&arena, chip);
@@ -383,9 +400,11 @@ static void check_in_the_ddr(const char *chip, wn_type type, layer *const *layer
 
 static void random_networks_in_the_ddr(void **state) {
     (void)state;
-    check_in_the_ddr("wave", WAVENN_F32, layout_layers);
-    check_in_the_ddr("wave", WAVENN_U8, layout_layers);
-    check_in_the_ddr("imx8mp", WAVENN_U8, layout_layers);
+    if (is_tried("wave")) {
+        check_in_the_ddr("wave", WAVENN_F32, layout_layers);
+        check_in_the_ddr("wave", WAVENN_U8, layout_layers);
+    }
+    check_in_the_ddr(chip_to_try("imx8mp"), WAVENN_U8, layout_layers);
 }
 
 int main(void) {

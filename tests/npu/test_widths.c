@@ -2,7 +2,6 @@
  *
  * WAVENN_NPU_SEEDS sets how many random networks of each kind are simulated. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/npu/cost.h"
@@ -12,7 +11,7 @@
 #include "npu/simulate.h"
 #include "oracle/oracle.h"
 
-static const char *const chips[] = {"wave", "a311d", "imx8mp", "stm32mp25"};
+static const char *const chips[] = {"wave", "a311d", "imx8mp", "stm32mp25", "a733", "t527"};
 
 static wn_value *stored_as(sketch *net, wn_value *value, wn_type type, float scale, int zero) {
     wn_storage storage = wn_storage_create(net->graph, type, scale, zero);
@@ -175,6 +174,8 @@ static double simulate_sketch(sketch *net, wn_value *output, const char *chip) {
 static void convolutions_change_the_width_on_every_chip(void **state) {
     (void)state;
     for (size_t i = 0; i < WN_COUNT(chips); i++) {
+        if (!is_tried(chips[i]))
+            continue;
         WN_SCRATCH(arena);
         const wn_target *chip;
         assert_ok(wn_target_find(chips[i], &chip));
@@ -199,7 +200,7 @@ static void a_large_bias_leaves_int16_weights_their_bits(void **state) {
     wn_quantise_layer(net.graph, layer_node, WAVENN_I16, false, NULL);
     assert_true(layer_node->inputs[1]->quant.scales[0] == 0x1p-16f);
     assert_true(fabs(wn_real_at(layer_node->inputs[2], 0) - 90) < 1e-6);
-    assert_true(simulate_sketch(&net, y, "a311d") == 0);
+    assert_true(simulate_sketch(&net, y, chip_to_try("a311d")) == 0);
 }
 
 /* An input that takes every value of its type. */
@@ -226,7 +227,7 @@ static void smooth_tables_of_bytes_are_exact(void **state) {
         wn_value *y = function_of(&net, net.maps[0], ops[is_silu ? 0 : seed % 4], is_silu);
         stored_as(&net, y, WAVENN_U8, seed % 4 < 2 ? 2 / 255.0f : step * 0.77f,
                   seed % 4 < 2 ? 127 : 20);
-        assert_true(simulate_table(&net, y, chips[seed / 4]) == 0);
+        assert_true(simulate_table(&net, y, chip_to_try(chips[seed / 4])) == 0);
     }
 }
 
@@ -240,13 +241,16 @@ static void int16_tables_take_any_scale(void **state) {
         wn_value *x = stored_as(&net, net.maps[0], WAVENN_I16, scales[i], 0);
         wn_value *y = scales[i] == 0x1p-12f ? function_of(&net, x, WN_OP_Sigmoid, true)
                                             : function_of(&net, x, WN_OP_LeakyRelu, false);
-        assert_true(simulate_table(&net, wn_stored_like(y, x), chips[i]) <= 2 * scales[i]);
+        assert_true(simulate_table(&net, wn_stored_like(y, x), chip_to_try(chips[i])) <=
+                    2 * scales[i]);
     }
 }
 
 static void int16_is_rescaled_by_any_shift(void **state) {
     (void)state;
     for (size_t i = 0; i < WN_COUNT(chips); i++) {
+        if (!is_tried(chips[i]))
+            continue;
         WN_SCRATCH(arena);
         sketch net = start_sketch(&arena, i, WAVENN_I16, WN_SHAPE(1, 4, 6, 6));
         wn_value *x = wn_emit_affine(net.graph, net.maps[0], (double[]){1e-3, 1e-4, 0, 1e-3}, NULL);
@@ -285,6 +289,8 @@ static void the_estimate_of_cycles_is_near_the_simulators(void **state) {
     for (size_t i = 0; i < 2 * WN_COUNT(chips); i++) {
         WN_SCRATCH(arena);
         const char *chip = chips[i / 2];
+        if (!is_tried(chip))
+            continue;
         wn_type type = i % 2 ? WAVENN_I16 : WAVENN_U8;
         wn_window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
         sketch net = start_sketch(&arena, i, type, WN_SHAPE(1, 16, 40, 40));
@@ -304,10 +310,9 @@ static void the_estimate_of_cycles_is_near_the_simulators(void **state) {
 }
 
 static void check_random(const char *name, layer *const *layers) {
-    const char *asked = getenv("WAVENN_NPU_SEEDS");
     const wn_target *chip;
     assert_ok(wn_target_find(name, &chip));
-    for (uint64_t i = 0; i < (asked ? strtoull(asked, NULL, 10) : 5); i++) {
+    for (uint64_t i = 0; i < seeds_to_try(5); i++) {
         WN_SCRATCH(arena);
         uint64_t seed = i + 1000 * (chip->product_id % 100);
         wn_graph *graph = mixed_network(&arena, seed, name, layers);
@@ -321,6 +326,8 @@ static void check_random(const char *name, layer *const *layers) {
 static void random_networks(void **state) {
     (void)state;
     for (size_t i = 0; i < WN_COUNT(chips); i++) {
+        if (!is_tried(chips[i]))
+            continue;
         check_random(chips[i], exact_layers);
         check_random(chips[i], all_layers);
     }

@@ -9,11 +9,10 @@ typedef struct {
     wn_type type;
 } build;
 
-static const build builds[] = {{"wave", WAVENN_F32},
-                               {"wave", WAVENN_I16},
-                               {"wave", WAVENN_U8},
-                               {"imx8mp", WAVENN_U8},
-                               {"a311d", WAVENN_U8}};
+static const build builds[] = {{"wave", WAVENN_F32},  {"wave", WAVENN_I16}, {"wave", WAVENN_U8},
+                               {"imx8mp", WAVENN_U8}, {"a311d", WAVENN_U8}, {"a733", WAVENN_U8},
+                               {"a733", WAVENN_I16},  {"t527", WAVENN_U8},  {"t527", WAVENN_I16},
+                               {"s905d3", WAVENN_U8}};
 
 typedef struct form form;
 struct form {
@@ -30,6 +29,8 @@ static wn_value *mix(sketch *net, wn_value *x) {
 }
 
 static void check_on(const build *chip, const form *tried, bool fast) {
+    if (!is_tried(chip->target))
+        return;
     WN_SCRATCH(arena);
     sketch net = start_sketch(&arena, 1, chip->type, tried->input);
     wn_value *y = tried->make(&net, mix(&net, net.maps[0]), tried);
@@ -120,7 +121,7 @@ static void halves_of_interleaved_channels(void **state) {
     (void)state;
     form halves = {
         in_two_halves, WN_SHAPE(2, 12, 9, 8), {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 6};
-    check_on(builds, &halves, true);
+    check_on(is_tried("wave") ? builds : &(build){chip_to_try(NULL), WAVENN_U8}, &halves, true);
 }
 
 static void transposed_convolutions(void **state) {
@@ -208,7 +209,8 @@ static wn_value *side_by_side(sketch *net, wn_value *x, const form *self) {
 
 static void many_rows_are_joined_side_by_side(void **state) {
     (void)state;
-    check_on(&(build){"a311d", WAVENN_U8}, &(form){side_by_side, WN_SHAPE(1, 32, 70, 3)}, true);
+    check_on(&(build){chip_to_try("a311d"), WAVENN_U8},
+             &(form){side_by_side, WN_SHAPE(1, 32, 70, 3)}, true);
 }
 
 int main(void) {
