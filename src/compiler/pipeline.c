@@ -6,6 +6,7 @@
 #include "compiler/quantise/adoption.h"
 #include "compiler/quantise/per_tensor.h"
 #include "compiler/stream/stream.h"
+#include "device/sdk.h"
 #include "graph/print.h"
 
 /* When a pass runs. The first ten belong to `import`, and the others to `compile`. */
@@ -106,6 +107,7 @@ static pass_list passes_for(const wn_target *chip) {
         /* Only now, as sinking would join its tables to their neighbours. */
         {&wn_rewrite_integer_product, WHOLE, chip->has_int16, has_shaders},
         {&wn_rewrite_expand_to_conv, WHOLE, ANY_CHIP, padded_taps},
+        {&wn_rewrite_repeat_norm_rows, ALWAYS, has_shaders && !chip->emulates_tp},
         {&wn_rewrite_shallow_mean, ALWAYS, !chip->has_depthwise},
         {&wn_rewrite_mean_to_conv, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_plain_max_pool, ALWAYS, ANY_CHIP},
@@ -120,6 +122,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_fold_stride, FAST, ANY_CHIP},
         {&wn_rewrite_usual_forms, FAST, ANY_CHIP},
         {&wn_rewrite_pool_again, FAST, ANY_CHIP},
+        {&wn_rewrite_chain_pools, ALWAYS, wn_sdk_knows(&wn_sdks[WN_OLDER_SDK], chip)},
         {&wn_rewrite_stack_taps, ALWAYS, !chip->has_long_rows, chip->max_kernel},
         {&wn_rewrite_unstride, ALWAYS, ANY_CHIP, chip->max_kernel},
         {&wn_rewrite_depthwise_stride, ALWAYS, chip->shuffles_on_shader, chip->max_kernel},

@@ -7,8 +7,8 @@
 
 #include "base/status.h"
 
-/* The shader core counts only where its compiler, libCLC, is at hand. A chip whose driver gives the
- * TP engine's work to the NN cores counts as having one. */
+/* The shader core counts only where its compiler, libCLC, is at hand. A chip that `emulates_tp`
+ * counts as having a TP engine. */
 enum { WN_ENGINE_NN = 1 << 0, WN_ENGINE_TP = 1 << 1, WN_ENGINE_SHADER = 1 << 2 };
 
 typedef struct wn_sdk wn_sdk;
@@ -21,6 +21,7 @@ typedef struct {
     const wn_sdk *sdk;     /* that simulates it, unless the user chooses the other */
     bool has_one_sdk;      /* whether the other lacks it */
     unsigned engines;      /* those that a program may use */
+    bool emulates_tp; /* it has none: the NN cores do that work, and the shader what they cannot */
     bool once_had_shaders; /* whether released packages were built with the simulator's compiler */
 
     /* What its NN cores multiply, besides 8 bits with one scale for each tensor. */

@@ -23,6 +23,13 @@ bool is_tried(const char *target) {
     return strcmp(target, chip_to_try(chip->sdk == &wn_sdks[WN_NEWER_SDK] ? target : "")) == 0;
 }
 
+bool is_older_sdk(const char *target) {
+    const wn_target *chip;
+    const wn_sdk *named = wn_sdk_named(getenv("WAVENN_NPU_DEVICE"));
+    assert_ok(wn_target_find(target, &chip));
+    return (named ? named : chip->sdk) == &wn_sdks[WN_OLDER_SDK];
+}
+
 uint64_t seeds_to_try(uint64_t usual) {
     const char *asked = getenv("WAVENN_NPU_SEEDS");
     return asked ? strtoull(asked, NULL, 10) : usual;

@@ -15,6 +15,8 @@ const char *chip_to_try(const char *usual);
 /* For tests of many chips: the one that is named, or else those of the newer SDK. */
 bool is_tried(const char *target);
 
+bool is_older_sdk(const char *target);
+
 /* How many random networks to try: WAVENN_NPU_SEEDS, or else `usual`. */
 uint64_t seeds_to_try(uint64_t usual);
 

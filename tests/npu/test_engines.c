@@ -60,6 +60,17 @@ static outcome simulate(const wn_graph *graph, const char *chip) {
                      (int)json_integer_value(json_object_get(build.report, "unpriced"))};
 }
 
+/* A thousandth of the largest int16. */
+enum { WIDE_STEPS = 32 };
+
+/* The NN cores of a chip with no TP engine do much of the shader's work too, in short floats. */
+static void assert_shaded(outcome found, const char *name, int count, double steps) {
+    const wn_target *chip;
+    assert_ok(wn_target_find(name, &chip));
+    assert_in_range(found.shaded, chip->emulates_tp ? 0 : count, count);
+    assert_true(found.steps <= (chip->emulates_tp ? 2 * WIDE_STEPS : steps));
+}
+
 static double steps_lost_by_passes(const wn_graph *graph, const char *chip) {
     WN_SCRATCH(arena);
     wn_tensors inputs = random_inputs(&arena, graph, 1), expected, actual;
@@ -110,14 +121,10 @@ static void the_shader_multiplies_any_widths(void **state) {
             continue;
         WN_SCRATCH(arena);
         outcome found = simulate(products(&arena, 3 * i, 7), with_shaders[i]);
-        assert_int_equal(found.shaded, 8);
-        assert_int_equal(found.unpriced, 8);
-        assert_true(found.steps <= 2);
+        assert_shaded(found, with_shaders[i], 8, 2);
+        assert_int_equal(found.unpriced, found.shaded);
     }
 }
-
-/* A thousandth of the largest int16. */
-enum { WIDE_STEPS = 32 };
 
 static void logarithms_give_the_product(void **state) {
     (void)state;
@@ -197,8 +204,7 @@ static void a_softmax_between_layers_is_shaded(void **state) {
                 copied(&net, softmax_of(&net, WN_SHAPE(2, 5, 6, 19), (int)axis, axis + i));
         outcome found = simulate(finish_sketch(&net, (wn_operands){results, WN_COUNT(results)}),
                                  with_shaders[i]);
-        assert_int_equal(found.shaded, 4);
-        assert_true(found.steps <= 1);
+        assert_shaded(found, with_shaders[i], 4, 1);
     }
 }
 
@@ -251,10 +257,11 @@ static void a_layer_norm_is_shaded_and_unpriced(void **state) {
         sketch net = empty_sketch(&arena);
         wn_value *rows = layer_norm_of(&net, WN_SHAPE(1, 9, 48), 2, 3 * i % 4);
         wn_value *planes = layer_norm_of(&net, WN_SHAPE(2, 3, 5, 7), 1, 2 * i);
-        outcome found = simulate(finish_sketch(&net, WN_IN(rows, planes)), with_shaders[i]);
-        assert_int_equal(found.shaded, 2);
-        assert_int_equal(found.unpriced, 2);
-        assert_true(found.steps <= 1);
+        wn_graph *graph = finish_sketch(&net, WN_IN(rows, planes));
+        assert_true(steps_lost_by_passes(graph, with_shaders[i]) == 0);
+        outcome found = simulate(graph, with_shaders[i]);
+        assert_shaded(found, with_shaders[i], 2, 1);
+        assert_int_equal(found.unpriced, found.shaded);
     }
 }
 
@@ -268,6 +275,7 @@ static wn_value *resized(sketch *net, bool is_wide, int64_t length, const char *
                           x);
 }
 
+/* The older driver refuses to centre its pixels, so that such a node moves to the CPU. */
 static void only_a_resize_too_long_for_convolutions_is_shaded(void **state) {
     (void)state;
     for (unsigned i = 0; i < WN_COUNT(with_shaders); i++) {
@@ -275,15 +283,16 @@ static void only_a_resize_too_long_for_convolutions_is_shaded(void **state) {
             continue;
         WN_SCRATCH(arena);
         sketch net = empty_sketch(&arena);
-        wn_value *results[] = {resized(&net, i, 2100, "linear", "half_pixel"),
-                               resized(&net, false, 2100, "linear", "align_corners"),
-                               resized(&net, !i, 2100, "linear", "asymmetric"),
-                               resized(&net, i, 2100, "nearest", "asymmetric"),
-                               resized(&net, false, 10, "nearest", "asymmetric")};
+        bool centres = !is_older_sdk(with_shaders[i]);
+        wn_value *results[] = {
+            resized(&net, i, 2100, "linear", centres ? "half_pixel" : "asymmetric"),
+            resized(&net, false, 2100, "linear", centres ? "align_corners" : "asymmetric"),
+            resized(&net, !i, 2100, "linear", "asymmetric"),
+            resized(&net, i, 2100, "nearest", "asymmetric"),
+            resized(&net, false, 10, "nearest", "asymmetric")};
         outcome found = simulate(finish_sketch(&net, (wn_operands){results, WN_COUNT(results)}),
                                  with_shaders[i]);
-        assert_int_equal(found.shaded, 3); /* the driver repeats elements on the TP engine */
-        assert_true(found.steps <= 1);
+        assert_shaded(found, with_shaders[i], 3, 1); /* the TP engine repeats elements */
     }
 }
 

@@ -189,6 +189,14 @@ static void a_concatenation_can_be_reshaped_sliced_and_nested(void **state) {
     }
 }
 
+static void a_concatenation_is_an_output_in_another_shape(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, usual_type(), WN_SHAPE(1, 3, 2, 3));
+    wn_value *x = wn_joined(net.graph, WN_IN(mix(&net, net.maps[0]), mix(&net, net.maps[0])), 1);
+    check(&net, wn_reshaped(net.graph, x, WN_SHAPE(1, 2, 8, 3)));
+}
+
 static void bytes_can_be_cut_and_joined_along_any_axis(void **state) {
     (void)state;
     for (int axis = 2; axis < 4; axis++) {
@@ -299,6 +307,7 @@ int main(void) {
         cmocka_unit_test(each_kind_of_layer_runs_on_the_npu),
         cmocka_unit_test(kernels_with_equal_bytes_stay_apart),
         cmocka_unit_test(a_concatenation_can_be_reshaped_sliced_and_nested),
+        cmocka_unit_test(a_concatenation_is_an_output_in_another_shape),
         cmocka_unit_test(bytes_can_be_cut_and_joined_along_any_axis),
         cmocka_unit_test(depthwise_siblings_can_be_joined),
         cmocka_unit_test(an_output_that_is_read_again_is_written),

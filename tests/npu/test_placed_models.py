@@ -46,7 +46,9 @@ def test_an_image_model_is_placed_on_the_npu(wavenn, data, name):
         assert [node["op"] for node in on_cpu] == ["Softmax"]
 
 
-@pytest.mark.parametrize("target", ["wave", "a311d", "imx8mp", "stm32mp25"])
+@pytest.mark.parametrize(
+    "target", ["wave", "a311d", "imx8mp", "stm32mp25", "a733", "t527", "s905d3"]
+)
 def test_a_quantised_model_is_placed_with_its_own_scales(wavenn, data, target):
     model = data("models/zoo/mobilenet_v2_224_int8_qdq.onnx")
     shape = "serving_default_input_1:0=1x224x224x3"

@@ -100,6 +100,23 @@ static void planes_are_joined_row_by_row(void **state) {
     check_exact(&wn_rewrite_join_rows, LAYERS(concat_layer), WN_OP_COUNT);
 }
 
+static wn_value *wide_pool_layer(sketch *net, wn_value *x) {
+    wn_window window = wn_unit_window();
+    int64_t side = wn_random_int(&net->random, 4, 9);
+    for (int axis = 4 - x->shape.rank; axis < 2; axis++) {
+        window.kernel[axis] = side;
+        window.before[axis] = wn_random_int(&net->random, 0, side - 1);
+        int64_t least = WN_MAX(0, side - window.before[axis] - wn_extent(x, axis));
+        window.after[axis] = wn_random_int(&net->random, least, side - 1);
+    }
+    return wn_emit_window(net->graph, WN_OP_MaxPool, WN_IN(x), &window, NULL);
+}
+
+static void wide_pools_become_chains(void **state) {
+    (void)state;
+    check(&wn_rewrite_chain_pools, WAVENN_U8, LAYERS(wide_pool_layer, conv_layer), WN_OP_COUNT);
+}
+
 static void products_become_convolutions(void **state) {
     (void)state;
     check_exact(&wn_rewrite_matmul_to_conv, LAYERS(matrix_layer), WN_OP_MatMul);
@@ -219,6 +236,7 @@ int main(void) {
                                        cmocka_unit_test(long_kernels_are_stacked),
                                        cmocka_unit_test(wide_dilations_become_long_rows),
                                        cmocka_unit_test(transposed_convolutions_become_plain),
+                                       cmocka_unit_test(wide_pools_become_chains),
                                        cmocka_unit_test(products_become_convolutions),
                                        cmocka_unit_test(groups_are_undone),
                                        cmocka_unit_test(scales_and_shifts_join_convolutions),

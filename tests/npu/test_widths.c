@@ -305,7 +305,8 @@ static void the_estimate_of_cycles_is_near_the_simulators(void **state) {
         WN_EACH_NODE (node, graph)
             estimate += wn_npu_cycles(fitted->target, node, wn_type_size(type), wn_type_size(type));
         double ratio = estimate / json_number_value(json_object_get(build.report, "cycles"));
-        assert_true(ratio > 0.4 && ratio < 2.5);
+        if (!(ratio > 0.4 && ratio < 2.5))
+            fail_msg("on %s it is %g times the simulator's", chip, ratio);
     }
 }
 

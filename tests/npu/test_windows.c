@@ -40,8 +40,9 @@ static void check_on(const build *chip, const form *tried, bool fast) {
     assert_ok(wn_npu_compile(&arena, device, fitted_to(&arena, graph, chip->target, fast), false,
                              NULL, &made));
     assert_ok(wn_program_check_strict(made.program));
-    assert_int_equal(
-        json_integer_value(json_object_get(json_object_get(made.report, "engines"), "SH")), 0);
+    const json_t *engines = json_object_get(made.report, "engines");
+    if (!made.program->target->emulates_tp || tried->window.rate[0] * tried->window.rate[1] == 1)
+        assert_int_equal(json_integer_value(json_object_get(engines, "SH")), 0);
     double error = worst_npu_error(device, &made, random_inputs(&arena, graph, 1));
     if (error > 1)
         fail_at(__FILE__, __LINE__, "%s is off by %g times the gate", chip->target, error);
@@ -137,6 +138,13 @@ static void pools_that_leave_rows_over(void **state) {
           {pool, WN_SHAPE(1, 4, 9, 8), {{5, 5}, {2, 2}, {1, 1}, {1, 4}}});
 }
 
+static void wide_pools(void **state) {
+    (void)state;
+    CHECK({pool, WN_SHAPE(1, 4, 9, 8), {{7, 7}, {1, 1}, {1, 1}, {3, 1}, {3, 4}}},
+          {pool, WN_SHAPE(1, 4, 1, 20), {{1, 6}, {1, 1}, {1, 1}, {0, 2}, {0, 3}}},
+          {pool, WN_SHAPE(1, 4, 7, 4), {{7, 4}, {1, 1}, {1, 1}}});
+}
+
 static wn_value *padded_with(sketch *net, wn_value *x, float fill) {
     static const int64_t amounts[] = {0, 0, 1, 2, 0, 0, 0, 1};
     return WN_EMIT(net->graph, WN_OP_Pad,
@@ -222,6 +230,7 @@ int main(void) {
                                        cmocka_unit_test(halves_of_interleaved_channels),
                                        cmocka_unit_test(transposed_convolutions),
                                        cmocka_unit_test(pools_that_leave_rows_over),
+                                       cmocka_unit_test(wide_pools),
                                        cmocka_unit_test(constants_in_padding),
                                        cmocka_unit_test(thousands_of_short_rows),
                                        cmocka_unit_test(many_rows_are_joined_side_by_side)};

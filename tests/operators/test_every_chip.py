@@ -23,6 +23,21 @@ BUILDS = [
     ("wave", "qdq-u16"),
     ("imx8mp", "qdq-i8"),
 ]
+# On the older SDK: the chips whose own it is, and then those that can choose it.
+OLDER_BUILDS = [
+    ("a733", "mixed"),
+    ("t527", "qdq-i8"),
+    ("s905d3", "u8"),
+    ("a733", "qdq-u8"),
+    ("t527", "i16"),
+    ("stm32mp25", "u8"),
+    *itertools.product(["a733", "t527"], ["u8", "i8"]),
+    ("a733", "i16"),
+    ("a733", "qdq-i8"),
+    ("t527", "mixed"),
+    *itertools.product(["s905d3"], ["mixed", "qdq-u8", "qdq-i8"]),
+    *itertools.product(["a311d", "imx8mp", "stm32mp25"], ["i16", "qdq-u8"]),
+]
 FLAGS = [[], [], ["--no-optimize"], [], [], ["--no-optimize"], ["--tune", "--tune-seconds", 1]]
 
 # In dB, against ONNX Runtime: far under what rounding leaves, and far over a wrong lowering.
@@ -50,16 +65,14 @@ def snr(actual, expected):
     return 10 * np.log10((np.sum(np.square(expected, dtype=np.float64)) + 1e-20) / (noise + 1e-30))
 
 
-@pytest.mark.parametrize("seed", seeds(len(BUILDS), 20 * len(BUILDS)))
-def test_an_odd_graph(wavenn, sdk, tmp_path, seed):
-    target, precision = BUILDS[seed % len(BUILDS)]
+def check_odd_graph(wavenn, tmp_path, seed, target, precision, device):
     model, package = tmp_path / "model.onnx", tmp_path / "package"
     runs = odd_model(seed, model, runs=6)
     files = [tmp_path / f"{i}.npz" for i in range(len(runs))]
     for file, inputs in zip(files, runs, strict=True):
         np.savez(file, **inputs)
 
-    flags = ["--target", target, "--device", "sim", "--watchdog", 60, *FLAGS[seed % len(FLAGS)]]
+    flags = ["--target", target, "--device", device, "--watchdog", 60, *FLAGS[seed % len(FLAGS)]]
     if precision in QDQ:
         quantise(model, runs, QDQ[precision])
     elif precision != "fp16":
@@ -73,3 +86,13 @@ def test_an_odd_graph(wavenn, sdk, tmp_path, seed):
     actual = run(wavenn, package, runs[1], "hybrid", tmp_path, "--device", "sim", "--no-verify")
     for name, expected in run_peer(model, runs[1]).items():
         assert snr(actual[name], expected) >= LEAST_SNR.get(precision, LEAST_SNR_OF_BYTES)
+
+
+@pytest.mark.parametrize("seed", seeds(len(BUILDS), 20 * len(BUILDS)))
+def test_an_odd_graph(wavenn, sdk, tmp_path, seed):
+    check_odd_graph(wavenn, tmp_path, seed, *BUILDS[seed % len(BUILDS)], "sim")
+
+
+@pytest.mark.parametrize("seed", seeds(6, 10 * len(OLDER_BUILDS)))
+def test_an_odd_graph_on_the_older_sdk(wavenn, older_sdk, tmp_path, seed):
+    check_odd_graph(wavenn, tmp_path, seed, *OLDER_BUILDS[seed % len(OLDER_BUILDS)], "sim:6.42.0")

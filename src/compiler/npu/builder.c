@@ -163,12 +163,25 @@ uint32_t wn_builder_tensor(wn_builder *builder, const wn_value *value) {
     return settle(builder, value, wn_builder_view(builder, whole, home->start, shape));
 }
 
+/* The older driver cuts the views of a reshaped output from the output's own shape. Nothing else
+ * uses an output that has such an alias, so it takes the alias's shape. */
+static uint32_t unaliased(wn_builder *builder, const wn_value *value) {
+    uint32_t index = wn_builder_tensor(builder, value);
+    if (builder->failure)
+        return 0;
+    wn_plan_tensor *tensors = builder->plan.tensors, *own = &tensors[index];
+    if (own->role != WN_PLAN_RESHAPE || tensors[own->parent].role != WN_PLAN_OUTPUT)
+        return index;
+    tensors[own->parent].shape = own->shape;
+    return settle(builder, value, own->parent);
+}
+
 uint32_t wn_builder_assembly(wn_builder *builder, const wn_value *value) {
     wn_npu_home *home = &builder->homes[value->id];
     if (!home->assembly)
         home->assembly = home->is_sliced
                              ? wn_builder_temporary(builder, value, wn_npu_shape(&value->shape))
-                             : wn_builder_tensor(builder, value);
+                             : unaliased(builder, value);
     return home->assembly;
 }
 

@@ -55,7 +55,11 @@ void wn_builder_look_up(wn_builder *builder, uint32_t from, uint32_t to, const w
         return;
     float before = taming(wn_builder_owner(builder, from), true);
     float after = taming(wn_builder_owner(builder, to), false);
-    bool reads_copy = before != 1 || is_scattered(builder, from);
+    /* The NN cores apply a table to the sums of the layer before it, unrounded. A copy's are whole.
+     */
+    bool would_fuse =
+        builder->target->emulates_tp && wn_type_size(wn_builder_owner(builder, from)->type) == 1;
+    bool reads_copy = before != 1 || would_fuse || is_scattered(builder, from);
     bool writes_copy = after != 1 || is_scattered(builder, to);
     wn_plan_call call = {WN_CALL_TABLE, 3, {reads_copy ? relabelled(builder, from, before) : from}};
     call.inputs[1] = add_column(builder, table->points, before, INFINITY);

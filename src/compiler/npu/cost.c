@@ -13,12 +13,13 @@
 #define DENSE_MAC_CYCLES 0.003 /* of a 1x1 kernel in 8 bits; int16 takes four times as long */
 #define DEPTHWISE_MAC_CYCLES 0.014
 #define MEAN_ELEMENT_CYCLES 1.0 /* the NN engine is slow at results of one pixel */
+#define NEWER_CORES_SHARE 0.5   /* of those cycles, on a chip that has no TP engine */
 #define WEIGHT_BYTE_CYCLES 0.21
 #define SRAM_BYTE_CYCLES 0.1
 #define DDR_BYTE_CYCLES 0.55
 #define SHADER_BYTE_CYCLES 0.26 /* the vendor's price, whatever the arithmetic */
 #define RESIZE_PASSES 7.0
-#define MOST_BYTES_IN_SRAM (128 * 1024.0)
+#define BYTES_IN_ANY_SRAM (128 * 1024.0)
 
 typedef struct {
     double count, size; /* of its elements */
@@ -32,13 +33,15 @@ static tensor in_int16(tensor held) {
     return (tensor){held.count, 2};
 }
 
-static double traffic(tensor held) {
-    return bytes_of(held) *
-           (bytes_of(held) > MOST_BYTES_IN_SRAM ? DDR_BYTE_CYCLES : SRAM_BYTE_CYCLES);
+static double traffic(const wn_target *target, tensor held) {
+    double room = fmax(BYTES_IN_ANY_SRAM, target->tiling_bytes / 2.0);
+    return bytes_of(held) * (bytes_of(held) > room ? DDR_BYTE_CYCLES : SRAM_BYTE_CYCLES);
 }
 
 /* The TP engine takes a cycle for each element at least. */
 static double look_up(const wn_target *target, tensor x, tensor y) {
+    if (target->emulates_tp)
+        return START_CYCLES + traffic(target, x) + traffic(target, y);
     return 2 * START_CYCLES + WN_MAX(y.count, (bytes_of(x) + bytes_of(y)) * target->tp_byte_cycles);
 }
 
@@ -49,8 +52,9 @@ static double convolve(const wn_target *target, tensor x, tensor y, double work,
         return look_up(target, narrow, in_int16(narrow)) +
                convolve(target, in_int16(x), in_int16(y), work, weights);
     }
+    work *= target->emulates_tp ? NEWER_CORES_SHARE : 1;
     return START_CYCLES + work * x.size * x.size + weights * x.size * WEIGHT_BYTE_CYCLES +
-           traffic(x) + traffic(y);
+           traffic(target, x) + traffic(target, y);
 }
 
 static double convert(const wn_target *target, tensor x, tensor y) {
@@ -130,7 +134,7 @@ double wn_npu_cycles(const wn_target *target, const wn_node *node, size_t input_
     case WN_OP_Max: return clamp(target, node, x, y);
     case WN_OP_Softmax:
     case WN_OP_LayerNormalization: return shade(x, y);
-    case WN_OP_Concat: return traffic(y);
+    case WN_OP_Concat: return traffic(target, y);
     case WN_OP_Resize: return RESIZE_PASSES * convolve(target, (tensor){y.count, x.size}, y, 0, 0);
     case WN_OP_Lookup:
     case WN_OP_MaxPool:
