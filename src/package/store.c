@@ -10,7 +10,7 @@
 #include "base/mapping.h"
 #include "package/seal.h"
 
-enum { OPSET = 29, ALIGNMENT = 64 };
+enum { ALIGNMENT = 64 };
 
 /* Far above a model of the importer's 100,000 nodes. Unpacked, sound messages grow some tenfold. */
 enum { LARGEST_MESSAGES = 128 << 20, MOST_GROWTH = 32, LEAST_ROOM = 1 << 20 };
@@ -121,7 +121,7 @@ wn_status wn_store_write(wn_store_writer *writer, Wn__File *file, const char *pa
     wn_digest data;
     WN_NEED(path = wn_arena_printf(writer->arena, "%s/%s.bin", folder, name));
     WN_TRY(write_data(writer, path, &data));
-    file->opset = OPSET;
+    file->opset = WN_OPSET;
     file->parent_sha256 = (char *)parent_sha256;
     WN_NEED(file->data_sha256 = wn_arena_text(writer->arena, data.hex));
 
@@ -163,11 +163,11 @@ static wn_status unpack(wn_store *store, wn_bytes bytes) {
     store->file = wn__file__unpack(&allocator, bytes.size, bytes.data);
     WN_NEED(!memory.exhausted);
     WN_SOUND(store->file, "%s is not a package's graph", store->path);
-    if (store->file->opset > OPSET)
+    if (store->file->opset > WN_OPSET)
         return wn_fail(WAVENN_UNSUPPORTED,
                        "%s has the operators of opset %u, and this wavenn those of %d; update "
                        "wavenn",
-                       store->path, store->file->opset, OPSET);
+                       store->path, store->file->opset, WN_OPSET);
     return WN_OK;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "package/publish.h"
+#include "tools/export/folder.h"
 #include "tools/mask/package.h"
 
 #define SPARE_INPUTS "not even --force replaces an input, so name another output"
@@ -238,9 +239,10 @@ static wn_status check_spares_working_folder(const output *entry) {
 }
 
 static wn_status check_package(const survey *all, const output *entry, bool force) {
-    WN_TRY(entry->use->kind == WN_WRITES_PACKAGE
-               ? wn_package_check_output(entry->use->path, force)
-               : wn_mask_package_check_output(entry->use->path, force));
+    const wn_use *use = entry->use;
+    WN_TRY(use->kind == WN_WRITES_PACKAGE  ? wn_package_check_output(use->path, force)
+           : use->kind == WN_WRITES_EXPORT ? wn_export_check_output(use->path, force)
+                                           : wn_mask_package_check_output(use->path, force));
     WN_TRY(check_spares_working_folder(entry));
     WN_TRY(check_is_no_input(all, entry));
     return check_holds_no_input(all, entry);

@@ -13,6 +13,7 @@
 #include "session/state.h"
 #include "tools/agreement.h"
 #include "tools/engines.h"
+#include "tools/export/samples.h"
 #include "tools/layers.h"
 #include "tools/source.h"
 #include "tools/trial.h"
@@ -310,6 +311,8 @@ static wn_status store_receipt(job *work) {
     WN_TRY(wn_fields_add(work->receipt, fields));
     WN_TRY(wn_link_record(&session->npu.link, work->receipt));
     WN_TRY(wn_record_seals(&session->package.manifest, &session->npu.build, work->receipt));
+    WN_TRY(wn_samples_keep(&session->npu.build, session->npu.program,
+                           work->verdict ? NULL : &work->batch, work->receipt));
     return wn_receipt_write(&session->npu.build, work->receipt, &session->npu.receipt);
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     WN_WRITES_FILE,
     WN_WRITES_PACKAGE,
     WN_WRITES_MASK_PACKAGE,
+    WN_WRITES_EXPORT,
     WN_WRITES_STDOUT /* the path is only its name in messages */
 } wn_use_kind;
 
