@@ -322,10 +322,11 @@ static void a_schedule_saves_traffic_and_repeats(void **state) {
     const wn_partition *partition = build.program->partitions;
     wn_compiled own, again;
     assert_ok(wn_device_estimate(device, &arena, partition->plan, (wn_npu_schedule){0}, &own));
-    assert_in_range(wn_compiled_cycles(build.compiled), 1,
-                    wn_compiled_cycles(&own) * (is_tried("wave") ? 19 : 20) / 20);
+    if (is_tried("wave"))
+        assert_in_range(wn_compiled_cycles(build.compiled), 1, wn_compiled_cycles(&own) * 19 / 20);
     assert_ok(wn_find_schedule(&arena, device, build.program->target, partition, WN_EFFORT_USUAL,
                                &again));
+    assert_in_range(wn_compiled_cycles(&again), 1, wn_compiled_cycles(&own));
     assert_string_equal(wn_schedule_text(&arena, again.given),
                         wn_schedule_text(&arena, build.compiled->given));
 }
