@@ -21,8 +21,9 @@ static void print_nbg(cli_call *call, const char *path, const json_t *summary) {
 static void print_runtimes(cli_call *call, const json_t *runtimes) {
     for (size_t i = 0; i < json_array_size(runtimes); i++) {
         const json_t *runtime = json_array_get(runtimes, i);
-        const char *failure = wn_field(runtime, "failure");
-        cli_print(call, "  %-10s %s: %s%s%s\n", wn_field(runtime, "kind"), wn_field(runtime, "id"),
+        const char *failure = wn_field(runtime, "failure"), *sdk = wn_field(runtime, "sdk");
+        cli_print(call, "  %-10s %s%s%s: %s%s%s\n", wn_field(runtime, "kind"),
+                  wn_field(runtime, "id"), *sdk ? ", SDK " : "", sdk,
                   json_is_true(json_object_get(runtime, "qualified")) ? "qualified"
                                                                       : "not qualified",
                   *failure ? ": " : "", failure);

@@ -62,6 +62,12 @@ wn_status wn_device_environment(const wn_device *device, wn_arena *arena,
         WN_TRY(set(arena, out_settings, "VSIMULATOR_CONTIGUOUS_SIZE", "268435456"));
         WN_TRY(set(arena, out_settings, "VIV_VX_BLOCKS_CONFIG", batch ? batch->schedule : NULL));
     }
+    /* For such a chip the driver takes and frees 32 MiB several times for each operation. Fresh
+     * pages for that would be two thirds of a compilation's time. */
+    if (!device->board && wn_target_with_id(device->options.product_id)->emulates_tp) {
+        WN_TRY(set(arena, out_settings, "MALLOC_MMAP_THRESHOLD_", "67108864"));
+        WN_TRY(set(arena, out_settings, "MALLOC_TRIM_THRESHOLD_", "134217728"));
+    }
     WN_APPEND(arena, out_settings->items, out_settings->count, NULL);
     return WN_OK;
 }

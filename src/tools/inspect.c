@@ -100,11 +100,13 @@ static wn_status add_runtime(wn_arena *arena, const wn_package *package, const c
     const wn_receipt *receipt = &out_candidate->receipt;
     WN_TRY(wn_build_read(arena, package, id, &out_candidate->build));
     wn_status damage = wn_receipt_read(arena, build, &out_candidate->receipt);
-    out_candidate->rank = 1 + 2 * receipt->qualified + wn_is_simulator_build(id);
+    const wn_sdk *sdk = wn_build_sdk(build);
+    out_candidate->rank = 1 + 4 * receipt->qualified + 2 * wn_is_simulator_build(id) +
+                          (sdk == package->manifest.target->sdk);
     json_t *entry =
-        json_pack("{so ss sb sb sO?}", "id", wn_json_text(id), "kind", build->runtime_kind,
-                  "qualified", receipt->qualified, "weaker_gates", is_weak(receipt), "failure",
-                  json_object_get(receipt->document, "failure"));
+        json_pack("{so ss ss? sb sb sO?}", "id", wn_json_text(id), "kind", build->runtime_kind,
+                  "sdk", sdk ? sdk->version : NULL, "qualified", receipt->qualified, "weaker_gates",
+                  is_weak(receipt), "failure", json_object_get(receipt->document, "failure"));
     wn_status status = damage ? record_obstacle(entry, "failure", damage) : WN_OK;
     return wn_first_failure(status, wn_json_append(runtimes, entry));
 }
@@ -155,7 +157,8 @@ static wn_status add_manifest(wn_arena *arena, const wn_package *package, json_t
                   manifest->quantisation, "runtime", "rewrites", "receipt"));
 }
 
-/* Of several builds it shows a qualified one, and then the simulator's, which has the cycles. */
+/* Of several builds it shows a qualified one, and then the simulator's, which has the cycles,
+ * and then that of the target's SDK. */
 static wn_status inspect_package(wn_arena *arena, const char *path, json_t *summary) {
     wn_package package;
     wn_paths ids;

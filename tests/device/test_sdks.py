@@ -53,6 +53,7 @@ def test_a_package_keeps_the_sdk_that_was_named_once(wavenn, model, tmp_path):
         )
 
     report = wavenn.json("inspect", package)
+    assert [runtime["sdk"] for runtime in report["runtimes"]] == ["6.42.0"]
     cycles = {node["name"]: node["cycles"] for node in report["nodes"]}
     assert report["qualified"] and all(cycles[name] for name in ("expand", "depthwise", "project"))
 

@@ -7,7 +7,23 @@
 #include "device/sdk.h"
 #include "support/testing.h"
 
-enum { NAME, RULE, DEVICE, ID, SDK, TYPES, WIDTHS, SCALES, SHADERS, PAD, KERNEL, BITS, ROWS };
+enum {
+    NAME,
+    RULE,
+    DEVICE,
+    ID,
+    SDK,
+    TYPES,
+    WIDTHS,
+    SCALES,
+    SHADERS,
+    PAD,
+    KERNEL,
+    BITS,
+    CORES,
+    SRAM,
+    ROWS
+};
 
 static const char *const headings[ROWS] = {"| `--target` |",
                                            "|---|",
@@ -20,7 +36,9 @@ static const char *const headings[ROWS] = {"| `--target` |",
                                            "| Shader compiler |",
                                            "| Padding that a convolution makes, each side |",
                                            "| Kernel side on the NN engine |",
-                                           "| Bits of the requantising multiplier |"};
+                                           "| Bits of the requantising multiplier |",
+                                           "| NN cores |",
+                                           "| KiB of SRAM for values between layers |"};
 
 static int print_cell(FILE *table, int row, const wn_target *chip) {
     switch (row) {
@@ -41,7 +59,11 @@ static int print_cell(FILE *table, int row, const wn_target *chip) {
     case KERNEL:
         return fprintf(table, " %d%s |", chip->max_kernel,
                        chip->has_long_rows ? "; one row may be longer" : "");
-    default: return fprintf(table, " %d |", chip->multiplier_bits);
+    case BITS: return fprintf(table, " %d |", chip->multiplier_bits);
+    case CORES:
+        return fprintf(table, " %d%s |", chip->nn_cores,
+                       chip->emulates_tp ? ", and no TP engine" : "");
+    default: return fprintf(table, " %d |", (chip->tiling_bytes + 512) / 1024);
     }
 }
 

@@ -128,9 +128,9 @@ def test_a_tail(wavenn, refusal, tmp_path):
 
 
 def test_a_layer_on_the_cpu(wavenn, refusal, tmp_path):
-    net = models.Sketch((1, 2, 4, 4))
-    x = net.node("Floor", net.conv("x", net.weights(4, 2, 3)))
-    net.node("Conv", x, x, name="correlate")
+    net = models.Sketch((1, 2, 24, 24))
+    x = net.conv("x", net.weights(4, 2, 1))
+    net.node("Conv", x, x, name="correlate", pads=[12] * 4)
     wavenn("compile", net.save(tmp_path / "m.onnx"), "-o", tmp_path / "package")
     assert "node 'correlate' (Conv): this layer stays on the CPU" in refusal(tmp_path / "package")
 

@@ -56,7 +56,8 @@ def test_step_by_step_gives_the_same_bytes(wavenn, run, model, package, tmp_path
     steps = tmp_path / "steps"
     wavenn("import", model, "-o", steps)
     wavenn("compile", steps)
-    samples.only(package, "receipt.json").unlink()
+    for name in "receipt.json", "samples.npz":
+        samples.only(package, name).unlink()
     assert samples.files(steps) == samples.files(package)
     assert f"wavenn qualify {steps}" in run(steps, "--mode", "strict", code=1).stderr
     assert f"wavenn qualify {steps}" in run(steps).stderr

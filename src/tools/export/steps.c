@@ -10,6 +10,10 @@
 /* Room for a large detector's anchors, and not for a layer's weights. */
 enum { LARGEST_CONSTANT = 1 << 17 };
 
+/* A layer such as that which decodes a detector's boxes is a step, and a part of the network none.
+ */
+enum { MOST_MACS = 1000000 };
+
 json_t *wn_export_value(const wn_value *value) {
     const wn_quant *quant = &value->quant;
     return json_pack("{ss so so* so*}", "type", wn_type_name(value->type), "shape",
@@ -109,7 +113,7 @@ wn_status wn_export_steps(const wn_program *program, json_t *document) {
         json_t *steps = json_object_get(document, at->partition < npu ? "before" : "after");
         wn_source source = wn_node_source(graph, at->node);
         wn_status status =
-            wn_node_macs(at->node)
+            wn_node_macs(at->node) > MOST_MACS
                 ? wn_fail(WAVENN_UNSUPPORTED, "this layer stays on the CPU: %s", at->reason)
                 : add_step(at->node, steps, values);
         WN_TRY(wn_context(status, "node '%s' (%s)", source.name, source.op));
