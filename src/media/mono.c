@@ -65,7 +65,7 @@ static void judge(polarity *p, int period) {
 static float mix(wn_mono *mono, const float *frame) {
     bool is_due = ++mono->elapsed == mono->period;
     float sum = frame[0], glide = 4.0f / (float)mono->period;
-    mono->elapsed %= mono->period;
+    mono->elapsed = is_due ? 0 : mono->elapsed;
     for (int channel = 1; channel < mono->mixed_channels; channel++) {
         polarity *p = &mono->polarities[channel];
         double sample = frame[channel], before = sum;
@@ -85,8 +85,9 @@ static float mix(wn_mono *mono, const float *frame) {
 wn_status wn_mono_read(wn_mono *mono, wn_mono_block *out_block) {
     size_t count;
     WN_TRY(wn_audio_read(mono->reader, mono->frames, mono->block, &count));
-    for (size_t i = 0; i < count; i++)
+    *out_block =
+        (wn_mono_block){mono->channels > 1 ? mono->mixed : mono->frames, mono->frames, count};
+    for (size_t i = 0; mono->channels > 1 && i < count; i++)
         mono->mixed[i] = mix(mono, mono->frames + i * (size_t)mono->channels + mono->first_channel);
-    *out_block = (wn_mono_block){mono->mixed, mono->frames, count};
     return WN_OK;
 }

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "signal/loops.h"
+
 enum { RGB = 3, RGBX = 4, LARGEST_SIDE = 1 << 16, MOST_PIXELS = 1 << 28 };
 
 /* The bits of a colour's fraction, while it may still lie outside 0 to 255. */
@@ -120,8 +122,8 @@ static inline uint8_t rounded(uint16_t blend) {
     return (uint8_t)((uint16_t)(blend + WHOLE / 2) / WHOLE);
 }
 
-WN_PIXEL_LOOP static void blend_rows(const uint8_t *restrict upper, const uint8_t *restrict lower,
-                                     uint16_t share, int count, uint8_t *restrict out) {
+WN_VECTOR_LOOP static void blend_rows(const uint8_t *restrict upper, const uint8_t *restrict lower,
+                                      uint16_t share, int count, uint8_t *restrict out) {
     if (upper == lower) {
         memcpy(out, upper, (size_t)count);
         return;
@@ -141,8 +143,8 @@ static void pick_colours(const wn_scaler *self) {
     }
 }
 
-WN_PIXEL_LOOP static void blend_colours(const wn_scaler *self, uint8_t *restrict first,
-                                        uint8_t *restrict second, uint8_t *restrict third) {
+WN_VECTOR_LOOP static void blend_colours(const wn_scaler *self, uint8_t *restrict first,
+                                         uint8_t *restrict second, uint8_t *restrict third) {
     const uint8_t *near = self->near, *far = self->far;
     const uint16_t *shares = self->columns.share;
     for (size_t x = 0, count = (size_t)self->count; x < count; x++) {
@@ -201,9 +203,9 @@ static inline uint8_t to_byte(int sum) {
     return (uint8_t)WN_MIN(whole, 255);
 }
 
-WN_PIXEL_LOOP static void convert(const wn_scaler *self, const conversion *factors,
-                                  uint8_t *restrict red, uint8_t *restrict green,
-                                  uint8_t *restrict blue) {
+WN_VECTOR_LOOP static void convert(const wn_scaler *self, const conversion *factors,
+                                   uint8_t *restrict red, uint8_t *restrict green,
+                                   uint8_t *restrict blue) {
     conversion by = *factors;
     const uint8_t *lumas = self->near, *chromas = self->far;
     const uint16_t *shares = self->columns.share, *chroma_shares = self->chroma_share;

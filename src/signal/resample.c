@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "signal/loops.h"
+
 enum {
     REACH = 64,         /* to each side, in samples of the lower rate */
     MOST_PHASES = 1024, /* in such a sample. Straight lines between as many err by -118 dB */
@@ -106,17 +108,18 @@ int64_t wn_resampler_need(const wn_resampler *resampler, int64_t given) {
     return (given - 1) * resampler->down / resampler->up + resampler->reach + 1;
 }
 
-static float dot(const float *a, const float *b, size_t count) {
-    typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-    const quad *x = (const quad *)a, *y = (const quad *)b;
-    quad first = {0}, second = {0}, third = {0}, fourth = {0};
-    for (size_t i = 0; i < count / 4; i += LANES / 4) {
-        first += x[i] * y[i];
-        second += x[i + 1] * y[i + 1];
-        third += x[i + 2] * y[i + 2];
-        fourth += x[i + 3] * y[i + 3];
+/* The order of the sums is fixed, so vectors of any width give the same bits. */
+WN_VECTOR_LOOP static float dot(const float *a, const float *b, size_t count) {
+    float low[LANES / 2] = {0}, high[LANES / 2] = {0}, sum[LANES / 4];
+    for (const float *end = a + count; a < end; a += LANES, b += LANES) {
+#pragma GCC unroll 2
+        for (int i = 0; i < LANES / 2; i++) {
+            low[i] += a[i] * b[i];
+            high[i] += a[LANES / 2 + i] * b[LANES / 2 + i];
+        }
     }
-    quad sum = (first + second) + (third + fourth);
+    for (int i = 0; i < LANES / 4; i++)
+        sum[i] = (low[i] + low[LANES / 4 + i]) + (high[i] + high[LANES / 4 + i]);
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 

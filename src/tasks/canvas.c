@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "signal/loops.h"
+
 enum { RGB = 3 };
 
 /* The grey that the YOLOs are trained with. */
@@ -53,9 +55,9 @@ FOR_A_SIZE void put(const wn_canvas *canvas, size_t pixel, const wn_pixel_row *r
         put_colours(canvas, row, size, 1, plane, data + pixel * size);
 }
 
-WN_PIXEL_LOOP static void interleave(const uint8_t *first, const uint8_t *second,
-                                     const uint8_t *third, uint8_t shift, int count,
-                                     uint8_t *restrict out) {
+WN_VECTOR_LOOP static void interleave(const uint8_t *first, const uint8_t *second,
+                                      const uint8_t *third, uint8_t shift, int count,
+                                      uint8_t *restrict out) {
     for (ptrdiff_t x = 0; x < count; x++) {
         out[RGB * x] = (uint8_t)(first[x] + shift);
         out[RGB * x + 1] = (uint8_t)(second[x] + shift);
@@ -63,8 +65,8 @@ WN_PIXEL_LOOP static void interleave(const uint8_t *first, const uint8_t *second
     }
 }
 
-WN_PIXEL_LOOP static void copy_plane(const uint8_t *plane, uint8_t shift, int count,
-                                     uint8_t *restrict out) {
+WN_VECTOR_LOOP static void copy_plane(const uint8_t *plane, uint8_t shift, int count,
+                                      uint8_t *restrict out) {
     for (int x = 0; x < count; x++)
         out[x] = (uint8_t)(plane[x] + shift);
 }
