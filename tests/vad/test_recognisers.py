@@ -118,6 +118,16 @@ def test_a_long_segment_is_cut_where_it_is_quietest(vad, speech, tmp_path, dip):
     assert "maximum" in vad(path, *rules, 0, code=2).stderr
 
 
+@pytest.mark.parametrize(("rate", "most"), [(8000, 0.33335), (22050, 0.25), (44100, 0.101)])
+def test_no_piece_is_even_a_sample_too_long(data, speech, rate, most):
+    rules = dict(sample_rate=rate, min_speech=0, pad=2, max_speech=most)
+    with SpeechStream(data(SILERO), **rules) as stream:
+        pieces = streamed(stream, at_rate(np.r_[np.zeros(32000), speech[:16000]], rate), [])
+    lengths = [piece.end_sample - piece.start_sample for piece in pieces]
+    assert most * rate - 4 < max(lengths) <= most * rate
+    assert sum(lengths) == 3 * rate - pieces[0].start_sample
+
+
 @pytest.mark.parametrize("rules", [[], ["--max-speech", 1, "--min-silence", 0.5]])
 def test_each_segments_file_has_its_own_samples(vad, speech, tmp_path, rules):
     samples = at_rate(speech, 44100)[:, None] // [1, 2]

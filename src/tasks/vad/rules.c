@@ -12,6 +12,7 @@
 #define LEAST_MAX_SPEECH 0.1
 #define LONGEST 3600.0
 #define CUT_MARGIN 0.5 /* so that no piece is a syllable alone */
+#define SLACK 1e-6     /* of a sample, as few decimal fractions are exact */
 
 static double given_or(double given, double usual) {
     return given == WAVENN_VAD_ZERO ? 0 : given == 0 ? usual : given;
@@ -59,8 +60,10 @@ wn_status wn_vad_rules_check(const wavenn_vad_options *options) {
     return WN_OK;
 }
 
-wn_segment_rules wn_vad_rules(const wavenn_vad_options *options, int rate, size_t hop) {
+wn_segment_rules wn_vad_rules(const wavenn_vad_options *options, int rate, size_t hop,
+                              int own_rate) {
     wavenn_vad_options full = completed(options);
+    int64_t most = (int64_t)(full.max_speech * own_rate + SLACK) * rate / own_rate;
     return (wn_segment_rules){full.onset,
                               full.offset,
                               (int64_t)hop,
@@ -68,6 +71,6 @@ wn_segment_rules wn_vad_rules(const wavenn_vad_options *options, int rate, size_
                               llround(full.pad_after * rate),
                               llround(full.min_speech * rate),
                               llround(full.min_silence * rate),
-                              llround(full.max_speech * rate),
-                              llround(fmin(full.max_speech / 4, CUT_MARGIN) * rate)};
+                              most,
+                              WN_MIN(most / 4, llround(CUT_MARGIN * rate))};
 }

@@ -10,7 +10,9 @@
 
 wn_status wn_vad_rules_check(const wavenn_vad_options *options);
 
-/* Of options that have passed that check, for frames of `hop` samples at `rate`. */
-wn_segment_rules wn_vad_rules(const wavenn_vad_options *options, int rate, size_t hop);
+/* Of options that have passed that check, for frames of `hop` samples at `rate`. The limit holds
+ * in whole samples at `own_rate` too. */
+wn_segment_rules wn_vad_rules(const wavenn_vad_options *options, int rate, size_t hop,
+                              int own_rate);
 
 #endif

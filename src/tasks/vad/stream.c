@@ -70,10 +70,15 @@ static double seconds_at(const vad_stream *self, int64_t model_sample) {
                 (double)self->pushed / self->rate);
 }
 
+/* In integers, so that spans of one length do not round apart. */
+static int64_t sample_at(const vad_stream *self, int64_t model_sample) {
+    int64_t inner = self->detector->contract.rate;
+    return WN_MIN((model_sample * self->rate + inner / 2) / inner, self->pushed);
+}
+
 static wn_status tell(vad_stream *self, wavenn_vad_event_kind kind, wn_segment segment) {
-    double start = seconds_at(self, segment.start), end = seconds_at(self, segment.end);
-    wavenn_vad_event event = {kind, start, end, llround(start * self->rate),
-                              llround(end * self->rate)};
+    wavenn_vad_event event = {kind, seconds_at(self, segment.start), seconds_at(self, segment.end),
+                              sample_at(self, segment.start), sample_at(self, segment.end)};
     return put(&self->events, &event);
 }
 
@@ -191,7 +196,7 @@ bool wavenn_vad_pull_event(wavenn_stream *stream, wavenn_vad_event *out_event) {
 
 int64_t wn_vad_stream_decided(const wavenn_stream *stream) {
     const vad_stream *self = wn_stream_task_of(stream, &methods);
-    return llround(seconds_at(self, wn_segmenter_decided(self->segmenter)) * self->rate);
+    return sample_at(self, wn_segmenter_decided(self->segmenter));
 }
 
 /* Where the frames fall among the samples repeats within as many frames as the model's rate. */
@@ -218,7 +223,7 @@ static wn_status create(wn_arena *arena, vad_stream start, const wavenn_vad_opti
     self->hop = (size_t)lround(hop_seconds * self->rate);
     WN_TRY(wn_resampler_create(arena, self->rate, inner, (wn_audio_sink){hear, self},
                                &self->resampler));
-    WN_TRY(wn_segmenter_create(arena, wn_vad_rules(options, inner, detector->hop),
+    WN_TRY(wn_segmenter_create(arena, wn_vad_rules(options, inner, detector->hop, self->rate),
                                (wn_segment_listener){on_start, on_end, self}, &self->segmenter));
     size_t held = 2 * detector->delay / detector->hop + SPARE_FRAMES;
     size_t events = WAITING_RESULTS + 2 * wn_segmenter_most_ends(self->segmenter, held);
