@@ -17,6 +17,7 @@ typedef struct {
     batch *all;
     wavenn_reporter shown; /* the call's own */
     json_t *notices;       /* of the item that this process is doing */
+    json_t *told;          /* the notices so far, as keys */
     bool is_worker;
 
     batch_workers workers;
@@ -106,6 +107,13 @@ static json_t *do_item(void *context, size_t number) {
                         !all->is_many || all->model_failed || wn_exit_code(failure) != 1);
 }
 
+/* Each job has the same to say of the model, and a record may have kept it too. */
+static wn_status tell_once(runner *run, const char *notice) {
+    if (!json_object_get(run->told, notice))
+        wn_notice(&run->all->call->reporter, "%s", notice);
+    return wn_json_set(run->told, notice, json_true());
+}
+
 static wn_status show_result(runner *run, const batch_item *item, json_t *result) {
     batch *all = run->all;
     cli_call *call = all->call;
@@ -113,7 +121,7 @@ static wn_status show_result(runner *run, const batch_item *item, json_t *result
     size_t index;
     WN_TRY(wn_json_append(json_object_get(call->result, "recordings"), entry));
     json_array_foreach (json_object_get(result, "notices"), index, notice)
-        wn_notice(&call->reporter, "%s", json_string_value(notice));
+        WN_TRY(tell_once(run, json_string_value(notice)));
     wn_status failure = failure_of(call, result);
     if (failure && !stops_batch(result))
         return cli_batch_skip(call, entry, failure);
@@ -244,6 +252,7 @@ static wn_status prepare(runner *run) {
     for (size_t i = 0; i < all->count; i++)
         run->bytes += all->items[i].bytes;
     WN_TRY(wn_json_set(all->call->result, "recordings", json_array()));
+    WN_NEED(run->told = wn_json_own(arena, json_object()));
     WN_NEW(arena, run->results, all->count);
     WN_NEW(arena, run->workers.items, run->workers.count);
     if (!all->is_many)

@@ -115,6 +115,13 @@ def test_a_bad_model_stops_the_batch_once(wavenn, takes):
     assert done.stderr.count("AFC1") == 1 and not os.path.exists("out")
 
 
+def test_what_is_said_of_the_model_is_said_once(wavenn, data, takes):
+    command = ["denoise", "in", "out", "--model", data("models/zoo/gtcrn_stream.onnx"), "-j", 3]
+    assert wavenn(*command).stderr.count("assumes") == 1
+    os.unlink("out/night/a.wav")
+    assert wavenn(*command, "--resume").stderr.count("assumes") == 1
+
+
 def test_resuming_keeps_only_what_is_still_right(wavenn, takes):
     def resume(*flags, code=0):
         return wavenn.json("denoise", "in", "out", *MASK, "--resume", *flags, code=code)
