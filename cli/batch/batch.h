@@ -19,7 +19,7 @@ typedef struct {
     const char *path;
     const char *relative; /* below its operand, as its outputs lie below their folders */
     const char *name;     /* that without its ending, unless another differs only in that */
-    const char *id;       /* the name without its folders, unless another has the same */
+    const char *id;       /* its bare name, or with what tells it from others of that name */
     double bytes;
     bool is_direct; /* alone or live: it is shown as it goes, and leaves no record */
 

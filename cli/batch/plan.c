@@ -105,19 +105,53 @@ static bool is_shared(const json_t *counts, const char *key) {
     return json_integer_value(json_object_get(counts, key)) > 1;
 }
 
-static wn_status name_items(batch *all) {
-    json_auto_t *names = json_object(), *ids = json_object();
-    for (batch_item *item = all->items; item < all->items + all->count; item++) {
-        int length = (int)(wn_path_ending(item->relative) - item->relative);
-        WN_NEED(item->name = wn_arena_printf(&all->call->arena, "%.*s", length, item->relative));
-        WN_TRY(count_in(names, item->name));
-        WN_TRY(count_in(ids, wn_path_name(item->name)));
+/* A path keeps its ending if another differs only in that. */
+static wn_status drop_endings(wn_arena *arena, wn_paths paths) {
+    json_auto_t *counts = json_object();
+    const char **bare;
+    WN_NEW(arena, bare, paths.count);
+    for (size_t i = 0; i < paths.count; i++) {
+        int length = (int)(wn_path_ending(paths.items[i]) - paths.items[i]);
+        WN_NEED(bare[i] = wn_arena_printf(arena, "%.*s", length, paths.items[i]));
+        WN_TRY(count_in(counts, bare[i]));
     }
-    for (batch_item *item = all->items; item < all->items + all->count; item++) {
-        const char *stem = wn_path_name(item->name);
-        if (is_shared(names, item->name))
-            item->name = item->relative;
-        item->id = is_shared(ids, stem) ? item->name : stem;
+    for (size_t i = 0; i < paths.count; i++)
+        paths.items[i] = is_shared(counts, bare[i]) ? paths.items[i] : bare[i];
+    return WN_OK;
+}
+
+/* The length of the folders that all paths start with. */
+static size_t common_folders(const batch *all) {
+    const char *first = all->items[0].path;
+    size_t length = (size_t)(wn_path_name(first) - first);
+    for (size_t i = 1; i < all->count; i++)
+        while (length &&
+               (first[length - 1] != '/' || strncmp(first, all->items[i].path, length) != 0))
+            length--;
+    return length;
+}
+
+static wn_status name_items(batch *all) {
+    size_t common = common_folders(all);
+    wn_arena *arena = &all->call->arena;
+    json_auto_t *relatives = json_object(), *stems = json_object();
+    wn_paths names = {.count = all->count}, ids = names;
+    WN_NEW(arena, names.items, all->count);
+    WN_NEW(arena, ids.items, all->count);
+    for (size_t i = 0; i < all->count; i++) {
+        WN_NEED(all->items[i].id = wn_path_stem(arena, all->items[i].relative));
+        WN_TRY(count_in(stems, all->items[i].id));
+        WN_TRY(count_in(relatives, names.items[i] = all->items[i].relative));
+    }
+    for (size_t i = 0; i < all->count; i++)
+        ids.items[i] =
+            is_shared(relatives, names.items[i]) ? all->items[i].path + common : names.items[i];
+    WN_TRY(drop_endings(arena, names));
+    WN_TRY(drop_endings(arena, ids));
+    for (size_t i = 0; i < all->count; i++) {
+        all->items[i].name = names.items[i];
+        if (is_shared(stems, all->items[i].id))
+            all->items[i].id = ids.items[i];
     }
     return WN_OK;
 }
@@ -203,10 +237,12 @@ static wn_status place_output(batch *all, size_t which) {
         all->is_many || output->is_series || wn_path_is_folder(given) || !*wn_path_name(given);
     bool names_file = wn_path_exists(given) || wn_recording_has_ending(given) ||
                       (output->ending && wn_path_ends_in(given, output->ending));
+    const char *reason = output->is_series ? ""
+                         : all->resume     ? "with --resume, "
+                                           : "with several recordings, ";
     if (is_folder && names_file && !wn_path_is_folder(given))
-        return wn_fail(WAVENN_USAGE, "%s%s%s names a folder, and not %s",
-                       output->is_series ? "" : "with several recordings, ", dashes, output->flag,
-                       given);
+        return wn_fail(WAVENN_USAGE, "%s%s%s names a folder, and not %s", reason, dashes,
+                       output->flag, given);
     for (batch_item *item = all->items; item < all->items + all->count; item++) {
         item->outputs[which] = given;
         if (is_folder)

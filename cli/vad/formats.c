@@ -33,8 +33,8 @@ const char *vad_format_ending(vad_format format) {
 }
 
 /* A field of RTTM ends at white space. */
-const char *vad_rttm_name(wn_arena *arena, const batch_item *item) {
-    char *name = wn_arena_text(arena, item->id);
+const char *vad_rttm_name(wn_arena *arena, const char *id) {
+    char *name = wn_arena_text(arena, id);
     for (char *at = name; at && *at; at++)
         *at = (unsigned char)*at <= ' ' ? '_' : *at;
     return name;
@@ -110,7 +110,7 @@ const char *vad_end_line(wn_arena *arena, vad_format format, const batch_item *i
                                        wn_json_text(item->path), "start", start, "end", end, "path",
                                        segment.path ? wn_json_text(segment.path) : NULL));
     case VAD_RTTM:
-        name = vad_rttm_name(arena, item);
+        name = vad_rttm_name(arena, item->id);
         return name ? wn_arena_printf(arena, "SPEAKER %s 1 %.3f %.3f <NA> <NA> speech <NA> <NA>\n",
                                       name, start, end - start)
                     : NULL;

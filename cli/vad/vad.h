@@ -42,8 +42,9 @@ typedef struct {
     wn_detector *last_detector;  /* NULL if the model was refused, */
     wavenn_session *last_opened; /* for which this has the evidence */
 
-    bool has_header; /* on standard output */
-    wn_cells cells;  /* of all recordings that have labels */
+    bool has_header;    /* on standard output */
+    json_t *rttm_names; /* of all recordings, as keys */
+    wn_cells cells;     /* of all recordings that have labels */
     json_t *audio_evidence;
 } vad_job;
 
@@ -117,7 +118,7 @@ json_t *vad_scores_json(wn_vad_scores scores);
 wn_status vad_format_parse(const char *name, vad_format *out_format);
 vad_format vad_format_of_path(const char *path);
 const char *vad_format_ending(vad_format format);
-const char *vad_rttm_name(wn_arena *arena, const batch_item *item);
+const char *vad_rttm_name(wn_arena *arena, const char *id);
 const char *vad_json_line(wn_arena *arena, json_t *event);
 const char *vad_header(const vad_job *job, vad_format format);
 const char *vad_start_line(wn_arena *arena, vad_format format, const batch_item *item,

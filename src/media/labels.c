@@ -21,10 +21,13 @@ typedef struct {
 typedef struct {
     wn_arena *arena;
     columns columns;
-    const char *recording, *only_name; /* the one name that RTTM lines have, or "" for several */
-    wn_spans all, named;
+    wn_label_names names;
+    const char *only_name;      /* the one name that RTTM lines have, or "" for several */
+    wn_spans all, alike, named; /* of any recording, of its bare name, and of its own */
     size_t rows, titles;
-    bool has_header, is_named; /* the second, if an RTTM line is about `recording` */
+    bool has_header;
+    const char *alike_name;     /* that of the last line with its bare name */
+    bool is_named, tells_apart; /* by any RTTM line */
 } parser;
 
 /* A line with spaces between its times may have commas in its label, but not before it. */
@@ -124,6 +127,18 @@ static bool names_recording(const char *name, const char *recording) {
     return false;
 }
 
+/* The length of the longest among all own names that fits, or 0. */
+static size_t closest_fit(const char *name, const json_t *all) {
+    size_t ending = wn_recording_has_ending(name) ? strlen(wn_path_ending(name)) : 0;
+    for (const char *at = name; at; at = strchr(at, '/'), at += at != NULL) {
+        if (json_object_get(all, at))
+            return strlen(at);
+        if (json_object_getn(all, at, strlen(at) - ending))
+            return strlen(at) - ending;
+    }
+    return 0;
+}
+
 static bool is_rttm(const char *type) {
     return !strpbrk(type, "abcdefghijklmnopqrstuvwxyz") &&
            wn_is_among(type, WN_WORDS("SPEAKER", "SPKR-INFO", "NON-SPEECH", "NON-LEX", "LEXEME",
@@ -136,14 +151,20 @@ static wn_status read_rttm(parser *p, const char *type, const wn_row *fields) {
     const char *name = wn_row_field(fields, RTTM_RECORDING);
     if (!is_rttm(type))
         return wn_fail(WAVENN_INVALID, "'%.40s' is no type of RTTM line, as SPEAKER is", type);
-    bool is_ours = names_recording(name, p->recording);
+    bool is_alike = names_recording(name, p->names.bare);
+    size_t fit = is_alike ? closest_fit(name, p->names.all) : 0;
+    bool is_ours = fit == strlen(p->names.own) && names_recording(name, p->names.own);
     p->only_name = !p->only_name || !strcmp(p->only_name, name) ? name : "";
     p->is_named |= is_ours;
+    p->tells_apart |= fit || (is_alike && p->alike_name && strcmp(p->alike_name, name) != 0);
+    p->alike_name = is_alike ? name : p->alike_name;
     p->rows++;
     if (strcmp(type, "SPEAKER") != 0)
         return WN_OK;
     WN_TRY(read_span(fields, (columns){RTTM_START, -1, RTTM_DURATION, -1, 1}, &span));
     WN_APPEND(p->arena, p->all.items, p->all.count, span);
+    if (is_alike)
+        WN_APPEND(p->arena, p->alike.items, p->alike.count, span);
     if (is_ours)
         WN_APPEND(p->arena, p->named.items, p->named.count, span);
     return WN_OK;
@@ -216,9 +237,9 @@ static wn_status read_line(void *context, char *line) {
     return WN_OK;
 }
 
-wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recording,
+wn_status wn_labels_read(wn_arena *arena, const char *path, wn_label_names names,
                          wn_labels *out_labels) {
-    parser p = {arena, .recording = recording};
+    parser p = {arena, .names = names};
     WN_TRY(wn_table_read(arena, path, read_line, &p));
     if (!p.rows && p.titles)
         return wn_fail(WAVENN_INVALID,
@@ -226,9 +247,13 @@ wn_status wn_labels_read(wn_arena *arena, const char *path, const char *recordin
                        "0 or 1 for speech",
                        path);
     bool is_any = p.only_name && *p.only_name &&
-                  (!strcmp(recording, WN_LABELS_STDIN) ||
+                  (!strcmp(names.own, WN_LABELS_STDIN) ||
                    wn_is_among(p.only_name, WN_WORDS(WN_LABELS_STDIN, "<NA>")));
-    bool takes_all = !p.only_name || is_any;
-    *out_labels = (wn_labels){takes_all ? p.all : p.named, !p.rows || !(takes_all || p.is_named)};
+    if (!p.only_name || is_any)
+        *out_labels = (wn_labels){p.all, !p.rows};
+    else if (p.tells_apart)
+        *out_labels = (wn_labels){p.named, !p.is_named};
+    else
+        *out_labels = (wn_labels){p.alike, !p.alike_name};
     return WN_OK;
 }

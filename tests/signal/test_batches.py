@@ -91,6 +91,36 @@ def test_like_names_stay_apart_in_outputs_and_in_labels(vad, takes):
     assert json.loads(vad(takes, "--labels", "labels", "--json").stdout)["f1"] > 0.99
 
 
+@pytest.mark.parametrize(
+    ("operands", "names"),
+    [
+        (["in"], {"a", "day/a", "b_c", "night/a"}),
+        (["in/a.wav", "in/day/a.wav", "in/night/a.wav"], {"a", "day/a", "night/a"}),
+    ],
+)
+def test_an_rttm_line_counts_for_one_of_like_names(vad, takes, operands, names):
+    os.unlink("in/a.flac")
+    soundfile.write("in/night/a.wav", soundfile.read("in/a.wav")[0][12000:], 16000)
+    Path("all.rttm").write_text(vad(*operands, "--format", "rttm").stdout)
+    assert {line.split()[1] for line in Path("all.rttm").read_text().splitlines()} == names
+    scored = json.loads(vad(*operands, "--labels", "all.rttm", "--json").stdout)
+    assert min(entry["f1"] for entry in scored["recordings"]) > 0.99
+    for name in "b", "c":
+        shutil.copytree("in/day", name)
+    unknown = vad("b/a.wav", "c/a.wav", "--labels", "all.rttm", code=1)
+    assert "no labels for 'b/a'" in unknown.stderr
+
+
+@pytest.mark.parametrize("other", ["in/a.flac", "in/day/a.wav"])
+@pytest.mark.parametrize("labels", ["labels", "labels/a.rttm"])
+def test_like_names_share_labels_that_do_not_tell_them_apart(vad, takes, other, labels):
+    shutil.copy(other, "in/night/a.wav")
+    os.mkdir("labels")
+    vad(other, "--list-out", "labels/a.rttm")
+    scored = json.loads(vad(other, "in/night/a.wav", "--labels", labels, "--json").stdout)
+    assert scored["f1"] > 0.99
+
+
 def test_outputs_never_become_inputs(wavenn, takes):
     for _ in range(2):
         assert len(wavenn.json("denoise", "in", "in/clean", *MASK, "--force")["recordings"]) == 5
@@ -99,6 +129,7 @@ def test_outputs_never_become_inputs(wavenn, takes):
         assert "another folder" in wavenn("denoise", "in", place, *MASK, "--force", code=2).stderr
     globbed = ["in/a.flac", "in/a.wav", "in/day/a.wav"]
     assert "names a folder" in wavenn("denoise", *globbed, *MASK, "--force", code=2).stderr
+    assert "with --resume," in wavenn("denoise", "in/a.wav", "b.wav", "--resume", code=2).stderr
     assert "same file" in wavenn("denoise", *globbed, "out", *MASK, code=2).stderr
     assert "is the input" in wavenn("denoise", *globbed[:2], "in", *MASK, "--force", code=1).stderr
     assert files("in") == before and not os.path.exists("out")
