@@ -162,6 +162,20 @@ def test_a_carried_value_may_grow_and_count_the_trips(wavenn, tmp_path):
         assert expected["y"].shape == (2 * length, 4)
 
 
+def test_a_count_may_come_out_of_a_branch_beside_data(wavenn, tmp_path):
+    """As PyTorch writes a branch on a length that sets both."""
+
+    def count(net):
+        sides = {}
+        for name, trips in ("then_branch", 3), ("else_branch", 2):
+            side = Builder(name)
+            sides[name] = side.graph({}, {side.Identity(trips): (INT64, []), side.Neg("x"): VALUE})
+        return net.If(net.Greater(net.Size("x"), 8), count=2, **sides)[0]
+
+    model = doubling(tmp_path / "m.onnx", count)
+    agree(wavenn, tmp_path, model, every_way(wavenn, tmp_path, model, "--shape", "x=3,4"), noise(0))
+
+
 @pytest.mark.parametrize(
     ("count", "again", "words"),
     [

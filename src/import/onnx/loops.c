@@ -56,12 +56,15 @@ static void stand_in(wn_graph *graph, wn_node *node, const char *reason) {
 
 wn_status wn_stand_in_for_loops(wn_graph *graph) {
     WN_SCRATCH(scratch);
-    bool *varies, *selected, *deciding;
+    bool *varies, *selected, *deciding, *deciding_inputs;
     WN_NEW(&scratch, varies, graph->value_count);
     WN_NEW(&scratch, deciding, graph->value_count);
+    WN_NEW(&scratch, deciding_inputs, graph->input_count);
     WN_TRY(wn_mark_selected(&scratch, graph, &selected));
+    /* Spreading cannot tell a counter from the other results of an If or a loop. This can. */
+    WN_TRY(wn_deciding_inputs(graph, WN_SHAPES_ALONE, deciding_inputs));
     for (size_t i = 0; i < graph->input_count; i++)
-        varies[graph->inputs[i]->id] = !wn_is_setting(graph->inputs[i]);
+        varies[graph->inputs[i]->id] = deciding_inputs[i] && !wn_is_setting(graph->inputs[i]);
     wn_spread_varying(graph, varies);
     WN_EACH_NODE (node, graph) {
         if (!wn_any_within(node, wn_is_loop))
