@@ -60,7 +60,9 @@ static wn_status read_items(reader *r, int depth, json_t *container) {
         const char *key = json_string_value(first);
         if (json_is_integer(first))
             WN_NEED(key = wn_arena_printf(r->arena, "%lld", (long long)json_integer_value(first)));
-        if (key && r->is_strict && json_object_get(container, key))
+        if (!key && r->is_strict)
+            return wn_fail(WAVENN_INVALID, "a key is neither a word nor a whole number");
+        if (r->is_strict && json_object_get(container, key))
             return wn_fail(WAVENN_INVALID, "the key '%s' stands twice", key);
         if (key)
             WN_TRY(wn_json_set(container, key, json_incref(value)));
@@ -105,13 +107,25 @@ static wn_status read_value(reader *r, int depth, json_t **out_value) {
     return anchor ? wn_json_set(r->anchors, (const char *)anchor, json_incref(*out_value)) : WN_OK;
 }
 
+/* A last `---` starts an empty one. */
+static wn_status refuse_more_documents(reader *r) {
+    json_t *more;
+    do {
+        WN_TRY(read_value(r, 0, &more)); /* the end of the document before it */
+        WN_TRY(read_value(r, 0, &more));
+    } while (json_is_null(more));
+    return more ? wn_fail(WAVENN_INVALID, "a line `---` parts it into two documents") : WN_OK;
+}
+
 static wn_status decode(wn_arena *arena, wn_bytes yaml, bool is_strict, json_t **out_value) {
     WN_SCOPED(close_reader) reader r = {arena, is_strict};
     WN_NEED(yaml_parser_initialize(&r.parser));
     WN_NEED(r.anchors = wn_json_own(arena, json_object()));
     yaml_parser_set_input_string(&r.parser, yaml.data, yaml.size);
     WN_TRY(read_value(&r, 0, out_value));
-    return *out_value ? WN_OK : wn_fail(WAVENN_INVALID, "it is empty");
+    if (!*out_value)
+        return wn_fail(WAVENN_INVALID, "it is empty");
+    return is_strict ? refuse_more_documents(&r) : WN_OK;
 }
 
 wn_status wn_yaml_decode(wn_arena *arena, wn_bytes yaml, json_t **out_value) {

@@ -9,7 +9,7 @@
  * a number if it spells one. */
 wn_status wn_yaml_decode(wn_arena *arena, wn_bytes yaml, json_t **out_value);
 
-/* For what users write: a key may not stand twice in a mapping. */
+/* For what users write: it refuses what would be lost, such as a key that stands twice. */
 wn_status wn_yaml_decode_strictly(wn_arena *arena, wn_bytes yaml, json_t **out_value);
 
 #endif
