@@ -11,6 +11,7 @@ import scipy.signal
 import soundfile
 
 from denoise.reference import decibels, si_sdr
+from lite.files import convert
 from operators.detectors import FLOAT, Builder
 from wavenn import DenoiseStream
 
@@ -216,9 +217,72 @@ def test_ports_by_name(denoise, sound, tmp_path, encoding):
         "  input: frame",
         "  output: clean",
         "  states: {fast: next_fast}",
+        "---",
     ]
     (tmp_path / "M.YML").write_text("\r\n".join(lines), encoding)
     assert_same_sound(denoise(sound, "--model", tmp_path / "M.YML", rate=16000)[0], expected)
+
+
+def test_states_in_another_order_are_known_by_their_names(denoise, sound, tmp_path):
+    expected = enhance(sound, [tiny(tmp_path / "m.onnx")], **GTCRN)
+    model = onnx.load(tmp_path / "m.onnx")
+    model.graph.output.append(model.graph.output.pop(1))
+    onnx.save(model, tmp_path / "m.onnx")
+    assert_same_sound(denoise(sound, "--model", tmp_path / "m.onnx", rate=16000)[0], expected)
+
+
+def refusal(wavenn, model):
+    soundfile.write(source := model.parent / "in.wav", np.zeros(100), 16000)
+    return wavenn("denoise", source, model.parent / "new.wav", "--model", model, code=1).stderr
+
+
+def test_a_state_before_the_bins_is_not_taken_for_samples(wavenn, tmp_path):
+    tiny(tmp_path / "m.onnx", sample_rate=16000, hop_length=8)
+    model = onnx.load(tmp_path / "m.onnx")
+    model.graph.input.reverse()
+    model.graph.output.reverse()
+    onnx.save(model, tmp_path / "m.onnx")
+    assert "may be the frame; state the input" in refusal(wavenn, tmp_path / "m.onnx")
+
+
+def test_a_folder_of_whole_denoisers_is_no_chain(wavenn, tmp_path):
+    (folder := tmp_path / "models").mkdir()
+    for name in "net", "net_simple":
+        tiny(folder / f"{name}.onnx")
+    assert "net_simple.onnx may be another denoiser" in refusal(wavenn, folder)
+    tiny(folder / "net_int8.onnx")
+    assert "holds 3 models, and not one or a pair" in refusal(wavenn, folder)
+
+
+def lite(path, width, states):
+    """Its frame comes after its states, and each of those counts the steps."""
+
+    def network(net):
+        old = [net.input(1, 2, 3, 4) for _ in range(states)]
+        new = [net("ADD", state, net.constant([0.01])) for state in old]
+        count = net("RESHAPE", net("REDUCE_MAX", new[0], [1, 2, 3]), [1, 1, 1])
+        frame = net.input(1, 1, width)
+        factors = net("ADD", net("MUL", frame, net.constant([0])), net("TANH", count))
+        return [*new, factors if width % 2 else net("MUL", frame, factors)]
+
+    path.write_bytes(convert(network)[0])
+
+
+def test_a_pair_in_tensorflow_lite(wavenn, denoise, sound, tmp_path):
+    class Counter:
+        gives, steps = "samples", 0
+
+        def __call__(self, frame):
+            self.steps += 1
+            return frame * np.tanh(0.01 * self.steps)
+
+    (folder := tmp_path / "pair").mkdir()
+    lite(folder / "model_1.tflite", 257, states=1)
+    lite(folder / "model_2.tflite", 512, states=1)
+    expected = enhance(sound, [Counter(), Counter()], **DTLN)
+    assert_same_sound(denoise(sound, "--model", folder, rate=16000)[0], expected)
+    lite(folder / "model_2.tflite", 512, states=2)
+    assert "keeps no order of ports; list the states" in refusal(wavenn, folder)
 
 
 def test_python_takes_a_model_at_any_rate(denoise, sound, tmp_path):
@@ -245,7 +309,9 @@ def test_a_lookahead_is_taken_out(denoise, sound, tmp_path):
         ("", "it is empty"),
         ("models: [m.onnx", "is not YAML"),
         ("sample_rate: 16000", "no `models: FILE`"),
-        ("models: lost.onnx", "lost.onnx"),
+        ("models: lost.onnx", "lost.onnx: No such file or directory [audio-contract]"),
+        ("models: m.onnx\n---\nsample_rate: 8000", "parts it into two documents"),
+        ("models: m.onnx\nnull: 8000", "a key is neither a word nor a whole number"),
         ("rate: 16000", "a key is sample_rate, n_fft"),
         ("hop_length: 128\nhop_length: 256", "'hop_length' stands twice"),
         ("sample_rate: 16 kHz", "a whole number of hertz, and not '16 kHz'"),

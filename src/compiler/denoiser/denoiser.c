@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "compiler/denoiser/stages.h"
 #include "import/model.h"
+#include "session/model.h"
 #include "signal/audio_class.h"
 #include "tasks/denoise/dfn.h"
 
@@ -67,9 +68,15 @@ static wn_status complete(wn_arena *arena, wn_denoiser_stages *all, const char *
 static wn_status describe(wn_arena *scratch, const char *path, wn_denoiser_stages *all,
                           const char **out_assumed) {
     for (size_t i = 0; i < all->count; i++) {
-        const wn_denoiser_stage *stage = &all->stages[i];
+        wn_denoiser_stage *stage = &all->stages[i];
+        WN_TRY(wn_model_is_onnx(stage->path, &stage->is_ordered));
         WN_TRY(wn_context(wn_stages_heed(stage->graph, &all->description), "%s", stage->path));
         WN_TRY(wn_context(wn_stage_settle(scratch, *all, i), "%s", stage->path));
+        if (!all->has_file && i + 1 < all->count && stage->gives != WN_FORM_GAINS)
+            return wn_fail(WAVENN_INVALID,
+                           "%s gives no gains, so %s may be another denoiser and not its second "
+                           "half; name the one that is meant",
+                           stage->path, wn_path_name(stage[1].path));
     }
     return wn_context(complete(scratch, all, out_assumed), "%s", path);
 }
@@ -97,7 +104,10 @@ wn_status wn_denoiser_read(wn_arena *owner, const char *path, const wavenn_repor
     wn_graph *model = *out_graph = NULL;
     WN_TRY(wn_label(wn_stages_list(&scratch, path, &all), WN_AUDIO_CLASS, WN_AUDIO_CONTRACT));
     for (size_t i = 0; i < all.count; i++) {
-        WN_TRY(wn_model_read(owner, all.stages[i].path, &model));
+        wn_status status = wn_model_read(owner, all.stages[i].path, &model);
+        /* A lone file that is no model may be meant for another engine. */
+        WN_TRY(is_lone_file(path, all) ? status
+                                       : wn_label(status, WN_AUDIO_CLASS, WN_AUDIO_CONTRACT));
         all.stages[i].graph = model;
     }
     if (!model ||

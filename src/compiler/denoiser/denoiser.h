@@ -1,5 +1,5 @@
 /* From a denoiser as users have it to a described graph (tasks/denoise/description.h). It may be a
- * model's file, a folder of ONNX files that follow each other, or a description that names some. */
+ * model's file, a folder with a pair that follow each other, or a description that names some. */
 #ifndef WN_COMPILER_DENOISER_DENOISER_H
 #define WN_COMPILER_DENOISER_DENOISER_H
 

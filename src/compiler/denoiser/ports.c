@@ -1,4 +1,5 @@
 /* Which of a model's ports carry the frame, in which form, and which are states. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     const char *side; /* "input" or "output" */
     wn_value *const *items;
     size_t count;
+    bool is_ordered;
 } ports;
 
 static wn_status fix_shapes(wn_arena *arena, wn_denoiser_stage *stage) {
@@ -58,6 +60,18 @@ static wn_status find_named(ports among, const char *name, size_t *out_index) {
     return refusal;
 }
 
+static bool may_be_bins(const wn_value *port) {
+    return may_be_frame(port) && wn_shape_count(&port->shape) / (is_complex(port) ? 2 : 1) % 2;
+}
+
+/* An even count of numbers may as well be a state that comes before the bins. */
+static bool starts_with_frame(ports among) {
+    for (size_t i = 1; i < among.count; i++)
+        if (may_be_bins(among.items[i]) && !may_be_bins(among.items[0]))
+            return false;
+    return among.is_ordered && may_be_frame(among.items[0]);
+}
+
 /* The first port, or else the only one that may be. */
 static wn_status find_frame(ports among, const char *name, size_t *out_index) {
     *out_index = 0;
@@ -65,10 +79,11 @@ static wn_status find_frame(ports among, const char *name, size_t *out_index) {
         return wn_fail(WAVENN_INVALID, "it has no %s", among.side);
     if (name)
         WN_TRY(find_named(among, name, out_index));
-    for (size_t i = 1; !name && !may_be_frame(among.items[0]) && i < among.count; i++) {
+    bool is_found = name || starts_with_frame(among);
+    for (size_t i = 1; !is_found && i < among.count; i++) {
         if (!may_be_frame(among.items[i]))
             continue;
-        if (*out_index)
+        if (may_be_frame(among.items[*out_index]))
             return wn_fail(WAVENN_INVALID, "'%s' or '%s' may be the frame; state the %s",
                            among.items[*out_index]->name, among.items[i]->name, among.side);
         *out_index = i;
@@ -142,38 +157,106 @@ static wn_status pair_named(wn_denoiser_stage *stage, ports inputs, ports output
     return WN_OK;
 }
 
-/* A state that is not named is fed by the first free output that is like it. */
-static wn_status pair_states(wn_arena *arena, wn_denoiser_stage *stage, ports inputs,
-                             ports outputs) {
-    bool *used;
-    WN_NEW(arena, used, outputs.count);
-    WN_NEW(arena, stage->successors, inputs.count);
-    used[stage->output] = true;
-    WN_TRY(wn_context(pair_named(stage, inputs, outputs, used), "states"));
+/* The name in small letters, without signs and the words that tell an input from an output. */
+static const char *stem_of(wn_arena *arena, const char *name) {
+    static const char *const sides[] = {"in",  "input",  "old", "prev",
+                                        "out", "output", "new", "next"};
+    char *stem = wn_arena_text(arena, name), *end = stem;
+    for (size_t length; stem && *name; name += WN_MAX(length, 1)) {
+        for (length = 0; isalpha((unsigned char)name[length]); length++)
+            end[length] = (char)tolower((unsigned char)name[length]);
+        end[length] = 0;
+        bool is_side = false;
+        for (size_t i = 0; i < WN_COUNT(sides); i++)
+            is_side |= strcmp(end, sides[i]) == 0;
+        end += is_side ? 0 : length;
+        if (isdigit((unsigned char)*name))
+            *end++ = *name;
+    }
+    if (stem)
+        *end = 0;
+    return stem;
+}
+
+static bool is_open_state(const wn_denoiser_stage *stage, size_t input) {
+    return input != stage->input &&
+           !json_object_get(stage->state_names, stage->fixed->inputs[input]->name);
+}
+
+/* Such as `h_in` and `new_h`. It is all or none, as `input_2` and `output_2` may meet by chance. */
+static wn_status pair_namesakes(wn_denoiser_stage *stage, ports inputs, ports outputs,
+                                const bool *named, bool *out_paired) {
+    WN_SCRATCH(scratch);
+    const char **stems, *stem; /* of the outputs that are free */
+    WN_NEW(&scratch, stems, outputs.count);
+    for (size_t i = 0; i < outputs.count; i++)
+        WN_NEED(named[i] || (stems[i] = stem_of(&scratch, outputs.items[i]->name)));
+    *out_paired = false;
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (!is_open_state(stage, i))
+            continue;
+        WN_NEED(stem = stem_of(&scratch, inputs.items[i]->name));
+        size_t next = 0;
+        while (next < outputs.count && !(stems[next] && strcmp(stems[next], stem) == 0 &&
+                                         are_alike(inputs.items[i], outputs.items[next])))
+            next++;
+        if (next == outputs.count)
+            return WN_OK;
+        stage->successors[i] = next;
+        stems[next] = NULL;
+    }
+    *out_paired = true;
+    return WN_OK;
+}
+
+static size_t find_alike(const wn_value *input, ports outputs, const bool *used) {
+    size_t next = 0;
+    while (next < outputs.count && (used[next] || !are_alike(input, outputs.items[next])))
+        next++;
+    return next;
+}
+
+static wn_status pair_in_order(wn_denoiser_stage *stage, ports inputs, ports outputs, bool *used) {
     for (size_t i = 0; i < inputs.count; i++) {
         const wn_value *input = inputs.items[i];
-        if (i == stage->input || json_object_get(stage->state_names, input->name))
+        if (!is_open_state(stage, i))
             continue;
-        size_t next = 0;
-        while (next < outputs.count && (used[next] || !are_alike(input, outputs.items[next])))
-            next++;
+        size_t next = stage->successors[i] = find_alike(input, outputs, used);
         if (next == outputs.count)
             return wn_fail(WAVENN_INVALID,
                            "input '%s' is not the frame, and no output is left that is %s %s too, "
                            "as a state's would be",
                            input->name, wn_type_name(input->type),
                            wn_shape_text(&input->shape).text);
-        stage->successors[i] = next;
         used[next] = true;
+        size_t other = find_alike(input, outputs, used);
+        if (other < outputs.count && !outputs.is_ordered)
+            return wn_fail(
+                WAVENN_INVALID,
+                "'%s' or '%s' may feed '%s', as TensorFlow Lite keeps no order of ports; "
+                "list the states",
+                outputs.items[next]->name, outputs.items[other]->name, input->name);
     }
     return WN_OK;
+}
+
+static wn_status pair_states(wn_arena *arena, wn_denoiser_stage *stage, ports inputs,
+                             ports outputs) {
+    bool *used, paired = false;
+    WN_NEW(arena, used, outputs.count);
+    WN_NEW(arena, stage->successors, inputs.count);
+    used[stage->output] = true;
+    WN_TRY(wn_context(pair_named(stage, inputs, outputs, used), "states"));
+    WN_TRY(pair_namesakes(stage, inputs, outputs, used, &paired));
+    return paired ? WN_OK : pair_in_order(stage, inputs, outputs, used);
 }
 
 wn_status wn_stage_settle(wn_arena *arena, wn_denoiser_stages all, size_t index) {
     wn_denoiser_stage *stage = &all.stages[index];
     WN_TRY(fix_shapes(arena, stage));
-    ports inputs = {"input", stage->fixed->inputs, stage->fixed->input_count},
-          outputs = {"output", stage->fixed->outputs, stage->fixed->output_count};
+    ports inputs = {"input", stage->fixed->inputs, stage->fixed->input_count, stage->is_ordered},
+          outputs = {"output", stage->fixed->outputs, stage->fixed->output_count,
+                     stage->is_ordered};
     WN_TRY(find_frame(inputs, stage->input_name, &stage->input));
     WN_TRY(find_frame(outputs, stage->output_name, &stage->output));
     WN_TRY(settle_frame(stage, index + 1 < all.count));

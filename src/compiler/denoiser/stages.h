@@ -14,6 +14,7 @@ typedef struct {
     wn_frame_form takes, gives;
 
     const wn_graph *graph;
+    bool is_ordered;       /* its ports are as its author listed them; TensorFlow Lite's are not */
     const wn_graph *fixed; /* specialised, with 1 for each open length */
     size_t input, output;
     size_t *successors; /* for each other input, the output that feeds it */

@@ -178,15 +178,27 @@ static wn_status read_description(wn_arena *arena, const char *path, wn_denoiser
     return all->count ? WN_OK : wn_fail(WAVENN_INVALID, "it has no `models: FILE`");
 }
 
+/* Makers publish one pair in several formats, side by side. */
 static wn_status read_folder(wn_arena *arena, const char *folder, wn_denoiser_stages *all) {
-    wn_paths entries;
+    static const char *const endings[] = {".onnx", ".tflite"};
+    wn_paths entries, models = {0};
     if (wn_dfn_is_in(folder))
         return WN_OK;
     WN_TRY(wn_folder_list(arena, folder, &entries.items, &entries.count));
-    for (size_t i = 0; i < entries.count; i++)
-        if (wn_path_ends_in(entries.items[i], ".onnx"))
-            WN_TRY(add_stage(arena, entries.items[i], all));
-    return all->count ? WN_OK : wn_fail(WAVENN_INVALID, "it holds no ONNX file");
+    for (size_t format = 0; format < WN_COUNT(endings) && !models.count; format++)
+        for (size_t i = 0; i < entries.count; i++)
+            if (wn_path_ends_in(entries.items[i], endings[format]))
+                WN_APPEND(arena, models.items, models.count, entries.items[i]);
+    if (!models.count)
+        return wn_fail(WAVENN_INVALID, "it holds no ONNX or TensorFlow Lite file");
+    if (models.count > 2)
+        return wn_fail(WAVENN_INVALID,
+                       "it holds %zu models, and not one or a pair; name one, or list those that "
+                       "follow each other in a description (denoise.md)",
+                       models.count);
+    for (size_t i = 0; i < models.count; i++)
+        WN_TRY(add_stage(arena, models.items[i], all));
+    return WN_OK;
 }
 
 wn_status wn_stages_list(wn_arena *arena, const char *path, wn_denoiser_stages *out_stages) {
