@@ -108,10 +108,11 @@ static wn_bytes export_graph(vx_graph graph) {
 }
 
 /* Between convolutions the driver may interleave up to 16 channels, and it overlooks the views that
- * cut through such a group. */
-static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call) {
-    enum { GROUP = 16 };
-    if (call->kind != WN_CALL_CONV && call->kind != WN_CALL_DECONV && call->kind != WN_CALL_POOL)
+ * cut through such a group. To the A733's NN cores every call is a convolution. */
+static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call, uint32_t product_id) {
+    enum { GROUP = 16, A733 = 0x1000003b };
+    if (product_id != A733 && call->kind != WN_CALL_CONV && call->kind != WN_CALL_DECONV &&
+        call->kind != WN_CALL_POOL)
         return false;
     const wn_plan_tensor *view = &plan->tensors[call->inputs[0]];
     if (view->role != WN_PLAN_VIEW || plan->tensors[view->parent].role != WN_PLAN_VIRTUAL)
@@ -122,12 +123,12 @@ static bool cuts_interleaving(const wn_plan *plan, const wn_plan_call *call) {
 }
 
 /* Turns off what the driver gets wrong without a word. */
-static void restrain_driver(const wn_plan *plan) {
+static void restrain_driver(const wn_plan *plan, uint32_t product_id) {
     /* It shares packed weights between layers whose bytes are equal, even when their kernels have
      * different shapes. */
     setenv("VIV_VX_ENABLE_WB_SHARE", "0", 1);
     for (size_t i = 0; i < plan->call_count; i++)
-        if (cuts_interleaving(plan, &plan->calls[i]))
+        if (cuts_interleaving(plan, &plan->calls[i], product_id))
             setenv("VIV_VX_ENABLE_NN_TRANSPOSE", "0", 1);
 }
 
@@ -181,7 +182,7 @@ wn_bytes compile_plan(wn_bytes plan, uint32_t product_id, wn_request_kind kind) 
         outcome_fail("cannot read the plan: %s", problem);
     builder.tensors = allocate(builder.plan.tensor_count, sizeof *builder.tensors);
     if (kind != WN_REQUEST_COMPILE_UNRESTRAINED)
-        restrain_driver(&builder.plan);
+        restrain_driver(&builder.plan, product_id);
     shortage_allow(most_memory(&builder.plan));
     if (builder.plan.call_count > LONG_PLAN)
         shortage_pack_small_blocks();

@@ -9,10 +9,10 @@ typedef struct {
     wn_type type;
 } build;
 
-static const build builds[] = {{"wave", WAVENN_F32},  {"wave", WAVENN_I16}, {"wave", WAVENN_U8},
-                               {"imx8mp", WAVENN_U8}, {"a311d", WAVENN_U8}, {"a733", WAVENN_U8},
-                               {"a733", WAVENN_I16},  {"t527", WAVENN_U8},  {"t527", WAVENN_I16},
-                               {"s905d3", WAVENN_U8}};
+static const build builds[] = {{"wave", WAVENN_F32},  {"wave", WAVENN_I16},    {"wave", WAVENN_U8},
+                               {"imx8mp", WAVENN_U8}, {"a311d", WAVENN_U8},    {"a733", WAVENN_U8},
+                               {"a733", WAVENN_I16},  {"t527", WAVENN_U8},     {"t527", WAVENN_I16},
+                               {"s905d3", WAVENN_U8}, {"stm32mp25", WAVENN_U8}};
 
 typedef struct form form;
 struct form {
