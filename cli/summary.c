@@ -218,9 +218,10 @@ wn_status cli_print_nodes(cli_call *call, const json_t *summary) {
     return is_long ? print_reasons(call, nodes) : WN_OK;
 }
 
-wn_status cli_show_package(cli_call *call, const char *verb, const char *path) {
+wn_status cli_show_package(cli_call *call, const char *verb, const char *path,
+                           const char *runtime_id) {
     json_t *summary;
-    WN_TRY(wn_inspect(&call->arena, path, NULL, (wn_tensors){0}, &summary));
+    WN_TRY(wn_inspect_build(&call->arena, path, runtime_id, &summary));
     WN_NEED(json_object_update(call->result, summary) == 0);
     WN_TRY(wn_json_set(call->result, "package", wn_json_text(path)));
     cli_print(call, "%s %s for %s, %s\n", verb, path, wn_field(summary, "target"),

@@ -13,7 +13,8 @@ void cli_print_placement(cli_call *call, const json_t *summary);
 wn_status cli_print_nodes(cli_call *call, const json_t *summary);
 
 /* Inspects a package that was just made, adds that to the result, and prints the gist. */
-wn_status cli_show_package(cli_call *call, const char *verb, const char *path);
+wn_status cli_show_package(cli_call *call, const char *verb, const char *path,
+                           const char *runtime_id);
 
 /* For the text field `key` of an array of objects. A very long one may stick out. */
 int cli_column_width(const json_t *rows, const char *key, const char *heading);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "package/package.h"
+#include "package/seal.h"
 #include "progress.h"
 #include "qualification.h"
 #include "summary.h"
@@ -33,12 +34,15 @@ static wn_status run(cli_call *call) {
     wn_status status = wn_compile(package, &flags.options, evidence);
     if (!status) {
         wn_import_dump_end(&flags.import, &call->reporter);
-        status = cli_show_package(call, "Compiled", package);
+        status = cli_show_package(call, "Compiled", package,
+                                  wn_field(json_object_get(evidence, "runtime"), "id"));
     }
     if (!status && flags.qualify.count)
         return cli_qualification_run(call, &flags.execution, &flags.gates, package, flags.qualify);
+    const char *device = flags.execution.options.device;
     if (!status && !json_is_true(json_object_get(call->result, "qualified")))
-        cli_print(call, "Next: wavenn qualify %s --inputs FILE...\n", package);
+        cli_print(call, "Next: wavenn qualify %s%s%s --inputs FILE...\n", package,
+                  device ? " --device " : "", device ? device : "");
     return cli_execution_record(call, &flags.execution, evidence, status);
 }
 

@@ -19,7 +19,7 @@ static wn_status run(cli_call *call) {
     WN_TRY(cli_check_outputs(call));
     WN_TRY(wn_import(call->operands.items[0], import.output, &import.options, call->force));
     wn_import_dump_end(&import, &call->reporter);
-    WN_TRY(cli_show_package(call, "Imported", import.output));
+    WN_TRY(cli_show_package(call, "Imported", import.output, NULL));
     cli_print(call, "Next: wavenn compile %s\n", import.output);
     return WN_OK;
 }

@@ -1,5 +1,6 @@
 #include "tools/inspect.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -159,7 +160,8 @@ static wn_status add_manifest(wn_arena *arena, const wn_package *package, json_t
 
 /* Of several builds it shows a qualified one, and then the simulator's, which has the cycles,
  * and then that of the target's SDK. */
-static wn_status inspect_package(wn_arena *arena, const char *path, json_t *summary) {
+static wn_status inspect_package(wn_arena *arena, const char *path, const char *runtime_id,
+                                 json_t *summary) {
     wn_package package;
     wn_paths ids;
     candidate chosen = {0};
@@ -171,6 +173,8 @@ static wn_status inspect_package(wn_arena *arena, const char *path, json_t *summ
     for (size_t i = 0; i < ids.count; i++) {
         candidate next = {0};
         WN_TRY(add_runtime(arena, &package, ids.items[i], runtimes, &next));
+        if (runtime_id && strcmp(runtime_id, ids.items[i]) == 0)
+            next.rank = INT_MAX;
         if (next.rank > chosen.rank)
             chosen = next;
     }
@@ -222,6 +226,18 @@ static wn_status describe_nbg(wn_bytes nbg, json_t *summary) {
     return wn_json_set(summary, "kind", json_string("nbg"));
 }
 
+static wn_status add_defaults(json_t *summary) {
+    return wn_fields_add(summary, json_pack("{sb sb sb s[]}", "compiled", false, "qualified", false,
+                                            "weaker_gates", false, "nbg"));
+}
+
+wn_status wn_inspect_build(wn_arena *arena, const char *path, const char *runtime_id,
+                           json_t **out_summary) {
+    WN_NEED(*out_summary = wn_json_own(arena, json_object()));
+    WN_TRY(add_defaults(*out_summary));
+    return inspect_package(arena, path, runtime_id, *out_summary);
+}
+
 wn_status wn_inspect(wn_arena *arena, const char *path, const char *target, wn_tensors shapes,
                      json_t **out_summary) {
     bool is_package = wn_path_is_folder(path);
@@ -234,10 +250,9 @@ wn_status wn_inspect(wn_arena *arena, const char *path, const char *target, wn_t
     WN_NEED(*out_summary = summary = wn_json_own(arena, json_object()));
     if (nbg.data)
         return wn_context(describe_nbg(nbg, summary), "%s", path);
-    WN_TRY(wn_fields_add(summary, json_pack("{sb sb sb s[]}", "compiled", false, "qualified", false,
-                                            "weaker_gates", false, "nbg")));
+    WN_TRY(add_defaults(summary));
     if (is_package)
-        return inspect_package(arena, path, summary);
+        return inspect_package(arena, path, NULL, summary);
     const wn_target *known;
     WN_TRY(wn_target_find(target ? target : WN_DEFAULT_TARGET, &known));
     return inspect_model(arena, path, known, shapes, summary);

@@ -49,6 +49,15 @@ def live(rig, source, inputs, folder, *import_flags):
     return run
 
 
+@pytest.mark.parametrize("rig", ["local"], indirect=True)
+def test_export_prefers_a_boards_own_file(rig, model, tmp_path):
+    package = tmp_path / "package"
+    rig.wavenn("compile", model[0], "-o", package, "--device", "sim", "--qualify", model[1])
+    rig("compile", package, "--qualify", model[1], *PATIENCE)
+    nbg = rig.wavenn.json("export", package, "-o", tmp_path / "export")["ports"]["nbg"]
+    assert (nbg["qualified_on"], len(nbg["known_to_load"]), nbg["advice"]) == ("board", 1, None)
+
+
 @pytest.mark.parametrize("rig", BOARDS, indirect=True)
 def test_a_small_model(rig, model, tmp_path):
     run = live(rig, *model, tmp_path)

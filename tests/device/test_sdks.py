@@ -62,7 +62,8 @@ def test_of_two_builds(wavenn, model, older_sdk, tmp_path):
     package, given = tmp_path / "package", tmp_path / "x.npz"
     flags = "--target", "a311d", "--device", "sim:6.42.0", "--qualify", given
     wavenn("compile", model, "-o", package, *flags)
-    wavenn("compile", package, "--device", "sim:6.57.1")
+    shown = wavenn("compile", package, "--device", "sim:6.57.1").stdout
+    assert f"Next: wavenn qualify {package} --device sim:6.57.1" in shown
     assert version_run(wavenn, package) == OLDER, "the qualified one"
     wavenn("qualify", package, "--inputs", given)
     assert version_run(wavenn, package) == NEWER, "the target's own"

@@ -17,10 +17,6 @@ extern const wn_lowering wn_lower_reshape, wn_lower_transpose, wn_lower_concat, 
 extern const wn_lowering wn_lower_relu, wn_lower_add, wn_lower_table, wn_lower_lookup;
 extern const wn_lowering wn_lower_product, wn_lower_softmax, wn_lower_layer_norm, wn_lower_resize;
 
-/* A LayerNormalization with one result, whose gains and shifts are constants that all rows share.
- */
-bool wn_is_plain_layer_norm(const wn_node *node);
-
 /* Finds the values that can be computed straight into an output or a concatenation. */
 void wn_find_homes(wn_builder *builder, const wn_graph *graph);
 

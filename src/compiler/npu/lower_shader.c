@@ -4,6 +4,7 @@
 
 #include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/layer_norm.h"
 #include "compiler/passes/scales.h"
 #include "compiler/passes/window.h"
 
@@ -136,22 +137,6 @@ static wn_shape rows_of(const wn_node *norm) {
     const wn_shape *shape = &norm->inputs[0]->shape;
     return WN_SHAPE(1, 1, count_of(shape, 0, axis_of(norm)),
                     count_of(shape, axis_of(norm), shape->rank));
-}
-
-bool wn_is_plain_layer_norm(const wn_node *node) {
-    int row_axes = node->inputs[0]->shape.rank - axis_of(node);
-    for (size_t i = 1; i < node->output_count; i++)
-        if (node->outputs[i])
-            return false;
-    for (size_t i = 1; i < node->input_count; i++) {
-        const wn_value *given = node->inputs[i];
-        int64_t count = given ? (int64_t)wn_shape_count(&given->shape) : 1;
-        if (given && (!given->data || count_of(&given->shape, 0, given->shape.rank - row_axes) > 1))
-            return false;
-        if (count != 1 && count != rows_of(node).dims[3])
-            return false;
-    }
-    return true;
 }
 
 static const char *why_not_layer_norm(const wn_target *target, const wn_node *node) {

@@ -2,8 +2,8 @@
  * can do, and the linear ones that lead to the first layers. */
 #include "compiler/quantise/placement.h"
 
-#include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/layer_norm.h"
 #include "compiler/passes/union_find.h"
 
 /* An added constant that is this much larger than the activation is a mask. */

@@ -1,25 +1,17 @@
 /* The older driver's shader takes the mean of a layer norm over whole vectors, and so reads into
  * the next row. A row that is repeated until it fills whole vectors has the same mean and variance.
  */
-#include "compiler/npu/lower.h"
 #include "compiler/passes/edit.h"
+#include "compiler/passes/layer_norm.h"
 #include "compiler/passes/scales.h"
 
 enum { VECTOR = 8 };
-
-static int64_t row_length(const wn_node *norm) {
-    const wn_shape *shape = &norm->inputs[0]->shape;
-    int64_t length = 1;
-    for (int64_t axis = wn_node_int(norm, "axis", shape->rank - 1); axis < shape->rank; axis++)
-        length *= shape->dims[axis];
-    return length;
-}
 
 static bool fits(const wn_node *node, int option) {
     (void)option;
     return node->op == WN_OP_LayerNormalization && node->inputs[0]->quant.count == 1 &&
            node->outputs[0]->quant.count == 1 && wn_shape_count(&node->outputs[0]->shape) &&
-           wn_is_plain_layer_norm(node) && row_length(node) % VECTOR;
+           wn_is_plain_layer_norm(node) && wn_norm_row_length(node) % VECTOR;
 }
 
 static wn_value *repeated(wn_graph *graph, const wn_value *constant, wn_shape shape) {
@@ -32,7 +24,7 @@ static wn_value *repeated(wn_graph *graph, const wn_value *constant, wn_shape sh
 static void apply(wn_graph *graph, wn_node *node, int option) {
     (void)option;
     wn_value *y = node->outputs[0], *copies[VECTOR], *inputs[3];
-    int64_t length = row_length(node), rows = (int64_t)wn_shape_count(&y->shape) / length;
+    int64_t length = wn_norm_row_length(node), rows = (int64_t)wn_shape_count(&y->shape) / length;
     size_t count = 1, input_count = wn_node_input(node, 2) ? 3 : 2;
     copies[0] = wn_reshaped(graph, node->inputs[0], WN_SHAPE(1, rows, 1, length));
     for (; (int64_t)count * length % VECTOR; count++)
