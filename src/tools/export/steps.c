@@ -15,11 +15,11 @@ enum { LARGEST_CONSTANT = 1 << 17 };
 enum { MOST_MACS = 1000000 };
 
 json_t *wn_export_value(const wn_value *value) {
-    const wn_quant *quant = &value->quant;
-    return json_pack("{ss so so* so*}", "type", wn_type_name(value->type), "shape",
-                     wn_json_shape(&value->shape), "scale",
-                     quant->count ? wn_json_number(*quant->scales) : NULL, "zero_point",
-                     quant->count ? json_integer(*quant->zero_points) : NULL);
+    const char *type = wn_type_name(value->type);
+    if (!value->quant.count)
+        return json_pack("{ss so}", "type", type, "shape", wn_json_shape(&value->shape));
+    return json_pack("{ss so sf si}", "type", type, "shape", wn_json_shape(&value->shape), "scale",
+                     (double)*value->quant.scales, "zero_point", *value->quant.zero_points);
 }
 
 static wn_status cannot_state(const char *reason) {
