@@ -231,6 +231,16 @@ static void smooth_tables_of_bytes_are_exact(void **state) {
     }
 }
 
+static void a_table_reads_the_bytes_of_a_layer(void **state) {
+    (void)state;
+    WN_SCRATCH(arena);
+    sketch net = start_sketch(&arena, 1, WAVENN_U8, WN_SHAPE(1, 4, 16, 16));
+    wn_value *x = random_conv(&net, net.maps[0], 4, 1, wn_unit_window());
+    x = function_of(&net, stored_as(&net, x, WAVENN_U8, 0.002f, 109), WN_OP_LeakyRelu, false);
+    x = stored_as(&net, x, WAVENN_U8, 0.00123f, 9);
+    assert_true(simulate_sketch(&net, x, chip_to_try("a733")) == 0);
+}
+
 /* The TP engine itself takes scales from 2^-15 to 1 only. */
 static void int16_tables_take_any_scale(void **state) {
     (void)state;
@@ -341,6 +351,7 @@ int main(void) {
         cmocka_unit_test(convolutions_change_the_width_on_every_chip),
         cmocka_unit_test(a_large_bias_leaves_int16_weights_their_bits),
         cmocka_unit_test(smooth_tables_of_bytes_are_exact),
+        cmocka_unit_test(a_table_reads_the_bytes_of_a_layer),
         cmocka_unit_test(int16_tables_take_any_scale),
         cmocka_unit_test(int16_is_rescaled_by_any_shift),
         cmocka_unit_test(deep_depthwise_convolutions_are_split),

@@ -111,7 +111,7 @@ void wn_builder_written(wn_builder *builder, uint32_t tensor, const wn_value *va
 /* The tensor that says how a tensor, which may be an alias, is stored. */
 const wn_plan_tensor *wn_builder_owner(const wn_builder *builder, uint32_t index);
 
-/* Writes `from` times a power of two, on the NN engine. */
+/* Writes `from` times a factor, on the NN engine. From int16 that is a power of two. */
 void wn_builder_scale(wn_builder *builder, uint32_t from, uint32_t to, float factor);
 
 /* The same real numbers, however the two are stored. */

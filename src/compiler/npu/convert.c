@@ -50,18 +50,30 @@ static bool is_scattered(const wn_builder *builder, uint32_t index) {
     return all[0] > 1 || box[2] != all[2] || box[3] != all[3];
 }
 
+/* A new tensor for the steps of `model` from its zero point, as int16. */
+static uint32_t as_steps(wn_builder *builder, uint32_t model) {
+    static const float one = 1;
+    static const int32_t zero = 0;
+    return wn_builder_add(builder,
+                          (wn_plan_tensor){WN_PLAN_VIRTUAL, WAVENN_I16,
+                                           builder->plan.tensors[model].shape, 1, 0, &one, &zero});
+}
+
+/* NN cores apply a table to the sums of the layer before it, unrounded, and cut the corners where
+ * that layer's bytes would saturate. So there it reads a copy, whose sums are whole and far from
+ * the ends of their type. */
 void wn_builder_look_up(wn_builder *builder, uint32_t from, uint32_t to, const wn_table *table) {
     if (builder->failure)
         return;
-    float before = taming(wn_builder_owner(builder, from), true);
+    const wn_plan_tensor *source = wn_builder_owner(builder, from);
+    bool reads_steps = builder->target->emulates_tp && wn_type_size(source->type) == 1;
+    float before = reads_steps ? 1 / source->scales[0] : taming(source, true);
     float after = taming(wn_builder_owner(builder, to), false);
-    /* The NN cores apply a table to the sums of the layer before it, unrounded. A copy's are whole.
-     */
-    bool would_fuse =
-        builder->target->emulates_tp && wn_type_size(wn_builder_owner(builder, from)->type) == 1;
-    bool reads_copy = before != 1 || would_fuse || is_scattered(builder, from);
+    bool reads_copy = before != 1 || reads_steps || is_scattered(builder, from);
     bool writes_copy = after != 1 || is_scattered(builder, to);
-    wn_plan_call call = {WN_CALL_TABLE, 3, {reads_copy ? relabelled(builder, from, before) : from}};
+    wn_plan_call call = {WN_CALL_TABLE, 3, {from}};
+    if (reads_copy)
+        call.inputs[0] = reads_steps ? as_steps(builder, from) : relabelled(builder, from, before);
     call.inputs[1] = add_column(builder, table->points, before, INFINITY);
     call.inputs[2] = add_column(builder, table->values, after, (float)WN_LARGEST_HALF);
     call.output = writes_copy ? relabelled(builder, to, after) : to;
