@@ -38,7 +38,6 @@ bool wn_is_simulator_build(const char *runtime_id) {
 bool wn_is_build_file(const char *name) {
     static const char *const patterns[] = {WN_BUILD,
                                            WN_RECEIPT,
-                                           WN_SAMPLES,
                                            WN_PROGRAM ".pb",
                                            WN_PROGRAM ".bin",
                                            "partition-[0-9]*.nb",

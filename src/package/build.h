@@ -3,8 +3,7 @@
  *     build.json                                  the hashes of the files below, and a record
  *     program.pb, program.bin, partition-N.plan   see package/program_file.h
  *     partition-N.nb                              what the driver made of each plan
- *     receipt.json                                how that did in qualification
- *     samples.npz                                 its first runs; see tools/export/samples.h */
+ *     receipt.json                                how that did in qualification */
 #ifndef WN_PACKAGE_BUILD_H
 #define WN_PACKAGE_BUILD_H
 
@@ -14,7 +13,6 @@
 
 #define WN_BUILD "build.json"
 #define WN_RECEIPT "receipt.json"
-#define WN_SAMPLES "samples.npz"
 #define WN_NBG_FILE "partition-%zu.nb"
 
 typedef struct {

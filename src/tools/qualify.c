@@ -311,8 +311,9 @@ static wn_status store_receipt(job *work) {
     WN_TRY(wn_fields_add(work->receipt, fields));
     WN_TRY(wn_link_record(&session->npu.link, work->receipt));
     WN_TRY(wn_record_seals(&session->package.manifest, &session->npu.build, work->receipt));
-    WN_TRY(wn_samples_keep(&session->npu.build, session->npu.program,
-                           work->verdict ? NULL : &work->batch, work->receipt));
+    if (!work->verdict)
+        WN_TRY(wn_samples_keep(&session->npu.build, session->npu.program, &work->batch,
+                               work->receipt, session->options.reporter));
     return wn_receipt_write(&session->npu.build, work->receipt, &session->npu.receipt);
 }
 

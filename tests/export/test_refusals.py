@@ -1,6 +1,7 @@
 """What export refuses, which build it takes, and what it leaves alone."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -58,8 +59,17 @@ def test_the_advice_leads_to_an_older_version(wavenn, made, package, tmp_path):
     assert export("--runtime", newer["runtime"])["nbg"] == newer
 
 
-def test_it_needs_no_sdk(wavenn, package, tmp_path):
-    shown = wavenn("export", package, "-o", tmp_path / "out", env={"WAVENN_HOME": tmp_path}).stdout
+@pytest.fixture
+def kept(package, sdk, tmp_path):
+    """The package's samples, in a home that has nothing else."""
+    name = json.loads(samples.only(package, "receipt.json").read_text())["samples_sha256"]
+    (tmp_path / "home/samples").mkdir(parents=True)
+    return Path(shutil.copy(sdk.with_name("samples") / f"{name}.npz", tmp_path / "home/samples"))
+
+
+def test_it_needs_no_sdk(wavenn, package, kept, tmp_path):
+    home = {"WAVENN_HOME": kept.parents[1]}
+    shown = wavenn("export", package, "-o", tmp_path / "out", env=home).stdout
     assert "version 0x20005 for stm32mp25" in shown and "no board's driver" in shown
     assert (tmp_path / "out/model.nb").read_bytes() == samples.only(package, "*.nb").read_bytes()
 
@@ -76,22 +86,36 @@ def test_what_is_not_qualified(package, refusal):
     assert "not compiled" in refusal(package)
 
 
-def test_a_failed_qualification_drops_the_samples(wavenn, tmp_path):
-    given = samples.npz(tmp_path / "x.npz", x=samples.sample())
-    package = tmp_path / "package"
-    wavenn("compile", samples.network(tmp_path / "m.onnx"), "-o", package, "--qualify", given)
-    assert samples.only(package, "samples.npz")
-    wavenn("qualify", package, "--inputs", given, "--min-snr", 200, code=1)
-    assert not list(package.rglob("samples.npz"))
+def test_inputs_stay_in_the_home_and_the_oldest_go(wavenn, made, package, refusal, sdk, tmp_path):
+    home, given = tmp_path / "home", made / "x.npz"
+    env = {"WAVENN_HOME": home}
+    (home / "samples").mkdir(parents=True)
+    (home / sdk.name).symlink_to(sdk)
+    assert "not in this WAVENN_HOME; run `wavenn qualify" in refusal(package, env=env)
+    for age, name in enumerate(["newer", "older"], 1):
+        with (home / "samples" / name).open("wb") as file:
+            file.truncate(200 << 20)
+        os.utime(file.name, (0, 1000 - age))
+    wavenn("qualify", package, "--inputs", given, env=env)
+    (file,) = home.glob("samples/*.npz")
+    assert sorted(file.parent.iterdir()) == [file, file.with_name("newer")]
+    assert file.parent.stat().st_mode & 0o077 == 0
+    secret = np.load(given)["x"].tobytes()[:64]
+    assert not any(secret in content for content in samples.files(package).values())
+    assert secret in np.load(file)["0"].tobytes()
+
+    shutil.rmtree(file.parent)
+    file.parent.touch()
+    assert "not kept" in wavenn("qualify", package, "--inputs", given, env=env).stderr
 
 
-@pytest.mark.parametrize("name", ["*.nb", "samples.npz", "program.pb"])
-def test_damage(package, refusal, name):
-    path = samples.only(package, name)
+@pytest.mark.parametrize("name", ["*.nb", "samples", "program.pb"])
+def test_damage(package, kept, refusal, name):
+    path = kept if name == "samples" else samples.only(package, name)
     damaged = bytearray(path.read_bytes())
     damaged[len(damaged) // 2] ^= 1
     path.write_bytes(damaged)
-    assert path.name in refusal(package, code=12)
+    assert path.name in refusal(package, code=12, env={"WAVENN_HOME": kept.parents[1]})
 
 
 def test_a_receipt_of_another_build(package, refusal):
@@ -99,10 +123,13 @@ def test_a_receipt_of_another_build(package, refusal):
     assert "belongs to another package or build" in refusal(package, code=12)
 
 
-def test_a_stripped_package_has_no_samples(wavenn, package, refusal, tmp_path):
+def test_a_stripped_package_gives_the_same(wavenn, package, tmp_path):
     wavenn("strip", package, "-o", tmp_path / "stripped")
-    assert not list((tmp_path / "stripped").rglob("*.npz"))
-    assert "export the whole package" in refusal(tmp_path / "stripped")
+    for source, name in (package, "a"), (tmp_path / "stripped", "b"):
+        wavenn("export", source, "-o", tmp_path / name)
+    whole, small = (samples.files(tmp_path / name) for name in "ab")
+    assert whole.keys() == small.keys()
+    assert all(small[name] == whole[name] for name in whole.keys() - {"ports.json"})
 
 
 @pytest.mark.parametrize("name", ["0.1.0/vision-stm32mp25", "format-2/vision-mixed"])

@@ -56,8 +56,7 @@ def test_step_by_step_gives_the_same_bytes(wavenn, run, model, package, tmp_path
     steps = tmp_path / "steps"
     wavenn("import", model, "-o", steps)
     wavenn("compile", steps)
-    for name in "receipt.json", "samples.npz":
-        samples.only(package, name).unlink()
+    samples.only(package, "receipt.json").unlink()
     assert samples.files(steps) == samples.files(package)
     assert f"wavenn qualify {steps}" in run(steps, "--mode", "strict", code=1).stderr
     assert f"wavenn qualify {steps}" in run(steps).stderr

@@ -20,7 +20,6 @@ def test_it_runs_as_the_whole_package_does(wavenn, run, package, stripped):
     assert {name.split("/")[-1] for name in whole.keys() - small.keys()} == {
         "source.onnx",
         "partition-0.plan",
-        "samples.npz",
     }
     assert all(whole[name] == data for name, data in small.items())
     for mode in ["strict", "cpu", "oracle"]:

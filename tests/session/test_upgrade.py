@@ -130,7 +130,6 @@ def test_qualifying_or_the_same_build_leaves_it_at_format_1(sdk, wavenn, run_old
     before = samples.files(old)
     assert wavenn.json("compile", old)["qualified"] and samples.files(old) == before
     wavenn("qualify", old, "--inputs", INPUTS, "--run-id", "again")
-    samples.only(old, "samples.npz").unlink()
     assert samples.files(old).keys() == before.keys() and version(old) == 1
     receipt = json.loads(samples.only(old, "receipt.json").read_text())
     assert receipt["run_id"] == "again"

@@ -101,8 +101,8 @@ static wn_status check_form(const wn_package *package, const wn_build *build,
     return build->nbg_count > 1 ? refuse_partitions(program, build->nbg_count) : WN_OK;
 }
 
-static wn_status read_samples(wn_arena *arena, const wn_package *package, const candidate *chosen,
-                              const wn_program *program, wn_samples *out_samples) {
+static wn_status read_samples(wn_arena *arena, const candidate *chosen, const wn_program *program,
+                              wn_samples *out_samples) {
     const wn_receipt *receipt = &chosen->receipt;
     if (!receipt->qualified)
         return wn_fail(WAVENN_INVALID, "it is not qualified%s",
@@ -110,9 +110,7 @@ static wn_status read_samples(wn_arena *arena, const wn_package *package, const 
     WN_TRY(wn_samples_read(arena, &chosen->build, program, receipt, out_samples));
     if (out_samples->count)
         return WN_OK;
-    return wn_fail(WAVENN_INVALID, "%s",
-                   !package->source_path ? "it is stripped, which drops the qualification's inputs"
-                                         : "it does not hold the inputs of its qualification");
+    return wn_fail(WAVENN_INVALID, "the inputs of its qualification are not in this WAVENN_HOME");
 }
 
 static wn_status list_samples(const wn_receipt *receipt, size_t count, json_t *ports) {
@@ -151,10 +149,11 @@ static wn_status gather(wn_arena *arena, const wn_package *package,
     WN_TRY(wn_build_program(arena, package, &chosen.build, false, &program));
     WN_TRY(check_form(package, &chosen.build, program));
     WN_TRY(describe(arena, package, &chosen.build, program, out_ports));
-    wn_status lack = read_samples(arena, package, &chosen, program, out_samples);
+    wn_status lack = read_samples(arena, &chosen, program, out_samples);
     if (lack && !wn_is_mishap(lack))
-        return package->source_path ? qualify_again(lack, package, &chosen.build)
-                                    : wn_hint(lack, "export the whole package");
+        return package->source_path
+                   ? qualify_again(lack, package, &chosen.build)
+                   : wn_hint(lack, "it is stripped, so qualify the whole package here");
     WN_TRY(lack);
     *out_nbg = chosen.build.nbgs->bytes;
     return list_samples(&chosen.receipt, out_samples->count, *out_ports);

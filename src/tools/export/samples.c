@@ -2,6 +2,7 @@
 #include "tools/export/samples.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "device/nbg.h"
 #include "media/npz.h"
@@ -9,6 +10,8 @@
 
 /* A first run is kept whatever its size. */
 enum { MOST_SAMPLES = 16, MOST_BYTES = 8 << 20 };
+
+enum { MOST_KEPT_BYTES = 256 << 20 }; /* of all qualifications together */
 
 size_t wn_first_npu_partition(const wn_program *program) {
     size_t index = 0;
@@ -64,13 +67,52 @@ static wn_status append_run(wn_arena *arena, const wn_sample *form, const wn_bat
     return WN_OK;
 }
 
-wn_status wn_samples_keep(const wn_build *build, const wn_program *program, const wn_batch *batch,
-                          json_t *receipt) {
+static wn_status path_of(wn_arena *arena, const char *sha256, const char **out_path) {
+    const char *name = wn_arena_printf(arena, "samples/%s.npz", sha256);
+    WN_NEED(name);
+    return wn_home_path(arena, name, out_path);
+}
+
+/* Removes the oldest file while there are too many bytes. */
+static wn_status make_room(const char *folder) {
+    for (;;) {
+        WN_SCRATCH(scratch);
+        wn_paths files;
+        WN_TRY(wn_folder_list(&scratch, folder, &files.items, &files.count));
+        const char *oldest = NULL;
+        time_t earliest = 0;
+        off_t bytes = 0;
+        for (size_t i = 0; i < files.count; i++) {
+            struct stat facts;
+            if (stat(files.items[i], &facts) != 0)
+                continue;
+            bytes += facts.st_size;
+            if (!oldest || facts.st_mtime < earliest)
+                oldest = files.items[i], earliest = facts.st_mtime;
+        }
+        if (bytes <= MOST_KEPT_BYTES)
+            return WN_OK;
+        WN_TRY(wn_path_remove(oldest));
+    }
+}
+
+static wn_status store(wn_bytes file, const char *sha256) {
     WN_SCRATCH(scratch);
-    const char *path;
-    WN_NEED(path = wn_arena_printf(&scratch, "%s/" WN_SAMPLES, build->folder));
-    if (!batch || build->nbg_count != 1)
-        return wn_path_remove(path);
+    const char *folder, *path;
+    WN_TRY(wn_home_path(&scratch, "samples", &folder));
+    WN_TRY(path_of(&scratch, sha256, &path));
+    WN_TRY(wn_folder_make(folder));
+    if (chmod(folder, S_IRWXU) != 0)
+        return wn_fail_errno("cannot make %s private", folder);
+    WN_TRY(make_room(folder));
+    return wn_file_write(path, file.data, file.size, true);
+}
+
+wn_status wn_samples_keep(const wn_build *build, const wn_program *program, const wn_batch *batch,
+                          json_t *receipt, const wavenn_reporter *reporter) {
+    WN_SCRATCH(scratch);
+    if (build->nbg_count != 1)
+        return WN_OK;
     wn_sample form;
     wn_tensors all = {0};
     wn_bytes file;
@@ -79,8 +121,15 @@ wn_status wn_samples_keep(const wn_build *build, const wn_program *program, cons
     for (size_t run = 0; run < count; run++)
         WN_TRY(append_run(&scratch, &form, batch, wn_first_npu_partition(program), run, &all));
     WN_TRY(wn_npz_encode(&scratch, all, &file));
-    WN_TRY(wn_json_set(receipt, "samples_sha256", json_string(wn_hash(file.data, file.size).hex)));
-    return wn_file_write(path, file.data, file.size, true);
+    wn_digest digest = wn_hash(file.data, file.size);
+    WN_TRY(wn_json_set(receipt, "samples_sha256", json_string(digest.hex)));
+    wn_status trouble = store(file, digest.hex);
+    if (!trouble || wavenn_error_code(trouble) == WAVENN_NO_MEMORY)
+        return trouble;
+    wn_notice(reporter, "the inputs are not kept for `wavenn export`: %s",
+              wavenn_error_message(trouble));
+    wavenn_error_free(trouble);
+    return WN_OK;
 }
 
 /* Takes one run's tensors off `rest`. */
@@ -104,8 +153,10 @@ wn_status wn_samples_read(wn_arena *arena, const wn_build *build, const wn_progr
                           const wn_receipt *receipt, wn_samples *out_samples) {
     const char *sealed = wn_field(receipt->document, "samples_sha256"), *path;
     *out_samples = (wn_samples){0};
-    WN_NEED(path = wn_arena_printf(arena, "%s/" WN_SAMPLES, build->folder));
-    if (!*sealed || !wn_path_exists(path))
+    if (!*sealed || sealed[strspn(sealed, "0123456789abcdef")])
+        return WN_OK;
+    WN_TRY(path_of(arena, sealed, &path));
+    if (!wn_path_exists(path))
         return WN_OK;
     wn_bytes file;
     wn_tensors rest;

@@ -1,4 +1,5 @@
-/* The first runs of a qualification, which a build keeps so that they can be exported with it. */
+/* The first runs of a qualification, kept so that they can be exported with its build. They may be
+ * private, and packages are passed on, so they lie in the user's home under their hash. */
 #ifndef WN_TOOLS_EXPORT_SAMPLES_H
 #define WN_TOOLS_EXPORT_SAMPLES_H
 
@@ -16,10 +17,10 @@ typedef struct {
     size_t count;
 } wn_samples;
 
-/* Writes the build's file, and names it in `receipt`. With a NULL `batch`, or for a program that
- * has not just one NBG, it removes the file. */
+/* Stores them and names them in `receipt`, if the program has just one NBG. A home that cannot take
+ * them costs only a notice. */
 wn_status wn_samples_keep(const wn_build *build, const wn_program *program, const wn_batch *batch,
-                          json_t *receipt);
+                          json_t *receipt, const wavenn_reporter *reporter);
 
 /* For a program of one NBG. There are none if the receipt names none, or the file is gone. */
 wn_status wn_samples_read(wn_arena *arena, const wn_build *build, const wn_program *program,
