@@ -49,10 +49,10 @@ endif()
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries are installed")
 include(GNUInstallDirs)
 
-if(WAVENN_FOR_BOARDS)
+include(cmake/dependencies.cmake)
+if(WAVENN_FOR_BOARDS) # after that has enabled C++, which chooses a linker of its own
   include(cmake/aarch64.cmake)
 endif()
-include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 if(NOT WAVENN_SANITIZE)
   include(cmake/public.cmake)
