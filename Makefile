@@ -47,6 +47,7 @@ older-sdk: all
 test: test-tools older-sdk aarch64
 	@$(CONFIGURE) release -DWAVENN_TESTS=ON >/dev/null
 	cmake --build build
+	ninja -C build -t missingdeps
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
 	$(PYTEST) --basetemp build/test-files
 

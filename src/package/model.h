@@ -6,6 +6,9 @@
 #include "base/hash.h"
 #include "graph/outline.h"
 
+/* Operators have the meaning of this version of ONNX's. */
+enum { WN_OPSET = 29 };
+
 /* Each is a pair of files; see package/store.h. */
 #define WN_MODEL "model"
 #define WN_UNQUANTISED "unquantised"

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/hasher.h"
 #include "base/mapping.h"
+#include "package/model.h"
 #include "package/seal.h"
 
 enum { ALIGNMENT = 64 };

@@ -7,9 +7,6 @@
 #include "graph/graph.h"
 #include "package/schema.pb-c.h"
 
-/* Operators have the meaning of this version of ONNX's. */
-enum { WN_OPSET = 29 };
-
 /* Points `pointer` at a new, empty message, or returns out-of-memory from the calling function. */
 #define WN_NEW_STORED(arena, pointer, kind)                                                        \
     do {                                                                                           \

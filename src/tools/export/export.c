@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "device/nbg.h"
-#include "package/store.h"
 #include "tools/export/folder.h"
 #include "tools/export/loaders.h"
 #include "tools/export/ports.h"
