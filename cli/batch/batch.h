@@ -21,7 +21,8 @@ typedef struct {
     const char *name;     /* that without its ending, unless another differs only in that */
     const char *id;       /* its bare name, or with what tells it from others of that name */
     double bytes;
-    bool is_direct; /* alone or live: it is shown as it goes, and leaves no record */
+    wn_digest audio; /* empty until batch_hash_audio */
+    bool is_direct;  /* alone or live: it is shown as it goes, and leaves no record */
 
     const char *outputs[BATCH_MOST_OUTPUTS]; /* of a series, what its names start with */
     wn_paths older;                          /* the files of its series that exist already */
@@ -65,6 +66,12 @@ wn_status batch_check(batch *all);
 
 /* Fills the result's "recordings". `out_evidence` is given after a failure too, or is NULL. */
 wn_status batch_run(batch *all, json_t **out_evidence);
+
+/* Removes the files that an earlier run left for an output. */
+wn_status batch_remove_older(wn_paths older);
+
+/* The hash of an item's file, which is read for that only once. */
+wn_status batch_hash_audio(const batch *all, const batch_item *item, wn_digest *out_digest);
 
 /* The file of a series with that number, from 1. NULL without memory. */
 const char *batch_series_path(wn_arena *arena, const char *start, size_t number);

@@ -79,12 +79,21 @@ wn_status batch_recipe(const batch *all, wn_digest *out_recipe) {
     return WN_OK;
 }
 
+wn_status batch_hash_audio(const batch *all, const batch_item *item, wn_digest *out_digest) {
+    wn_digest *known = &all->items[item - all->items].audio;
+    *out_digest = *known;
+    if (!*known->hex)
+        WN_TRY(wn_hash_file(item->path, out_digest));
+    *known = *out_digest;
+    return WN_OK;
+}
+
 wn_status batch_origin_of(const batch *all, const batch_item *item, batch_origin *out_origin) {
     char place[PATH_MAX];
     if (!realpath(item->path, place))
         return wn_fail_errno("cannot open %s", item->path);
     out_origin->place = wn_hash(place, strlen(place));
-    WN_TRY(wn_hash_file(item->path, &out_origin->audio));
+    WN_TRY(batch_hash_audio(all, item, &out_origin->audio));
     wn_hasher hasher;
     bool holds_paths = false;
     sha256_init(&hasher);

@@ -207,11 +207,16 @@ static wn_status write_record(parts *own, part *output, json_t *result) {
     return wn_json_write(output->new_record, record, false);
 }
 
+wn_status batch_remove_older(wn_paths older) {
+    for (size_t i = 0; i < older.count; i++)
+        if (unlink(older.items[i]) != 0)
+            return wn_fail_errno("cannot replace %s", older.items[i]);
+    return WN_OK;
+}
+
 /* In this order, so that wherever it is killed, each file that exists is one of its record's. */
 static wn_status publish(wn_arena *arena, const part *output, bool force) {
-    for (size_t i = 0; i < output->older.count; i++)
-        if (unlink(output->older.items[i]) != 0)
-            return wn_fail_errno("cannot replace %s", output->older.items[i]);
+    WN_TRY(batch_remove_older(output->older));
     if (rename(output->new_record, output->record) != 0)
         return wn_fail_errno("cannot write %s", output->record);
     for (size_t i = 0; i < output->made.count; i++) {

@@ -140,7 +140,7 @@ static wn_status note_evidence(vad_recording *recording, json_t *inner) {
     const char *path = recording->item->path;
     wn_digest audio = {""}, features = wn_hasher_finish(&recording->features_hash);
     if (recording->info.frames >= 0 && strcmp(path, "-") != 0)
-        WN_TRY(wn_hash_file(path, &audio));
+        WN_TRY(batch_hash_audio(&job->batch, recording->item, &audio));
     return wn_json_set(inner, "evidence",
                        json_pack("{ss? sI ss sb}", "audio_sha256", *audio.hex ? audio.hex : NULL,
                                  "offset_samples", (json_int_t)job->offset_samples,

@@ -1,7 +1,6 @@
 /* What becomes of a recording's events: lines, a file of all its speech, and one for each segment.
  */
 #include <string.h>
-#include <unistd.h>
 
 #include "vad/vad.h"
 
@@ -35,11 +34,7 @@ static wn_status settle(vad_recording *recording, int64_t until) {
 /* With --force, so that no segment of an earlier run is left among the new. A batch does this for
  * the items that are not direct. */
 static wn_status remove_older(const vad_recording *recording) {
-    const batch_item *item = recording->item;
-    for (size_t i = 0; item->is_direct && i < item->older.count; i++)
-        if (unlink(item->older.items[i]) != 0)
-            return wn_fail_errno("cannot replace %s", item->older.items[i]);
-    return WN_OK;
+    return recording->item->is_direct ? batch_remove_older(recording->item->older) : WN_OK;
 }
 
 static wn_status start_segment(vad_recording *recording, const wavenn_vad_event *event) {
