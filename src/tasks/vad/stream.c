@@ -92,7 +92,7 @@ static wn_status on_end(void *task, wn_segment segment) {
 
 static wn_status on_frame(void *task, const wn_vad_frame *frame) {
     vad_stream *self = task;
-    float level = 0; /* of the last frames, which are incomplete and never cut */
+    float level = 0; /* where no cut can lie: with no limit, or in the incomplete last frames */
     take(&self->levels, &level);
     if (self->watcher.frame)
         WN_TRY(self->watcher.frame(self->watcher.context, frame));
@@ -126,10 +126,16 @@ static wn_status measure(vad_stream *self, const float *samples, size_t count) {
 
 static wn_status hear(void *task, const float *samples, size_t count) {
     vad_stream *self = task;
+    return self->detector->push(self->detector, samples, count);
+}
+
+/* Only a cut asks for the frames' levels. */
+static wn_status measure_and_hear(void *task, const float *samples, size_t count) {
+    vad_stream *self = task;
     for (size_t done = 0, part; done < count; done += part) {
         part = WN_MIN(count - done, self->detector->hop - self->frame.count);
         WN_TRY(measure(self, samples + done, part));
-        WN_TRY(self->detector->push(self->detector, samples + done, part));
+        WN_TRY(hear(self, samples + done, part));
     }
     return WN_OK;
 }
@@ -221,8 +227,8 @@ static wn_status create(wn_arena *arena, vad_stream start, const wavenn_vad_opti
     self->results = options->results;
     self->rate = options->sample_rate ? options->sample_rate : inner;
     self->hop = (size_t)lround(hop_seconds * self->rate);
-    WN_TRY(wn_resampler_create(arena, self->rate, inner, (wn_audio_sink){hear, self},
-                               &self->resampler));
+    wn_audio_sink ear = {options->max_speech ? measure_and_hear : hear, self};
+    WN_TRY(wn_resampler_create(arena, self->rate, inner, ear, &self->resampler));
     WN_TRY(wn_segmenter_create(arena, wn_vad_rules(options, inner, detector->hop, self->rate),
                                (wn_segment_listener){on_start, on_end, self}, &self->segmenter));
     size_t held = 2 * detector->delay / detector->hop + SPARE_FRAMES;
