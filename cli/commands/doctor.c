@@ -2,6 +2,7 @@
 #include "tools/doctor.h"
 
 #include "cli.h"
+#include "package/seal.h"
 #include "progress.h"
 #include "tools/report/report.h"
 
@@ -22,10 +23,6 @@ static wn_status show_findings(cli_call *call, wn_findings findings, int *out_pr
     return WN_OK;
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
 static void show_times(cli_call *call, const json_t *entry) {
     const json_t *estimate = json_object_get(json_object_get(entry, "estimate"), "ms");
     const json_t *median = json_object_get(json_object_get(entry, "measured"), "median_ms");
@@ -36,15 +33,15 @@ static void show_times(cli_call *call, const json_t *entry) {
 }
 
 static void show_section(cli_call *call, const json_t *report, const char *key, const char *title) {
-    cli_print(call, "\n%s, on the %s\n", title, text_at(report, "device"));
+    cli_print(call, "\n%s, on the %s\n", title, wn_field(report, "device"));
     size_t index;
     const json_t *entry;
     json_array_foreach (json_object_get(report, key), index, entry) {
-        cli_print(call, "  %-10s %-21s ", text_at(entry, "result"), text_at(entry, "name"));
+        cli_print(call, "  %-10s %-21s ", wn_field(entry, "result"), wn_field(entry, "name"));
         if (json_object_get(entry, "estimate") || json_object_get(entry, "measured"))
             show_times(call, entry);
         else
-            cli_print(call, "%s", text_at(entry, text_at(entry, "why") ? "why" : "about"));
+            cli_print(call, "%s", wn_field(entry, *wn_field(entry, "why") ? "why" : "about"));
         cli_print(call, "\n");
     }
 }

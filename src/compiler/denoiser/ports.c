@@ -6,6 +6,7 @@
 #include "compiler/denoiser/stages.h"
 #include "compiler/passes/specialise.h"
 #include "graph/tail.h"
+#include "media/table.h"
 #include "session/inputs.h"
 
 typedef struct {
@@ -159,17 +160,14 @@ static wn_status pair_named(wn_denoiser_stage *stage, ports inputs, ports output
 
 /* The name in small letters, without signs and the words that tell an input from an output. */
 static const char *stem_of(wn_arena *arena, const char *name) {
-    static const char *const sides[] = {"in",  "input",  "old", "prev",
-                                        "out", "output", "new", "next"};
+    const char *const *sides =
+        WN_WORDS("in", "input", "old", "prev", "out", "output", "new", "next");
     char *stem = wn_arena_text(arena, name), *end = stem;
     for (size_t length; stem && *name; name += WN_MAX(length, 1)) {
         for (length = 0; isalpha((unsigned char)name[length]); length++)
             end[length] = (char)tolower((unsigned char)name[length]);
         end[length] = 0;
-        bool is_side = false;
-        for (size_t i = 0; i < WN_COUNT(sides); i++)
-            is_side |= strcmp(end, sides[i]) == 0;
-        end += is_side ? 0 : length;
+        end += wn_is_among(end, sides) ? 0 : length;
         if (isdigit((unsigned char)*name))
             *end++ = *name;
     }

@@ -134,9 +134,8 @@ static void lower_softmax(wn_builder *builder, const wn_node *node) {
 const wn_lowering wn_lower_softmax = {why_not_softmax, lower_softmax};
 
 static wn_shape rows_of(const wn_node *norm) {
-    const wn_shape *shape = &norm->inputs[0]->shape;
-    return WN_SHAPE(1, 1, count_of(shape, 0, axis_of(norm)),
-                    count_of(shape, axis_of(norm), shape->rank));
+    int64_t rows = count_of(&norm->inputs[0]->shape, 0, axis_of(norm));
+    return WN_SHAPE(1, 1, rows, wn_norm_row_length(norm));
 }
 
 static const char *why_not_layer_norm(const wn_target *target, const wn_node *node) {

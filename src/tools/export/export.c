@@ -55,9 +55,13 @@ static wn_status choose(wn_arena *arena, const wn_package *package,
             continue;
         WN_TRY(wn_build_read(arena, package, ids.items[i], &next.build));
         WN_TRY(wn_receipt_read(arena, &next.build, &next.receipt));
-        is_tied = rank_of(&next) == highest || (is_tied && rank_of(&next) < highest);
-        *out_chosen = rank_of(&next) > highest ? next : *out_chosen;
-        highest = WN_MAX(highest, rank_of(&next));
+        int rank = rank_of(&next);
+        if (rank >= highest)
+            is_tied = rank == highest;
+        if (rank > highest) {
+            *out_chosen = next;
+            highest = rank;
+        }
     }
     if (highest < 0)
         return ask_for_runtime(

@@ -6,13 +6,10 @@
 #include "base/path.h"
 #include "device/profile.h"
 #include "device/target.h"
+#include "package/seal.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_."
-
-static const char *text_of(const json_t *value) {
-    return json_is_string(value) ? json_string_value(value) : "";
-}
 
 /* As far as `text` is made of `allowed`; null if that is nowhere. */
 static json_t *start_of(const char *text, const char *allowed) {
@@ -68,15 +65,17 @@ static wn_status add_readings(json_t *report, const char *key, json_t *readings,
     json_t *kept = json_object(), *value;
     WN_TRY(wn_json_set(report, key, kept));
     const char *name;
-    json_object_foreach (readings, name, value)
-        if (json_is_string(value) && !text_of(value)[strspn(text_of(value), allowed)])
+    json_object_foreach (readings, name, value) {
+        const char *text = json_string_value(value);
+        if (text && !text[strspn(text, allowed)])
             WN_TRY(wn_json_set(kept, wn_path_name(name), json_incref(value)));
+    }
     return WN_OK;
 }
 
 static wn_status add_board(const json_t *snapshot, json_t *report) {
     /* In `uname -a` the host's name comes second, and a release may end in its builder's. */
-    const char *system = text_of(json_object_get(snapshot, "system"));
+    const char *system = wn_field(snapshot, "system");
     WN_TRY(wn_json_set(report, "kernel", start_of(after_words(system, 2), DIGITS ".")));
     return add_readings(report, "parameters", json_object_get(snapshot, "parameters"),
                         DIGITS "-YN");

@@ -4,6 +4,7 @@
 
 #include <wavenn/board.h>
 
+#include "package/seal.h"
 #include "plan/nbg.h"
 #include "tools/report/facts.h"
 #include "tools/report/timing.h"
@@ -149,7 +150,7 @@ static wn_status try_case(survey *self, const section *part, const wn_case *chos
 }
 
 static bool has_result(const json_t *entry, const char *word) {
-    return strcmp(json_string_value(json_object_get(entry, "result")), word) == 0;
+    return strcmp(wn_field(entry, "result"), word) == 0;
 }
 
 static wn_status add_section(survey *self, const section *part) {
