@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "compiler/denoiser/denoiser.h"
 #include "compiler/passes/specialise.h"
+#include "compiler/pipeline.h"
 #include "compiler/stream/stream.h"
 #include "import/dfn/dfn.h"
 #include "import/limits.h"
@@ -23,7 +24,8 @@ wn_status wn_model_is_onnx(const char *path, bool *out_is_onnx) {
 
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph) {
-    return wn_specialise(owner, model, bindings, out_graph);
+    WN_TRY(wn_specialise(owner, model, bindings, out_graph));
+    return wn_passes_adopt(*out_graph);
 }
 
 wn_status wn_model_open_denoiser(wn_arena *owner, const char *path, const wavenn_reporter *reporter,

@@ -9,7 +9,8 @@
 #include "device/sdk.h"
 #include "graph/print.h"
 
-/* When a pass runs. The first ten belong to `import`, and the others to `compile`. */
+/* When a pass runs. The first ten belong to `import`, the last to a bare model, and the others to
+ * `compile`. */
 enum {
     STREAMED = 1 << 0,    /* the task or --stream-axis asks for a stream */
     QDQ = 1 << 1,         /* the model comes quantised */
@@ -24,7 +25,8 @@ enum {
     ALWAYS = 1 << 10,
     FAST = 1 << 11,  /* unless --no-optimize */
     WHOLE = 1 << 12, /* in the program that has all it can on the NPU, whatever that costs */
-    TUNED = 1 << 13  /* wherever --tune finds that it pays, and first tried in this order */
+    TUNED = 1 << 13, /* wherever --tune finds that it pays, and first tried in this order */
+    BARE = 1 << 14   /* it comes quantised, and runs on the host */
 };
 
 enum { ANY_CHIP = true, MOST_PASSES = 112 };
@@ -45,10 +47,10 @@ static pass_list passes_for(const wn_target *chip) {
     int padded_taps = WN_MIN(chip->max_kernel, chip->max_implicit_pad + 1);
     return (pass_list){{
         {&wn_rewrite_stream, STREAMED, ANY_CHIP},
-        {&wn_rewrite_expand_qlinear, QDQ, ANY_CHIP},
+        {&wn_rewrite_expand_qlinear, QDQ | BARE, ANY_CHIP},
         {&wn_rewrite_expand_integer_products, QDQ, ANY_CHIP},
-        {&wn_rewrite_adopt_scales, QDQ, ANY_CHIP},
-        {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, false},
+        {&wn_rewrite_adopt_scales, QDQ | BARE, ANY_CHIP},
+        {&wn_rewrite_fold_dequantised, QDQ | BARE, ANY_CHIP, false},
         {&wn_rewrite_attach_affine, KEPT, ANY_CHIP, !chip->has_channel_scales && chip->has_int16},
         {&wn_rewrite_attach_affine, REQUANTISED, ANY_CHIP},
         {&wn_rewrite_repeat_to_resize, KEPT, !chip->has_float16},
@@ -56,6 +58,7 @@ static pass_list passes_for(const wn_target *chip) {
         {&wn_rewrite_round_the_rest, KEPT, !chip->has_float16 && chip->has_int16,
          chip->mixes_widths},
         {&wn_rewrite_absorb_conversions, QDQ, ANY_CHIP},
+        {&wn_rewrite_absorb_conversions, BARE, ANY_CHIP, true},
         {&wn_rewrite_fold_dequantised, QDQ, ANY_CHIP, true},
         {&wn_rewrite_repeat_to_resize, QDQ | CALIBRATING | ALWAYS, ANY_CHIP},
         {&wn_rewrite_fixed_point, KEPT, chip->has_int16},
@@ -231,6 +234,11 @@ static wn_status run(const wn_passes *passes, wn_graph *graph, unsigned occasion
 
 wn_status wn_passes_stream(const wn_passes *passes, wn_graph *graph, wn_stream_form form) {
     return form.axes.count ? run(passes, graph, STREAMED, (wn_parameters){.stream = form}) : WN_OK;
+}
+
+wn_status wn_passes_adopt(wn_graph *graph) {
+    return run(&(wn_passes){&(wn_target){0}}, graph, wn_comes_quantised(graph) ? BARE : 0,
+               (wn_parameters){0});
 }
 
 /* Runs the passes on a copy, with no record. */

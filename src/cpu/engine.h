@@ -21,6 +21,7 @@ typedef struct {
     int threads;   /* 0 means 1 */
     bool portable; /* use the plain C kernels, whatever the processor offers */
     bool narrow;   /* leave AVX-512 unused */
+    bool no_quads; /* leave the instructions for dot products of bytes unused */
     bool frugal;   /* keep no weights in a larger form, however few they are */
     wn_cpu_constants constants;
 } wn_cpu_options;

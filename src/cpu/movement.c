@@ -8,10 +8,7 @@
 enum { MAX_INDEX_RUNS = 1024 };
 
 static int64_t count_of(const wn_shape *shape, int first, int end) {
-    int64_t count = 1;
-    for (int axis = first; axis < end; axis++)
-        count *= shape->dims[axis];
-    return count;
+    return (int64_t)wn_axes_count(shape, first, end);
 }
 
 static int64_t stride_of(const wn_shape *shape, int axis) {

@@ -35,8 +35,9 @@ static inline wn_row_window wn_rowwise_input(const wn_rowwise *rowwise, size_t i
 
 struct wn_cpu_step {
     /* Set by the engine before `prepare`. The node lives as long as the step. Its values are dense
-     * and not quantised, and only a Cast meets float16. An output may have no elements, but not all
-     * of them. Types and shapes are those of the values, whatever an attribute says. */
+     * and not quantised (but see cpu/fused.h), and only a Cast meets float16. An output may have no
+     * elements, but not all of them. Types and shapes are those of the values, whatever an
+     * attribute says. */
     const wn_node *node;
     const struct wn_cpu_machine *machine; /* kernels and threads: see cpu/machine.h */
 

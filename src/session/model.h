@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "graph/timing.h"
 
-/* See wn_model_read and wn_specialise. */
+/* See wn_model_read; and wn_specialise, which wn_passes_adopt follows. */
 wn_status wn_model_open(wn_arena *owner, const char *path, wn_graph **out_graph);
 wn_status wn_model_specialise(wn_arena *owner, const wn_graph *model, wn_tensors bindings,
                               wn_graph **out_graph);

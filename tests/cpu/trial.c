@@ -105,6 +105,9 @@ static wn_status run_engine(const trial *t, wn_cpu_options options, wn_tensors e
     WN_TRY(wn_cpu_create(&arena, t->graph, options, &cpu));
     if (t->most_steps && wn_cpu_step_count(cpu) > t->most_steps)
         return wn_fail(WAVENN_GATE_FAILED, "it takes %zu steps", wn_cpu_step_count(cpu));
+    for (size_t i = 0; t->on_bytes && i < wn_cpu_step_count(cpu); i++)
+        if (wn_cpu_step_node(cpu, i)->outputs[0]->type == WAVENN_F32)
+            return wn_fail(WAVENN_GATE_FAILED, "step %zu gives floats", i);
     wn_tensors inputs = wn_cpu_inputs(cpu), outputs = wn_cpu_outputs(cpu);
     for (int run = 0; run < 2; run++) {
         for (size_t i = 0; i < inputs.count; i++) {
@@ -129,8 +132,12 @@ enum { SEED_STEP = 3 };
 static const wn_cpu_options machines[] = {{.threads = 2}};
 #else
 enum { SEED_STEP = 1 };
-static const wn_cpu_options machines[] = {
-    {0}, {.narrow = true}, {.portable = true}, {.threads = 3}, {.threads = 2, .frugal = true}};
+static const wn_cpu_options machines[] = {{0},
+                                          {.narrow = true},
+                                          {.portable = true},
+                                          {.threads = 3, .no_quads = true},
+                                          {.threads = 2, .frugal = true},
+                                          {.narrow = true, .no_quads = true}};
 #endif
 
 void run_trials(size_t count, trial_builder *build) {

@@ -229,6 +229,22 @@ void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts) {
                                            real_bias(&scratch, node, shifts)));
 }
 
+bool wn_bias_would_move(wn_graph *graph, const wn_node *node) {
+    if (!wn_takes_channel_bias(node))
+        return false;
+    WN_SCRATCH(scratch);
+    const wn_quant *input = &node->inputs[INPUT]->quant, *weights = &node->inputs[WEIGHTS]->quant;
+    const double *bias = real_bias(&scratch, node, NULL);
+    if (!wn_graph_note(graph, bias ? WN_OK : wn_no_memory()) || !bias || !input->count)
+        return false;
+    for (size_t c = 0; weights->count && c < (size_t)node->outputs[0]->shape.dims[1]; c++) {
+        double steps = bias[c] / (input->scales[0] * weights->scales[c % weights->count]);
+        if (!(fabs(steps - rint(steps)) <= 0x1p-20 * fabs(steps) && fabs(steps) <= 0x1.00001p31))
+            return true;
+    }
+    return false;
+}
+
 wn_status wn_finite_reals(wn_arena *arena, const wn_value *weights, const double **out_reals) {
     const double *reals;
     WN_NEED(*out_reals = reals = wn_reals(arena, weights, weights->data));

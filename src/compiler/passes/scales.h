@@ -126,6 +126,9 @@ void wn_quantise_layer(wn_graph *graph, wn_node *node, wn_type type, bool per_ch
 /* The same for the bias alone, where the weights are quantised already. */
 void wn_quantise_bias(wn_graph *graph, wn_node *node, const double *shifts);
 
+/* Whether that would move a bias by more than the rounding of its floats has. */
+bool wn_bias_would_move(wn_graph *graph, const wn_node *node);
+
 /* Whether the layer can have a bias with a constant for each output channel, and has no other. */
 bool wn_takes_channel_bias(const wn_node *node);
 

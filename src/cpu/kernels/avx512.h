@@ -1,4 +1,4 @@
-/* The vectors of AVX-512. */
+/* The vectors of AVX-512: 32 registers of 16 floats. */
 #ifndef WN_CPU_KERNELS_AVX512_H
 #define WN_CPU_KERNELS_AVX512_H
 
@@ -8,7 +8,10 @@
 #define TILE_VECTORS 4
 #define TILE_SUMS 24
 #define VECTOR_REGISTER "+v"
-#include "cpu/kernels/vector.h"
+#define X86(name) _mm512_##name
+typedef __m512i xvec;
+typedef __m256i half_xvec;
+#include "cpu/kernels/x86_bytes.h"
 
 INLINE vec splat(float x) {
     return _mm512_set1_ps(x);
@@ -46,8 +49,28 @@ INLINE quarters low_bytes_of(ivec x) {
     return (quarters)_mm512_cvtepi32_epi8((__m512i)x);
 }
 
-INLINE ivec load_bytes(const uint8_t *from) {
-    return (ivec)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+INLINE ivec widen_bytes(quarters x) {
+    return (ivec)_mm512_cvtepu8_epi32((__m128i)x);
+}
+
+INLINE bvec load_few_bytes(const uint8_t *from, size_t count) {
+    return (bvec)_mm512_maskz_loadu_epi8(((uint64_t)1 << count) - 1, from);
+}
+
+INLINE void store_few_bytes(uint8_t *to, bvec x, size_t count) {
+    _mm512_mask_storeu_epi8(to, ((uint64_t)1 << count) - 1, (xvec)x);
+}
+
+INLINE void store_few_of_quarter(uint8_t *to, quarters x, size_t count) {
+    _mm_mask_storeu_epi8(to, (__mmask16)((1u << count) - 1), (__m128i)x);
+}
+
+INLINE xvec permute_words(xvec x, ivec order) {
+    return _mm512_permutexvar_epi32((xvec)order, x);
+}
+
+INLINE xvec repeat_block(__m128i block) {
+    return _mm512_broadcast_i32x4(block);
 }
 
 /* Four rounds of interleaving the two halves of the rows. */

@@ -2,7 +2,7 @@
 #ifndef WN_CPU_KERNELS_BYTES_H
 #define WN_CPU_KERNELS_BYTES_H
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/requantise.h"
 
 INLINE void store_integers(wn_word_kind kind, void *out, size_t at, ivec x, size_t count) {
     halves narrow = low_halves_of(x);
@@ -13,23 +13,19 @@ INLINE void store_integers(wn_word_kind kind, void *out, size_t at, ivec x, size
         memcpy((int8_t *)out + at, &narrower, count);
 }
 
-INLINE void convert_to(wn_word_kind kind, void *out, const float *in, size_t count, vec factor,
-                       vec rounder) {
+INLINE void convert_to(wn_word_kind kind, void *out, const float *in, size_t count) {
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        store_integers(kind, out, i, (ivec)mul_add(load(in + i), factor, rounder), LANES);
+        store_integers(kind, out, i, (ivec)(load(in + i) + ROUNDER), LANES);
     if (i < count)
-        store_integers(kind, out, i, (ivec)mul_add(load_few(in + i, count - i), factor, rounder),
-                       count - i);
+        store_integers(kind, out, i, (ivec)(load_few(in + i, count - i) + ROUNDER), count - i);
 }
 
-static void to_integers(wn_word_kind kind, void *out, const float *in, size_t count,
-                        float multiplier, int32_t offset) {
-    vec factor = splat(multiplier), rounder = splat(ROUNDER - (float)offset);
+static void to_integers(wn_word_kind kind, void *out, const float *in, size_t count) {
     if (kind == WN_INT16_PAIRS)
-        convert_to(WN_INT16_PAIRS, out, in, count, factor, rounder);
+        convert_to(WN_INT16_PAIRS, out, in, count);
     else
-        convert_to(WN_INT8_QUADS, out, in, count, factor, rounder);
+        convert_to(WN_INT8_QUADS, out, in, count);
 }
 
 /* NaN becomes the least byte. */
@@ -53,10 +49,41 @@ static void dequantise(float *out, const uint8_t *in, size_t count, wn_byte_scal
     int32_t flip = scale.is_signed ? 128 : 0, zero = scale.zero_point + flip;
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        store(out + i,
-              __builtin_convertvector((load_bytes(in + i) ^ flip) - zero, vec) * scale.scale);
+        store(out + i, __builtin_convertvector((load_widened(in + i, LANES) ^ flip) - zero, vec) *
+                           scale.scale);
     for (; i < count; i++)
         out[i] = (float)((in[i] ^ flip) - zero) * scale.scale;
+}
+
+/* The floats are whole numbers, or have few places; with no factor they round as they are. */
+INLINE ivec rounded_steps(vec x, double multiplier) {
+    if (multiplier == 1)
+        return (ivec)(x + ROUNDER) - (ivec)splat(ROUNDER);
+    dvec even, odd;
+    UNROLLED(size_t i = 0; i < LANES / 2; i++) {
+        even[i] = x[2 * i];
+        odd[i] = x[2 * i + 1];
+    }
+    return round_quotients(even * multiplier, odd * multiplier);
+}
+
+INLINE void round_vector(uint8_t *out, const float *in, size_t count, double multiplier,
+                         int32_t zero_point) {
+    ivec steps[4] = {0};
+    UNROLLED(size_t i = 0; i < 4; i++)
+    if (i * LANES < count)
+        steps[i] =
+            rounded_steps(load_up_to(in + i * LANES, count - i * LANES), multiplier) + zero_point;
+    store_bytes_up_to(out, pack_bytes(steps[0], steps[1], steps[2], steps[3]), count);
+}
+
+static void round_steps(uint8_t *out, const float *in, size_t count, double multiplier,
+                        int32_t zero_point) {
+    size_t i = 0;
+    for (; multiplier == 1 && i + BYTE_LANES <= count; i += BYTE_LANES)
+        round_vector(out + i, in + i, BYTE_LANES, 1, zero_point);
+    for (; i < count; i += BYTE_LANES)
+        round_vector(out + i, in + i, count - i, multiplier, zero_point);
 }
 
 #endif

@@ -1,8 +1,9 @@
-/* Copies and transposes of 32-bit elements. They pass through vectors untouched, NaNs included. */
+/* Copies and transposes of bytes, and of 32-bit elements. Those pass through vectors untouched,
+ * NaNs included. */
 #ifndef WN_CPU_KERNELS_COPIES_H
 #define WN_CPU_KERNELS_COPIES_H
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/byte_vector.h"
 
 enum { LIBRARY_COPY = 256, TRANSPOSE_BAND = 64, TRANSPOSE_AHEAD = 128 };
 
@@ -73,6 +74,44 @@ static void transpose(void *out, const void *in, size_t rows, size_t columns, pt
                 else
                     transpose_block(to, from, rows - row, columns - i, out_stride, in_stride);
             }
+}
+
+static void copy_bytes(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
+                       ptrdiff_t in_stride) {
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++) {
+        uint8_t *to = (uint8_t *)out + row * out_stride;
+        const uint8_t *from = (const uint8_t *)in + row * in_stride;
+        if (columns >= LIBRARY_COPY * sizeof(float))
+            memcpy(to, from, columns);
+        else
+            for (size_t i = 0; i < columns; i += BYTE_LANES)
+                store_bytes_up_to(to + i, load_bytes_up_to(from + i, columns - i), columns - i);
+    }
+}
+
+/* Each byte has a lane while it moves. */
+INLINE void transpose_byte_block(uint8_t *out, const uint8_t *in, size_t rows, size_t columns,
+                                 ptrdiff_t out_stride, ptrdiff_t in_stride) {
+    vec square[LANES];
+    UNROLLED(ptrdiff_t i = 0; i < LANES; i++)
+    square[i] = (size_t)i < columns ? (vec)load_widened(in + i * in_stride, rows) : (vec){0};
+    transpose_square(square);
+    UNROLLED(ptrdiff_t i = 0; i < LANES; i++)
+    if ((size_t)i < rows)
+        store_quarter(out + i * out_stride, low_bytes_of((ivec)square[i]), columns);
+}
+
+static void transpose_bytes(void *out, const void *in, size_t rows, size_t columns,
+                            ptrdiff_t out_stride, ptrdiff_t in_stride) {
+    for (size_t row = 0; row < rows; row += LANES)
+        for (size_t i = 0; i < columns; i += LANES) {
+            uint8_t *to = (uint8_t *)out + (ptrdiff_t)row * out_stride + i;
+            const uint8_t *from = (const uint8_t *)in + (ptrdiff_t)i * in_stride + row;
+            if (row + LANES <= rows && i + LANES <= columns)
+                transpose_byte_block(to, from, LANES, LANES, out_stride, in_stride);
+            else
+                transpose_byte_block(to, from, rows - row, columns - i, out_stride, in_stride);
+        }
 }
 
 #endif

@@ -44,7 +44,8 @@ INLINE vec apply_binary(wn_binary_kind kind, vec a, vec b) {
 INLINE void binary_loop(wn_binary_kind kind, bool same_a, bool same_b, float *out, wn_operand a,
                         wn_operand b, size_t rows, size_t columns) {
     for (size_t row = 0; row < rows; row++, out += columns) {
-        const float *x = a.data + row * a.row_stride, *y = b.data + row * b.row_stride;
+        const float *x = (const float *)a.data + row * a.row_stride;
+        const float *y = (const float *)b.data + row * b.row_stride;
         vec first_x = splat(*x), first_y = splat(*y);
         size_t i = 0;
         for (; i + LANES <= columns; i += LANES)

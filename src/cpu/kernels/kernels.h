@@ -1,6 +1,6 @@
 /* The inner loops. Each is written once, over the small vector header of an instruction set, and
- * compiled for each set. They need only libc, take floats with the channels last, and never touch
- * memory beyond what their arguments describe. Strides count elements. */
+ * compiled for each set. They need only libc, take floats or unsigned bytes with the channels last,
+ * and never touch memory beyond what their arguments describe. Strides count elements. */
 #ifndef WN_CPU_KERNELS_H
 #define WN_CPU_KERNELS_H
 
@@ -49,6 +49,19 @@ typedef struct {
     float low, high;
 } wn_sink;
 
+/* Where integer sums go as bytes: out = clamp(round(sum * multiplier) + zero_point, low, high),
+ * rounded once, with ties to even. The lists are padded to whole vectors. */
+typedef struct {
+    uint8_t *out;
+    size_t out_stride;
+    const float *multipliers;
+    const int32_t *lows, *highs; /* NULL: 0 and 255 */
+    /* NULL where the sums start with the bias. A float must then hold each of them, unless it is
+     * out of range anyway, and each product must be below 2^22. Else doubles do the work. */
+    const int32_t *late_bias;
+    int32_t zero_point;
+} wn_byte_sink;
+
 /* What a 32-bit word of a product's operands holds. */
 typedef enum { WN_FLOATS, WN_INT16_PAIRS, WN_INT8_QUADS, WN_WORD_KINDS } wn_word_kind;
 
@@ -59,7 +72,8 @@ typedef struct {
     bool is_signed;
 } wn_byte_scale;
 
-/* A matrix product. A row of `a` may be in pieces, which makes it a convolution too. */
+/* A matrix product. A row of `a` may be in pieces, which makes it a convolution too. A piece starts
+ * at any element, and is a whole number of words long. */
 typedef struct {
     const void *a;
     const uint32_t *row_offsets; /* where each row starts; NULL: at multiples of a_stride */
@@ -72,7 +86,9 @@ typedef struct {
      * by `scales`. Without scales it is stored as an int32, and the rest of the sink is ignored. */
     const int32_t *starts;
     const float *scales;
+    const int32_t *row_terms; /* taken from each sum of a row; may be NULL */
     wn_sink sink;
+    wn_byte_sink bytes; /* in place of the sink and the scales, if it has an output */
 } wn_product;
 
 /* Rows [row, row_end) of the vectors of columns [vector, vector_end). */
@@ -88,6 +104,55 @@ typedef struct {
     ptrdiff_t in_width, out_width, taps, stride, dilation, pad;
     wn_sink sink;
 } wn_depthwise;
+
+enum { WN_WORD_RUN = 8 };
+
+/* The same on words that each hold the inputs of several kernel rows, or else of several taps. A
+ * line has its padding, and room for whole runs of outputs and for whole vectors of channels. */
+typedef struct {
+    const int32_t *in;
+    const size_t *lines;    /* where each starts; one may come twice, with further weights */
+    const int32_t *weights; /* [vector of channels][line][tap][lane] */
+    const int32_t *starts;
+    size_t channels, line_count, out_width, taps, stride, dilation;
+    wn_byte_sink sink;
+} wn_word_depthwise;
+
+/* Pixels whose bytes at one place form a word. A source that is NULL is all at the zero point. */
+typedef struct {
+    const uint8_t *sources[4];
+    size_t pixels, channels, in_stride;
+    uint8_t zero_point;
+} wn_byte_rows;
+
+/* x86 turns bytes into words most cheaply within blocks of 16. This is where a channel then goes.
+ */
+static inline size_t wn_place_in_blocks(size_t channel, size_t lanes) {
+    size_t own = channel % (4 * lanes);
+    return channel - own + own % 16 / 4 * lanes + own / 16 * 4 + own % 4;
+}
+
+/* The kernels for one kind of word. A byte enters a pair less its zero point, and a quad plus the
+ * table's `least_byte`. */
+typedef struct {
+    wn_product_kernel *product;
+    void (*depthwise)(const wn_word_depthwise *row);
+    void (*interleave)(int32_t *out, const wn_byte_rows *rows);
+    /* Quads alone: both of those in registers, for 3 x 3 taps at a stride of 1 or 2, and with no
+     * late bias. The first output reads from pixel `x` on, and outside the rows lies padding. Every
+     * list is in the order of wn_place_in_blocks, and padded to four vectors. */
+    void (*slide)(const wn_word_depthwise *row, const wn_byte_rows *rows, ptrdiff_t x);
+    /* Writes dense rows of a product's `a`. */
+    void (*stage)(void *out, const uint8_t *in, size_t rows, size_t columns, size_t in_stride,
+                  uint8_t zero_point);
+} wn_word_kernels;
+
+/* Steps of the result are a (x - a_zero) + b (y - b_zero), or a (x - a_zero) (y - b_zero). They
+ * must be below 2^30. */
+typedef struct {
+    double a, b;
+    int32_t a_zero, b_zero, zero_point;
+} wn_byte_terms;
 
 /* Winograd's F(4x4, 3x3): a tile of 6x6 inputs gives 4x4 outputs with 36 products. */
 enum { WN_WINOGRAD_IN = 6, WN_WINOGRAD_OUT = 4, WN_WINOGRAD_POINTS = 36 };
@@ -125,7 +190,7 @@ typedef enum {
 
 /* An operand of an element-wise kernel, which may repeat along either axis. */
 typedef struct {
-    const float *data;
+    const void *data;
     size_t row_stride;
     bool same_along_row;
 } wn_operand;
@@ -146,17 +211,23 @@ typedef struct {
     size_t rows;
 } wn_gates;
 
+typedef void wn_look_up_kernel(const uint8_t table[256], uint8_t *out, const uint8_t *in,
+                               size_t rows, size_t columns, size_t stride);
+
 typedef struct {
     size_t lanes;
-    bool fast_pairs;    /* whether products of int16 pairs beat those of floats */
+    bool fuses;         /* a multiply-add rounds once; else every byte sink needs a late bias */
+    bool pairs_apart;   /* a vector of pairs holds all their first halves, and then the second */
     int32_t least_byte; /* in the `a` of a product of quads: 0 if it is unsigned, else -128 */
 
-    wn_product_kernel *product[WN_WORD_KINDS]; /* that of quads may be NULL */
-    /* Writes round(x * multiplier) - offset, as int16 or int8. */
-    void (*to_integers)(wn_word_kind kind, void *out, const float *in, size_t count,
-                        float multiplier, int32_t offset);
+    wn_word_kernels words[WN_WORD_KINDS]; /* floats have only a product; quads may have nothing */
+    /* Writes whole numbers as int16 or int8. */
+    void (*to_integers)(wn_word_kind kind, void *out, const float *in, size_t count);
     void (*quantise)(uint8_t *out, const float *in, size_t count, wn_byte_scale scale);
     void (*dequantise)(float *out, const uint8_t *in, size_t count, wn_byte_scale scale);
+    /* Rounds floats times `multiplier` to bytes, as a product of reals would be. */
+    void (*round_steps)(uint8_t *out, const float *in, size_t count, double multiplier,
+                        int32_t zero_point);
     void (*depthwise)(const wn_depthwise *row);
     /* From nine taps to the six points of column `x`, each `count` floats, a whole number of
      * vectors. */
@@ -169,8 +240,18 @@ typedef struct {
     /* Positions [first, end) of an axis whose every position is `inner` floats. */
     void (*resample)(const wn_axis *axis, size_t first, size_t end, size_t inner, float *out,
                      const float *in);
+    /* The same for the maxima of bytes; */
+    void (*largest_bytes)(const wn_axis *axis, size_t first, size_t end, size_t inner, uint8_t *out,
+                          const uint8_t *in);
+    /* and for the sum, or weighted sum, of one window of bytes less their zero point. */
+    void (*sum_bytes)(const wn_cpu_window *window, size_t inner, float *out, const uint8_t *in,
+                      int32_t zero_point);
 
     /* In these `out` may be an input. */
+    wn_look_up_kernel *look_up;
+    /* To add, to multiply, or for the minimum or the maximum, which ignore the terms. */
+    void (*binary_bytes)(wn_binary_kind kind, const wn_byte_terms *terms, uint8_t *out,
+                         const wn_operand *a, const wn_operand *b, size_t rows, size_t columns);
     void (*stage)(const wn_cpu_stage *stage, float *out, const float *in, size_t rows,
                   size_t columns, size_t stride);
     void (*binary)(wn_binary_kind kind, float *out, const wn_operand *a, const wn_operand *b,
@@ -196,12 +277,18 @@ typedef struct {
                  ptrdiff_t in_stride);
     void (*transpose)(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
                       ptrdiff_t in_stride);
+    /* The same for bytes. */
+    void (*copy_bytes)(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
+                       ptrdiff_t in_stride);
+    void (*transpose_bytes)(void *out, const void *in, size_t rows, size_t columns,
+                            ptrdiff_t out_stride, ptrdiff_t in_stride);
 
     /* Multiplies and adds in registers alone, to measure the processor. Returns how many times. */
     double (*spin)(size_t rounds);
 } wn_kernels;
 
 extern const wn_kernels wn_kernels_portable, wn_kernels_avx2, wn_kernels_avx512, wn_kernels_neon;
-wn_product_kernel wn_product_avx512_vnni, wn_product_neon_dot;
+extern const wn_word_kernels wn_quads_avx_vnni, wn_quads_avx512_vnni, wn_quads_neon_dot;
+wn_look_up_kernel wn_look_up_avx512_vbmi;
 
 #endif

@@ -3,13 +3,36 @@
 
 #ifdef __aarch64__
 #define KERNELS wn_kernels_neon
-#define FAST_PAIRS false
+#define PAIRS_APART true
 #include "cpu/kernels/neon.h"
 
-INLINE ivec dot_words(ivec sum, ivec a, ivec b) {
-    int32x4_t low = vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b));
-    int32x4_t high = vmull_high_s16((int16x8_t)a, (int16x8_t)b);
-    return (ivec)vaddq_s32((int32x4_t)sum, vpaddq_s32(low, high));
+INLINE ivec dot_pairs(ivec sum, ivec a, ivec b) {
+    int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return (ivec)vmlal_high_s16(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(y)), x, y);
+}
+
+#define DOT_FIRST_WORD
+INLINE ivec dot_first_word(ivec sum, ivec a, ivec b) {
+    int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return (ivec)vmlal_high_laneq_s16(vmlal_laneq_s16((int32x4_t)sum, vget_low_s16(y), x, 0), y, x,
+                                      1);
+}
+
+typedef struct {
+    uint8x16x4_t parts[4];
+} held_table;
+
+INLINE void hold_table(held_table *held, const uint8_t table[256]) {
+    UNROLLED(size_t i = 0; i < 16; i++)
+    held->parts[i / 4].val[i % 4] = vld1q_u8(table + 16 * i);
+}
+
+/* An index beyond a part leaves the lane as it is. */
+INLINE bvec looked_up(const held_table *table, bvec x) {
+    uint8x16_t result = vqtbl4q_u8(table->parts[0], (uint8x16_t)x);
+    UNROLLED(size_t i = 1; i < 4; i++)
+    result = vqtbx4q_u8(result, table->parts[i], (uint8x16_t)(x ^ (uint8_t)(64 * i)));
+    return (bvec)result;
 }
 
 #include "cpu/kernels/table.h"

@@ -7,7 +7,8 @@
 #define LANES 4
 #define TILE_VECTORS 4
 #define TILE_SUMS 24
-#include "cpu/kernels/vector.h"
+#define LEAST_BYTE INT8_MIN
+#include "cpu/kernels/byte_vector.h"
 
 INLINE vec splat(float x) {
     return (vec)vdupq_n_f32(x);
@@ -38,6 +39,57 @@ INLINE void transpose_square(vec rows[LANES]) {
             rows[i + 2] = (vec)odd.val[i];
         }
     }
+}
+
+INLINE ivec widen_bytes(quarters x) {
+    return __builtin_convertvector(x, ivec);
+}
+
+INLINE bvec pack_bytes(ivec a, ivec b, ivec c, ivec d) {
+    int16x8_t low = vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b);
+    int16x8_t high = vqmovn_high_s32(vqmovn_s32((int32x4_t)c), (int32x4_t)d);
+    return (bvec)vqmovun_high_s16(vqmovun_s16(low), high);
+}
+
+INLINE void interleave_quads(ivec out[4], const bvec in[4]) {
+    uint8x16x2_t first = vzipq_u8((uint8x16_t)in[0], (uint8x16_t)in[1]);
+    uint8x16x2_t second = vzipq_u8((uint8x16_t)in[2], (uint8x16_t)in[3]);
+    UNROLLED(size_t i = 0; i < 2; i++) {
+        uint16x8x2_t words = vzipq_u16((uint16x8_t)first.val[i], (uint16x8_t)second.val[i]);
+        out[2 * i] = (ivec)words.val[0];
+        out[2 * i + 1] = (ivec)words.val[1];
+    }
+}
+
+INLINE void widen_halves(pvec out[2], bvec x) {
+    out[0] = (pvec)vmovl_u8(vget_low_u8((uint8x16_t)x));
+    out[1] = (pvec)vmovl_high_u8((uint8x16_t)x);
+}
+
+INLINE void interleave_pairs(ivec out[4], const bvec in[2]) {
+    uint32x4x2_t words = vzipq_u32((uint32x4_t)in[0], (uint32x4_t)in[1]);
+    UNROLLED(size_t i = 0; i < 2; i++) {
+        pvec wide[2];
+        widen_halves(wide, (bvec)words.val[i]);
+        out[2 * i] = (ivec)wide[0];
+        out[2 * i + 1] = (ivec)wide[1];
+    }
+}
+
+INLINE bvec lesser_bytes(bvec a, bvec b) {
+    return (bvec)vminq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+INLINE bvec greater_bytes(bvec a, bvec b) {
+    return (bvec)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+INLINE ivec lesser_words(ivec a, ivec b) {
+    return (ivec)vminq_s32((int32x4_t)a, (int32x4_t)b);
+}
+
+INLINE ivec greater_words(ivec a, ivec b) {
+    return (ivec)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
 }
 
 #endif

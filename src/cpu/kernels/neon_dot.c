@@ -1,18 +1,22 @@
-/* The int8 product for Arm processors with the dot-product extension, such as the Cortex-A55. */
+/* The products of bytes for Arm processors with the dot-product extension, such as the Cortex-A55.
+ */
 #include "cpu/kernels/kernels.h"
 
 #ifdef __aarch64__
+#define WORD_KIND WN_INT8_QUADS
 #include "cpu/kernels/neon.h"
 
-/* Every lane of `a` is the same, and reading the first saves the instruction that spreads it. */
 INLINE ivec dot_words(ivec sum, ivec a, ivec b) {
+    return (ivec)vdotq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
+}
+
+#define DOT_FIRST_WORD
+INLINE ivec dot_first_word(ivec sum, ivec a, ivec b) {
     return (ivec)vdotq_laneq_s32((int32x4_t)sum, (int8x16_t)b, (int8x16_t)a, 0);
 }
 
-#include "cpu/kernels/product.h"
+#include "cpu/kernels/sliding.h"
+#include "cpu/kernels/words.h"
 
-void wn_product_neon_dot(const wn_product *product, size_t row, size_t row_end, size_t vector,
-                         size_t vector_end) {
-    multiply_integers(product, row, row_end, vector, vector_end);
-}
+const wn_word_kernels wn_quads_neon_dot = WORD_KERNELS(slide_square);
 #endif

@@ -3,10 +3,16 @@
 #ifndef WN_CPU_KERNELS_PRODUCT_H
 #define WN_CPU_KERNELS_PRODUCT_H
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/requantise.h"
+
+enum { PER_WORD = 1 << WORD_KIND, ELEMENT_BYTES = 4 / PER_WORD };
+
+#ifndef DOT_FIRST_WORD /* Every lane of `a` is the same. Some instructions read only the first. */
+#define dot_first_word dot_words
+#endif
 
 /* With fewer rows a tile is wider, so that enough sums are in flight to hide their latency. */
-enum { MOST_ROWS = 6, WIDE = 4, WIDEST = 8 };
+enum { MOST_ROWS = 8, WIDE = 4, WIDEST = 8 };
 
 typedef struct {
     bool integers;
@@ -14,18 +20,18 @@ typedef struct {
 } tile_shape;
 
 INLINE vec add_product(tile_shape tile, vec sum, vec a, vec b) {
-    return tile.integers ? (vec)dot_words((ivec)sum, (ivec)a, (ivec)b) : mul_add(a, b, sum);
+    return tile.integers ? (vec)dot_first_word((ivec)sum, (ivec)a, (ivec)b) : mul_add(a, b, sum);
 }
 
-INLINE vec splat_word(const float *from) {
+INLINE vec splat_word(const char *from) {
     float word = 0;
     memcpy(&word, from, sizeof word);
     return splat(word);
 }
 
-INLINE void add_piece(tile_shape tile, vec sums[TILE_SUMS], const float *const a[MOST_ROWS],
+INLINE void add_piece(tile_shape tile, vec sums[TILE_SUMS], const char *const a[MOST_ROWS],
                       size_t from, size_t to, const float *b, size_t panel, size_t ahead) {
-    for (size_t k = from; k < to; k++, b += LANES) {
+    for (size_t k = from; k < to; k += sizeof(float), b += LANES) {
         if (tile.rows >= 4 && tile.vectors > 1)
             __builtin_prefetch(b + ahead, 0, 2);
         vec columns[WIDEST];
@@ -52,6 +58,12 @@ INLINE size_t width_of(tile_shape tile, size_t v, size_t last_width) {
 
 INLINE void finish_tile(tile_shape tile, vec sums[TILE_SUMS], const wn_product *product, size_t row,
                         size_t column, size_t last_width) {
+    if (tile.integers && product->bytes.out) {
+        const wn_byte_sink *bytes = &product->bytes;
+        requantise((byte_tile){tile.rows, tile.vectors, tile.rows, last_width}, sums, bytes, column,
+                   bytes->out + row * bytes->out_stride + column, bytes->out_stride);
+        return;
+    }
     const wn_sink sink = product->sink;
     if (tile.integers && product->scales)
         EACH_SUM(r, v, tile) {
@@ -85,6 +97,7 @@ INLINE void finish_tile(tile_shape tile, vec sums[TILE_SUMS], const wn_product *
 INLINE void multiply_tiles(tile_shape tile, const wn_product *product, size_t row, size_t row_end,
                            size_t vector) {
     size_t column = vector * LANES, length = product->piece_length;
+    size_t element = tile.integers ? ELEMENT_BYTES : sizeof(float);
     size_t panel = product->piece_count * length * LANES;
     size_t last_width = product->columns - column - (tile.vectors - 1) * LANES;
     const float *start = tile.integers ? (const void *)product->starts : product->sink.bias;
@@ -93,16 +106,24 @@ INLINE void multiply_tiles(tile_shape tile, const wn_product *product, size_t ro
          */
         size_t ahead = turn < tile.vectors ? (tile.vectors + turn) * panel : 0;
         vec sums[TILE_SUMS];
-        const float *a[MOST_ROWS];
+        const char *a[MOST_ROWS];
         EACH_SUM(r, v, tile)
         sums[r * tile.vectors + v] = start ? load(start + column + v * LANES) : (vec){0};
-        UNROLLED(size_t r = 0; r < tile.rows; r++)
-        a[r] = (const float *)product->a + (product->row_offsets ? product->row_offsets[row + r]
-                                                                 : (row + r) * product->a_stride);
+        if (tile.integers && product->row_terms)
+            EACH_SUM(r, v, tile) {
+                vec *sum = &sums[r * tile.vectors + v];
+                *sum = (vec)((uvec)*sum - (uint32_t)product->row_terms[row + r]);
+            }
+        if (product->row_offsets)
+            UNROLLED(size_t r = 0; r < tile.rows; r++)
+        a[r] = (const char *)product->a + product->row_offsets[row + r] * element;
+        else UNROLLED(size_t r = 0; r < tile.rows; r++) a[r] =
+            (const char *)product->a + (row + r) * product->a_stride * element;
         const float *b = (const float *)product->b + vector * panel;
-        for (size_t piece = 0; piece < product->piece_count; piece++, b += length * LANES)
-            add_piece(tile, sums, a, product->pieces[piece], product->pieces[piece] + length, b,
-                      panel, ahead);
+        for (size_t piece = 0; piece < product->piece_count; piece++, b += length * LANES) {
+            size_t from = product->pieces[piece] * element;
+            add_piece(tile, sums, a, from, from + length * sizeof(float), b, panel, ahead);
+        }
         finish_tile(tile, sums, product, row, column, last_width);
     }
 }
@@ -113,7 +134,8 @@ typedef void tiles_function(const wn_product *product, size_t row, size_t row_en
  * nothing, and are never chosen. */
 #define EACH_WIDTH(DO, rows) DO(rows, 1) DO(rows, 2) DO(rows, 3) DO(rows, 4)
 #define EACH_SHAPE(DO)                                                                             \
-    EACH_WIDTH(DO, 1) EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 6) DO(1, 8)
+    EACH_WIDTH(DO, 1)                                                                              \
+    EACH_WIDTH(DO, 2) EACH_WIDTH(DO, 4) EACH_WIDTH(DO, 6) EACH_WIDTH(DO, 8) DO(1, 8)
 
 #define DEFINE_TILES(name, integers, rows, vectors)                                                \
     static void name(const wn_product *product, size_t row, size_t row_end, size_t vector) {       \

@@ -2,7 +2,7 @@
 #ifndef WN_CPU_KERNELS_RESAMPLE_H
 #define WN_CPU_KERNELS_RESAMPLE_H
 
-#include "cpu/kernels/vector.h"
+#include "cpu/kernels/byte_vector.h"
 
 enum { WINDOW_VECTORS = 4 };
 typedef enum { BY_MAXIMUM, BY_SUM, BY_WEIGHTS } combination;
@@ -60,6 +60,45 @@ static void resample(const wn_axis *axis, size_t first, size_t end, size_t inner
         resample_by(BY_WEIGHTS, axis, first, end, inner, out, in);
     else
         resample_by(BY_SUM, axis, first, end, inner, out, in);
+}
+
+static void largest_bytes(const wn_axis *axis, size_t first, size_t end, size_t inner, uint8_t *out,
+                          const uint8_t *in) {
+    for (size_t position = first; position < end; position++, out += inner) {
+        wn_cpu_window window = axis->windows[position];
+        for (size_t i = 0; i < inner; i += BYTE_LANES) {
+            const uint8_t *from = in + window.first * inner + i;
+            bvec best = load_bytes_up_to(from, inner - i);
+            for (size_t tap = 1; tap < window.count; tap++)
+                best = greater_bytes(best, load_bytes_up_to(from + tap * inner, inner - i));
+            store_bytes_up_to(out + i, best, inner - i);
+        }
+    }
+}
+
+INLINE vec sum_of_bytes(wn_cpu_window window, size_t step, const uint8_t *in, size_t width,
+                        int32_t zero_point) {
+    vec weighted = {0};
+    ivec sum = (ivec){0} - zero_point * (int32_t)window.count;
+    for (size_t tap = 0; tap < window.count; tap++) {
+        ivec x = load_widened(in + tap * step, width);
+        if (window.weights)
+            weighted = mul_add(__builtin_convertvector(x - zero_point, vec),
+                               splat(window.weights[tap]), weighted);
+        else
+            sum += x;
+    }
+    return window.weights ? weighted : __builtin_convertvector(sum, vec);
+}
+
+static void sum_bytes(const wn_cpu_window *window, size_t inner, float *out, const uint8_t *in,
+                      int32_t zero_point) {
+    size_t i = 0;
+    in += window->first * inner;
+    for (; i + LANES <= inner; i += LANES)
+        store(out + i, sum_of_bytes(*window, inner, in + i, LANES, zero_point));
+    if (i < inner)
+        store_few(out + i, sum_of_bytes(*window, inner, in + i, inner - i, zero_point), inner - i);
 }
 
 #endif

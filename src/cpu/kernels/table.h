@@ -2,15 +2,26 @@
 #ifndef WN_CPU_KERNELS_TABLE_H
 #define WN_CPU_KERNELS_TABLE_H
 
+#ifndef PAIRS_APART
+#define PAIRS_APART false
+#endif
+#ifndef FUSES
+#define FUSES true
+#endif
+#define WORD_KIND WN_INT16_PAIRS
+#define dot_words dot_pairs
+
+#include "cpu/kernels/byte_binary.h"
 #include "cpu/kernels/bytes.h"
 #include "cpu/kernels/cells.h"
 #include "cpu/kernels/copies.h"
 #include "cpu/kernels/depthwise.h"
 #include "cpu/kernels/elementwise.h"
-#include "cpu/kernels/product.h"
+#include "cpu/kernels/look_up.h"
 #include "cpu/kernels/resample.h"
 #include "cpu/kernels/rows.h"
 #include "cpu/kernels/winograd.h"
+#include "cpu/kernels/words.h"
 
 static double spin(size_t rounds) {
     volatile float seed = 0.5f;
@@ -27,16 +38,23 @@ static double spin(size_t rounds) {
 
 const wn_kernels KERNELS = {
     .lanes = LANES,
-    .fast_pairs = FAST_PAIRS,
-    .product = {[WN_FLOATS] = multiply_floats, [WN_INT16_PAIRS] = multiply_integers},
+    .pairs_apart = PAIRS_APART,
+    .fuses = FUSES,
+    .least_byte = LEAST_BYTE,
+    .words = {[WN_FLOATS] = {multiply_floats}, [WN_INT16_PAIRS] = WORD_KERNELS(NULL)},
     .to_integers = to_integers,
     .quantise = quantise,
     .dequantise = dequantise,
+    .round_steps = round_steps,
     .depthwise = depthwise,
     .winograd_weights = winograd_weights,
     .winograd_in = winograd_in,
     .winograd_out = winograd_out,
     .resample = resample,
+    .largest_bytes = largest_bytes,
+    .sum_bytes = sum_bytes,
+    .look_up = look_up,
+    .binary_bytes = binary_bytes,
     .stage = stage_rows,
     .binary = binary,
     .softmax = softmax,
@@ -50,6 +68,8 @@ const wn_kernels KERNELS = {
     .rnn = rnn,
     .copy = copy_rows,
     .transpose = transpose,
+    .copy_bytes = copy_bytes,
+    .transpose_bytes = transpose_bytes,
     .spin = spin,
 };
 

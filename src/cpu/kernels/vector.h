@@ -23,6 +23,10 @@ typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
 typedef int16_t halves __attribute__((vector_size(2 * LANES)));
 typedef uint8_t quarters __attribute__((vector_size(LANES)));
+typedef uint8_t bvec __attribute__((vector_size(4 * LANES)));
+typedef int16_t pvec __attribute__((vector_size(4 * LANES)));
+
+enum { BYTE_LANES = 4 * LANES };
 
 INLINE vec splat(float x);
 INLINE vec mul_add(vec a, vec b, vec c);
@@ -38,7 +42,6 @@ INLINE void store_few(float *to, vec x, size_t count);
 
 INLINE halves low_halves_of(ivec x);
 INLINE quarters low_bytes_of(ivec x);
-INLINE ivec load_bytes(const uint8_t *from);
 
 #if LANES == 4
 INLINE halves low_halves_of(ivec x) {
@@ -47,12 +50,6 @@ INLINE halves low_halves_of(ivec x) {
 
 INLINE quarters low_bytes_of(ivec x) {
     return __builtin_convertvector(x, quarters);
-}
-
-INLINE ivec load_bytes(const uint8_t *from) {
-    quarters bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return __builtin_convertvector(bytes, ivec);
 }
 
 INLINE vec load_few(const float *from, size_t count) {
@@ -65,9 +62,6 @@ INLINE void store_few(float *to, vec x, size_t count) {
         to[lane] = x[lane];
 }
 #endif
-
-/* Adds to each lane of `sum` the dot product of that lane's small integers. */
-INLINE ivec dot_words(ivec sum, ivec a, ivec b);
 
 INLINE void transpose_square(vec rows[LANES]);
 

@@ -175,6 +175,13 @@ bool wn_has_empty_operand(const wn_node *node) {
     return false;
 }
 
+wn_node *wn_cpu_sole_maker(const wn_value *value) {
+    while (value->uses == 1 && wn_made_by(value, WN_OP_Reshape))
+        value = value->producer->inputs[0];
+    wn_node *node = value->producer;
+    return node && value->uses == 1 && !wn_has_empty_operand(node) ? node : NULL;
+}
+
 wn_shape wn_channels_last(int rank) {
     wn_shape perm = {rank};
     for (int axis = 1; axis < rank; axis++)

@@ -11,7 +11,7 @@ typedef void wn_cpu_pass(wn_graph *graph, wn_node *node);
 
 wn_cpu_pass wn_cpu_lower_integer_operators, wn_cpu_lower_value_types, wn_cpu_lower_quantisers,
     wn_cpu_lower_operators, wn_cpu_lower_patterns, wn_cpu_lower_layouts, wn_cpu_lower_moves,
-    wn_cpu_lower_fusions;
+    wn_cpu_lower_fusions, wn_cpu_lower_byte_fusions;
 
 /* Sets "plain_sums" on each Conv whose result must be exact where its sum of products is. */
 wn_status wn_cpu_mark_plain_sums(wn_graph *graph);
@@ -54,6 +54,12 @@ wn_node *wn_made_by(const wn_value *value, wn_op op);
 bool wn_is_scalar(const wn_value *value, float *out_number);
 
 bool wn_has_empty_operand(const wn_node *node);
+
+/* The node that makes `value` for one reader alone, perhaps in another shape. */
+wn_node *wn_cpu_sole_maker(const wn_value *value);
+
+/* Whether a pool or a Resize has a fast step, with its channels last. */
+bool wn_cpu_resamples(const wn_node *node);
 
 /* Whether a Transpose leaves every element where it is. */
 bool wn_perm_is_free(const wn_shape *shape, const int64_t *perm);

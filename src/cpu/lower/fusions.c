@@ -3,18 +3,12 @@
 
 #include "cpu/lower/stages.h"
 
-/* The node that makes `value` for one reader alone, perhaps in another shape. */
 static wn_node *sole_maker(const wn_value *value) {
-    while (value->uses == 1 && wn_made_by(value, WN_OP_Reshape))
-        value = value->producer->inputs[0];
-    wn_node *node = value->producer;
-    return node && value->uses == 1 && value->type == WAVENN_F32 && !wn_has_empty_operand(node)
-               ? node
-               : NULL;
+    return value->type == WAVENN_F32 ? wn_cpu_sole_maker(value) : NULL;
 }
 
 static bool is_product(const wn_node *node) {
-    return node->inputs[0]->type == WAVENN_F32 &&
+    return (node->inputs[0]->type == WAVENN_F32 || wn_cpu_on_bytes(node)) &&
            (node->op == WN_OP_Conv || (node->op == WN_OP_MatMul && wn_cpu_has_weights(node)));
 }
 
@@ -53,9 +47,9 @@ static void fold_affine(wn_graph *graph, wn_node *product, bool multiply, const 
 
 static bool takes_stages(const wn_node *node) {
     wn_binary_kind kind = WN_ADD;
-    return node->inputs[0]->type == WAVENN_F32 &&
-           (node->op == WN_OP_Conv || node->op == WN_OP_MatMul || wn_cpu_stages(node).count ||
-            wn_cpu_binary_kind(node, &kind));
+    return is_product(node) || (node->inputs[0]->type == WAVENN_F32 &&
+                                (node->op == WN_OP_MatMul || wn_cpu_stages(node).count ||
+                                 wn_cpu_binary_kind(node, &kind)));
 }
 
 static wn_value *fuse_stages(wn_graph *graph, const wn_node *node) {
@@ -136,14 +130,6 @@ static wn_value *fuse_cast(const wn_node *node) {
     return sums;
 }
 
-static void note_grid(wn_graph *graph, wn_node *product) {
-    wn_cpu_stage grid;
-    if (wn_cpu_grid_of(product->inputs[0], &grid) && grid.c - grid.b <= UINT8_MAX)
-        wn_node_set(
-            graph, product,
-            (wn_attr){"input_grid", WN_ATTR_FLOATS, 2, .floats = (float[]){grid.a, grid.b}});
-}
-
 void wn_cpu_lower_fusions(wn_graph *graph, wn_node *node) {
     if (node->op == WN_OP_Identity)
         wn_cpu_replace(graph, node, fuse_stages(graph, node));
@@ -151,6 +137,6 @@ void wn_cpu_lower_fusions(wn_graph *graph, wn_node *node) {
         wn_cpu_replace(graph, node, fuse_arithmetic(graph, node));
     else if (node->op == WN_OP_Cast)
         wn_cpu_replace(graph, node, fuse_cast(node));
-    else if (is_product(node))
-        note_grid(graph, node);
+    else
+        wn_cpu_lower_byte_fusions(graph, node);
 }

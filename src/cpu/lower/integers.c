@@ -1,5 +1,5 @@
 /* The integer forms of Conv and MatMul, in terms of the ordinary ones. */
-#include "cpu/lower/edit.h"
+#include "cpu/lower/bytes.h"
 
 enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
@@ -51,38 +51,60 @@ static bool is_single(const wn_value *zero) {
     return !zero || wn_shape_count(&zero->shape) == 1;
 }
 
-/* Bytes less their zero point, in a form that tells a product that they were bytes. */
-static wn_value *unit_steps(wn_graph *graph, wn_value *bytes, wn_value *zero, int64_t axis) {
-    wn_value *ones =
-        wn_graph_constant(graph, WAVENN_F32, is_single(zero) ? (wn_shape){0} : zero->shape, NULL);
-    for (size_t i = 0; ones && i < wn_shape_count(&ones->shape); i++)
-        ((float *)ones->data)[i] = 1;
-    wn_value *steps = wn_cpu_emit(graph, WN_OP_DequantizeLinear, WN_IN(bytes, ones, zero),
-                                  WAVENN_F32, bytes->shape);
-    wn_cpu_set(graph, steps, WN_INTS("axis", axis));
-    return steps;
+/* Constant weights with their zero points and a scale of one; NULL if a product cannot take them.
+ */
+static wn_value *unit_weights(wn_graph *graph, const wn_node *node, const wn_value *w,
+                              const wn_value *zero) {
+    int axis = !is_conv(node);
+    if (!w->data || (zero && (!zero->data || zero->shape.rank > 1)) ||
+        (!is_conv(node) && w->shape.rank != 2) || wn_has_empty_operand(node) ||
+        wn_shape_count(&w->shape) / (size_t)w->shape.dims[axis] > WN_MOST_BYTE_DEPTH)
+        return NULL;
+    size_t count = zero ? wn_shape_count(&zero->shape) : 1;
+    float *ones = wn_graph_alloc(graph, count, sizeof *ones);
+    int32_t *zeros = wn_graph_alloc(graph, count, sizeof *zeros);
+    wn_value *result = wn_graph_value(graph, NULL, w->type, w->shape);
+    if (!ones || !zeros || !result)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        ones[i] = 1;
+        zeros[i] = zero ? (int32_t)wn_element_load(zero->type, zero->data, i) : 0;
+    }
+    result->data = w->data;
+    result->quant = (wn_quant){count, axis, ones, zeros};
+    return result;
+}
+
+static wn_value *sums_of_bytes(wn_graph *graph, const wn_node *node, wn_value *x, wn_value *w,
+                               wn_value *zero) {
+    wn_byte_scale scale = {1, x->type == WAVENN_I8 ? 128 : 0};
+    if (zero && zero->data)
+        scale.zero_point += (int32_t)wn_element_load(zero->type, zero->data, 0);
+    zero = zero && !zero->data ? wn_cpu_as_byte_type(graph, zero, WAVENN_U8) : NULL;
+    x = wn_cpu_as_byte_type(graph, x, WAVENN_U8);
+    wn_value *sums = product(graph, node, WN_IN(x, w, NULL, NULL, zero), WAVENN_I32);
+    wn_cpu_set_scales(graph, sums, &scale, 1);
+    return sums;
 }
 
 static wn_value *exact_sums(wn_graph *graph, const wn_node *node, wn_value *x, wn_value *w,
                             wn_value *x_zero, wn_value *w_zero) {
     wn_type type = !is_conv(node) && wn_has_empty_operand(node) ? WAVENN_I32 : WAVENN_F32;
-    int last = w->shape.rank - 1;
-    bool floats = type == WAVENN_F32,
-         fixed = w->data && (!w_zero || (w_zero->data && w_zero->shape.rank <= 1));
-    wn_value *moving_zero = floats && x_zero && is_single(x_zero) && !x_zero->data ? x_zero : NULL;
-    x = floats && is_single(x_zero) ? unit_steps(graph, x, x_zero, 0)
-                                    : centred(graph, x, x_zero, 1, type);
-    w = floats && fixed ? unit_steps(graph, w, w_zero, is_conv(node) ? 0 : last)
-                        : centred(graph, w, w_zero, is_conv(node) ? last : 0, type);
-    wn_value *sums =
-        product(graph, node,
-                (wn_operands){(wn_value *[]){x, w, NULL, NULL, moving_zero}, moving_zero ? 5 : 2},
-                WAVENN_I32);
+    wn_value *weights = unit_weights(graph, node, w, w_zero), *sums = NULL;
+    if (weights && is_single(x_zero) && x->shape.rank > 1) {
+        sums = sums_of_bytes(graph, node, x, weights, x_zero);
+    } else {
+        x = centred(graph, x, x_zero, 1, type);
+        w = weights ? weights
+                    : centred(graph, w, w_zero, is_conv(node) ? w->shape.rank - 1 : 0, type);
+        sums = product(graph, node, WN_IN(x, w), WAVENN_I32);
+    }
     wn_cpu_set(graph, sums, WN_INTS("exact", 1));
     return sums;
 }
 
-/* For scales that are known only at run time, or that differ from row to row. */
+/* Where its scales are fixed, a model has such a node spelled as an ordinary one before it comes
+ * here. */
 static wn_value *requantised_sums(wn_graph *graph, const wn_node *node) {
     wn_value *const *in = node->inputs, *bias = wn_node_input(node, BIAS);
     const wn_value *y = node->outputs[0];
@@ -104,61 +126,29 @@ static wn_value *requantised_sums(wn_graph *graph, const wn_node *node) {
     return wn_cpu_reshape(graph, as_type(graph, steps, y->type), y->shape);
 }
 
-/* An int32 bias, counted in steps of the input's scale times the weights'. */
-static wn_value *real_bias(wn_graph *graph, const wn_value *bias, float x_scale,
-                           const float *w_scales, size_t count) {
-    wn_value *result = bias ? wn_graph_constant(graph, WAVENN_F32, bias->shape, NULL) : NULL;
-    for (size_t i = 0; result && i < wn_shape_count(&bias->shape); i++)
-        ((float *)result->data)[i] =
-            (float)(((const int32_t *)bias->data)[i] * (double)x_scale * w_scales[i % count]);
-    return result;
-}
-
-static bool has_fixed_scales(const wn_node *node) {
-    for (size_t i = X_SCALE; i < node->input_count; i++) {
-        const wn_value *input = node->inputs[i];
-        if (input && (!input->data || input->type == WAVENN_F16))
-            return false;
-        if (input && i != W && i != BIAS && i != W_SCALE && i != W_ZERO &&
-            wn_shape_count(&input->shape) != 1)
-            return false;
-    }
-    const wn_shape *scales = &node->inputs[W_SCALE]->shape;
-    return scales->rank <= 1 && wn_shape_equal(scales, &node->inputs[W_ZERO]->shape) &&
-           !wn_has_empty_operand(node);
-}
-
-static wn_value *between_quantisers(wn_graph *graph, const wn_node *node) {
-    wn_value *const *in = node->inputs;
-    const wn_value *y = node->outputs[0];
-    wn_value *x = wn_cpu_emit(graph, WN_OP_DequantizeLinear, (wn_operands){in + X, 3}, WAVENN_F32,
-                              in[X]->shape);
-    wn_value *w = wn_cpu_emit(graph, WN_OP_DequantizeLinear, (wn_operands){in + W, 3}, WAVENN_F32,
-                              in[W]->shape);
-    wn_cpu_set(graph, x, WN_INTS("axis", 0));
-    wn_cpu_set(graph, w, WN_INTS("axis", is_conv(node) ? 0 : in[W]->shape.rank - 1));
-    wn_value *bias = real_bias(graph, wn_node_input(node, BIAS), *(const float *)in[X_SCALE]->data,
-                               in[W_SCALE]->data, wn_shape_count(&in[W_SCALE]->shape));
-    wn_value *real = product(graph, node, bias ? WN_IN(x, w, bias) : WN_IN(x, w), WAVENN_F32);
-    wn_value *result = wn_cpu_emit(graph, WN_OP_QuantizeLinear,
-                                   WN_IN(real, in[Y_SCALE], in[Y_ZERO]), y->type, y->shape);
-    wn_cpu_set(graph, result, WN_INTS("axis", 0));
-    return result;
-}
-
-static void spell_out_bias(wn_graph *graph, wn_node *node) {
+/* An int32 bias counts in steps of the input's scale times the weights'. */
+static void give_bias_scales(wn_graph *graph, wn_node *node) {
     const wn_value *bias = wn_node_input(node, WN_BIAS_INPUT);
     const wn_quant *x = &node->inputs[0]->quant, *w = &node->inputs[1]->quant;
-    if (bias && bias->data && bias->type == WAVENN_I32 && !bias->quant.count && w->count)
-        wn_node_set_input(graph, node, WN_BIAS_INPUT,
-                          real_bias(graph, bias, x->count ? x->scales[0] : 1, w->scales, w->count));
+    if (!bias || !bias->data || bias->type != WAVENN_I32 || bias->quant.count || !w->count)
+        return;
+    float *scales = wn_graph_alloc(graph, w->count, sizeof *scales);
+    int32_t *zeros = wn_graph_alloc(graph, w->count, sizeof *zeros);
+    wn_value *own = wn_graph_value(graph, NULL, bias->type, bias->shape);
+    if (!scales || !zeros || !own)
+        return;
+    for (size_t i = 0; i < w->count; i++)
+        scales[i] = (x->count ? x->scales[0] : 1) * w->scales[i];
+    own->data = bias->data;
+    own->quant = (wn_quant){w->count, bias->shape.rank - 1, scales, zeros};
+    wn_node_set_input(graph, node, WN_BIAS_INPUT, own);
 }
 
 void wn_cpu_lower_integer_operators(wn_graph *graph, wn_node *node) {
     switch (node->op) {
     case WN_OP_Conv:
     case WN_OP_ConvTranspose:
-    case WN_OP_Gemm: spell_out_bias(graph, node); break;
+    case WN_OP_Gemm: give_bias_scales(graph, node); break;
     case WN_OP_ConvInteger:
     case WN_OP_MatMulInteger:
         wn_cpu_replace(graph, node,
@@ -166,11 +156,7 @@ void wn_cpu_lower_integer_operators(wn_graph *graph, wn_node *node) {
                                   wn_node_input(node, 2), wn_node_input(node, 3)));
         break;
     case WN_OP_QLinearConv:
-    case WN_OP_QLinearMatMul:
-        wn_cpu_replace(graph, node,
-                       has_fixed_scales(node) ? between_quantisers(graph, node)
-                                              : requantised_sums(graph, node));
-        break;
+    case WN_OP_QLinearMatMul: wn_cpu_replace(graph, node, requantised_sums(graph, node)); break;
     default: break;
     }
 }

@@ -19,13 +19,9 @@ static bool resizes_pixels(const wn_node *node) {
            !wn_node_int(node, "antialias", 0);
 }
 
-static bool wants_channels_last(const wn_node *node) {
-    const wn_value *x = node->inputs[0];
-    bool plane = x->shape.rank == 3 || x->shape.rank == 4;
-    if (x->type != WAVENN_F32)
-        return false;
+bool wn_cpu_resamples(const wn_node *node) {
+    bool plane = node->inputs[0]->shape.rank == 3 || node->inputs[0]->shape.rank == 4;
     switch (node->op) {
-    case WN_OP_Conv: return true;
     case WN_OP_MaxPool:
     case WN_OP_AveragePool:
         /* A dilated window may hold no input at all. */
@@ -34,6 +30,11 @@ static bool wants_channels_last(const wn_node *node) {
     case WN_OP_Resize: return plane && resizes_pixels(node);
     default: return false;
     }
+}
+
+static bool wants_channels_last(const wn_node *node) {
+    return (node->inputs[0]->type == WAVENN_F32 || wn_cpu_on_bytes(node)) &&
+           (node->op == WN_OP_Conv || wn_cpu_resamples(node));
 }
 
 static wn_shape inverse_of(const wn_shape *perm) {
@@ -83,6 +84,7 @@ static bool is_reduction(const wn_node *node) {
 static size_t permuted_inputs(const wn_node *node) {
     switch (node->op) {
     case WN_OP_Identity: return wn_cpu_stages(node).count > 0;
+    case WN_OP_Lookup: return wn_cpu_table(node).exists;
     case WN_OP_Concat:
     case WN_OP_PRelu: return node->input_count;
     case WN_OP_Split:

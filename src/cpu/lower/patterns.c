@@ -86,9 +86,11 @@ static wn_value *extend_norm(wn_graph *graph, const wn_value *normal, wn_value *
 static void absorb_pad(wn_graph *graph, wn_node *conv) {
     const wn_node *pad = wn_made_by(conv->inputs[0], WN_OP_Pad);
     const wn_value *fill = pad ? wn_node_input(pad, 2) : NULL;
-    float number = 0;
+    float number = 0,
+          zero = wn_cpu_on_bytes(conv) ? (float)wn_cpu_byte_scale(conv, 0).zero_point : 0;
     if (!pad || !wn_cpu_text_is(pad, "mode", "constant", "constant") || wn_has_empty_operand(pad) ||
-        (fill && (!wn_is_scalar(fill, &number) || number != 0)))
+        (fill && !wn_is_scalar(fill, &number)) || number != zero ||
+        wn_node_input(conv, WN_ZERO_POINT_INPUT))
         return;
     const int64_t *amounts = pad->inputs[1]->data;
     size_t rank = (size_t)conv->inputs[0]->shape.rank, count = 0;
@@ -122,10 +124,11 @@ static wn_value *find(wn_graph *graph, const wn_node *node) {
 }
 
 void wn_cpu_lower_patterns(wn_graph *graph, wn_node *node) {
-    if (node->inputs[0]->type != WAVENN_F32 || wn_has_empty_operand(node))
+    bool floats = node->inputs[0]->type == WAVENN_F32;
+    if (wn_has_empty_operand(node))
         return;
-    if (node->op == WN_OP_Conv)
+    if (node->op == WN_OP_Conv && (floats || wn_cpu_on_bytes(node)))
         absorb_pad(graph, node);
-    else
+    else if (floats)
         wn_cpu_replace(graph, node, find(graph, node));
 }

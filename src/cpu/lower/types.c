@@ -1,31 +1,39 @@
-/* Float16 and quantised values become float32. A quantised one stays on its grid of steps, so the
- * results are those of integer arithmetic; float16 is not rounded between operators. */
+/* Values of 8 bits stay bytes where their nodes can work on those (cpu/lower/bytes.h). The other
+ * quantised values and float16 become float32. A quantised one stays on its grid of steps; float16
+ * is not rounded between operators. */
 #include <math.h>
 
 #include "base/half.h"
-#include "cpu/lower/edit.h"
+#include "cpu/lower/bytes.h"
 #include "graph/traits.h"
 
 static bool needs_widening(const wn_value *value) {
     return value && (value->type == WAVENN_F16 || value->quant.count);
 }
 
-/* QuantizeLinear or DequantizeLinear, to or from values like `stored`. */
+/* QuantizeLinear or DequantizeLinear, to or from values like `stored`. Bytes are unsigned. */
 static wn_value *scale(wn_graph *graph, wn_op op, wn_value *value, const wn_value *stored) {
     const wn_quant *quant = &stored->quant;
+    bool bytes = wn_is_byte_value(stored);
+    wn_type type = bytes ? WAVENN_U8 : stored->type;
+    wn_byte_scale own = bytes ? wn_unsigned_scale(stored) : (wn_byte_scale){0};
     wn_shape shape = quant->count > 1 ? WN_SHAPE((int64_t)quant->count) : (wn_shape){0};
     wn_value *scales = wn_graph_constant(graph, WAVENN_F32, shape, quant->scales);
-    wn_value *zeros = wn_graph_constant(graph, stored->type, shape, NULL);
+    wn_value *zeros = wn_graph_constant(graph, type, shape, NULL);
     for (size_t i = 0; zeros && i < quant->count; i++)
-        wn_element_store(stored->type, (void *)zeros->data, i, quant->zero_points[i]);
-    wn_value *result =
-        wn_cpu_emit(graph, op, WN_IN(value, scales, zeros),
-                    op == WN_OP_QuantizeLinear ? stored->type : WAVENN_F32, stored->shape);
+        wn_element_store(type, (void *)zeros->data, i,
+                         bytes ? own.zero_point : quant->zero_points[i]);
+    wn_value *result = wn_cpu_emit(graph, op, WN_IN(value, scales, zeros),
+                                   op == WN_OP_QuantizeLinear ? type : WAVENN_F32, stored->shape);
     wn_cpu_set(graph, result, WN_INTS("axis", quant->count > 1 ? quant->axis : 0));
+    if (bytes && op == WN_OP_DequantizeLinear)
+        wn_cpu_set_scales(graph, result, &own, 1);
     return result;
 }
 
 static wn_value *widen(wn_graph *graph, wn_value *value, const wn_value *stored) {
+    if (wn_is_byte_value(stored))
+        value = wn_cpu_as_byte_type(graph, value, WAVENN_U8);
     return stored->quant.count
                ? scale(graph, WN_OP_DequantizeLinear, value, stored)
                : wn_cpu_emit(graph, WN_OP_Cast, WN_IN(value), WAVENN_F32, stored->shape);
@@ -53,6 +61,8 @@ void wn_cpu_lower_ports(wn_graph *graph) {
     for (size_t i = 0; i < graph->output_count; i++) {
         wn_value *old = graph->outputs[i];
         wn_value *port = needs_widening(old) ? mark(graph, narrow(graph, old, old)) : old;
+        if (wn_is_byte_value(old))
+            port = wn_cpu_as_byte_type(graph, port, old->type);
         port = mark(graph, wn_cpu_emit(graph, WN_OP_Identity, WN_IN(port), old->type, old->shape));
         wn_graph_set_output(graph, i, port);
     }
@@ -70,23 +80,61 @@ void wn_cpu_lower_ports(wn_graph *graph) {
     }
 }
 
-void wn_cpu_lower_value_types(wn_graph *graph, wn_node *node) {
-    if (wn_node_int(node, "port", 0))
-        return;
+/* Defines `old` by what is stored of it. */
+static void define_widened(wn_graph *graph, wn_value *old, wn_value *stored) {
+    wn_cpu_define(graph, old, widen(graph, stored, old));
+    make_float(old);
+}
+
+/* Gives a node a result of its own in place of output `index`, which is left to be defined. */
+static wn_value *detach(wn_graph *graph, wn_node *node, size_t index, wn_type type) {
+    wn_value *own = wn_graph_value(graph, NULL, type, node->outputs[index]->shape);
+    if (own) {
+        own->producer = node;
+        node->outputs[index] = own;
+    }
+    return own;
+}
+
+static void widen_results(wn_graph *graph, wn_node *node, bool are_bytes) {
     wn_graph_edit_at(graph, node->next);
     for (size_t i = 0; i < node->output_count; i++) {
         wn_value *old = node->outputs[i];
         if (!needs_widening(old))
             continue;
-        if (old->quant.count || node->op == WN_OP_Cast) {
-            wn_value *exact = wn_graph_value(graph, NULL, WAVENN_F32, old->shape);
-            if (!exact)
-                return;
-            exact->producer = node;
-            node->outputs[i] = exact;
-            wn_cpu_define(graph, old, widen(graph, narrow(graph, exact, old), old));
-        }
-        make_float(old);
+        if (are_bytes)
+            define_widened(graph, old, detach(graph, node, i, WAVENN_U8));
+        else if (old->quant.count || node->op == WN_OP_Cast)
+            define_widened(graph, old, narrow(graph, detach(graph, node, i, WAVENN_F32), old));
+        else
+            make_float(old);
+    }
+}
+
+/* Replaces the node, if it can work on bytes in another form. */
+static bool replace_by_bytes(wn_graph *graph, wn_node *node) {
+    wn_value *old = node->outputs[0];
+    wn_value *y = wn_is_byte_value(old) ? wn_cpu_lower_to_bytes(graph, node) : NULL;
+    if (!y && (y = wn_cpu_lower_byte_product(graph, node, false)) && old->quant.count)
+        y = narrow(graph, y, old);
+    if (!y)
+        return false;
+    y = old->quant.count ? widen(graph, y, old) : y;
+    make_float(old);
+    wn_cpu_replace(graph, node, y);
+    return true;
+}
+
+void wn_cpu_lower_value_types(wn_graph *graph, wn_node *node) {
+    wn_value *result = node->outputs[0];
+    bool may_be_bytes = result && !wn_has_empty_operand(node);
+    if (wn_node_int(node, "port", 0)) {
+        if (node->op == WN_OP_QuantizeLinear)
+            wn_cpu_replace(graph, node, wn_bytes_behind(node->inputs[0]).value);
+    } else if (!may_be_bytes || node->output_count > 1 || !replace_by_bytes(graph, node)) {
+        widen_results(graph, node,
+                      may_be_bytes && wn_is_byte_value(result) &&
+                          wn_cpu_pick_from_bytes(graph, node));
     }
 }
 
@@ -107,18 +155,6 @@ static wn_value *float_constant(wn_graph *graph, const wn_value *value) {
                          quant->scales[at]);
     }
     return result;
-}
-
-/* Whether a quantised constant is weights that a product can take as they are. */
-static bool stays_quantised(const wn_node *node, size_t index) {
-    const wn_value *weights = node->inputs[index];
-    bool is_matrix =
-        (node->op == WN_OP_MatMul || node->op == WN_OP_Gemm) && weights->shape.rank == 2;
-    if (index != 1 || wn_type_size(weights->type) != 1 || wn_has_empty_operand(node) ||
-        !(is_matrix || node->op == WN_OP_Conv))
-        return false;
-    return weights->quant.count == 1 ||
-           weights->quant.axis == (is_matrix && !wn_node_int(node, "transB", 0));
 }
 
 static wn_value *quantised_constant(wn_graph *graph, const wn_node *node) {
@@ -151,7 +187,7 @@ static bool read_grid(const wn_node *node, wn_type stored, wn_cpu_stage *out_gri
     return true;
 }
 
-/* The QuantizeLinear that makes `stored`, if it has a grid. Its input is already on that grid. */
+/* The QuantizeLinear that makes `stored`, if it has a grid. */
 static wn_node *quantiser_of(const wn_value *stored, wn_cpu_stage *out_grid) {
     wn_node *node = wn_made_by(stored, WN_OP_QuantizeLinear);
     return node && node->inputs[0]->type == WAVENN_F32 && read_grid(node, stored->type, out_grid)
@@ -159,13 +195,14 @@ static wn_node *quantiser_of(const wn_value *stored, wn_cpu_stage *out_grid) {
                : NULL;
 }
 
-static wn_value *round_trip(const wn_node *node) {
+/* Integers that are read only as floats need not exist. */
+static wn_value *round_trip(wn_graph *graph, const wn_node *node) {
     wn_cpu_stage there, back;
     const wn_node *first = quantiser_of(node->inputs[0], &there);
-    return first && node->outputs[0]->type == WAVENN_F32 &&
+    return first && node->inputs[0]->uses == 1 && node->outputs[0]->type == WAVENN_F32 &&
                    read_grid(node, node->inputs[0]->type, &back) && there.a == back.a &&
                    there.b == back.b
-               ? first->inputs[0]
+               ? wn_cpu_emit_stages(graph, first->inputs[0], &WN_STAGES(there))
                : NULL;
 }
 
@@ -175,41 +212,16 @@ static bool only_selects(const wn_node *node) {
     return wn_selects(node) && node->op != WN_OP_Pad && node->op != WN_OP_Identity;
 }
 
-/* Selects among the floats and quantises afterwards, where that may meet a DequantizeLinear. */
-static wn_value *select_first(wn_graph *graph, const wn_node *node) {
-    wn_cpu_stage grid;
-    const wn_node *quantiser = quantiser_of(node->inputs[0], &grid);
-    if (!quantiser || node->output_count > 1)
-        return NULL;
-    wn_shape shape = node->outputs[0]->shape;
-    wn_value *selected =
-        wn_cpu_emit_like(graph, node, (wn_operands){node->inputs, node->input_count}, shape);
-    if (!selected)
-        return NULL;
-    selected->type = WAVENN_F32;
-    wn_node_set_input(graph, selected->producer, 0, quantiser->inputs[0]);
-    return wn_cpu_emit_like(graph, quantiser,
-                            WN_IN(selected, quantiser->inputs[1], wn_node_input(quantiser, 2)),
-                            shape);
-}
-
 void wn_cpu_lower_quantisers(wn_graph *graph, wn_node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         const wn_value *input = node->inputs[i];
-        if (needs_widening(input) && input->data && !stays_quantised(node, i))
+        if (needs_widening(input) && input->data &&
+            !(i == 1 && wn_cpu_takes_byte_weights(node, input)))
             wn_node_set_input(graph, node, i, float_constant(graph, input));
     }
-    wn_cpu_stage grid;
-    if (graph->failure)
-        return;
-    if (node->op == WN_OP_DequantizeLinear) {
+    if (node->op == WN_OP_DequantizeLinear && !graph->failure) {
         wn_value *constant = quantised_constant(graph, node);
-        wn_cpu_replace(graph, node, constant ? constant : round_trip(node));
-    } else if (node->op == WN_OP_QuantizeLinear && quantiser_of(node->outputs[0], &grid)) {
-        wn_node_set_input(graph, node, 0,
-                          wn_cpu_emit_stages(graph, node->inputs[0], &WN_STAGES(grid)));
-    } else if (only_selects(node)) {
-        wn_cpu_replace(graph, node, select_first(graph, node));
+        wn_cpu_replace(graph, node, constant ? constant : round_trip(graph, node));
     }
 }
 

@@ -109,6 +109,7 @@ static void read_fused(const wn_node *node, wn_conv *conv) {
                            .residual_stride = (size_t)wn_node_int(node, "residual_stride", outputs),
                            .low = -INFINITY,
                            .high = INFINITY};
+    conv->table = wn_cpu_table(node);
     conv->stages = wn_cpu_stages(node);
     wn_cpu_stage *first = conv->stages.items;
     if (conv->stages.count && first->kind == WN_STAGE_CLAMP) {
@@ -129,7 +130,8 @@ wn_status wn_cpu_prepare_conv(wn_arena *arena, wn_cpu_step *step) {
     count_pixels(conv);
     read_fused(step->node, conv);
     if (wn_cpu_is_depthwise(step->node))
-        return wn_conv_prepare_depthwise(arena, conv, step);
+        return wn_cpu_on_bytes(step->node) ? wn_conv_prepare_byte_depthwise(arena, conv, step)
+                                           : wn_conv_prepare_depthwise(arena, conv, step);
     if (wn_conv_suits_winograd(conv, step))
         return wn_conv_prepare_winograd(arena, conv, step);
     return wn_conv_prepare_direct(arena, conv, step);
@@ -153,13 +155,12 @@ wn_sink wn_conv_sink(const wn_conv *conv, const wn_cpu_step *step, size_t pixel,
     return sink;
 }
 
-wn_status wn_conv_bias(wn_arena *arena, const wn_conv *conv, size_t groups, size_t padded,
-                       const float **out_bias) {
+void *wn_conv_list(wn_arena *arena, const wn_conv *conv, const void *list, size_t groups,
+                   size_t padded) {
     size_t columns = conv->groups * conv->columns / groups;
-    float *bias;
-    WN_NEW(arena, bias, groups * padded);
-    for (size_t group = 0; conv->bias && group < groups; group++)
-        memcpy(bias + group * padded, conv->bias + group * columns, columns * sizeof(float));
-    *out_bias = bias;
-    return WN_OK;
+    int32_t *words = wn_arena_alloc(arena, groups * padded, sizeof *words);
+    for (size_t group = 0; words && list && group < groups; group++)
+        memcpy(words + group * padded, (const int32_t *)list + group * columns,
+               columns * sizeof *words);
+    return words;
 }

@@ -29,7 +29,7 @@ typedef struct {
     const char *in;
 } job;
 
-enum { ROWS_PER_ITEM = 16, LEAST_TRANSPOSED = 3, LEAST_RUN = 4 };
+enum { ROWS_PER_ITEM = 16, LEAST_TRANSPOSED = 3, LEAST_TRANSPOSED_BYTES = 4, LEAST_RUN = 4 };
 
 static inline void copy_elements(int64_t element, char *out, const char *in, wn_cpu_span rows,
                                  wn_cpu_span columns) {
@@ -47,14 +47,15 @@ static void copy_block(const job *self, char *out, const char *in, wn_cpu_span r
     wn_cpu_span columns = self->copy->columns;
     size_t height = (size_t)rows.size, width = (size_t)columns.size;
     int64_t element = self->element;
+    const wn_kernels *kernels = self->kernels;
     if (self->copy->how == BY_TRANSPOSING)
-        self->kernels->transpose(out, in, height, width, rows.to, columns.from);
+        (element == 4 ? kernels->transpose : kernels->transpose_bytes)(out, in, height, width,
+                                                                       rows.to, columns.from);
     else if (self->copy->how == BY_ROWS && element == 4)
-        self->kernels->copy(out, in, height, width, rows.to, rows.from);
+        kernels->copy(out, in, height, width, rows.to, rows.from);
     else if (self->copy->how == BY_ROWS)
-        for (int64_t row = 0; row < rows.size; row++)
-            memcpy(out + row * rows.to * element, in + row * rows.from * element,
-                   width * (size_t)element);
+        kernels->copy_bytes(out, in, height, width * (size_t)element, rows.to * element,
+                            rows.from * element);
     else if (element == 4)
         copy_elements(4, out, in, rows, columns);
     else if (element == 1)
@@ -91,8 +92,9 @@ static void copy_items(const void *context, size_t first, size_t end, size_t thr
 static job job_of(const wn_cpu_step *step, const copy *own, size_t input) {
     const copy_list *list = step->state;
     size_t run_length = (size_t)(own->how == BY_TRANSPOSING ? own->rows : own->columns).size;
-    return (job){wn_kernels_for(step->machine, run_length), own, list->element, step->outputs[0],
-                 step->inputs[input]};
+    return (job){list->element == 4 ? wn_kernels_for(step->machine, run_length)
+                                    : &step->machine->kernels,
+                 own, list->element, step->outputs[0], step->inputs[input]};
 }
 
 static wn_status run(const wn_cpu_step *step) {
@@ -131,7 +133,9 @@ static copy plan_copy(wn_cpu_region region, int64_t element) {
     if (dense && own.columns.from == 1 && own.columns.size >= LEAST_RUN) {
         own.how = BY_ROWS;
         own.cycles /= 4;
-    } else if (dense && element == 4 && transposed >= 0 && own.columns.size >= LEAST_TRANSPOSED) {
+    } else if (dense && transposed >= 0 &&
+               (element == 4 ? own.columns.size >= LEAST_TRANSPOSED
+                             : element == 1 && own.columns.size >= LEAST_TRANSPOSED_BYTES)) {
         own.how = BY_TRANSPOSING;
     }
     own.rows = take_span(&region, own.how == BY_TRANSPOSING ? transposed : region.rank - 1);

@@ -102,8 +102,8 @@ wn_status wn_conv_prepare_depthwise(wn_arena *arena, const wn_conv *conv, wn_cpu
     self->pieces = wn_divide_up(width, self->piece);
     WN_NEW(arena, self->weights, conv->weights.tap_count * conv->groups);
     WN_NEW(arena, self->column, conv->weights.tap_count);
-    WN_TRY(
-        wn_conv_bias(arena, conv, 1, wn_round_up(conv->groups, self->kernels->lanes), &self->bias));
+    WN_NEED(self->bias = wn_conv_list(arena, conv, conv->bias, 1,
+                                      wn_round_up(conv->groups, self->kernels->lanes)));
     if (conv->weights.data)
         pack(self, conv->weights.data);
     step->state = self;

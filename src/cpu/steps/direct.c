@@ -1,127 +1,83 @@
 /* Convolution as a matrix product that reads its input where it lies. The outputs are cut into
- * bands along the first axis. Where there is padding, or the product takes integers, a band's
- * inputs are first staged in the thread's scratch memory. */
-#include <string.h>
+ * bands along the first axis. Where there is padding, or the product takes another form of number,
+ * a band's inputs are first staged in the thread's scratch memory. */
+#include <math.h>
 
-#include "cpu/steps/conv.h"
+#include "cpu/steps/staging.h"
 
-enum {
-    BAND_FLOATS = 8192,
-    LEAST_BAND_PIXELS = 48,
-    TILE_ROWS = 12,
-    VECTORS_PER_SHARE = 4,
-    THIN_CHANNELS = 8
-};
+enum { BAND_BYTES = 32768, LEAST_BAND_PIXELS = 48, TILE_ROWS = 24, VECTORS_PER_SHARE = 4 };
 
-/* A run of pixels that staging copies, within one index of the first axis. */
+/* Quads take the stored bytes of both sides, and the sums make up for the zero points. That of the
+ * input changes where each column starts; that of the weights takes a product of its own. */
 typedef struct {
-    size_t from, to, count;
-} line;
+    int32_t *sums, *bias; /* of each column */
+    int32_t weights_zero; /* of the signed bytes that are packed */
+    float *zero_column;   /* packed, of that number alone; NULL if it is 0 */
+    size_t terms_at;      /* where that product goes in the scratch memory */
+} quad_terms;
 
 typedef struct {
     wn_conv conv;
     const wn_kernels *kernels;
     wn_word_kind kind;
-    float multiplier; /* with `offset`, what turns an input into an integer */
-    int32_t offset, least_steps;
-    int32_t *sums, *starts; /* of each column, for quads */
+    quad_terms quads;
 
-    wn_product product; /* of group 0, without `a` and the sink */
+    wn_product product; /* of group 0, without `a` and the sinks' outputs */
     float *packed, *workspace;
     const float *bias;
+    int32_t *starts;
     size_t padded_columns, depth;
 
     bool staged;
-    size_t group_words, pixel_words; /* of what the product reads */
-    size_t pitches[WAVENN_MAX_RANK]; /* the same, in pixels */
-    size_t origin;                   /* unless staged: the first pixel that is read */
-    line *lines;
-    size_t line_count, scratch;
+    wn_staging staging;
+    size_t pixel;  /* the elements from one to the next, in what the product reads */
+    size_t origin; /* unless staged: the first pixel that is read */
+    size_t scratch;
 
     size_t band, bands, shares; /* an item is a share of the columns of a band */
 } direct;
 
-/* Pixels of a few channels are first spread to whole words, so that many convert at once. */
-static void stage_thin_pixels(const direct *self, float *out, const float *in, size_t count) {
-    enum { PIXELS = 64 };
-    size_t padded = self->group_words * wn_per_word(self->kind);
-    float spread[PIXELS * THIN_CHANNELS] = {0};
-    for (size_t done = 0; done < count; done += PIXELS) {
-        size_t now = WN_MIN(count - done, PIXELS);
-        self->kernels->copy(spread, in + done * self->conv.in_stride, now,
-                            self->conv.weights.channels, (ptrdiff_t)padded,
-                            (ptrdiff_t)self->conv.in_stride);
-        self->kernels->to_integers(self->kind, out + done * self->group_words, spread, now * padded,
-                                   self->multiplier, self->offset);
-    }
-}
-
-static void stage_pixels(const direct *self, float *out, const float *in, size_t count) {
-    const wn_conv *conv = &self->conv;
-    size_t channels = conv->weights.channels, all = conv->groups * channels;
-    bool dense = conv->in_stride == all && self->group_words * wn_per_word(self->kind) == channels;
-    if (self->kind == WN_FLOATS)
-        self->kernels->copy(out, in, dense ? 1 : count, dense ? count * all : all, (ptrdiff_t)all,
-                            (ptrdiff_t)conv->in_stride);
-    else if (dense)
-        self->kernels->to_integers(self->kind, out, in, count * all, self->multiplier,
-                                   self->offset);
-    else if (conv->groups == 1 && channels <= THIN_CHANNELS)
-        stage_thin_pixels(self, out, in, count);
-    else
-        for (size_t i = 0; i < count * conv->groups; i++)
-            self->kernels->to_integers(self->kind, out + i * self->group_words,
-                                       in + i / conv->groups * conv->in_stride +
-                                           i % conv->groups * channels,
-                                       channels, self->multiplier, self->offset);
-}
-
-static void stage_padding(const direct *self, float *out, size_t from, size_t to) {
-    if (from < to)
-        memset(out + from * self->pixel_words, -self->offset,
-               (to - from) * self->pixel_words * sizeof(float));
-}
-
-static void stage_band(const direct *self, float *out, const float *in, ptrdiff_t first,
-                       ptrdiff_t count) {
-    const wn_conv *conv = &self->conv;
-    const wn_conv_axis *axis = conv->axes;
-    ptrdiff_t start = first * axis->stride - axis->pad, extent = wn_conv_extent(axis, count);
-    ptrdiff_t low = WN_MAX(start, 0), high = WN_MIN(start + extent, axis->in);
-    size_t slice = conv->in_pixels / (size_t)axis->in, done = 0;
-    size_t together = conv->rank == 1 && low < high ? (size_t)(high - low) : 1;
-    for (ptrdiff_t y = low; y < high; y += (ptrdiff_t)together)
-        for (size_t i = 0; i < self->line_count; i++) {
-            line own = self->lines[i];
-            size_t to = (size_t)(y - start) * self->pitches[0] + own.to;
-            stage_padding(self, out, done, to);
-            stage_pixels(self, out + to * self->pixel_words,
-                         in + ((size_t)y * slice + own.from) * conv->in_stride,
-                         own.count * together);
-            done = to + own.count * together;
-        }
-    stage_padding(self, out, done, (size_t)extent * self->pitches[0]);
+static const int32_t *multiply_zero_column(const direct *self, wn_product product, size_t rows,
+                                           char *scratch) {
+    float *terms = (void *)(scratch + self->quads.terms_at);
+    product.b = self->quads.zero_column;
+    product.columns = 1;
+    product.scales = NULL;
+    product.sink = (wn_sink){terms, .out_stride = 1, .low = -INFINITY, .high = INFINITY};
+    self->kernels->words[self->kind].product(&product, 0, rows, 0, 1);
+    return (const void *)terms;
 }
 
 /* Computes vectors [first, end), counted through all groups, of `rows` outputs from `pixel` on. */
-static void multiply(const wn_cpu_step *step, const float *a, size_t pixel, size_t rows,
-                     size_t first, size_t end) {
+static void multiply(const wn_cpu_step *step, const char *a, size_t pixel, size_t rows,
+                     size_t first, size_t end, char *scratch) {
     const direct *self = step->state;
     const wn_conv *conv = &self->conv;
     size_t lanes = self->kernels->lanes, each = self->padded_columns / lanes;
+    size_t stride = conv->sink.out_stride;
     for (size_t group = first / each; group * each < end; group++) {
         size_t from = WN_MAX(first, group * each) - group * each;
         size_t to = WN_MIN(end - group * each, each), skipped = group * self->padded_columns;
+        size_t columns = WN_MIN(to * lanes, conv->columns) - from * lanes;
         wn_product product = self->product;
-        product.a = a + group * self->group_words;
+        product.a = a + group * conv->weights.channels * wn_element_bytes(self->kind);
+        if (self->quads.zero_column)
+            product.row_terms = multiply_zero_column(self, product, rows, scratch);
         product.b = self->packed + skipped * self->depth;
         product.starts = self->starts ? self->starts + skipped : NULL;
         product.scales = product.scales ? product.scales + skipped : NULL;
-        product.sink = wn_conv_sink(conv, step, pixel, group * conv->columns);
-        product.sink.bias = self->bias + skipped;
-        self->kernels->product[self->kind](&product, 0, rows, from, to);
-        wn_run_stages(self->kernels, &conv->stages, product.sink.out + from * lanes, rows,
-                      WN_MIN(to * lanes, conv->columns) - from * lanes, product.sink.out_stride);
+        if (product.bytes.multipliers) {
+            uint8_t *out = (uint8_t *)step->outputs[0] + pixel * stride + group * conv->columns;
+            product.bytes = wn_byte_sink_from(product.bytes, skipped, out);
+            self->kernels->words[self->kind].product(&product, 0, rows, from, to);
+            wn_run_table(self->kernels, &conv->table, out + from * lanes, rows, columns, stride);
+        } else {
+            product.sink = wn_conv_sink(conv, step, pixel, group * conv->columns);
+            product.sink.bias = self->bias + skipped;
+            self->kernels->words[self->kind].product(&product, 0, rows, from, to);
+            wn_run_stages(self->kernels, &conv->stages, product.sink.out + from * lanes, rows,
+                          columns, stride);
+        }
     }
 }
 
@@ -135,15 +91,17 @@ static void run_band(const wn_cpu_step *step, size_t item, size_t y, size_t coun
     const direct *self = step->state;
     const wn_conv *conv = &self->conv;
     size_t width = conv->out_pixels / (size_t)conv->axes[0].out;
-    const float *a = (const float *)step->inputs[0] + item * conv->in_pixels * conv->in_stride;
+    size_t in_pixel = conv->in_stride * wn_type_size(step->node->inputs[0]->type);
+    const char *a = (const char *)step->inputs[0] + item * conv->in_pixels * in_pixel;
+    char *scratch = wn_thread_scratch(step, self->scratch, thread);
     if (self->staged) {
-        float *staged = wn_thread_scratch(step, self->scratch, thread);
-        stage_band(self, staged, a, (ptrdiff_t)y, (ptrdiff_t)count);
-        a = staged;
+        wn_stage_band(&self->staging, scratch, a, (ptrdiff_t)y, (ptrdiff_t)count);
+        a = scratch;
     } else {
-        a += (self->origin + y * (size_t)conv->axes[0].stride * self->pitches[0]) * conv->in_stride;
+        a +=
+            (self->origin + y * (size_t)conv->axes[0].stride * self->staging.pitches[0]) * in_pixel;
     }
-    multiply(step, a, item * conv->out_pixels + y * width, count * width, first, end);
+    multiply(step, a, item * conv->out_pixels + y * width, count * width, first, end, scratch);
 }
 
 static void run_items(const void *context, size_t first, size_t end, size_t thread) {
@@ -176,22 +134,21 @@ static void pack_input(const direct *self, const void *data) {
                         NULL);
 }
 
-/* Inputs are shifted into the range of the product's bytes, and its sums start by making up for it.
- */
-static void place_bytes(direct *self, int32_t least_steps) {
-    self->offset = least_steps - self->kernels->least_byte;
-    for (size_t i = 0; i < self->conv.groups * self->padded_columns; i++)
-        self->starts[i] = self->sums[i] * self->offset;
+static void set_zero_point(direct *self, uint8_t zero_point) {
+    const quad_terms *quads = &self->quads;
+    int64_t zero = zero_point + self->kernels->least_byte;
+    int64_t depth = (int64_t)wn_weights_depth(&self->conv.weights, WN_FLOATS);
+    self->staging.zero_point = zero_point;
+    for (size_t i = 0; quads->sums && i < self->conv.groups * self->padded_columns; i++)
+        self->starts[i] =
+            (int32_t)(quads->bias[i] - zero * (quads->sums[i] - quads->weights_zero * depth));
 }
 
 static wn_status run(const wn_cpu_step *step) {
     direct *self = step->state;
     const wn_conv *conv = &self->conv;
-    const void *zero = step->inputs[WN_ZERO_POINT_INPUT];
-    if (zero && self->kind == WN_INT8_QUADS)
-        place_bytes(self, step->node->inputs[WN_ZERO_POINT_INPUT]->type == WAVENN_U8
-                              ? -*(const uint8_t *)zero
-                              : INT8_MIN - *(const int8_t *)zero);
+    if (step->inputs[WN_ZERO_POINT_INPUT])
+        set_zero_point(self, *(const uint8_t *)step->inputs[WN_ZERO_POINT_INPUT]);
     if (self->workspace)
         pack_input(self, step->inputs[1]);
     size_t rows = conv->batch * conv->out_pixels;
@@ -200,73 +157,100 @@ static wn_status run(const wn_cpu_step *step) {
     return WN_OK;
 }
 
-static bool fits_bytes(const wn_weights *weights) {
-    for (size_t i = 0; i < weights->quant.count; i++)
-        if (weights->quant.zero_points[i] != (weights->type == WAVENN_U8 ? 128 : 0))
+static bool has_one_zero_point(const wn_quant *quant) {
+    for (size_t i = 1; i < quant->count; i++)
+        if (quant->zero_points[i] != quant->zero_points[0])
             return false;
     return true;
 }
 
 static void choose_words(direct *self, const wn_cpu_step *step) {
-    enum { MOST_DEPTH = 32768 }; /* so many products of bytes cannot overflow a sum */
-    const wn_weights *weights = &self->conv.weights;
     const wn_kernels *wide = &step->machine->kernels;
-    const wn_attr *grid = wn_node_attr(step->node, "input_grid", WN_ATTR_FLOATS);
-    bool exact = wn_node_int(step->node, "exact", 0);
-    bool bytes = weights->quant.count && (grid || wn_node_input(step->node, WN_ZERO_POINT_INPUT));
-    bool pays = weights->channels >= 3 && wn_weights_depth(weights, WN_FLOATS) <= MOST_DEPTH &&
-                (self->conv.groups == 1 || weights->channels % 4 == 0);
-    self->kernels = wn_kernels_for(step->machine, self->conv.columns);
-    self->multiplier = grid ? 1 / grid->floats[0] : 1;
-    if (bytes && pays && wide->product[WN_INT8_QUADS] && fits_bytes(weights)) {
-        self->kernels = wide;
+    bool bytes = wn_cpu_on_bytes(step->node);
+    self->kernels = bytes ? wide : wn_kernels_for(step->machine, self->conv.columns);
+    if (bytes && wide->words[WN_INT8_QUADS].product &&
+        has_one_zero_point(&self->conv.weights.quant))
         self->kind = WN_INT8_QUADS;
-        self->least_steps = grid ? (int32_t)grid->floats[1] : 0;
-    } else if (exact || (bytes && pays && self->kernels->fast_pairs)) {
+    else if (bytes || wn_node_int(step->node, "exact", 0))
         self->kind = WN_INT16_PAIRS;
-    }
+    self->staging = (wn_staging){&self->conv, self->kernels, self->kind, bytes};
+    self->padded_columns = wn_round_up(self->conv.columns, self->kernels->lanes);
 }
 
-static wn_status prepare_scales(wn_arena *arena, direct *self) {
+static wn_status prepare_sink(wn_arena *arena, direct *self, const wn_cpu_step *step) {
     const wn_conv *conv = &self->conv;
+    wn_type type = step->node->outputs[0]->type;
+    size_t padded = self->padded_columns;
     float *scales;
-    WN_NEW(arena, scales, conv->groups * self->padded_columns);
+    if (type == WAVENN_U8)
+        return wn_conv_byte_sink(arena, conv, step, conv->groups, padded, &self->product.bytes,
+                                 &self->starts);
+    WN_NEED(self->bias = wn_conv_list(arena, conv, conv->bias, conv->groups, padded));
+    if (self->kind == WN_INT8_QUADS)
+        WN_NEW(arena, self->starts, conv->groups * padded);
+    if (self->kind == WN_FLOATS || type != WAVENN_F32)
+        return WN_OK;
+    float input = wn_cpu_on_bytes(step->node) ? wn_cpu_byte_scale(step->node, 0).scale : 1;
+    WN_NEW(arena, scales, conv->groups * padded);
     for (size_t i = 0; i < conv->groups * conv->columns; i++)
-        scales[i / conv->columns * self->padded_columns + i % conv->columns] =
-            wn_weights_scale(&conv->weights, i) / self->multiplier;
+        scales[i / conv->columns * padded + i % conv->columns] =
+            wn_weights_scale(&conv->weights, i) * input;
     self->product.scales = scales;
+    return WN_OK;
+}
+
+static wn_status pack_zero_column(wn_arena *arena, direct *self) {
+    WN_SCRATCH(scratch);
+    int8_t zero = (int8_t)self->quads.weights_zero;
+    const wn_weights *own = &self->conv.weights;
+    wn_weights weights = {&zero,
+                          WAVENN_I8,
+                          {1, 0, &(float){1}, &(int32_t){0}},
+                          .channels = own->channels,
+                          .tap_count = own->tap_count,
+                          .joined = own->joined};
+    size_t *taps;
+    float *workspace;
+    WN_NEW(&scratch, taps, weights.tap_count);
+    WN_NEW(&scratch, workspace, wn_weights_workspace(self->kernels, &weights));
+    WN_NEW(arena, self->quads.zero_column, self->depth * self->kernels->lanes);
+    weights.taps = taps;
+    wn_weights_pack(self->kernels, &weights, self->kind, 0, 1, workspace, self->quads.zero_column,
+                    NULL);
     return WN_OK;
 }
 
 static wn_status prepare_weights(wn_arena *arena, direct *self, const wn_cpu_step *step) {
     const wn_conv *conv = &self->conv;
-    self->padded_columns = wn_round_up(conv->columns, self->kernels->lanes);
     self->depth = wn_weights_depth(&conv->weights, self->kind);
     size_t columns = conv->groups * self->padded_columns;
-    WN_TRY(wn_conv_bias(arena, conv, conv->groups, self->padded_columns, &self->bias));
     if (!conv->weights.data) {
         WN_NEW_BULK(step->machine, self->packed, columns * self->depth);
         WN_NEW(arena, self->workspace, wn_weights_workspace(self->kernels, &conv->weights));
         return WN_OK;
     }
     wn_packing packing = {self->kernels, conv->weights, self->kind, conv->groups, conv->columns};
-    WN_TRY(wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->packed,
-                            &self->sums));
+    int32_t middle = conv->weights.type == WAVENN_U8 ? 128 : 0;
     if (self->kind == WN_INT8_QUADS) {
-        WN_NEW(arena, self->starts, columns);
-        place_bytes(self, self->least_steps);
+        self->quads.weights_zero = conv->weights.quant.zero_points[0] - middle;
+        packing.weights.quant = (wn_quant){1, 0, conv->weights.quant.scales, &middle};
+        WN_NEED(self->quads.bias = wn_arena_copy(arena, self->starts, columns * sizeof(int32_t)));
     }
-    bool scaled = self->kind != WN_FLOATS && step->node->outputs[0]->type == WAVENN_F32;
-    return scaled ? prepare_scales(arena, self) : WN_OK;
+    WN_TRY(wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->packed,
+                            &self->quads.sums));
+    if (wn_cpu_on_bytes(step->node))
+        set_zero_point(self, (uint8_t)wn_cpu_byte_scale(step->node, 0).zero_point);
+    return self->quads.weights_zero ? pack_zero_column(arena, self) : WN_OK;
 }
 
-static void plan_items(direct *self, size_t threads) {
+static void plan_items(direct *self, const wn_cpu_step *step) {
+    size_t threads = step->machine->threads;
     const wn_conv *conv = &self->conv;
     const wn_conv_axis *axis = conv->axes;
     size_t height = (size_t)axis->out, width = conv->out_pixels / height;
-    size_t widest = conv->groups * WN_MAX(conv->weights.channels, conv->columns);
-    size_t row_floats = WN_MAX(widest, 1);
-    size_t pixels = WN_MAX(BAND_FLOATS / row_floats, LEAST_BAND_PIXELS);
+    size_t widest = WN_MAX(conv->weights.channels * wn_element_bytes(self->kind),
+                           conv->columns * wn_type_size(step->node->outputs[0]->type));
+    size_t pixels = WN_MAX(BAND_BYTES / WN_MAX(conv->groups * widest, 1), LEAST_BAND_PIXELS);
     size_t band = wn_divide_up(pixels, width);
     if (self->staged) /* Neighbouring bands stage some inputs twice, but not most of them. */
         band = WN_MAX(band, (size_t)(wn_conv_extent(axis, 1) / axis->stride));
@@ -279,37 +263,35 @@ static void plan_items(direct *self, size_t threads) {
     self->shares = few ? WN_MIN(wn_divide_up(vectors, VECTORS_PER_SHARE), threads) : 1;
 }
 
-static void plan_layout(direct *self) {
+/* The taps of the last axis are one piece if their inputs are one run. */
+static size_t joined_taps(const wn_conv *conv, size_t pixel) {
+    const wn_conv_axis *last = &conv->axes[conv->rank - 1];
+    return last->dilation == 1 && pixel == conv->weights.channels ? (size_t)last->taps : 1;
+}
+
+static bool needs_staging(const direct *self) {
     const wn_conv *conv = &self->conv;
-    self->staged = self->kind != WN_FLOATS;
     for (const wn_conv_axis *axis = conv->axes; axis < conv->axes + conv->rank; axis++)
-        self->staged |= axis->pad > 0 || wn_conv_extent(axis, axis->out) - axis->pad > axis->in;
-    self->group_words = wn_divide_up(conv->weights.channels, wn_per_word(self->kind));
-    self->pixel_words = self->staged ? conv->groups * self->group_words : conv->in_stride;
+        if (axis->pad > 0 || wn_conv_extent(axis, axis->out) - axis->pad > axis->in)
+            return true;
+    if (self->kind != WN_INT8_QUADS)
+        return self->kind != WN_FLOATS;
+    size_t piece = joined_taps(conv, conv->in_stride) * conv->weights.channels;
+    return self->kernels->least_byte || piece % wn_per_word(self->kind);
+}
+
+static void plan_layout(direct *self) {
+    wn_conv *conv = &self->conv;
+    self->staged = needs_staging(self);
+    self->pixel = self->staged ? conv->groups * conv->weights.channels : conv->in_stride;
+    conv->weights.joined = self->kind == WN_FLOATS ? 0 : joined_taps(conv, self->pixel);
     size_t pitch = 1;
     for (int i = conv->rank - 1; i >= 0; i--) {
         const wn_conv_axis *axis = &conv->axes[i];
-        self->pitches[i] = pitch;
+        self->staging.pitches[i] = pitch;
         self->origin += (size_t)-axis->pad * pitch;
         pitch *= (size_t)(self->staged ? wn_conv_extent(axis, axis->out) : axis->in);
     }
-}
-
-static wn_status list_lines(wn_arena *arena, direct *self, int index, line own) {
-    if (index == self->conv.rank) {
-        WN_APPEND(arena, self->lines, self->line_count, own);
-        return WN_OK;
-    }
-    const wn_conv_axis *axis = &self->conv.axes[index];
-    ptrdiff_t low = WN_MAX(-axis->pad, 0);
-    ptrdiff_t high = WN_MIN(wn_conv_extent(axis, axis->out) - axis->pad, axis->in);
-    ptrdiff_t together = index + 1 == self->conv.rank ? high - low : 1;
-    for (ptrdiff_t x = low; x < high; x += together)
-        WN_TRY(list_lines(arena, self, index + 1,
-                          (line){own.from * (size_t)axis->in + (size_t)x,
-                                 own.to + (size_t)(x + axis->pad) * self->pitches[index],
-                                 (size_t)together}));
-    return WN_OK;
 }
 
 /* Where a tap, or else an output of a band, starts in what the product reads. */
@@ -318,26 +300,26 @@ static size_t offset_of(const direct *self, size_t index, bool tap) {
     for (int i = self->conv.rank - 1; i >= 0; i--) {
         const wn_conv_axis *axis = &self->conv.axes[i];
         size_t size = (size_t)(tap ? axis->taps : axis->out);
-        offset += index % size * (size_t)(tap ? axis->dilation : axis->stride) * self->pitches[i];
+        offset +=
+            index % size * (size_t)(tap ? axis->dilation : axis->stride) * self->staging.pitches[i];
         index /= size;
     }
-    return offset * self->pixel_words;
+    return offset * self->pixel;
 }
 
 static wn_status plan_product(wn_arena *arena, direct *self) {
     const wn_conv *conv = &self->conv;
     const wn_conv_axis *last = &conv->axes[conv->rank - 1];
-    bool adjacent = last->dilation == 1 && self->pixel_words == self->group_words;
-    size_t joined = adjacent ? (size_t)last->taps : 1, *pieces;
+    size_t joined = joined_taps(conv, self->pixel), *pieces;
     wn_product *product = &self->product;
     product->columns = conv->columns;
     product->piece_count = conv->weights.tap_count / joined;
-    product->piece_length = joined * self->group_words;
+    product->piece_length = self->depth / product->piece_count;
     WN_NEW(arena, pieces, product->piece_count);
     for (size_t i = 0; i < product->piece_count; i++)
         pieces[i] = offset_of(self, i * joined, true);
     product->pieces = pieces;
-    product->a_stride = (size_t)last->stride * self->pixel_words;
+    product->a_stride = (size_t)last->stride * self->pixel;
     if (conv->rank == 1)
         return WN_OK;
     size_t rows = self->band * conv->out_pixels / (size_t)conv->axes[0].out;
@@ -349,15 +331,14 @@ static wn_status plan_product(wn_arena *arena, direct *self) {
     return WN_OK;
 }
 
-static wn_status plan_staging(wn_arena *arena, direct *self, wn_cpu_step *step) {
-    double words =
-        (double)wn_conv_extent(self->conv.axes, (ptrdiff_t)self->band) * (double)self->pixel_words;
-    for (int i = 1; i < self->conv.rank; i++)
-        words *= (double)wn_conv_extent(&self->conv.axes[i], self->conv.axes[i].out);
-    if (words > (double)WN_MAX_TENSOR_ELEMENTS)
-        return wn_fail(WAVENN_UNSUPPORTED, "its input is too large once it is padded");
-    self->scratch = wn_reserve_scratch(step, (size_t)words * sizeof(float));
-    return list_lines(arena, self, 1, (line){0, 0, 1});
+static wn_status plan_scratch(wn_arena *arena, direct *self, wn_cpu_step *step) {
+    size_t bytes = 0, pixels = self->band * self->conv.out_pixels / (size_t)self->conv.axes[0].out;
+    if (self->staged)
+        WN_TRY(wn_staging_plan(arena, &self->staging, self->band, &bytes));
+    self->quads.terms_at = wn_round_up(bytes, sizeof(int32_t));
+    self->scratch = wn_reserve_scratch(
+        step, self->quads.terms_at + (self->quads.zero_column ? pixels * sizeof(int32_t) : 0));
+    return WN_OK;
 }
 
 wn_status wn_conv_prepare_direct(wn_arena *arena, const wn_conv *conv, wn_cpu_step *step) {
@@ -365,11 +346,11 @@ wn_status wn_conv_prepare_direct(wn_arena *arena, const wn_conv *conv, wn_cpu_st
     WN_NEW(arena, self, 1);
     self->conv = *conv;
     choose_words(self, step);
-    WN_TRY(prepare_weights(arena, self, step));
     plan_layout(self);
-    plan_items(self, step->machine->threads);
-    if (self->staged)
-        WN_TRY(plan_staging(arena, self, step));
+    WN_TRY(prepare_sink(arena, self, step));
+    WN_TRY(prepare_weights(arena, self, step));
+    plan_items(self, step);
+    WN_TRY(plan_scratch(arena, self, step));
     step->state = self;
     step->run = run;
     wn_conv_offer_rows(conv, step, run_rows, conv->rows == conv->out_pixels ? TILE_ROWS : 1,

@@ -1,4 +1,4 @@
-/* Stages, and operators of two inputs that broadcast. */
+/* Stages and tables, and operators of two inputs that broadcast. */
 #include "cpu/steps/steps.h"
 
 /* So many floats go through every stage before the next ones start, and stay in the cache. */
@@ -6,11 +6,17 @@ enum { BLOCK = 2048, CYCLES_PER_BLOCK = BLOCK / 4 };
 
 typedef struct {
     wn_stages stages;
+    wn_byte_table table;
     size_t count;
 } stage_chain;
 
 static void stage_range(const wn_cpu_step *step, size_t first, size_t end) {
     const stage_chain *self = step->state;
+    if (self->table.exists) {
+        step->machine->kernels.look_up(self->table.entries, (uint8_t *)step->outputs[0] + first,
+                                       (const uint8_t *)step->inputs[0] + first, 1, end - first, 0);
+        return;
+    }
     const wn_kernels *kernels = wn_kernels_for(step->machine, self->count);
     for (size_t at = first; at < end; at += BLOCK) {
         size_t count = WN_MIN(end - at, BLOCK);
@@ -43,7 +49,8 @@ static wn_status run_stages(const wn_cpu_step *step) {
 }
 
 wn_status wn_cpu_prepare_stages(wn_arena *arena, wn_cpu_step *step) {
-    stage_chain chain = {wn_cpu_stages(step->node), wn_shape_count(&step->node->inputs[0]->shape)};
+    stage_chain chain = {wn_cpu_stages(step->node), wn_cpu_table(step->node),
+                         wn_shape_count(&step->node->inputs[0]->shape)};
     WN_NEED(step->state = wn_arena_copy(arena, &chain, sizeof chain));
     step->run = run_stages;
     step->rowwise =
@@ -60,6 +67,9 @@ typedef struct {
     const wn_kernels *kernels;
     wn_binary_kind kind;
     wn_stages stages;
+    bool on_bytes;
+    wn_byte_terms terms;
+    wn_byte_table table;
     loop loops[WAVENN_MAX_RANK + 2]; /* columns, rows, and then outwards */
     size_t count, unit; /* the second is what threads share: whole rows, unless they are long */
 } binary;
@@ -71,17 +81,23 @@ static size_t binary_block(const wn_cpu_step *step, size_t at, size_t end) {
     size_t column = at % columns->size, row = at / columns->size % rows->size;
     size_t room = WN_MIN(end - at, BLOCK), width = WN_MIN(room, columns->size - column);
     size_t height = width < columns->size ? 1 : WN_MIN(room / width, rows->size - row);
+    size_t element = self->on_bytes ? 1 : sizeof(float);
     wn_operand operands[2];
     for (size_t i = 0; i < 2; i++) {
         size_t from = 0, rest = at;
         for (const loop *own = columns; rest; rest /= own++->size)
             from += rest % own->size * own->strides[i];
-        operands[i] = (wn_operand){(const float *)step->inputs[i] + from, rows->strides[i],
+        operands[i] = (wn_operand){(const char *)step->inputs[i] + from * element, rows->strides[i],
                                    columns->strides[i] == 0};
     }
-    float *out = (float *)step->outputs[0] + at;
-    self->kernels->binary(self->kind, out, &operands[0], &operands[1], height, width);
+    void *out = (char *)step->outputs[0] + at * element;
+    if (self->on_bytes)
+        self->kernels->binary_bytes(self->kind, &self->terms, out, &operands[0], &operands[1],
+                                    height, width);
+    else
+        self->kernels->binary(self->kind, out, &operands[0], &operands[1], height, width);
     wn_run_stages(self->kernels, &self->stages, out, height, width, width);
+    wn_run_table(self->kernels, &self->table, out, height, width, width);
     return height * width;
 }
 
@@ -133,6 +149,14 @@ static void find_loops(const wn_node *node, loop *loops) {
     }
 }
 
+static wn_byte_terms terms_of(const wn_node *node) {
+    wn_byte_scale a = wn_cpu_byte_scale(node, 0), b = wn_cpu_byte_scale(node, 1);
+    wn_byte_scale result = wn_cpu_byte_scale(node, 2);
+    return (wn_byte_terms){(double)a.scale * (node->op == WN_OP_Mul ? b.scale : 1) / result.scale,
+                           (double)(node->op == WN_OP_Sub ? -b.scale : b.scale) / result.scale,
+                           a.zero_point, b.zero_point, result.zero_point};
+}
+
 wn_status wn_cpu_prepare_binary(wn_arena *arena, wn_cpu_step *step) {
     binary *self;
     WN_NEW(arena, self, 1);
@@ -140,6 +164,12 @@ wn_status wn_cpu_prepare_binary(wn_arena *arena, wn_cpu_step *step) {
     self->stages = wn_cpu_stages(step->node);
     find_loops(step->node, self->loops);
     self->kernels = wn_kernels_for(step->machine, self->loops[0].size);
+    self->on_bytes = wn_cpu_on_bytes(step->node);
+    if (self->on_bytes) {
+        self->kernels = &step->machine->kernels;
+        self->terms = terms_of(step->node);
+        self->table = wn_cpu_table(step->node);
+    }
     self->count = wn_shape_count(&step->node->outputs[0]->shape);
     self->unit = WN_MIN(self->loops[0].size, BLOCK);
     step->rowwise = (wn_rowwise){binary_rows, wn_rows_of(step->node->outputs[0]), 1, 1};

@@ -30,19 +30,18 @@ static void multiply(const matmul *self, float *out, const float *a, const float
                      float *workspace) {
     for (size_t row = 0; self->kind != WN_FLOATS && row < rows; row++)
         self->kernels->to_integers(self->kind, workspace + row * self->words, a + row * self->depth,
-                                   self->depth, 1, 0);
+                                   self->depth);
     wn_product product = {
         .a = self->kind == WN_FLOATS ? a : workspace,
-        .a_stride = self->words,
-
+        .a_stride = self->words * wn_per_word(self->kind),
         .pieces = wn_one_piece,
         .piece_count = 1,
         .piece_length = self->words,
         .b = b,
         .columns = self->columns,
         .sink = {.out = out, .out_stride = self->columns, .low = -INFINITY, .high = INFINITY}};
-    self->kernels->product[self->kind](&product, 0, rows, 0,
-                                       self->padded_columns / self->kernels->lanes);
+    self->kernels->words[self->kind].product(&product, 0, rows, 0,
+                                             self->padded_columns / self->kernels->lanes);
     wn_run_stages(self->kernels, &self->stages, out, rows, self->columns, self->columns);
 }
 

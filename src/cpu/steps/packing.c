@@ -16,7 +16,7 @@ wn_digest wn_packing_key(const wn_packing *packing, const char *form) {
     size_t sizes[] = {packing->kernels->lanes, packing->kind,           packing->groups,
                       packing->columns,        packing->matrix_stride,  weights->type,
                       weights->column_stride,  weights->channel_stride, weights->channels,
-                      weights->tap_count,      weights->quant.count};
+                      weights->tap_count,      weights->quant.count,    weights->joined};
     wn_hasher hasher;
     sha256_init(&hasher);
     mix(&hasher, form, strlen(form) + 1);

@@ -80,7 +80,7 @@ static wn_product product_of(const recurrent *self, const float *a, size_t a_str
 static void multiply_gates(const recurrent *self, const wn_product *product, size_t rows,
                            size_t first, size_t end) {
     size_t vectors = self->size / self->kernels->lanes;
-    self->kernels->product[WN_FLOATS](product, 0, rows, first * vectors, end * vectors);
+    self->kernels->words[WN_FLOATS].product(product, 0, rows, first * vectors, end * vectors);
 }
 
 /* Moves batch items [item, item + count) on by one time. */

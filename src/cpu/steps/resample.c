@@ -3,12 +3,17 @@
 #include <math.h>
 
 #include "cpu/steps/steps.h"
+#include "graph/traits.h"
 
 typedef struct {
     const wn_kernels *kernels;
     wn_axis axes[2];
     int rank;
     size_t batch, channels, scratch, cycles;
+    bool on_bytes, selects; /* the second: no arithmetic is needed */
+    wn_byte_scale from, to;
+    float *divisors[2]; /* of each window */
+    wn_byte_table table;
 } resampling;
 
 typedef wn_status axis_planner(wn_arena *arena, const wn_node *node, int index, wn_axis *axis,
@@ -27,17 +32,52 @@ static void resample_row(const resampling *self, size_t y, float *line, float *o
     self->kernels->resample(across, 0, across->out_size, self->channels, out, combined);
 }
 
+/* Bytes are summed as they are, and divided by the size of their window as they are rounded. */
+static void round_row(const resampling *self, size_t y, uint8_t *out, const float *sums) {
+    const wn_axis *across = &self->axes[1];
+    const float *divisors = self->divisors[1];
+    for (size_t x = 0, end = 0; x < across->out_size; x = end) {
+        while (end < across->out_size && divisors[end] == divisors[x])
+            end++;
+        double multiplier =
+            self->from.scale / ((double)self->divisors[0][y] * divisors[x] * self->to.scale);
+        self->kernels->round_steps(out + x * self->channels, sums + x * self->channels,
+                                   (end - x) * self->channels, multiplier, self->to.zero_point);
+    }
+}
+
+static void resample_byte_row(const resampling *self, size_t y, void *scratch, uint8_t *out,
+                              const uint8_t *in) {
+    const wn_kernels *kernels = self->kernels;
+    const wn_axis *down = &self->axes[0], *across = &self->axes[1];
+    size_t width = across->in_size * self->channels;
+    if (self->selects) {
+        kernels->largest_bytes(down, y, y + 1, width, scratch, in);
+        kernels->largest_bytes(across, 0, across->out_size, self->channels, out, scratch);
+    } else {
+        float *line = scratch, *sums = line + width;
+        kernels->sum_bytes(&down->windows[y], width, line, in, self->from.zero_point);
+        kernels->resample(across, 0, across->out_size, self->channels, sums, line);
+        round_row(self, y, out, sums);
+    }
+    wn_run_table(kernels, &self->table, out, across->out_size, self->channels, self->channels);
+}
+
 static void resample_rows(const void *context, size_t first, size_t end, size_t thread) {
     const wn_cpu_step *step = context;
     const resampling *self = step->state;
     const wn_axis *down = &self->axes[0], *across = &self->axes[1];
     for (size_t row = first, count = 1; row < end; row += count) {
         size_t y = row % down->out_size, item = row / down->out_size;
-        const float *in = (const float *)step->inputs[0] +
-                          item * down->in_size * across->in_size * self->channels;
-        float *out = (float *)step->outputs[0] + row * across->out_size * self->channels;
-        if (self->rank == 2) {
-            resample_row(self, y, wn_thread_scratch(step, self->scratch, thread), out, in);
+        size_t element = self->on_bytes ? 1 : sizeof(float), pixel = self->channels * element;
+        const void *in =
+            (const char *)step->inputs[0] + item * down->in_size * across->in_size * pixel;
+        void *out = (char *)step->outputs[0] + row * across->out_size * pixel;
+        void *scratch = wn_thread_scratch(step, self->scratch, thread);
+        if (self->on_bytes) {
+            resample_byte_row(self, y, scratch, out, in);
+        } else if (self->rank == 2) {
+            resample_row(self, y, scratch, out, in);
         } else {
             count = WN_MIN(end - row, down->out_size - y);
             self->kernels->resample(down, y, y + count, self->channels, out, in);
@@ -52,6 +92,24 @@ static wn_status run(const wn_cpu_step *step) {
     return WN_OK;
 }
 
+static wn_status prepare_bytes(wn_arena *arena, const wn_cpu_step *step, resampling *self) {
+    self->kernels = &step->machine->kernels;
+    self->on_bytes = true;
+    self->selects = wn_selects(step->node);
+    self->from = wn_cpu_byte_scale(step->node, 0);
+    self->to = wn_cpu_byte_scale(step->node, 1);
+    self->table = wn_cpu_table(step->node);
+    for (int i = 0; i < 2; i++) {
+        wn_cpu_window *windows = (wn_cpu_window *)self->axes[i].windows;
+        WN_NEW(arena, self->divisors[i], self->axes[i].out_size);
+        for (size_t at = 0; at < self->axes[i].out_size; at++) {
+            self->divisors[i][at] = rintf(1 / windows[at].scale);
+            windows[at].scale = 1;
+        }
+    }
+    return WN_OK;
+}
+
 static wn_status prepare(wn_arena *arena, wn_cpu_step *step, axis_planner *plan_axis) {
     const wn_shape *in = &step->node->inputs[0]->shape, *out = &step->node->outputs[0]->shape;
     resampling *self;
@@ -62,14 +120,20 @@ static wn_status prepare(wn_arena *arena, wn_cpu_step *step, axis_planner *plan_
     self->kernels = wn_kernels_for(step->machine, self->channels);
     self->cycles = (wn_shape_count(in) + wn_shape_count(out)) / 2;
     self->axes[1] = (wn_axis){.in_size = 1, .out_size = 1};
+    WN_NEED(self->axes[1].windows =
+                wn_arena_copy(arena, &(wn_cpu_window){0, 1, NULL, 1}, sizeof(wn_cpu_window)));
     for (int i = 0; i < self->rank; i++) {
         wn_cpu_window *windows;
         WN_NEW(arena, windows, (size_t)out->dims[1 + i]);
         self->axes[i] = (wn_axis){windows, (size_t)in->dims[1 + i], (size_t)out->dims[1 + i]};
         WN_TRY(plan_axis(arena, step->node, i, &self->axes[i], windows));
     }
-    self->scratch =
-        wn_reserve_scratch(step, self->axes[1].in_size * self->channels * sizeof(float));
+    size_t pixels = self->axes[1].in_size;
+    if (wn_cpu_on_bytes(step->node)) {
+        pixels += self->axes[1].out_size;
+        WN_TRY(prepare_bytes(arena, step, self));
+    }
+    self->scratch = wn_reserve_scratch(step, pixels * self->channels * sizeof(float));
     step->state = self;
     step->run = run;
     return WN_OK;

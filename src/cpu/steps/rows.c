@@ -92,27 +92,14 @@ static void reduce_rows(const void *context, size_t first, size_t end, size_t th
     }
 }
 
-/* The reduced axes are [first, end), less perhaps some of size 1. False if they are not. */
-static bool find_reduced(const wn_node *node, int *out_first, int *out_end) {
-    const wn_value *list = wn_node_input(node, 1);
-    if (!list)
-        return false;
-    const wn_shape *shape = &node->inputs[0]->shape;
-    const int64_t *axes = list->data;
-    *out_first = (int)axes[0];
-    *out_end = (int)axes[wn_shape_count(&list->shape) - 1] + 1;
-    return wn_axes_count(shape, *out_first, *out_end) * wn_shape_count(&node->outputs[0]->shape) ==
-           wn_shape_count(shape);
-}
-
 bool wn_cpu_reduction_is_fast(const wn_node *node) {
     int first = 0, end = 0;
-    return find_reduced(node, &first, &end);
+    return wn_cpu_reduced_axes(node, &first, &end);
 }
 
 wn_status wn_cpu_prepare_reduction(wn_arena *arena, wn_cpu_step *step) {
     int first = 0, end = 0;
-    find_reduced(step->node, &first, &end);
+    wn_cpu_reduced_axes(step->node, &first, &end);
     size_t count = wn_axes_count(&step->node->inputs[0]->shape, first, end);
     return prepare(arena, step, reduce_rows, first, end,
                    step->node->op == WN_OP_ReduceMean ? 1 / (float)count : 1);

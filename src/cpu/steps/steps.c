@@ -28,9 +28,10 @@ wn_cpu_prepare *wn_cpu_fast_operator(const wn_node *node) {
     case WN_OP_LSTM:
     case WN_OP_GRU:
     case WN_OP_RNN: return only_if(node->inputs[0]->type == WAVENN_F32, wn_cpu_prepare_recurrent);
+    case WN_OP_Lookup: return only_if(wn_cpu_table(node).exists, wn_cpu_prepare_stages);
     default: break;
     }
-    if (!takes_floats(node))
+    if (!takes_floats(node) && !wn_cpu_on_bytes(node))
         return NULL;
     switch (node->op) {
     case WN_OP_Conv: return wn_cpu_prepare_conv;

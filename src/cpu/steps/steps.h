@@ -1,4 +1,4 @@
-/* The engine's own steps, for the float32 nodes of a lowered graph (cpu/fused.h). */
+/* The engine's own steps, for the nodes on float32 or bytes of a lowered graph (cpu/fused.h). */
 #ifndef WN_CPU_STEPS_H
 #define WN_CPU_STEPS_H
 
@@ -29,12 +29,10 @@ static inline void wn_run_stages(const wn_kernels *kernels, const wn_stages *sta
         kernels->stage(&stages->items[i], data, data, rows, columns, stride);
 }
 
-/* The elements of axes [first, end). */
-static inline size_t wn_axes_count(const wn_shape *shape, int first, int end) {
-    size_t count = 1;
-    for (int axis = first; axis < end; axis++)
-        count *= (size_t)shape->dims[axis];
-    return count;
+static inline void wn_run_table(const wn_kernels *kernels, const wn_byte_table *table,
+                                uint8_t *data, size_t rows, size_t columns, size_t stride) {
+    if (table->exists)
+        kernels->look_up(table->entries, data, data, rows, columns, stride);
 }
 
 /* The rows that a value is cut into: its first axis of more than one element. */

@@ -46,8 +46,28 @@ wn_weights wn_weights_of_matrix(const float *data, size_t depth, size_t columns,
                         .tap_count = 1};
 }
 
+static size_t count_pieces(const wn_weights *weights) {
+    return weights->tap_count / WN_MAX(weights->joined, 1);
+}
+
+static size_t piece_elements(const wn_weights *weights) {
+    return WN_MAX(weights->joined, 1) * weights->channels;
+}
+
 size_t wn_weights_depth(const wn_weights *weights, wn_word_kind kind) {
-    return weights->tap_count * wn_divide_up(weights->channels, wn_per_word(kind));
+    return count_pieces(weights) * wn_divide_up(piece_elements(weights), wn_per_word(kind));
+}
+
+void wn_words_arrange(const wn_kernels *kernels, wn_word_kind kind, void *words, size_t count) {
+    enum { MOST_LANES = 16 };
+    size_t lanes = kernels->lanes;
+    for (size_t at = 0; kind == WN_INT16_PAIRS && kernels->pairs_apart && at < count; at += lanes) {
+        int16_t pairs[2 * MOST_LANES], apart[2 * MOST_LANES];
+        memcpy(pairs, (int32_t *)words + at, lanes * sizeof(int32_t));
+        for (size_t i = 0; i < 2 * lanes; i++)
+            apart[i % 2 * lanes + i / 2] = pairs[i];
+        memcpy((int32_t *)words + at, apart, lanes * sizeof(int32_t));
+    }
 }
 
 size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights) {
@@ -55,20 +75,16 @@ size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights
            WN_MAX(wn_weights_depth(weights, WN_FLOATS), weights->column_stride);
 }
 
-/* Returns the column's sum. */
+/* Returns the column's sum, which for quads is short enough for a float. */
 static int32_t read_integers(const wn_kernels *kernels, const wn_weights *weights,
                              wn_word_kind kind, size_t column, float *steps, float *out) {
-    size_t words = wn_divide_up(weights->channels, wn_per_word(kind));
-    int64_t sum = 0;
+    size_t length = piece_elements(weights), words = wn_divide_up(length, wn_per_word(kind));
     wn_weights_read(weights, column, 1, steps);
-    for (size_t i = 0; i < wn_weights_depth(weights, WN_FLOATS); i++)
-        sum += (int32_t)steps[i];
-    for (size_t tap = 0; tap < weights->tap_count; tap++) {
-        out[(tap + 1) * words - 1] = 0;
-        kernels->to_integers(kind, out + tap * words, steps + tap * weights->channels,
-                             weights->channels, 1, 0);
+    for (size_t piece = 0; piece < count_pieces(weights); piece++) {
+        out[(piece + 1) * words - 1] = 0;
+        kernels->to_integers(kind, out + piece * words, steps + piece * length, length);
     }
-    return (int32_t)sum;
+    return (int32_t)kernels->sum(steps, wn_weights_depth(weights, WN_FLOATS));
 }
 
 /* One vector of columns, of which `width` exist, moved by whole vectors. */
@@ -123,5 +139,6 @@ void wn_weights_pack(const wn_kernels *kernels, const wn_weights *weights, wn_wo
         }
         kernels->transpose(out + done * depth, workspace, depth, lanes, (ptrdiff_t)lanes,
                            (ptrdiff_t)depth);
+        wn_words_arrange(kernels, kind, out + done * depth, depth * lanes);
     }
 }

@@ -13,6 +13,7 @@ typedef struct {
     size_t column_stride, channel_stride, channels;
     const size_t *taps; /* where each starts within a column */
     size_t tap_count;
+    size_t joined; /* so many neighbouring taps are one piece of a product; 0 counts as 1 */
 } wn_weights;
 
 /* Of a matrix [depth][columns], or if it is `transposed`, [columns][depth]. */
@@ -31,8 +32,15 @@ static inline size_t wn_per_word(wn_word_kind kind) {
     return (size_t)1 << kind;
 }
 
-/* The words of a packed column. Each tap starts a word. */
+static inline size_t wn_element_bytes(wn_word_kind kind) {
+    return sizeof(int32_t) / wn_per_word(kind);
+}
+
+/* The words of a packed column. Each piece starts a word. */
 size_t wn_weights_depth(const wn_weights *weights, wn_word_kind kind);
+
+/* Puts whole vectors of words into the order in which the kernels read them. */
+void wn_words_arrange(const wn_kernels *kernels, wn_word_kind kind, void *words, size_t count);
 
 /* The floats of working memory that packing needs. */
 size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights);

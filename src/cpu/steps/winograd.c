@@ -108,8 +108,8 @@ static void multiply(const winograd *self, const float *in, float *out, size_t t
             product.a = in + (y * IN + x) * self->in_points;
             product.b = weights + y * columns * self->channels;
             product.sink.out = out + (y * IN + x) * self->out_points;
-            self->kernels->product[WN_FLOATS](&product, 0, tiles, 0,
-                                              columns / self->kernels->lanes);
+            self->kernels->words[WN_FLOATS].product(&product, 0, tiles, 0,
+                                                    columns / self->kernels->lanes);
         }
     }
 }
@@ -248,7 +248,7 @@ wn_status wn_conv_prepare_winograd(wn_arena *arena, const wn_conv *conv, wn_cpu_
     size_t room = self->points ? 0 : IN * columns_from(self, 0) * self->channels;
     self->scratch = wn_reserve_scratch(
         step, (POINTS * (self->in_points + self->out_points) + room) * sizeof(float));
-    WN_TRY(wn_conv_bias(arena, conv, 1, self->padded_columns, &self->bias));
+    WN_NEED(self->bias = wn_conv_list(arena, conv, conv->bias, 1, self->padded_columns));
     step->state = self;
     step->run = run;
     wn_conv_offer_rows(conv, step, run_rows, OUT, block_tiles * OUT * OUT);

@@ -1,7 +1,9 @@
 /* Lets a float operator between conversions work on the quantised values themselves.
  *
  * It does so if all its activations come from quantised values, and if its result is rounded to one
- * scale, at once or after operators that commute with rounding, or needs no rounding. */
+ * scale, at once or after operators that commute with rounding, or needs no rounding.
+ *
+ * The option keeps a bias as it is, where it is no whole number of steps. */
 #include "compiler/passes/conversions.h"
 #include "compiler/passes/rewrite.h"
 
@@ -54,7 +56,7 @@ static wn_storage result_storage(const wn_node *node, const wn_storage *rounding
     return wanted;
 }
 
-static void absorb(wn_graph *graph, wn_node *node, wn_storage storage) {
+static void absorb(wn_graph *graph, wn_node *node, wn_storage storage, bool keeps_bias) {
     for (size_t i = 0; i < node->input_count; i++) {
         wn_value *quantised = wn_quantised_form(node->inputs[i]);
         if (!quantised || (quantised->quant.count > 1 && !has_weights(node)))
@@ -62,7 +64,8 @@ static void absorb(wn_graph *graph, wn_node *node, wn_storage storage) {
         wn_node_absorb(graph, node, node->inputs[i]->producer);
         wn_node_set_input(graph, node, i, quantised);
     }
-    wn_quantise_bias(graph, node, NULL);
+    if (!keeps_bias || !wn_bias_would_move(graph, node))
+        wn_quantise_bias(graph, node, NULL);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             wn_store_output_as(graph, node, i, storage);
@@ -81,7 +84,6 @@ static void shorten(wn_graph *graph, wn_node *node) {
 }
 
 static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
-    (void)parameters;
     WN_SCRATCH(scratch);
     wn_storage *roundings;
     WN_TRY(wn_roundings_find(&scratch, graph, &roundings));
@@ -92,7 +94,7 @@ static wn_status apply(wn_graph *graph, const wn_parameters *parameters) {
         }
         wn_storage storage = result_storage(node, roundings);
         if (storage.quant.count)
-            absorb(graph, node, storage);
+            absorb(graph, node, storage, parameters->option);
     }
     return WN_OK;
 }
