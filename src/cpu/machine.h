@@ -46,11 +46,9 @@ static inline size_t wn_round_up(size_t count, size_t unit) {
     return wn_divide_up(count, unit) * unit;
 }
 
-/* The kernels for rows of `width` floats: the widest, unless many of their lanes would be idle. */
+/* The kernels for rows of `width` floats: the widest, unless the others take a row at once too. */
 static inline const wn_kernels *wn_kernels_for(const wn_cpu_machine *machine, size_t width) {
-    size_t lanes = machine->kernels.lanes, idle = -width & (lanes - 1);
-    return idle >= machine->narrow.lanes && width < 4 * lanes ? &machine->narrow
-                                                              : &machine->kernels;
+    return width <= machine->narrow.lanes ? &machine->narrow : &machine->kernels;
 }
 
 #endif

@@ -89,6 +89,38 @@ TRIALS(a_spelled_out_layer_normalisation_is_one_step, 20) {
     return EMIT(Add, WN_IN(y, trial_constant(t, row)));
 }
 
+TRIALS(a_convolution_comes_before_a_resize_that_enlarges, 40) {
+    int64_t height = pick(t, 1, 6), width = pick(t, 1, 6);
+    wn_value *small = trial_input(t, WN_SHAPE(1, pick(t, 16, 40), height, width));
+    wn_shape size = WN_SHAPE(1, small->shape.dims[1], 2 * height + pick(t, 0, 3), 2 * width);
+    wn_value *x = EMIT(Resize, WN_IN(small, NULL, NULL, trial_list(t, size)),
+                       WN_TEXT("mode", one_in(t, 2) ? "linear" : "nearest"));
+    wn_value *parts[3];
+    size_t count = (size_t)pick(t, 1, 3), own = (size_t)pick(t, 0, (int64_t)count - 1);
+    for (size_t i = 0; i < count; i++) {
+        size.dims[1] = pick_channels(t);
+        parts[i] = i == own ? x : trial_input(t, size);
+    }
+    x = count > 1 ? EMIT(Concat, ((wn_operands){parts, count}), WN_INTS("axis", 1)) : x;
+    return network_activation(t, network_conv(t, x, pick_channels(t), 1, 1, 1));
+}
+
+/* Each unit passes its even channels on, and works on the odd ones. */
+TRIALS(channels_are_shuffled, 30) {
+    int64_t half = 2 * pick(t, 1, 30);
+    wn_value *x = to_channels_first(t, trial_input(t, WN_SHAPE(1, pick(t, 4, 9), 5, 2 * half)));
+    for (int64_t left = pick(t, 1, 4); left > 0; left--) {
+        wn_value *sides[2];
+        for (int64_t i = 0; i < 2; i++)
+            sides[i] =
+                EMIT(Slice, WN_IN(x, trial_list(t, WN_SHAPE(i)), trial_list(t, WN_SHAPE(2 * half)),
+                                  trial_list(t, WN_SHAPE(1)), trial_list(t, WN_SHAPE(2))));
+        x = EMIT(Concat, WN_IN(sides[0], network_conv(t, sides[1], half, 1, 1, 1)),
+                 WN_INTS("axis", 1));
+    }
+    return to_channels_last(t, x);
+}
+
 static wn_value *round_trip(trial *t, wn_value *x, float scale, wn_type type) {
     double least = type == WAVENN_U8 ? 0 : -128;
     wn_value *step = trial_number(t, scale);
@@ -176,6 +208,8 @@ int main(void) {
         cmocka_unit_test(a_convolution_takes_its_padding_normalisation_residual_and_activation),
         cmocka_unit_test(convolutions_write_straight_into_a_concatenation),
         cmocka_unit_test(a_spelled_out_layer_normalisation_is_one_step),
+        cmocka_unit_test(a_convolution_comes_before_a_resize_that_enlarges),
+        cmocka_unit_test(channels_are_shuffled),
         cmocka_unit_test(quantised_layers_are_exact),
         cmocka_unit_test(values_that_carry_their_quantisation),
         cmocka_unit_test(half_precision_ports_and_weights),

@@ -83,8 +83,8 @@ INLINE ivec widen_bytes(quarters x) {
     return (ivec)_mm256_cvtepu8_epi32(_mm_loadu_si64(&x));
 }
 
-INLINE xvec permute_words(xvec x, ivec order) {
-    return _mm256_permutevar8x32_epi32(x, (xvec)order);
+INLINE vec permute(vec x, ivec order) {
+    return _mm256_permutevar8x32_ps(x, (xvec)order);
 }
 
 INLINE xvec repeat_block(__m128i block) {

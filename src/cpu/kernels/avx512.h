@@ -65,8 +65,8 @@ INLINE void store_few_of_quarter(uint8_t *to, quarters x, size_t count) {
     _mm_mask_storeu_epi8(to, (__mmask16)((1u << count) - 1), (__m128i)x);
 }
 
-INLINE xvec permute_words(xvec x, ivec order) {
-    return _mm512_permutexvar_epi32((xvec)order, x);
+INLINE vec permute(vec x, ivec order) {
+    return _mm512_permutexvar_ps((xvec)order, x);
 }
 
 INLINE xvec repeat_block(__m128i block) {

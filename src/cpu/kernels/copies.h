@@ -76,6 +76,41 @@ static void transpose(void *out, const void *in, size_t rows, size_t columns, pt
             }
 }
 
+/* Up to so many sources fill some lanes of each row; `keeps` says that others are filled already.
+ */
+enum { SOURCES_AT_ONCE = 4 };
+
+INLINE void shuffle_from(size_t count, bool keeps, float *out, size_t out_stride, size_t columns,
+                         size_t row, size_t row_end, const void *const *inputs,
+                         const wn_lane_source *sources) {
+    const float *in[SOURCES_AT_ONCE];
+    size_t strides[SOURCES_AT_ONCE], widths[SOURCES_AT_ONCE];
+    ivec orders[SOURCES_AT_ONCE];
+    UNROLLED(size_t i = 0; i < count; i++) {
+        in[i] = (const float *)inputs[sources[i].input] + sources[i].offset;
+        strides[i] = sources[i].row_stride;
+        widths[i] = sources[i].count;
+        orders[i] = (ivec)load(sources[i].lanes);
+    }
+    for (; row < row_end; row++) {
+        vec x = keeps ? load_up_to(out + row * out_stride, columns) : (vec){0};
+        UNROLLED(size_t i = 0; i < count; i++)
+        x = choose(orders[i] < 0, x,
+                   permute(load_up_to(in[i] + row * strides[i], widths[i]), orders[i]));
+        store_up_to(out + row * out_stride, x, columns);
+    }
+}
+
+static void shuffle(float *out, size_t out_stride, size_t columns, size_t row, size_t row_end,
+                    const void *const *inputs, const wn_lane_source *sources, size_t count) {
+    for (size_t done = 0; done < count; done += SOURCES_AT_ONCE)
+        UNROLLED(size_t now = 1; now <= SOURCES_AT_ONCE; now++) {
+            if (now == smaller(count - done, SOURCES_AT_ONCE))
+                shuffle_from(now, done > 0, out, out_stride, columns, row, row_end, inputs,
+                             sources + done);
+        }
+}
+
 static void copy_bytes(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
                        ptrdiff_t in_stride) {
     for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++) {

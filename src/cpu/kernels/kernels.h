@@ -91,6 +91,8 @@ typedef struct {
     wn_byte_sink bytes; /* in place of the sink and the scales, if it has an output */
 } wn_product;
 
+enum { WN_MOST_THIN_COLUMNS = 24 };
+
 /* Rows [row, row_end) of the vectors of columns [vector, vector_end). */
 typedef void wn_product_kernel(const wn_product *product, size_t row, size_t row_end, size_t vector,
                                size_t vector_end);
@@ -104,6 +106,18 @@ typedef struct {
     ptrdiff_t in_width, out_width, taps, stride, dilation, pad;
     wn_sink sink;
 } wn_depthwise;
+
+enum { WN_SQUARE_SIDE = 3, WN_SQUARE_ROWS = 2, WN_MOST_SQUARE_INPUTS = 5 };
+
+/* The same for one or two rows of outputs, with 3 x 3 taps and no dilation. The stride is 1 or 2,
+ * and the same both ways. */
+typedef struct {
+    const float *in[WN_MOST_SQUARE_INPUTS]; /* the rows that they read; NULL for padding */
+    const float *weights;
+    size_t channels, in_stride, in_width, out_width, out_rows, stride;
+    ptrdiff_t pad;
+    wn_sink sink;
+} wn_square_depthwise;
 
 enum { WN_WORD_RUN = 8 };
 
@@ -211,6 +225,14 @@ typedef struct {
     size_t rows;
 } wn_gates;
 
+enum { WN_MOST_LANES = 16 };
+
+/* Up to a vector of one row, of which some lanes go into a vector of another. */
+typedef struct {
+    int32_t lanes[WN_MOST_LANES]; /* for each lane of the result the one that it takes, or -1 */
+    size_t input, offset, count, row_stride;
+} wn_lane_source;
+
 typedef void wn_look_up_kernel(const uint8_t table[256], uint8_t *out, const uint8_t *in,
                                size_t rows, size_t columns, size_t stride);
 
@@ -221,6 +243,9 @@ typedef struct {
     int32_t least_byte; /* in the `a` of a product of quads: 0 if it is unsigned, else -128 */
 
     wn_word_kernels words[WN_WORD_KINDS]; /* floats have only a product; quads may have nothing */
+    /* A product of floats with at most WN_MOST_THIN_COLUMNS, or NULL. A vector of its `b` has two
+     * neighbouring words for each of half as many columns, and a piece ends with a whole vector. */
+    wn_product_kernel *thin_product;
     /* Writes whole numbers as int16 or int8. */
     void (*to_integers)(wn_word_kind kind, void *out, const float *in, size_t count);
     void (*quantise)(uint8_t *out, const float *in, size_t count, wn_byte_scale scale);
@@ -229,6 +254,7 @@ typedef struct {
     void (*round_steps)(uint8_t *out, const float *in, size_t count, double multiplier,
                         int32_t zero_point);
     void (*depthwise)(const wn_depthwise *row);
+    void (*square_depthwise)(const wn_square_depthwise *rows);
     /* From nine taps to the six points of column `x`, each `count` floats, a whole number of
      * vectors. */
     void (*winograd_weights)(size_t x, float *points, size_t point_stride, const float *taps,
@@ -277,7 +303,10 @@ typedef struct {
                  ptrdiff_t in_stride);
     void (*transpose)(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
                       ptrdiff_t in_stride);
-    /* The same for bytes. */
+    /* Fills `columns`, at most a vector, of rows [row, row_end) from lanes of the same rows. */
+    void (*shuffle)(float *out, size_t out_stride, size_t columns, size_t row, size_t row_end,
+                    const void *const *inputs, const wn_lane_source *sources, size_t count);
+    /* Copies and transposes bytes. */
     void (*copy_bytes)(void *out, const void *in, size_t rows, size_t columns, ptrdiff_t out_stride,
                        ptrdiff_t in_stride);
     void (*transpose_bytes)(void *out, const void *in, size_t rows, size_t columns,

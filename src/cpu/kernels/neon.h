@@ -30,6 +30,10 @@ INLINE vec greater(vec a, vec b) {
     return (vec)vmaxq_f32((float32x4_t)a, (float32x4_t)b);
 }
 
+INLINE vec permute(vec x, ivec order) {
+    return (vec)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)((uvec)order * 0x04040404 + 0x03020100));
+}
+
 INLINE void transpose_square(vec rows[LANES]) {
     for (int round = 0; round < 2; round++) {
         float32x4x2_t even = vzipq_f32((float32x4_t)rows[0], (float32x4_t)rows[2]);

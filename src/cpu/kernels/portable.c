@@ -34,6 +34,11 @@ INLINE ivec dot_pairs(ivec sum, ivec a, ivec b) {
     return (ivec)((uvec)sum + (uvec)(low_halves(a) * low_halves(b) + (a >> 16) * (b >> 16)));
 }
 
+INLINE vec permute(vec x, ivec order) {
+    order &= LANES - 1;
+    return (vec){x[order[0]], x[order[1]], x[order[2]], x[order[3]]};
+}
+
 INLINE void transpose_square(vec rows[LANES]) {
     vec a = rows[0], b = rows[1], c = rows[2], d = rows[3];
     UNROLLED(int i = 0; i < LANES; i++)

@@ -93,11 +93,26 @@ INLINE void finish_tile(tile_shape tile, vec sums[TILE_SUMS], const wn_product *
                     width_of(tile, v, last_width));
 }
 
+INLINE size_t element_of(tile_shape tile) {
+    return tile.integers ? ELEMENT_BYTES : sizeof(float);
+}
+
+INLINE void find_rows(tile_shape tile, const char *a[MOST_ROWS], const wn_product *product,
+                      size_t row) {
+    const char *start = product->a;
+    if (product->row_offsets) {
+        UNROLLED(size_t r = 0; r < tile.rows; r++)
+        a[r] = start + product->row_offsets[row + r] * element_of(tile);
+    } else {
+        UNROLLED(size_t r = 0; r < tile.rows; r++)
+        a[r] = start + (row + r) * product->a_stride * element_of(tile);
+    }
+}
+
 /* Tiles of one shape, one below the other. */
 INLINE void multiply_tiles(tile_shape tile, const wn_product *product, size_t row, size_t row_end,
                            size_t vector) {
     size_t column = vector * LANES, length = product->piece_length;
-    size_t element = tile.integers ? ELEMENT_BYTES : sizeof(float);
     size_t panel = product->piece_count * length * LANES;
     size_t last_width = product->columns - column - (tile.vectors - 1) * LANES;
     const float *start = tile.integers ? (const void *)product->starts : product->sink.bias;
@@ -114,14 +129,10 @@ INLINE void multiply_tiles(tile_shape tile, const wn_product *product, size_t ro
                 vec *sum = &sums[r * tile.vectors + v];
                 *sum = (vec)((uvec)*sum - (uint32_t)product->row_terms[row + r]);
             }
-        if (product->row_offsets)
-            UNROLLED(size_t r = 0; r < tile.rows; r++)
-        a[r] = (const char *)product->a + product->row_offsets[row + r] * element;
-        else UNROLLED(size_t r = 0; r < tile.rows; r++) a[r] =
-            (const char *)product->a + (row + r) * product->a_stride * element;
+        find_rows(tile, a, product, row);
         const float *b = (const float *)product->b + vector * panel;
         for (size_t piece = 0; piece < product->piece_count; piece++, b += length * LANES) {
-            size_t from = product->pieces[piece] * element;
+            size_t from = product->pieces[piece] * element_of(tile);
             add_piece(tile, sums, a, from, from + length * sizeof(float), b, panel, ahead);
         }
         finish_tile(tile, sums, product, row, column, last_width);

@@ -20,8 +20,15 @@
 #include "cpu/kernels/look_up.h"
 #include "cpu/kernels/resample.h"
 #include "cpu/kernels/rows.h"
+#include "cpu/kernels/square.h"
 #include "cpu/kernels/winograd.h"
 #include "cpu/kernels/words.h"
+
+#if LANES == 16
+#include "cpu/kernels/thin.h"
+#else
+#define multiply_thin NULL
+#endif
 
 static double spin(size_t rounds) {
     volatile float seed = 0.5f;
@@ -42,11 +49,13 @@ const wn_kernels KERNELS = {
     .fuses = FUSES,
     .least_byte = LEAST_BYTE,
     .words = {[WN_FLOATS] = {multiply_floats}, [WN_INT16_PAIRS] = WORD_KERNELS(NULL)},
+    .thin_product = multiply_thin,
     .to_integers = to_integers,
     .quantise = quantise,
     .dequantise = dequantise,
     .round_steps = round_steps,
     .depthwise = depthwise,
+    .square_depthwise = square_depthwise,
     .winograd_weights = winograd_weights,
     .winograd_in = winograd_in,
     .winograd_out = winograd_out,
@@ -68,6 +77,7 @@ const wn_kernels KERNELS = {
     .rnn = rnn,
     .copy = copy_rows,
     .transpose = transpose,
+    .shuffle = shuffle,
     .copy_bytes = copy_bytes,
     .transpose_bytes = transpose_bytes,
     .spin = spin,

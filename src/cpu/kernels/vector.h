@@ -63,6 +63,9 @@ INLINE void store_few(float *to, vec x, size_t count) {
 }
 #endif
 
+/* Lane i gets lane `order[i]`. What a negative index gives is not defined. */
+INLINE vec permute(vec x, ivec order);
+
 INLINE void transpose_square(vec rows[LANES]);
 
 INLINE vec load(const void *from) {

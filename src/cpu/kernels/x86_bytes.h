@@ -5,8 +5,9 @@
 
 #include "cpu/kernels/byte_vector.h"
 
-/* Lane i gets word `order[i]`. */
-INLINE xvec permute_words(xvec x, ivec order);
+INLINE xvec permute_words(xvec x, ivec order) {
+    return (xvec)permute((vec)x, order);
+}
 
 /* The order that sees the words as a matrix with so many rows, and transposes it. */
 INLINE ivec transposing(int rows) {

@@ -32,11 +32,11 @@ static wn_status apply(wn_graph *graph, wn_cpu_pass *pass) {
 /* What follows a change of layout, or of operator, is seen only by the next pass; so some repeat.
  */
 wn_status wn_cpu_lower(wn_graph *graph) {
-    static wn_cpu_pass *const passes[] = {wn_cpu_lower_value_types, wn_cpu_lower_quantisers,
-                                          wn_cpu_lower_operators,   wn_cpu_lower_operators,
-                                          wn_cpu_lower_patterns,    wn_cpu_lower_patterns,
-                                          wn_cpu_lower_layouts,     wn_cpu_lower_moves,
-                                          wn_cpu_lower_fusions,     wn_cpu_lower_fusions};
+    static wn_cpu_pass *const passes[] = {
+        wn_cpu_lower_value_types, wn_cpu_lower_quantisers, wn_cpu_lower_operators,
+        wn_cpu_lower_operators,   wn_cpu_lower_patterns,   wn_cpu_lower_patterns,
+        wn_cpu_lower_resizes,     wn_cpu_lower_layouts,    wn_cpu_lower_moves,
+        wn_cpu_lower_fusions,     wn_cpu_lower_fusions};
     WN_TRY(wn_cpu_mark_plain_sums(graph));
     WN_TRY(apply(graph, wn_cpu_lower_integer_operators));
     wn_cpu_lower_ports(graph);

@@ -211,5 +211,8 @@ wn_status wn_cpu_prepare_copies(wn_arena *arena, wn_cpu_step *step, const wn_val
     step->state = list;
     step->run = run;
     step->rowwise = offer_rows(target, regions);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->copies[i].how == BY_ELEMENTS)
+            return wn_cpu_prepare_shuffle(arena, step, target, regions);
     return WN_OK;
 }

@@ -11,6 +11,7 @@ typedef struct {
     float *weights, *column;
     const float *bias;
     size_t piece, pieces;
+    bool is_square; /* see wn_square_depthwise; an item is then a row */
 } depthwise;
 
 static void run_piece(const wn_cpu_step *step, size_t row, ptrdiff_t x, ptrdiff_t x_end) {
@@ -46,13 +47,45 @@ static void run_piece(const wn_cpu_step *step, size_t row, ptrdiff_t x, ptrdiff_
                   work.sink.out_stride);
 }
 
+static void run_square(const wn_cpu_step *step, size_t row, size_t count) {
+    const depthwise *self = step->state;
+    const wn_conv *conv = &self->conv;
+    const wn_conv_axis *down = &self->down, *across = &self->across;
+    wn_square_depthwise work = {.weights = self->weights,
+                                .channels = conv->groups,
+                                .in_stride = conv->in_stride,
+                                .in_width = (size_t)across->in,
+                                .out_width = (size_t)across->out,
+                                .out_rows = count,
+                                .stride = (size_t)across->stride,
+                                .pad = across->pad,
+                                .sink = wn_conv_sink(conv, step, row * (size_t)across->out, 0)};
+    ptrdiff_t top = (ptrdiff_t)row / down->out * down->in;
+    ptrdiff_t y = (ptrdiff_t)row % down->out * down->stride - down->pad;
+    for (ptrdiff_t i = 0; i < wn_conv_extent(down, (ptrdiff_t)count); i++, y++)
+        if (y >= 0 && y < down->in)
+            work.in[i] =
+                (const float *)step->inputs[0] + (size_t)((top + y) * across->in) * conv->in_stride;
+    work.sink.bias = self->bias;
+    self->kernels->square_depthwise(&work);
+    wn_run_stages(self->kernels, &conv->stages, work.sink.out, count * work.out_width, conv->groups,
+                  work.sink.out_stride);
+}
+
 static void run_items(const void *context, size_t first, size_t end, size_t thread) {
     (void)thread;
     const wn_cpu_step *step = context;
     const depthwise *self = step->state;
-    for (size_t item = first; item < end; item++)
-        run_piece(step, item / self->pieces, (ptrdiff_t)(item % self->pieces * self->piece),
-                  self->across.out);
+    size_t height = (size_t)self->down.out;
+    for (size_t item = first, count = 1; item < end; item += count) {
+        if (self->is_square) {
+            count = WN_MIN(WN_MIN(end - item, height - item % height), WN_SQUARE_ROWS);
+            run_square(step, item, count);
+        } else {
+            run_piece(step, item / self->pieces, (ptrdiff_t)(item % self->pieces * self->piece),
+                      self->across.out);
+        }
+    }
 }
 
 static void run_rows(const wn_cpu_step *step, size_t first, size_t end) {
@@ -87,6 +120,11 @@ static wn_status run(const wn_cpu_step *step) {
     return WN_OK;
 }
 
+static bool is_square(const wn_conv_axis *axis, ptrdiff_t stride) {
+    return axis->taps == WN_SQUARE_SIDE && axis->dilation == 1 && axis->stride == stride &&
+           stride <= 2;
+}
+
 wn_status wn_conv_prepare_depthwise(wn_arena *arena, const wn_conv *conv, wn_cpu_step *step) {
     depthwise *self;
     WN_NEW(arena, self, 1);
@@ -95,7 +133,9 @@ wn_status wn_conv_prepare_depthwise(wn_arena *arena, const wn_conv *conv, wn_cpu
     self->down = conv->rank == 2 ? conv->axes[0] : (wn_conv_axis){1, 1, 1, 1, 1};
     self->across = conv->axes[conv->rank - 1];
     size_t width = (size_t)self->across.out;
-    size_t pieces = wn_divide_up(width * conv->groups, PIECE_FLOATS);
+    self->is_square =
+        is_square(&self->down, self->down.stride) && is_square(&self->across, self->down.stride);
+    size_t pieces = self->is_square ? 1 : wn_divide_up(width * conv->groups, PIECE_FLOATS);
     if (conv->rank == 1)
         pieces = wn_round_up(pieces, step->machine->threads);
     self->piece = wn_round_up(wn_divide_up(width, pieces), RUN * (size_t)self->across.dilation);

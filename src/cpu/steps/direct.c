@@ -20,6 +20,7 @@ typedef struct {
     wn_conv conv;
     const wn_kernels *kernels;
     wn_word_kind kind;
+    wn_product_kernel *multiply;
     quad_terms quads;
 
     wn_product product; /* of group 0, without `a` and the sinks' outputs */
@@ -44,7 +45,7 @@ static const int32_t *multiply_zero_column(const direct *self, wn_product produc
     product.columns = 1;
     product.scales = NULL;
     product.sink = (wn_sink){terms, .out_stride = 1, .low = -INFINITY, .high = INFINITY};
-    self->kernels->words[self->kind].product(&product, 0, rows, 0, 1);
+    self->multiply(&product, 0, rows, 0, 1);
     return (const void *)terms;
 }
 
@@ -69,12 +70,12 @@ static void multiply(const wn_cpu_step *step, const char *a, size_t pixel, size_
         if (product.bytes.multipliers) {
             uint8_t *out = (uint8_t *)step->outputs[0] + pixel * stride + group * conv->columns;
             product.bytes = wn_byte_sink_from(product.bytes, skipped, out);
-            self->kernels->words[self->kind].product(&product, 0, rows, from, to);
+            self->multiply(&product, 0, rows, from, to);
             wn_run_table(self->kernels, &conv->table, out + from * lanes, rows, columns, stride);
         } else {
             product.sink = wn_conv_sink(conv, step, pixel, group * conv->columns);
             product.sink.bias = self->bias + skipped;
-            self->kernels->words[self->kind].product(&product, 0, rows, from, to);
+            self->multiply(&product, 0, rows, from, to);
             wn_run_stages(self->kernels, &conv->stages, product.sink.out + from * lanes, rows,
                           columns, stride);
         }
@@ -164,6 +165,15 @@ static bool has_one_zero_point(const wn_quant *quant) {
     return true;
 }
 
+/* Its weights are few, as they are packed twice. */
+static bool is_thin(const wn_conv *conv) {
+    enum { MOST_DEPTH = 1024 };
+    size_t depth = wn_weights_depth(&conv->weights, WN_FLOATS);
+    return conv->columns <= WN_MOST_THIN_COLUMNS && conv->groups == 1 && conv->weights.data &&
+           conv->weights.channels > 1 && depth <= MOST_DEPTH &&
+           conv->batch * conv->out_pixels >= TILE_ROWS;
+}
+
 static void choose_words(direct *self, const wn_cpu_step *step) {
     const wn_kernels *wide = &step->machine->kernels;
     bool bytes = wn_cpu_on_bytes(step->node);
@@ -173,6 +183,11 @@ static void choose_words(direct *self, const wn_cpu_step *step) {
         self->kind = WN_INT8_QUADS;
     else if (bytes || wn_node_int(step->node, "exact", 0))
         self->kind = WN_INT16_PAIRS;
+    self->multiply = self->kernels->words[self->kind].product;
+    if (self->kind == WN_FLOATS && wide->thin_product && is_thin(&self->conv)) {
+        self->kernels = &step->machine->narrow;
+        self->multiply = wide->thin_product;
+    }
     self->staging = (wn_staging){&self->conv, self->kernels, self->kind, bytes};
     self->padded_columns = wn_round_up(self->conv.columns, self->kernels->lanes);
 }
@@ -217,6 +232,19 @@ static wn_status pack_zero_column(wn_arena *arena, direct *self) {
     weights.taps = taps;
     wn_weights_pack(self->kernels, &weights, self->kind, 0, 1, workspace, self->quads.zero_column,
                     NULL);
+    return WN_OK;
+}
+
+static wn_status pair_words(wn_arena *arena, direct *self) {
+    size_t lanes = self->kernels->lanes, length = self->product.piece_length;
+    size_t pieces = self->padded_columns / lanes * self->product.piece_count;
+    size_t padded = wn_round_up(length, 2);
+    const float *from = self->packed;
+    WN_NEW(arena, self->packed, pieces * padded * lanes);
+    for (size_t piece = 0; piece < pieces; piece++)
+        for (size_t k = 0; k < length; k++)
+            for (size_t lane = 0; lane < lanes; lane++)
+                self->packed[(piece * padded + k - k % 2) * lanes + 2 * lane + k % 2] = *from++;
     return WN_OK;
 }
 
@@ -355,5 +383,6 @@ wn_status wn_conv_prepare_direct(wn_arena *arena, const wn_conv *conv, wn_cpu_st
     step->run = run;
     wn_conv_offer_rows(conv, step, run_rows, conv->rows == conv->out_pixels ? TILE_ROWS : 1,
                        LEAST_BAND_PIXELS);
-    return plan_product(arena, self);
+    WN_TRY(plan_product(arena, self));
+    return self->multiply == step->machine->kernels.thin_product ? pair_words(arena, self) : WN_OK;
 }

@@ -1,6 +1,8 @@
 /* Pools and resizes in one or two dimensions. Both are separable: for each output row, the input
- * rows of its window are combined, and then the pixels of that one line. */
+ * rows of its window are combined, and then the pixels of that one line. A resize that adds rows
+ * goes the other way round, so that it stretches each input row only once. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/steps/steps.h"
 #include "graph/traits.h"
@@ -10,6 +12,7 @@ typedef struct {
     wn_axis axes[2];
     int rank;
     size_t batch, channels, scratch, cycles;
+    bool adds_rows;
     bool on_bytes, selects; /* the second: no arithmetic is needed */
     wn_byte_scale from, to;
     float *divisors[2]; /* of each window */
@@ -60,13 +63,62 @@ static void resample_byte_row(const resampling *self, size_t y, void *scratch, u
         kernels->resample(across, 0, across->out_size, self->channels, sums, line);
         round_row(self, y, out, sums);
     }
-    wn_run_table(kernels, &self->table, out, across->out_size, self->channels, self->channels);
+}
+
+/* The scratch memory starts with two stretched input rows, of which `count` are filled. */
+typedef struct {
+    const char *first;
+    size_t count;
+} stretched;
+
+static size_t line_bytes(const resampling *self) {
+    return self->axes[1].out_size * self->channels *
+           (self->on_bytes && self->selects ? 1 : sizeof(float));
+}
+
+static void stretch(const resampling *self, void *out, const void *in, float *spare) {
+    const wn_axis *across = &self->axes[1];
+    if (self->on_bytes && self->selects) {
+        self->kernels->largest_bytes(across, 0, across->out_size, self->channels, out, in);
+        return;
+    }
+    if (self->on_bytes) {
+        self->kernels->sum_bytes(&(wn_cpu_window){0, 1}, across->in_size * self->channels, spare,
+                                 in, self->from.zero_point);
+        in = spare;
+    }
+    self->kernels->resample(across, 0, across->out_size, self->channels, out, in);
+}
+
+static void enlarge_row(const resampling *self, size_t y, stretched *held, char *lines, void *out,
+                        const char *in) {
+    wn_cpu_window window = self->axes[0].windows[y];
+    size_t width = self->axes[1].out_size * self->channels, bytes = line_bytes(self);
+    size_t pitch = self->axes[1].in_size * self->channels * (self->on_bytes ? 1 : sizeof(float));
+    float *spare = (void *)(lines + 2 * wn_round_up(bytes, sizeof(float)));
+    in += window.first * pitch;
+    if (held->first != in) {
+        held->count = held->count == 2 && held->first + pitch == in;
+        held->first = in;
+        memcpy(lines, lines + bytes, held->count * bytes);
+    }
+    for (; held->count < window.count; held->count++)
+        stretch(self, lines + held->count * bytes, in + held->count * pitch, spare);
+    window.first = 0;
+    if (self->selects)
+        memcpy(out, lines, bytes);
+    else
+        self->kernels->resample(&(wn_axis){&window}, 0, 1, width, self->on_bytes ? spare : out,
+                                (const void *)lines);
+    if (self->on_bytes && !self->selects)
+        round_row(self, y, out, spare);
 }
 
 static void resample_rows(const void *context, size_t first, size_t end, size_t thread) {
     const wn_cpu_step *step = context;
     const resampling *self = step->state;
     const wn_axis *down = &self->axes[0], *across = &self->axes[1];
+    stretched held = {0};
     for (size_t row = first, count = 1; row < end; row += count) {
         size_t y = row % down->out_size, item = row / down->out_size;
         size_t element = self->on_bytes ? 1 : sizeof(float), pixel = self->channels * element;
@@ -74,7 +126,9 @@ static void resample_rows(const void *context, size_t first, size_t end, size_t 
             (const char *)step->inputs[0] + item * down->in_size * across->in_size * pixel;
         void *out = (char *)step->outputs[0] + row * across->out_size * pixel;
         void *scratch = wn_thread_scratch(step, self->scratch, thread);
-        if (self->on_bytes) {
+        if (self->adds_rows) {
+            enlarge_row(self, y, &held, scratch, out, in);
+        } else if (self->on_bytes) {
             resample_byte_row(self, y, scratch, out, in);
         } else if (self->rank == 2) {
             resample_row(self, y, scratch, out, in);
@@ -82,6 +136,8 @@ static void resample_rows(const void *context, size_t first, size_t end, size_t 
             count = WN_MIN(end - row, down->out_size - y);
             self->kernels->resample(down, y, y + count, self->channels, out, in);
         }
+        wn_run_table(self->kernels, &self->table, out, across->out_size, self->channels,
+                     self->channels);
     }
 }
 
@@ -95,7 +151,6 @@ static wn_status run(const wn_cpu_step *step) {
 static wn_status prepare_bytes(wn_arena *arena, const wn_cpu_step *step, resampling *self) {
     self->kernels = &step->machine->kernels;
     self->on_bytes = true;
-    self->selects = wn_selects(step->node);
     self->from = wn_cpu_byte_scale(step->node, 0);
     self->to = wn_cpu_byte_scale(step->node, 1);
     self->table = wn_cpu_table(step->node);
@@ -128,7 +183,10 @@ static wn_status prepare(wn_arena *arena, wn_cpu_step *step, axis_planner *plan_
         self->axes[i] = (wn_axis){windows, (size_t)in->dims[1 + i], (size_t)out->dims[1 + i]};
         WN_TRY(plan_axis(arena, step->node, i, &self->axes[i], windows));
     }
-    size_t pixels = self->axes[1].in_size;
+    self->selects = wn_selects(step->node);
+    self->adds_rows = step->node->op == WN_OP_Resize && self->rank == 2 &&
+                      self->axes[0].out_size > self->axes[0].in_size;
+    size_t pixels = self->axes[1].in_size + (self->adds_rows ? 2 * self->axes[1].out_size : 0);
     if (wn_cpu_on_bytes(step->node)) {
         pixels += self->axes[1].out_size;
         WN_TRY(prepare_bytes(arena, step, self));

@@ -13,6 +13,10 @@ wn_cpu_prepare *wn_cpu_fast_operator(const wn_node *node);
 wn_status wn_cpu_prepare_copies(wn_arena *arena, wn_cpu_step *step, const wn_value *target,
                                 wn_cpu_regions regions);
 
+/* Makes a prepared step of copies a shuffle, where it can be one. */
+wn_status wn_cpu_prepare_shuffle(wn_arena *arena, wn_cpu_step *step, const wn_value *target,
+                                 wn_cpu_regions regions);
+
 wn_cpu_prepare wn_cpu_prepare_conv, wn_cpu_prepare_matmul, wn_cpu_prepare_recurrent,
     wn_cpu_prepare_stages, wn_cpu_prepare_binary, wn_cpu_prepare_pool, wn_cpu_prepare_resize,
     wn_cpu_prepare_reduction, wn_cpu_prepare_softmax, wn_cpu_prepare_layer_norm,

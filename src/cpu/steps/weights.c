@@ -59,10 +59,9 @@ size_t wn_weights_depth(const wn_weights *weights, wn_word_kind kind) {
 }
 
 void wn_words_arrange(const wn_kernels *kernels, wn_word_kind kind, void *words, size_t count) {
-    enum { MOST_LANES = 16 };
     size_t lanes = kernels->lanes;
     for (size_t at = 0; kind == WN_INT16_PAIRS && kernels->pairs_apart && at < count; at += lanes) {
-        int16_t pairs[2 * MOST_LANES], apart[2 * MOST_LANES];
+        int16_t pairs[2 * WN_MOST_LANES], apart[2 * WN_MOST_LANES];
         memcpy(pairs, (int32_t *)words + at, lanes * sizeof(int32_t));
         for (size_t i = 0; i < 2 * lanes; i++)
             apart[i % 2 * lanes + i / 2] = pairs[i];
