@@ -24,7 +24,8 @@ DTYPES = {
     12: "uint32",
     13: "uint64",
 }
-TYPES = {name: number for number, name in DTYPES.items()}
+# Asking a dtype for its name takes longer than a small model runs.
+TYPES = {np.dtype(name): number for number, name in DTYPES.items()}
 
 
 def shaped(name: str, sizes: Sequence[int]) -> Tensor:
@@ -34,12 +35,13 @@ def shaped(name: str, sizes: Sequence[int]) -> Tensor:
 
 
 def to_tensor(name: str, array: NDArray[Any]) -> Tensor:
-    if array.dtype.name not in TYPES:
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    if dtype not in TYPES:
         raise TypeError(f"{name!r} has the dtype {array.dtype}, which wavenn does not take")
-    dense = np.asarray(array, dtype=array.dtype.name, order="C")
+    dense = np.asarray(array, dtype=dtype, order="C")
     tensor = shaped(name, dense.shape)
-    tensor.type = TYPES[dense.dtype.name]
-    tensor.data = dense.ctypes.data_as(c.c_void_p)
+    tensor.type = TYPES[dtype]
+    tensor.data = dense.ctypes.data
     tensor.keep_alive = dense
     return tensor
 
