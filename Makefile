@@ -78,6 +78,9 @@ lint: test-tools
 	scripts/lint.sh
 
 bench: test-tools all
+	@scripts/setup.sh python bench --no-deps
+	@$(CONFIGURE) release -DWAVENN_TESTS=ON >/dev/null
+	@cmake --build build --target hide_avx512
 	python scripts/bench_cycles.py
 	python scripts/bench.py
 

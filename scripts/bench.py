@@ -1,186 +1,124 @@
 #!/usr/bin/env python3
-"""Prints the CPU's table of docs/performance.md: each model's time beside ONNX Runtime's."""
+"""Prints the CPU's tables of docs/performance.md: each model's time beside every peer's."""
 
 import argparse
-import ctypes
-import json
-import os
-import statistics
-import subprocess
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
-from multiprocessing import get_context
+from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from bench_tools import DATA, Refused
+from race import hide_avx512
+from race.cold import cold_starts
+from race.models import MODELS, OWN, Model, marblenet
+from race.sides import OURS, PEERS, Runner, Side
+from race.tables import Result, print_results
+from race.turns import race
+from wavenn import WavennError
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = Path(os.environ.get("WAVENN_BUILD", ROOT / "build")).resolve()
-os.environ["WAVENN_BUILD"] = str(BUILD)
-DATA = Path(os.environ.get("WAVENN_TEST_DATA", ROOT.parent / "shared/data"))
-sys.path.insert(0, str(ROOT / "python"))
-
-COLD_STARTS = 5
 LENGTHS = [400, 4_000, 40_000]
-
-Row = dict[str, str]
-
-
-@dataclass
-class Model:
-    name: str
-    file: str
-    shapes: dict[str, str] = field(default_factory=dict)
-    numbers: dict[str, int] = field(default_factory=dict)
-    image: bool = True
-
-    def arguments(self) -> list[str]:
-        shapes = [f"--shape={name}={shape}" for name, shape in self.shapes.items()]
-        return [self.file, *shapes, *(f"--fix={name}={n}" for name, n in self.numbers.items())]
+METHOD = """\
+The sides take turns in one process, on one thread each. Each is handed numpy arrays and gives
+numpy arrays through its Python API, and each peer's outputs are checked against wavenn's. Times
+are medians, and a speed-up is the fastest peer's time over wavenn's.
+"""
 
 
-def marblenet(frames: int) -> Model:
-    return Model("MarbleNet", "marblenet_v2_core.onnx", {"features": f"1x80x{frames}"}, image=False)
+def shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, sizes = text.rsplit("=", 1)
+    return name, tuple(int(size) for size in sizes.split("x"))
 
 
-MODELS = [
-    marblenet(400),
-    Model(
-        "Silero step",
-        "silero_vad.onnx",
-        {"input": "1x576", "state": "2x1x128"},
-        {"sr": 16000},
-        image=False,
-    ),
-    Model("GTCRN step", "zoo/gtcrn_stream.onnx", image=False),
-    Model("SqueezeNet 1.1", "squeezenet1.1_fp32.onnx"),
-    Model("FastestDet", "zoo/fastestdet.onnx"),
-    Model("MNIST", "zoo/mnist.onnx"),
-    Model(
-        "MobileNetV2 int8",
-        "zoo/mobilenet_v2_224_int8_qdq.onnx",
-        {"serving_default_input_1:0": "1x224x224x3"},
-    ),
-    Model("PP-OCR angle", "zoo/ppocr_mobile_v2_cls.onnx", {"x": "1x3x48x192"}),
-    Model("Selfie segmentation", "zoo/selfie_segmentation.onnx"),
-    Model("YOLOX nano", "zoo/yolox_nano.onnx"),
-    Model("YuNet", "zoo/yunet_n_320.onnx"),
-]
+def number(text: str) -> tuple[str, int]:
+    name, value = text.rsplit("=", 1)
+    return name, int(value)
 
 
-class Refused(Exception):
-    pass
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", help="words of the models' or groups' names, or files of your own")
+    add("--models", type=Path, default=DATA / "models", help="the models' folder")
+    add("--no-cold-starts", action="store_true", help="leave out load times and memory")
+    add("--one-thread", action="store_true", help="leave out the races on two threads")
+    add("--no-avx512", action="store_true", help="hide AVX-512 from every side")
+    add = parser.add_argument_group("for files of your own").add_argument
+    add("--shape", type=shape, action="append", default=[], metavar="NAME=1x3x224x224")
+    add("--fix", type=number, action="append", default=[], metavar="NAME=INTEGER")
+    add("--quantised", action="store_true", help="let the peers round differently")
+    return parser.parse_args()
 
 
-def wavenn(*arguments: str) -> Any:
-    command = [str(BUILD / "wavenn"), *arguments, "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise Refused(done.stderr.strip())
-    return json.loads(done.stdout)
+def choose(options: argparse.Namespace) -> list[Model]:
+    chosen = [] if options.names else MODELS
+    for name in options.names:
+        if (path := Path(name).resolve()).is_file():
+            given = dict(options.shape), dict(options.fix)
+            named = [Model(path.name, OWN, str(path), *given, options.quantised)]
+        else:
+            named = [m for m in MODELS if name.lower() in f"{m.name} {m.group}".lower()]
+        if not named:
+            raise Refused(f"'{name}' is no file, and no part of a model's or a group's name")
+        chosen += [model for model in named if model not in chosen]
+    return chosen
 
 
-def bench(model: Model, threads: int) -> Any:
-    return wavenn("bench", *model.arguments(), "--mode=cpu", f"--threads={threads}")
+def find_peers() -> list[Side]:
+    found = []
+    for side in PEERS:
+        try:
+            side.load()
+            print(f"Peer: {side.name} {metadata.version(side.package)}")
+            found.append(side)
+        except ImportError as error:
+            print(f"{side.name} is not timed: {error}")
+    return found
 
 
-def resident_mib(which: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(which)) / 1024
+def admission(options: argparse.Namespace) -> Callable[[Runner], None]:
+    return hide_avx512.refuse_if_used if options.no_avx512 else lambda _: None
 
 
-def cold_start(side: str, file: str, inputs: dict[str, Any]) -> tuple[float, float]:
-    """In a new process: milliseconds from the file to a result, and the MiB that it took."""
-    if side == "wavenn":
-        import wavenn as runtime
-
-        ctypes.CDLL(str(BUILD / "libwavenn.so.0"))  # as importing ONNX Runtime loads its library
-        options: dict[str, Any] = {"mode": "cpu"}
-    else:
-        import onnxruntime as runtime  # type: ignore[no-redef]
-
-        options = {"sess_options": runtime.SessionOptions()}  # type: ignore[attr-defined]
-        options["sess_options"].intra_op_num_threads = 1
-        options["sess_options"].log_severity_level = 3
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before, start = resident_mib("VmRSS"), time.perf_counter()
-    runtime.InferenceSession(file, **options).run(None, inputs)
-    return (time.perf_counter() - start) * 1e3, resident_mib("VmHWM") - before
-
-
-def cold_starts(side: str, model: Model, ports: list[Any]) -> list[float]:
-    inputs = {
-        port["name"]: np.full(port["shape"], model.numbers.get(port["name"], 0), port["type"])
-        for port in ports
+def measure(model: Model, peers: list[Side], options: argparse.Namespace) -> Result:
+    file = model.file(options.models)
+    inputs = model.inputs(file)
+    readers = [side for side in peers if file.suffix in side.suffixes]
+    races = {
+        threads: race(file, inputs, readers, threads, model.quantised, admission(options))
+        for threads in ([1] if options.one_thread else [1, 2])
     }
-    runs = []
-    for _ in range(COLD_STARTS):
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            runs.append(process.submit(cold_start, side, model.file, inputs).result())
-    return [statistics.median(column) for column in zip(*runs, strict=True)]
+    starts = {} if options.no_cold_starts else cold_starts(list(races[1].ms), file, inputs)
+    return Result(model, races, starts)
 
 
-def measure(model: Model, speedups: dict[int, list[float]]) -> Row:
-    facts = wavenn("inspect", *model.arguments())
-    macs = sum(node["macs"] for node in facts["nodes"])
-    row = {"Model": model.name}
-    results = {threads: bench(model, threads) for threads in speedups}
-    for threads, result in results.items():
-        speedups[threads] += [result["speedup"]] if model.image else []
-    one = results[1]
-    ours, peer = (cold_starts(side, model, facts["inputs"]) for side in ("wavenn", "onnxruntime"))
-    return row | {
-        "CPU ms": f"{one['median_ms']:.3f}",
-        "ORT ms": f"{one['peer_median_ms']:.3f}",
-        "Speed-up": f"{one['speedup']:.2f}",
-        "On 2 threads": f"{results[2]['speedup']:.2f}",
-        "Of peak": f"{macs / (one['median_ms'] / 1e3) / one['peak_macs_per_second']:.0%}",
-        "Load ms (ORT)": f"{ours[0]:.0f} ({peer[0]:.0f})",
-        "MiB (ORT)": f"{ours[1]:.0f} ({peer[1]:.0f})",
-    }
-
-
-def print_row(cells: list[str]) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def print_scaling() -> None:
-    times = [bench(marblenet(frames), 1)["median_ms"] for frames in LENGTHS]
+def print_scaling(options: argparse.Namespace) -> None:
+    times = []
+    for model in map(marblenet, LENGTHS):
+        file = model.file(options.models)
+        times.append(race(file, model.inputs(file), [], 1, False, admission(options)).ms[OURS])
     frames = " / ".join(f"{length:,}" for length in LENGTHS)
     print(f"MarbleNet on {frames} frames: " + " / ".join(f"{ms:.3f}" for ms in times) + " ms.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="only the models whose names hold these words")
-    parser.add_argument("--models", type=Path, default=DATA / "models", help="the models' folder")
-    options = parser.parse_args()
-    words = [name.lower() for name in options.names] or [""]
-    chosen = [model for model in MODELS if any(word in model.name.lower() for word in words)]
-    missing = [model.file for model in chosen if not (options.models / model.file).exists()]
-    if len(missing) == len(chosen):
-        parser.error(f"no such model is in {options.models}; name the folder with --models")
-    if missing:
-        print("Left out, as missing:", *missing, file=sys.stderr)
-    chosen = [model for model in chosen if model.file not in missing]
-    os.chdir(options.models)
-
-    speedups: dict[int, list[float]] = {1: [], 2: []}
+    options = parse()
+    chosen = choose(options)
+    if options.no_avx512:
+        hide_avx512.restart_without()
+        print("AVX-512 is hidden from every side.")
+    peers, results = find_peers(), []
+    print(METHOD, flush=True)
     for model in chosen:
-        row = measure(model, speedups)
-        if model is chosen[0]:
-            print_row(list(row))
-            print_row(["---"] + ["---:"] * (len(row) - 1))
-        print_row(list(row.values()))
-    print()
-    if speedups[1]:
-        one, two = map(statistics.geometric_mean, speedups.values())
-        print(f"Image models' geometric mean speed-up: {one:.2f}; on two threads {two:.2f}.")
-    if MODELS[0] in chosen:
-        print_scaling()
+        print(f"Racing {model.name}", file=sys.stderr)
+        try:
+            results.append(measure(model, peers, options))
+        except (Refused, WavennError) as refusal:
+            print(f"{model.name} is left out: {refusal}\n", flush=True)
+    if not results:
+        raise Refused("No model could be raced; --models names their folder.")
+    print_results(results, peers)
+    if any(result.model == marblenet(LENGTHS[0]) for result in results):
+        print_scaling(options)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 
-from bench import DATA, Refused, print_row, wavenn
 from bench_images import SQUEEZENETS, ZOO
+from bench_tools import DATA, Refused, print_row, wavenn
 
 PHOTO = str(DATA / "images/goldfish.jpg")
 RECORDINGS = DATA / "audio/vad"

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bench import DATA, Refused, print_row
-from bench import wavenn as command
+from bench_tools import DATA, Refused, print_row
+from bench_tools import wavenn as command
 
 # isort: split
 import vision_peer as peer

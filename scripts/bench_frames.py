@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 import onnx
 
-from bench import BUILD, print_row
-from bench import wavenn as command
+from bench_tools import BUILD, print_row
+from bench_tools import wavenn as command
 
 # isort: split
 import vision_peer as peer

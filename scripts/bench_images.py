@@ -9,7 +9,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 
-from bench import DATA, Refused, print_row, wavenn
+from bench_tools import DATA, Refused, print_row, wavenn
 
 UNIT = f"--scale {1 / 255}"
 CAFFE = "--resize 256 --crop 224 --bgr --mean 104,117,123"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing: `setup.sh packages LIST` from Debian or Ubuntu, or `setup.sh python LIST`
-# into the virtual environment under WAVENN_HOME. The lists are in scripts/needs.
+# into the virtual environment under WAVENN_HOME. The lists are in scripts/needs. Further
+# arguments go to pip.
 source "$(dirname "$0")/environment.sh"
 
 install_packages() {
@@ -27,8 +28,8 @@ install_python() {
     cmp -s "$1" "$installed" && return
     echo "Installing the Python packages of ${1##*/}"
     [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$1" "${@:2}"
     cp "$1" "$installed"
 }
 
-"install_$1" "$ROOT/scripts/needs/$1-$2.txt"
+"install_$1" "$ROOT/scripts/needs/$1-$2.txt" "${@:3}"

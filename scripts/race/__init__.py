@@ -1,0 +1,1 @@
+"""The parts of bench.py, which races the CPU engine against other runtimes."""
