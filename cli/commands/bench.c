@@ -35,6 +35,14 @@ static void print_series(cli_call *call, const char *title, const char *provider
     print_row(call, "speed-up", "", series, ratios);
 }
 
+static void print_inputs(cli_call *call, const char *field, const char *before, const char *after) {
+    const json_t *names = json_object_get(call->result, field);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        cli_print(call, "%s'%s'", i ? ", " : before, json_string_value(json_array_get(names, i)));
+    if (json_array_size(names))
+        cli_print(call, "%s\n", after);
+}
+
 static void print_profile(cli_call *call, const json_t *steps) {
     if (!steps)
         return;
@@ -67,6 +75,10 @@ static wn_status show(cli_call *call, wavenn_session *session) {
               "%.0f runs of each on %.0f thread%s, all checked; at most %.2g from the oracle.\n",
               wn_number(result, "pairs"), wn_number(result, "threads"),
               wn_number(result, "threads") == 1 ? "" : "s", wn_number(result, "oracle_difference"));
+    print_inputs(call, "specialised_on", "The engine is made for the elements of ",
+                 ", so each timed run makes it again, as a next input would.");
+    print_inputs(call, "settings",
+                 "Held fixed, as settings: ", ". Other values need another engine.");
     print_profile(call, json_object_get(result, "profile"));
     return WN_OK;
 }

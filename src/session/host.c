@@ -17,6 +17,7 @@ typedef struct {
     wn_cpu *cpu;
     wn_tail_runner *tail;
     wn_tensors inputs, outputs;
+    bool retired;
 } instance;
 
 struct wn_host {
@@ -25,6 +26,7 @@ struct wn_host {
     bool *deciding;  /* for each input, whether an instance depends on its elements */
     bool *branching; /* the same, should the branches of an If not go side by side; or NULL */
     instance *instances[MOST_INSTANCES]; /* the most recently used first */
+    size_t instances_made;
 };
 
 static void release_instance(instance *old) {
@@ -101,6 +103,7 @@ static wn_status add_instance(wn_host *host, wn_tensors inputs) {
     arena = (wn_arena){0};
     release_instance(host->instances[MOST_INSTANCES - 1]);
     promote(host, MOST_INSTANCES - 1, fresh);
+    host->instances_made++;
     return WN_OK;
 }
 
@@ -154,15 +157,27 @@ wn_status wn_host_create(wn_arena *owner, wn_host_options options, wn_host **out
     return WN_OK;
 }
 
+bool wn_host_is_decided_by(const wn_host *host, size_t input) {
+    return host->deciding && host->deciding[input];
+}
+
+void wn_host_retire(wn_host *host) {
+    for (size_t i = 0; i < MOST_INSTANCES && host->instances[i]; i++)
+        host->instances[i]->retired = true;
+}
+
+size_t wn_host_instances_made(const wn_host *host) {
+    return host->instances_made;
+}
+
 static bool instance_serves(const wn_host *host, const instance *candidate, wn_tensors inputs) {
     for (size_t i = 0; i < inputs.count; i++) {
         const wn_tensor *known = &candidate->inputs.items[i], *given = &inputs.items[i];
-        bool deciding = host->deciding && host->deciding[i];
-        if (deciding ? !wn_tensor_same_bytes(known, given)
-                     : !wn_shape_equal(&known->shape, &given->shape))
+        if (wn_host_is_decided_by(host, i) ? !wn_tensor_same_bytes(known, given)
+                                           : !wn_shape_equal(&known->shape, &given->shape))
             return false;
     }
-    return true;
+    return !candidate->retired;
 }
 
 static wn_status choose_instance(wn_host *host, wn_tensors inputs) {

@@ -32,6 +32,15 @@ wn_status wn_host_create(wn_arena *owner, wn_host_options options, wn_host **out
  * shapes that it has met lately, it allocates nothing. */
 wn_status wn_host_load(wn_host *host, wn_tensors inputs);
 
+/* Whether an instance serves only the elements that it met in this input. The first load may add to
+ * such inputs. */
+bool wn_host_is_decided_by(const wn_host *host, size_t input);
+
+/* Makes the next load specialise again, as other elements in such an input would. */
+void wn_host_retire(wn_host *host);
+
+size_t wn_host_instances_made(const wn_host *host);
+
 /* Runs on what was loaded last. */
 wn_status wn_host_run(wn_host *host);
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 
 #include "compiler/import.h"
+#include "graph/deciding.h"
 #include "import/model.h"
 #include "media/inputs.h"
 #include "session/inputs.h"
@@ -28,10 +29,13 @@ typedef struct {
     wn_tensors inputs, peer_inputs;
     wn_tensors readback[WN_SIDES]; /* where a caller would copy the outputs to */
     wn_tensors first[WN_SIDES]; /* each side's first outputs, which every later run must repeat */
+    bool specialises; /* A next input would not get the last one's engine, so no run does. */
 } job;
 
 static wn_status run_ours(job *work, bool with_copies, wn_tensors *out_outputs) {
-    if (!with_copies)
+    if (work->specialises)
+        wn_host_retire(work->session->host);
+    else if (!with_copies)
         return wn_session_repeat(work->session, out_outputs);
     const wn_tensor *outputs;
     WN_TRY(wavenn_session_run(work->session, work->inputs.items, work->inputs.count, &outputs,
@@ -138,6 +142,24 @@ static wn_status run_first(job *work, json_t *result) {
     return wn_json_set(result, "oracle_difference", wn_json_number(found.worst_error));
 }
 
+/* Of the inputs that the engine was made for, settings stay as they are, and the others change. */
+static wn_status sort_deciding(job *work, wn_tensors fixed, json_t *result) {
+    const wavenn_session *session = work->session;
+    WN_TRY(wn_json_set(result, "specialised_on", json_array()));
+    WN_TRY(wn_json_set(result, "settings", json_array()));
+    for (size_t i = 0; session->host && i < work->graph->input_count; i++) {
+        if (!wn_host_is_decided_by(session->host, i))
+            continue;
+        const wn_value *input = work->graph->inputs[i];
+        const wn_tensor *binding = wn_tensors_find(fixed, input->name);
+        bool stays = wn_is_setting(input) || (binding && binding->data);
+        work->specialises |= !stays;
+        WN_TRY(wn_json_append(json_object_get(result, stays ? "settings" : "specialised_on"),
+                              wn_json_text(input->name)));
+    }
+    return WN_OK;
+}
+
 static wn_status peer_model(job *work, bool with_tail, wn_bytes *out_onnx) {
     const wavenn_session *session = work->session;
     return session->package.path ? wn_ort_model(work->arena, &session->package, with_tail, out_onnx)
@@ -234,11 +256,14 @@ wn_status wn_bench(wn_arena *arena, const char *path, const wn_bench_options *op
     work.graph = graph;
     WN_TRY(find_inputs(&work, options));
     WN_TRY(run_first(&work, result));
+    WN_TRY(sort_deciding(&work, options->shapes, result));
     WN_TRY(wn_json_set(result, "with_copies", json_object()));
     WN_TRY(describe_engine(session, options->profile, result));
     bool remote = session->on_npu && wn_device_is_remote(session->npu.link.device);
     WN_TRY((remote ? time_there : time_here)(&work, &pairs, result));
-    return wn_fields_add(result, json_pack("{sI si si}", "pairs", (json_int_t)pairs,
-                                           "warm_up_pairs", WN_WARM_UP_PAIRS, "threads",
-                                           WN_MAX(session->options.threads, 1)));
+    size_t engines = session->host ? wn_host_instances_made(session->host) : 0;
+    return wn_fields_add(result,
+                         json_pack("{sI sI si si}", "engines_made", (json_int_t)engines, "pairs",
+                                   (json_int_t)pairs, "warm_up_pairs", WN_WARM_UP_PAIRS, "threads",
+                                   WN_MAX(session->options.threads, 1)));
 }
