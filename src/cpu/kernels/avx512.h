@@ -73,6 +73,23 @@ INLINE xvec repeat_block(__m128i block) {
     return _mm512_broadcast_i32x4(block);
 }
 
+#define SCALES_BY_POWERS
+
+INLINE vec less_nearest_whole(vec x) {
+    return _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+INLINE vec times_power_of_two(vec x, vec whole) {
+    return _mm512_scalef_ps(x, whole);
+}
+
+#define LOOKS_UP_16
+
+/* Only the low four bits of an index count. */
+INLINE vec look_up_16(vec table, ivec indices) {
+    return _mm512_permutexvar_ps((__m512i)indices, table);
+}
+
 /* Four rounds of interleaving the two halves of the rows. */
 INLINE void transpose_square(vec rows[LANES]) {
     const ivec low = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};

@@ -17,7 +17,7 @@ typedef enum {
     WN_STAGE_HARD_GATE,    /* x clamp(a x + b, c, d) */
     WN_STAGE_SWISH,        /* x sigmoid(a x) */
     WN_STAGE_ERF_GATE,     /* x (b erf(a x) + c) */
-    WN_STAGE_GELU_TANH,    /* the tanh form of GELU */
+    WN_STAGE_GELU_TANH,    /* c x sigmoid(a x + b x^3), as in the tanh form of GELU */
     WN_STAGE_GRID,         /* a round(clamp(x / a, b, c)): quantise, then dequantise */
     WN_STAGE_LOOSE_GRID,   /* the same with x (1 / a), where x carries rounding error anyway */
     WN_STAGE_TANH,         /* a tanh(b x) */

@@ -64,7 +64,7 @@ wn_stages wn_stages_of_node(const wn_node *node, wn_value **out_input) {
         return clip(node);
     if (node->op == WN_OP_Gelu)
         return wn_cpu_text_is(node, "approximate", "none", "tanh")
-                   ? WN_STAGES({WN_STAGE_GELU_TANH})
+                   ? WN_STAGES({WN_STAGE_GELU_TANH, 1.59576912f, 0.0713548163f, 1})
                    : WN_STAGES({WN_STAGE_ERF_GATE, (float)M_SQRT1_2, 0.5f, 0.5f});
     if (node->input_count == 1)
         return of_function(node->op, wn_node_float(node, "alpha", NAN),
@@ -141,6 +141,8 @@ static bool merge(wn_cpu_stage *first, wn_cpu_stage second) {
                                 first->c * factor, first->d * factor};
     } else if (first->kind == WN_STAGE_ERF_GATE && scales) {
         *first = (wn_cpu_stage){first->kind, first->a, first->b * factor, first->c * factor};
+    } else if (first->kind == WN_STAGE_GELU_TANH && scales) {
+        first->c *= factor;
     } else {
         return false;
     }
