@@ -283,8 +283,13 @@ typedef struct {
     void (*binary)(wn_binary_kind kind, float *out, const wn_operand *a, const wn_operand *b,
                    size_t rows, size_t columns);
     void (*softmax)(float *out, const float *in, size_t columns, bool logarithm);
-    /* To mean 0 and variance 1, then times `scale` and plus `bias`, where they are not NULL. */
-    void (*normalise)(float *out, const float *in, size_t columns, float epsilon,
+    /* A softmax short of its division, in place. Each row has room for whole vectors. */
+    void (*exponentiate)(float *data, size_t rows, size_t columns, size_t stride, float *out_sums);
+    /* Sets the floats whose flag is `where` to `number`. */
+    void (*fill)(float *data, const uint8_t *flags, size_t count, bool where, float number);
+    /* To mean 0 if `centred`, and to a mean square of 1; then times `scale` and plus `bias`, where
+     * they are not NULL. */
+    void (*normalise)(float *out, const float *in, size_t columns, bool centred, float epsilon,
                       const float *scale, const float *bias);
     float (*sum)(const float *in, size_t count);
     float (*smallest)(const float *in, size_t count);

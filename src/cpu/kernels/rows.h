@@ -14,6 +14,17 @@ INLINE vec keep_first(vec x, size_t count, float rest) {
     return count >= LANES ? x : choose(lanes < (int32_t)count, x, splat(rest));
 }
 
+/* The sum or the largest of the lanes, by halves, which takes the fewest steps in a row. */
+INLINE float across_lanes(vec x, bool largest) {
+    UNROLLED(int half = LANES / 2; half > 0; half /= 2) {
+        vec other;
+        UNROLLED(int lane = 0; lane < LANES; lane++)
+        other[lane] = x[lane ^ half];
+        x = largest ? greater(x, other) : x + other;
+    }
+    return x[0];
+}
+
 /* The sum of the floats, or of their squared distances from `centre`. Blocks add up in a double,
  * so that a long row loses no more than a short one. */
 INLINE float sum_of(const float *in, size_t count, bool squares, float centre) {
@@ -30,7 +41,7 @@ INLINE float sum_of(const float *in, size_t count, bool squares, float centre) {
             vec x = load_up_to(in + i, end - i);
             sums[0] += squares ? keep_first((x - centre) * (x - centre), end - i, 0) : x;
         }
-        total += sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        total += across_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]), false);
     }
     return (float)total;
 }
@@ -41,19 +52,17 @@ static float sum_floats(const float *in, size_t count) {
 
 /* The largest of the floats times `sign`. */
 INLINE float extreme(const float *in, size_t count, float sign) {
-    vec best = splat(-INFINITY), other = best;
+    vec best[PARTIAL_SUMS];
     size_t i = 0;
-    for (; i + 2 * LANES <= count; i += 2 * LANES) {
-        best = greater(best, load(in + i) * sign);
-        other = greater(other, load(in + i + LANES) * sign);
-    }
-    for (best = greater(best, other); i < count; i += LANES)
-        best =
-            greater(best, keep_first(load_up_to(in + i, count - i) * sign, count - i, -INFINITY));
-    float result = best[0];
-    UNROLLED(int lane = 1; lane < LANES; lane++)
-    result = best[lane] > result ? best[lane] : result;
-    return result;
+    UNROLLED(size_t v = 0; v < PARTIAL_SUMS; v++)
+    best[v] = splat(-INFINITY);
+    for (; i + PARTIAL_SUMS * LANES <= count; i += PARTIAL_SUMS * LANES)
+        UNROLLED(size_t v = 0; v < PARTIAL_SUMS; v++)
+    best[v] = greater(best[v], load(in + i + v * LANES) * sign);
+    vec all = greater(greater(best[0], best[1]), greater(best[2], best[3]));
+    for (; i < count; i += LANES)
+        all = greater(all, keep_first(load_up_to(in + i, count - i) * sign, count - i, -INFINITY));
+    return across_lanes(all, true);
 }
 
 static float largest(const float *in, size_t count) {
@@ -72,15 +81,56 @@ static void softmax(float *out, const float *in, size_t columns, bool logarithm)
         sums += keep_first(power, columns - i, 0);
         store_up_to(out + i, logarithm ? x : power, columns - i);
     }
-    float sum = sum_lanes(sums);
+    float sum = across_lanes(sums, false);
     vec scale = splat(logarithm ? 1 : 1 / sum), shift = splat(logarithm ? -logf(sum) : 0);
     for (size_t i = 0; i < columns; i += LANES)
         store_up_to(out + i, mul_add(load_up_to(out + i, columns - i), scale, shift), columns - i);
 }
 
-static void normalise(float *out, const float *in, size_t columns, float epsilon,
+INLINE vec store_power(float *at, vec x, float top) {
+    vec power = two_to_the((x - top) * LOG2_E);
+    store(at, power);
+    return power;
+}
+
+/* Each row's largest is found a row ahead, so that the exponentials never wait for it. */
+static void exponentiate(float *data, size_t rows, size_t columns, size_t stride, float *out_sums) {
+    float next = largest(data, columns);
+    for (size_t row = 0; row < rows; row++, data += stride) {
+        const float *ahead = row + 1 < rows ? data + stride : data;
+        float top = next;
+        vec sums = {0}, best = splat(-INFINITY);
+        size_t i = 0;
+        for (; i + 2 * LANES <= columns; i += 2 * LANES) {
+            best = greater(best, greater(load(ahead + i), load(ahead + i + LANES)));
+            sums += store_power(data + i, load(data + i), top) +
+                    store_power(data + i + LANES, load(data + i + LANES), top);
+        }
+        for (; i < columns; i += LANES) {
+            best = greater(best, keep_first(load(ahead + i), columns - i, -INFINITY));
+            sums += store_power(data + i, keep_first(load(data + i), columns - i, -INFINITY), top);
+        }
+        next = across_lanes(best, true);
+        out_sums[row] = across_lanes(sums, false);
+    }
+}
+
+static void fill(float *data, const uint8_t *flags, size_t count, bool where, float number) {
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        int32_t wide[LANES];
+        for (size_t lane = 0; lane < LANES; lane++)
+            wide[lane] = flags[i + lane];
+        ivec set = (ivec)load(wide) != 0;
+        store(data + i, choose(where ? set : ~set, splat(number), load(data + i)));
+    }
+    for (; i < count; i++)
+        data[i] = (flags[i] != 0) == where ? number : data[i];
+}
+
+static void normalise(float *out, const float *in, size_t columns, bool centred, float epsilon,
                       const float *scale, const float *bias) {
-    float mean = sum_floats(in, columns) / (float)columns;
+    float mean = centred ? sum_floats(in, columns) / (float)columns : 0;
     float factor = 1 / sqrtf(sum_of(in, columns, true, mean) / (float)columns + epsilon);
     for (size_t i = 0; i < columns; i += LANES) {
         vec x = (load_up_to(in + i, columns - i) - mean) * factor;

@@ -10,8 +10,8 @@
 typedef void wn_cpu_pass(wn_graph *graph, wn_node *node);
 
 wn_cpu_pass wn_cpu_lower_integer_operators, wn_cpu_lower_value_types, wn_cpu_lower_quantisers,
-    wn_cpu_lower_operators, wn_cpu_lower_patterns, wn_cpu_lower_resizes, wn_cpu_lower_layouts,
-    wn_cpu_lower_moves, wn_cpu_lower_fusions, wn_cpu_lower_byte_fusions;
+    wn_cpu_lower_operators, wn_cpu_lower_patterns, wn_cpu_lower_attention, wn_cpu_lower_resizes,
+    wn_cpu_lower_layouts, wn_cpu_lower_moves, wn_cpu_lower_fusions, wn_cpu_lower_byte_fusions;
 
 /* Sets "plain_sums" on each Conv whose result must be exact where its sum of products is. */
 wn_status wn_cpu_mark_plain_sums(wn_graph *graph);

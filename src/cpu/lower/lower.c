@@ -35,8 +35,8 @@ wn_status wn_cpu_lower(wn_graph *graph) {
     static wn_cpu_pass *const passes[] = {
         wn_cpu_lower_value_types, wn_cpu_lower_quantisers, wn_cpu_lower_operators,
         wn_cpu_lower_operators,   wn_cpu_lower_patterns,   wn_cpu_lower_patterns,
-        wn_cpu_lower_resizes,     wn_cpu_lower_layouts,    wn_cpu_lower_moves,
-        wn_cpu_lower_fusions,     wn_cpu_lower_fusions};
+        wn_cpu_lower_attention,   wn_cpu_lower_resizes,    wn_cpu_lower_layouts,
+        wn_cpu_lower_moves,       wn_cpu_lower_fusions,    wn_cpu_lower_fusions};
     WN_TRY(wn_cpu_mark_plain_sums(graph));
     WN_TRY(apply(graph, wn_cpu_lower_integer_operators));
     wn_cpu_lower_ports(graph);

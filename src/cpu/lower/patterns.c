@@ -1,5 +1,5 @@
-/* Finds what exporters spell out in several nodes: gated activations, layer normalisation and the
- * padding of a convolution. */
+/* Finds what exporters spell out in several nodes: gated activations, layer and RMS normalisation,
+ * the padding of a convolution, and pixels that become tokens. */
 #include "cpu/lower/stages.h"
 
 static wn_stages stages_making(const wn_value *value) {
@@ -46,33 +46,45 @@ static int trailing_mean(const wn_value *mean) {
     return first + axes->shape.dims[0] == mean->shape.rank ? (int)first : -1;
 }
 
-static wn_value *layer_norm(wn_graph *graph, const wn_node *quotient) {
-    const wn_value *centred = quotient->inputs[0], *deviation = quotient->inputs[1];
-    const wn_node *difference = wn_made_by(centred, WN_OP_Sub);
+/* What `value` is 1 over; else NULL. */
+static const wn_value *inverted(const wn_value *value) {
+    const wn_node *quotient = wn_made_by(value, WN_OP_Div);
+    float number = 0;
+    if (quotient && wn_is_scalar(quotient->inputs[0], &number) && number == 1)
+        return quotient->inputs[1];
+    return wn_made_by(value, WN_OP_Reciprocal) ? value->producer->inputs[0] : NULL;
+}
+
+/* x / sqrt(mean(x^2) + epsilon). It is a layer normalisation if x is something less its mean. */
+static wn_value *normalisation(wn_graph *graph, wn_value *x, const wn_value *deviation) {
     wn_stages root = stages_making(deviation);
-    if (!difference || root.count != 2 || root.items[0].kind != WN_STAGE_AFFINE ||
-        root.items[0].a != 1 || root.items[1].kind != WN_STAGE_SQRT)
+    if (root.count != 2 || root.items[0].kind != WN_STAGE_AFFINE || root.items[0].a != 1 ||
+        root.items[1].kind != WN_STAGE_SQRT)
         return NULL;
-    wn_value *x = difference->inputs[0];
-    const wn_value *mean = difference->inputs[1], *variance = deviation->producer->inputs[0];
-    int axis = trailing_mean(mean);
-    if (axis < 0 || trailing_mean(variance) != axis || mean->producer->inputs[0] != x)
+    const wn_value *variance = deviation->producer->inputs[0];
+    int axis = trailing_mean(variance);
+    if (axis < 0)
         return NULL;
     const wn_value *squares = variance->producer->inputs[0];
     wn_stages square = stages_making(squares);
     if (square.count != 1 || square.items[0].kind != WN_STAGE_SQUARE ||
-        squares->producer->inputs[0] != centred)
+        squares->producer->inputs[0] != x)
         return NULL;
-    wn_value *y = wn_cpu_emit(graph, WN_OP_LayerNormalization, WN_IN(x), WAVENN_F32, x->shape);
+    const wn_node *difference = wn_made_by(x, WN_OP_Sub);
+    bool centred = difference && trailing_mean(difference->inputs[1]) == axis &&
+                   difference->inputs[1]->producer->inputs[0] == difference->inputs[0];
+    wn_value *y = wn_cpu_emit(graph, centred ? WN_OP_LayerNormalization : WN_OP_RMSNormalization,
+                              WN_IN(centred ? difference->inputs[0] : x), WAVENN_F32, x->shape);
     wn_cpu_set(graph, y, WN_INTS("axis", axis));
     wn_cpu_set(graph, y, WN_FLOAT("epsilon", root.items[0].b));
     return y;
 }
 
-/* Gives a layer normalisation its scale (input 1) or its bias (input 2). */
+/* Gives a normalisation its scale (input 1) or its bias (input 2). */
 static wn_value *extend_norm(wn_graph *graph, const wn_value *normal, wn_value *constant,
                              size_t slot) {
     const wn_node *norm = wn_made_by(normal, WN_OP_LayerNormalization);
+    norm = norm ? norm : wn_made_by(normal, WN_OP_RMSNormalization);
     if (!norm || normal->uses > 1 || norm->output_count > 1 || !constant->data ||
         wn_node_input(norm, slot) || wn_node_input(norm, 2) ||
         !wn_cpu_spans_axes(constant, &normal->shape, (int)wn_node_int(norm, "axis", 0)))
@@ -108,17 +120,42 @@ static void absorb_pad(wn_graph *graph, wn_node *conv) {
     conv->inputs[0]->uses++;
 }
 
+/* An image's pixels as tokens: they are flattened, and then swapped with the channels. Done in the
+ * other order, the Transpose cancels with the one that follows a convolution. */
+static wn_value *tokens(wn_graph *graph, const wn_node *transpose) {
+    const wn_shape *flat = &transpose->inputs[0]->shape;
+    const wn_node *reshape = wn_made_by(transpose->inputs[0], WN_OP_Reshape);
+    if (!reshape || flat->rank != 3 || wn_node_int_at(transpose, "perm", 0, 0) != 0 ||
+        wn_node_int_at(transpose, "perm", 1, 0) != 2)
+        return NULL;
+    wn_value *image = reshape->inputs[0];
+    if (image->shape.rank <= 3 || image->shape.dims[0] != flat->dims[0] ||
+        image->shape.dims[1] != flat->dims[1])
+        return NULL;
+    wn_value *pixels = wn_cpu_transpose(graph, image, wn_channels_last(image->shape.rank).dims);
+    return wn_cpu_reshape(graph, pixels, transpose->outputs[0]->shape);
+}
+
+static wn_value *product(wn_graph *graph, wn_value *x, const wn_value *other) {
+    wn_value *found = gate(graph, x, other);
+    if (!found)
+        found = wn_cpu_find_tanh_gate(graph, x, other);
+    return found ? found : normalisation(graph, x, inverted(other));
+}
+
 static wn_value *find(wn_graph *graph, const wn_node *node) {
     wn_value *found = NULL;
     if (node->op == WN_OP_Identity)
         return join_stages(graph, node);
+    if (node->op == WN_OP_Transpose)
+        return tokens(graph, node);
     if (node->op == WN_OP_Div)
-        return layer_norm(graph, node);
+        return normalisation(graph, node->inputs[0], node->inputs[1]);
     for (size_t i = 0; (node->op == WN_OP_Mul || node->op == WN_OP_Add) && i < 2 && !found; i++) {
         wn_value *one = node->inputs[i], *other = node->inputs[1 - i];
         found = extend_norm(graph, one, other, node->op == WN_OP_Mul ? 1 : 2);
         if (!found && node->op == WN_OP_Mul)
-            found = gate(graph, one, other);
+            found = product(graph, one, other);
     }
     return found;
 }

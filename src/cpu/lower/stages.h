@@ -11,6 +11,9 @@ wn_stages wn_stages_of_node(const wn_node *node, wn_value **out_input);
 /* x * gate(x) */
 wn_stages wn_stages_of_gate(const wn_stages *gate);
 
+/* x * opening as one stage, if that is the tanh form of GELU; else NULL. */
+wn_value *wn_cpu_find_tanh_gate(wn_graph *graph, wn_value *x, const wn_value *opening);
+
 /* Whether a stage only multiplies. */
 bool wn_stage_factor(wn_cpu_stage stage, float *out_factor);
 

@@ -1,4 +1,4 @@
-/* Softmax, layer normalisation, and reductions over neighbouring axes. */
+/* Softmax, layer and RMS normalisation, and reductions over neighbouring axes. */
 #include "cpu/steps/steps.h"
 
 /* A tensor as [rows][columns][inner]; the work runs along the columns. */
@@ -52,7 +52,8 @@ static void normalise_rows(const void *context, size_t first, size_t end, size_t
     const row_work *self = step->state;
     for (size_t at = first * self->columns; at < end * self->columns; at += self->columns)
         self->kernels->normalise((float *)step->outputs[0] + at,
-                                 (const float *)step->inputs[0] + at, self->columns, self->number,
+                                 (const float *)step->inputs[0] + at, self->columns,
+                                 step->node->op == WN_OP_LayerNormalization, self->number,
                                  step->inputs[1], step->inputs[2]);
 }
 
@@ -63,7 +64,8 @@ bool wn_cpu_layer_norm_is_fast(const wn_node *node) {
         if (node->outputs[i])
             return false;
     for (size_t i = 1; i < node->input_count; i++)
-        if (node->inputs[i] && !wn_cpu_spans_axes(node->inputs[i], shape, axis))
+        if (node->inputs[i] && (node->inputs[i]->type != WAVENN_F32 ||
+                                !wn_cpu_spans_axes(node->inputs[i], shape, axis)))
             return false;
     return true;
 }

@@ -37,6 +37,7 @@ wn_cpu_prepare *wn_cpu_fast_operator(const wn_node *node) {
     case WN_OP_Conv: return wn_cpu_prepare_conv;
     case WN_OP_MatMul:
         return wn_cpu_has_weights(node) ? wn_cpu_prepare_conv : wn_cpu_prepare_matmul;
+    case WN_OP_Attention: return wn_cpu_prepare_attention;
     case WN_OP_Identity: return wn_cpu_prepare_stages;
     case WN_OP_ReduceSum:
     case WN_OP_ReduceMean:
@@ -45,6 +46,7 @@ wn_cpu_prepare *wn_cpu_fast_operator(const wn_node *node) {
     case WN_OP_LogSoftmax:
         return only_if(wn_node_int(node, "axis", 0) == node->inputs[0]->shape.rank - 1,
                        wn_cpu_prepare_softmax);
+    case WN_OP_RMSNormalization:
     case WN_OP_LayerNormalization:
         return only_if(wn_cpu_layer_norm_is_fast(node), wn_cpu_prepare_layer_norm);
     default: return only_if(wn_cpu_binary_kind(node, &kind), wn_cpu_prepare_binary);

@@ -20,7 +20,7 @@ wn_status wn_cpu_prepare_shuffle(wn_arena *arena, wn_cpu_step *step, const wn_va
 wn_cpu_prepare wn_cpu_prepare_conv, wn_cpu_prepare_matmul, wn_cpu_prepare_recurrent,
     wn_cpu_prepare_stages, wn_cpu_prepare_binary, wn_cpu_prepare_pool, wn_cpu_prepare_resize,
     wn_cpu_prepare_reduction, wn_cpu_prepare_softmax, wn_cpu_prepare_layer_norm,
-    wn_cpu_prepare_bytes;
+    wn_cpu_prepare_bytes, wn_cpu_prepare_attention;
 
 bool wn_cpu_converts_bytes(const wn_node *node);
 bool wn_cpu_reduction_is_fast(const wn_node *node);
