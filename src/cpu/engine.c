@@ -15,6 +15,7 @@ struct wn_cpu {
     wn_cpu_step *steps;
     size_t step_count;
     wn_tensors inputs, outputs;
+    bool uses_halves;
 };
 
 static wn_cpu_prepare *general_operator(wn_op op) {
@@ -68,6 +69,7 @@ wn_status wn_cpu_create(wn_arena *owner, const wn_graph *graph, wn_cpu_options o
         wn_cpu_task *task = &schedule.tasks[i];
         task->step.machine = &cpu->machine;
         WN_TRY(wn_at_node(prepare(owner, task), task->step.node));
+        cpu->uses_halves |= task->step.halves;
     }
     WN_TRY(wn_cpu_form_chains(owner, &schedule));
     WN_TRY(wn_cpu_plan_memory(owner, &schedule, &addresses));
@@ -89,6 +91,10 @@ wn_tensors wn_cpu_inputs(const wn_cpu *cpu) {
 
 wn_tensors wn_cpu_outputs(const wn_cpu *cpu) {
     return cpu->outputs;
+}
+
+bool wn_cpu_uses_halves(const wn_cpu *cpu) {
+    return cpu->uses_halves;
 }
 
 size_t wn_cpu_step_count(const wn_cpu *cpu) {

@@ -22,6 +22,7 @@ typedef struct {
     bool portable; /* use the plain C kernels, whatever the processor offers */
     bool narrow;   /* leave AVX-512 unused */
     bool no_quads; /* leave the instructions for dot products of bytes unused */
+    bool halves;   /* products may be in FP16, where the processor has that arithmetic */
     bool frugal;   /* keep no weights in a larger form, however few they are */
     wn_cpu_constants constants;
 } wn_cpu_options;
@@ -40,6 +41,9 @@ wn_tensors wn_cpu_outputs(const wn_cpu *cpu);
 
 /* Allocates nothing. It fails only on bad data, such as an index out of range. */
 wn_status wn_cpu_run(wn_cpu *cpu);
+
+/* Whether any step computes in FP16. */
+bool wn_cpu_uses_halves(const wn_cpu *cpu);
 
 /* For profiles. A step's node is what fusion made of one or more of the graph's nodes. */
 size_t wn_cpu_step_count(const wn_cpu *cpu);

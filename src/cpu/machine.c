@@ -36,11 +36,14 @@ static wn_kernels own_kernels(bool narrow, bool quads) {
 }
 #elif defined(__aarch64__)
 static wn_kernels own_kernels(bool narrow, bool quads) {
-    enum { HAS_DOT_PRODUCT = 1 << 20 }; /* HWCAP_ASIMDDP, which older C libraries do not name */
+    /* HWCAP_ASIMDHP and HWCAP_ASIMDDP, which older C libraries do not name. */
+    enum { HAS_HALVES = 1 << 10, HAS_DOT_PRODUCT = 1 << 20 };
     (void)narrow;
     wn_kernels kernels = wn_kernels_neon;
     if (quads && getauxval(AT_HWCAP) & HAS_DOT_PRODUCT)
         kernels.words[WN_INT8_QUADS] = wn_quads_neon_dot;
+    if (getauxval(AT_HWCAP) & HAS_HALVES)
+        kernels.halves = &wn_halves_neon;
     return kernels;
 }
 #else
@@ -59,6 +62,8 @@ wn_status wn_cpu_machine_open(wn_arena *owner, wn_cpu_options options,
         options.portable ? wn_kernels_portable : own_kernels(options.narrow, !options.no_quads),
         options.portable ? wn_kernels_portable : own_kernels(true, false),
         (size_t)WN_MAX(options.threads, 1), .constants = options.constants};
+    if (!options.halves)
+        out_machine->kernels.halves = NULL;
     WN_NEW(owner, out_machine->allowance, 1);
     *out_machine->allowance = options.frugal ? 0 : ALLOWANCE;
     WN_NEW(owner, out_machine->heap, 1);

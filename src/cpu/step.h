@@ -47,6 +47,7 @@ struct wn_cpu_step {
     void *state;
     size_t scratch_bytes;
     bool in_place; /* output 0 may take the memory of an input of the same shape and type */
+    bool halves;   /* it computes in FP16 */
     wn_rowwise rowwise;
 
     /* Set by the engine after `prepare`, and fixed from then on. The arrays follow the node's; an

@@ -68,6 +68,8 @@ wn_status wn_session_evidence(wavenn_session *session, wn_arena *arena, json_t *
     WN_TRY(wn_ledger_record(&subject->ledger, evidence));
     WN_TRY(record_hashes(subject, evidence));
     WN_TRY(record_host_operators(subject, evidence));
+    const wn_cpu *cpu = subject->host ? wn_host_engine(subject->host) : NULL;
+    WN_TRY(wn_json_set(evidence, "cpu_in_fp16", json_boolean(cpu && wn_cpu_uses_halves(cpu))));
     if (subject->notes)
         WN_NEED(json_object_update(evidence, subject->notes) == 0);
     return WN_OK;

@@ -5,6 +5,7 @@
 #include "base/mapping.h"
 #include "graph/deciding.h"
 #include "oracle/oracle.h"
+#include "session/halves.h"
 #include "session/inputs.h"
 #include "session/model.h"
 
@@ -82,7 +83,8 @@ static wn_status fill_instance(wn_arena *arena, wn_host *host, wn_tensors inputs
         return wn_tensors_alloc(arena, inputs, &fresh->inputs);
     }
     wn_cpu_options engine = {.threads = options->threads, .constants = host->constants};
-    WN_TRY(wn_cpu_create(arena, fresh->graph, engine, &fresh->cpu));
+    WN_TRY((options->halves ? wn_cpu_create_in_halves : wn_cpu_create)(arena, fresh->graph, engine,
+                                                                       &fresh->cpu));
     fresh->inputs = wn_cpu_inputs(fresh->cpu);
     fresh->outputs = wn_cpu_outputs(fresh->cpu);
     return WN_OK;

@@ -11,6 +11,7 @@ typedef struct {
     const wn_graph *graph; /* must outlive the host */
     bool specialised;      /* it needs no wn_specialise */
     bool oracle;           /* in place of the CPU engine */
+    bool halves;           /* the model is meant for FP16; it must not be expendable */
     int threads;
     wn_ort *ort; /* in place of all the above */
 

@@ -1,4 +1,6 @@
 /* Opening and closing a session, and its fallbacks. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "package/upgrade.h"
@@ -57,9 +59,11 @@ static wn_status adopt_graph(wavenn_session *session, const wn_graph *graph) {
 }
 
 static wn_status start_host(wavenn_session *session) {
+    const char *precision = session->package.manifest.precision;
     wn_host_options options = {.graph = session->graph,
                                .specialised = !session->is_model_file,
                                .oracle = session->options.mode == WAVENN_ORACLE,
+                               .halves = precision && strcmp(precision, "fp16") == 0,
                                .threads = session->options.threads,
                                .ort = session->ort,
                                .mappings = session->mappings,

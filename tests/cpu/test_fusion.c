@@ -49,6 +49,14 @@ TRIALS(a_long_sequence_runs_as_a_chain, 6) {
     return EMIT(MatMul, WN_IN(x, trial_constant(t, WN_SHAPE(16, 2))));
 }
 
+TRIALS(a_softmax_joins_a_chain, 3) {
+    wn_value *x = trial_input(t, WN_SHAPE(1, pick(t, 3000, 4000), 4));
+    x = EMIT(Softmax,
+             WN_IN(EMIT(MatMul, WN_IN(x, trial_constant(t, WN_SHAPE(4, pick(t, 40, 90)))))));
+    t->most_steps = 1;
+    return EMIT(Sqrt, WN_IN(x));
+}
+
 static wn_value *to_channels_first(trial *t, wn_value *x) {
     return EMIT(Transpose, WN_IN(x), WN_INTS("perm", 0, 3, 1, 2));
 }
@@ -205,6 +213,7 @@ int main(void) {
         cmocka_unit_test(networks),
         cmocka_unit_test(networks_on_large_images),
         cmocka_unit_test(a_long_sequence_runs_as_a_chain),
+        cmocka_unit_test(a_softmax_joins_a_chain),
         cmocka_unit_test(a_convolution_takes_its_padding_normalisation_residual_and_activation),
         cmocka_unit_test(convolutions_write_straight_into_a_concatenation),
         cmocka_unit_test(a_spelled_out_layer_normalisation_is_one_step),

@@ -42,7 +42,10 @@ def cross_compile(build, lacking, tmp_path_factory):
     ("name", "processors"),
     [
         ("cpu/products", [WITH_DOT_PRODUCT, WITHOUT]),
+        ("cpu/bytes", [WITH_DOT_PRODUCT, WITHOUT]),
         ("cpu/elements", [WITHOUT]),
+        ("cpu/attention", [WITHOUT]),
+        ("cpu/patterns", [WITHOUT]),
         ("cpu/fusion", [WITH_DOT_PRODUCT]),
         ("vision/scaler", [WITHOUT]),
     ],

@@ -128,6 +128,20 @@ TRIALS(transposed_convolutions, 200) {
     return convolve(t, WN_OP_ConvTranspose, &w);
 }
 
+/* Inputs and weights may lie far outside the range of FP16. */
+TRIALS(convolutions_in_halves, 60) {
+    int64_t groups = one_in(t, 4) ? 2 : 1, inputs = 2 * pick(t, 12, 80), outputs = pick(t, 24, 50);
+    window w = pick_window(t, 1, groups, inputs, outputs, 3);
+    double loud = exp2((double)pick(t, -10, 30)), faint = exp2((double)pick(t, 0, 8)) / loud;
+    wn_value *x = typed_operand(t, false, WAVENN_F32, w.x, -loud, loud);
+    wn_value *weights = typed_operand(t, true, WAVENN_F32, w.weights, -faint, faint);
+    wn_value *y =
+        slide(t, WN_OP_Conv, &w, WN_IN(x, weights, trial_constant(t, WN_SHAPE(w.outputs))));
+    t->in_halves = true;
+    t->tolerance = 3e-3;
+    return one_in(t, 2) ? y : EMIT(Relu, WN_IN(EMIT(Add, WN_IN(y, trial_input(t, y->shape)))));
+}
+
 static wn_type pick_byte(trial *t) {
     return one_in(t, 2) ? WAVENN_U8 : WAVENN_I8;
 }
@@ -296,6 +310,7 @@ int main(void) {
         cmocka_unit_test(winograd_convolutions),
         cmocka_unit_test(windows_of_zeros_give_zero),
         cmocka_unit_test(transposed_convolutions),
+        cmocka_unit_test(convolutions_in_halves),
         cmocka_unit_test(integer_convolutions),
         cmocka_unit_test(matrix_products),
         cmocka_unit_test(integer_matrix_products),

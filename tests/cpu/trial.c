@@ -98,11 +98,21 @@ static wn_status compare(const trial *t, const wn_tensor *actual, const wn_tenso
     return WN_OK;
 }
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#define HAS_HALVES ((getauxval(AT_HWCAP) >> 10) & 1)
+#else
+#define HAS_HALVES false
+#endif
+
 /* The first run is on other inputs, so that the second shows what a run leaves behind. */
 static wn_status run_engine(const trial *t, wn_cpu_options options, wn_tensors expected) {
     WN_SCRATCH(arena);
     wn_cpu *cpu = NULL;
+    options.halves = t->in_halves;
     WN_TRY(wn_cpu_create(&arena, t->graph, options, &cpu));
+    if (wn_cpu_uses_halves(cpu) != (t->in_halves && HAS_HALVES))
+        return wn_fail(WAVENN_GATE_FAILED, "it has the wrong arithmetic");
     if (t->most_steps && wn_cpu_step_count(cpu) > t->most_steps)
         return wn_fail(WAVENN_GATE_FAILED, "it takes %zu steps", wn_cpu_step_count(cpu));
     for (size_t i = 0; t->on_bytes && i < wn_cpu_step_count(cpu); i++)

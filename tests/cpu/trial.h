@@ -16,6 +16,7 @@ typedef struct {
      * in a hundred by `step` more, where a rounding can fall either way. */
     double tolerance, step;
     size_t most_steps; /* that the engine may take, if not 0 */
+    bool in_halves;    /* the engine must use FP16, if the processor has it */
     bool on_bytes;     /* no step may give floats */
 } trial;
 

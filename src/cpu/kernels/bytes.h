@@ -59,12 +59,8 @@ static void dequantise(float *out, const uint8_t *in, size_t count, wn_byte_scal
 INLINE ivec rounded_steps(vec x, double multiplier) {
     if (multiplier == 1)
         return (ivec)(x + ROUNDER) - (ivec)splat(ROUNDER);
-    dvec even, odd;
-    UNROLLED(size_t i = 0; i < LANES / 2; i++) {
-        even[i] = x[2 * i];
-        odd[i] = x[2 * i + 1];
-    }
-    return round_quotients(even * multiplier, odd * multiplier);
+    reals both = reals_of_floats(x);
+    return round_quotients(both.even * multiplier, both.odd * multiplier);
 }
 
 INLINE void round_vector(uint8_t *out, const float *in, size_t count, double multiplier,

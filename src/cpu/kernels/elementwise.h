@@ -8,6 +8,7 @@ INLINE void stage_loop(wn_stage_kind kind, wn_cpu_stage stage, float *out, const
                        size_t rows, size_t columns, size_t stride) {
     for (size_t row = 0; row < rows; row++, out += stride, in += stride) {
         size_t i = 0;
+#pragma GCC unroll 2
         for (; i + LANES <= columns; i += LANES)
             store(out + i, apply_stage(kind, &stage, load(in + i)));
         if (i < columns)

@@ -63,7 +63,15 @@ typedef struct {
 } wn_byte_sink;
 
 /* What a 32-bit word of a product's operands holds. */
-typedef enum { WN_FLOATS, WN_INT16_PAIRS, WN_INT8_QUADS, WN_WORD_KINDS } wn_word_kind;
+typedef enum { WN_FLOATS, WN_INT16_PAIRS, WN_INT8_QUADS, WN_HALF_PAIRS } wn_word_kind;
+
+static inline size_t wn_per_word(wn_word_kind kind) {
+    return kind == WN_FLOATS ? 1 : kind == WN_INT8_QUADS ? 4 : 2;
+}
+
+static inline size_t wn_element_bytes(wn_word_kind kind) {
+    return sizeof(int32_t) / wn_per_word(kind);
+}
 
 /* real = scale * (byte - zero_point) */
 typedef struct {
@@ -86,6 +94,7 @@ typedef struct {
      * by `scales`. Without scales it is stored as an int32, and the rest of the sink is ignored. */
     const int32_t *starts;
     const float *scales;
+    float factor;             /* for halves: on all the scales */
     const int32_t *row_terms; /* taken from each sum of a row; may be NULL */
     wn_sink sink;
     wn_byte_sink bytes; /* in place of the sink and the scales, if it has an output */
@@ -128,6 +137,7 @@ typedef struct {
     const size_t *lines;    /* where each starts; one may come twice, with further weights */
     const int32_t *weights; /* [vector of channels][line][tap][lane] */
     const int32_t *starts;
+    size_t pitch; /* from one pixel to the next */
     size_t channels, line_count, out_width, taps, stride, dilation;
     wn_byte_sink sink;
 } wn_word_depthwise;
@@ -151,7 +161,7 @@ static inline size_t wn_place_in_blocks(size_t channel, size_t lanes) {
 typedef struct {
     wn_product_kernel *product;
     void (*depthwise)(const wn_word_depthwise *row);
-    void (*interleave)(int32_t *out, const wn_byte_rows *rows);
+    void (*interleave)(int32_t *out, size_t pitch, const wn_byte_rows *rows);
     /* Quads alone: both of those in registers, for 3 x 3 taps at a stride of 1 or 2, and with no
      * late bias. The first output reads from pixel `x` on, and outside the rows lies padding. Every
      * list is in the order of wn_place_in_blocks, and padded to four vectors. */
@@ -160,6 +170,17 @@ typedef struct {
     void (*stage)(void *out, const uint8_t *in, size_t rows, size_t columns, size_t in_stride,
                   uint8_t zero_point);
 } wn_word_kernels;
+
+/* FP16 arithmetic. Halves below 2^WN_HALF_INPUT_BITS meet weights below 2^WN_HALF_WEIGHT_BITS, and
+ * their sums move to floats before they could overflow, or lose many places. */
+enum { WN_HALF_INPUT_BITS = 6, WN_HALF_WEIGHT_BITS = 3, WN_HALF_BLOCK = 32 };
+
+typedef struct {
+    wn_product_kernel *product;
+    /* The largest finite magnitude. */
+    float (*peak)(const float *in, size_t count);
+    void (*narrow)(void *out, const float *in, size_t count, float factor);
+} wn_half_kernels;
 
 /* Steps of the result are a (x - a_zero) + b (y - b_zero), or a (x - a_zero) (y - b_zero). They
  * must be below 2^30. */
@@ -242,7 +263,9 @@ typedef struct {
     bool pairs_apart;   /* a vector of pairs holds all their first halves, and then the second */
     int32_t least_byte; /* in the `a` of a product of quads: 0 if it is unsigned, else -128 */
 
-    wn_word_kernels words[WN_WORD_KINDS]; /* floats have only a product; quads may have nothing */
+    /* Floats have only a product. Quads may have nothing, and halves have their own, or NULL. */
+    wn_word_kernels words[WN_HALF_PAIRS];
+    const wn_half_kernels *halves;
     /* A product of floats with at most WN_MOST_THIN_COLUMNS, or NULL. A vector of its `b` has two
      * neighbouring words for each of half as many columns, and a piece ends with a whole vector. */
     wn_product_kernel *thin_product;
@@ -282,7 +305,7 @@ typedef struct {
                   size_t columns, size_t stride);
     void (*binary)(wn_binary_kind kind, float *out, const wn_operand *a, const wn_operand *b,
                    size_t rows, size_t columns);
-    void (*softmax)(float *out, const float *in, size_t columns, bool logarithm);
+    void (*softmax)(float *out, const float *in, size_t rows, size_t columns, bool logarithm);
     /* A softmax short of its division, in place. Each row has room for whole vectors. */
     void (*exponentiate)(float *data, size_t rows, size_t columns, size_t stride, float *out_sums);
     /* Sets the floats whose flag is `where` to `number`. */
@@ -323,6 +346,7 @@ typedef struct {
 
 extern const wn_kernels wn_kernels_portable, wn_kernels_avx2, wn_kernels_avx512, wn_kernels_neon;
 extern const wn_word_kernels wn_quads_avx_vnni, wn_quads_avx512_vnni, wn_quads_neon_dot;
+extern const wn_half_kernels wn_halves_neon;
 wn_look_up_kernel wn_look_up_avx512_vbmi;
 
 #endif

@@ -11,11 +11,19 @@ INLINE ivec dot_pairs(ivec sum, ivec a, ivec b) {
     return (ivec)vmlal_high_s16(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(y)), x, y);
 }
 
-#define DOT_FIRST_WORD
-INLINE ivec dot_first_word(ivec sum, ivec a, ivec b) {
-    int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
-    return (ivec)vmlal_high_laneq_s16(vmlal_laneq_s16((int32x4_t)sum, vget_low_s16(y), x, 0), y, x,
-                                      1);
+/* A lane of int16 must come from one of the first 16 registers. */
+#define WORD_PARTS 2
+INLINE ivec multiply_part(ivec sum, ivec a, int lane, int part, ivec b) {
+#define FIRST(i)                                                                                   \
+    __asm__ volatile("smlal %0.4s, %1.4h, %2.h[2 * " #i "]" : "+w"(sum) : "w"(b), "x"(a))
+#define SECOND(i)                                                                                  \
+    __asm__ volatile("smlal2 %0.4s, %1.8h, %2.h[2 * " #i " + 1]" : "+w"(sum) : "w"(b), "x"(a))
+    if (part == 0) {
+        FOR_LANE(lane, FIRST);
+    } else {
+        FOR_LANE(lane, SECOND);
+    }
+    return sum;
 }
 
 typedef struct {

@@ -7,8 +7,18 @@
 #define LANES 4
 #define TILE_VECTORS 4
 #define TILE_SUMS 24
+#define IN_ORDER
 #define LEAST_BYTE INT8_MIN
 #include "cpu/kernels/byte_vector.h"
+
+/* An instruction must spell out its lane. */
+#define FOR_LANE(lane, DO)                                                                         \
+    switch (lane) {                                                                                \
+    case 0: DO(0); break;                                                                          \
+    case 1: DO(1); break;                                                                          \
+    case 2: DO(2); break;                                                                          \
+    default: DO(3); break;                                                                         \
+    }
 
 INLINE vec splat(float x) {
     return (vec)vdupq_n_f32(x);

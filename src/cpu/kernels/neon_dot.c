@@ -10,9 +10,12 @@ INLINE ivec dot_words(ivec sum, ivec a, ivec b) {
     return (ivec)vdotq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
 }
 
-#define DOT_FIRST_WORD
-INLINE ivec dot_first_word(ivec sum, ivec a, ivec b) {
-    return (ivec)vdotq_laneq_s32((int32x4_t)sum, (int8x16_t)b, (int8x16_t)a, 0);
+#define WORD_PARTS 1
+INLINE ivec multiply_part(ivec sum, ivec a, int lane, int part, ivec b) {
+    (void)part;
+#define DOT(i) __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #i "]" : "+w"(sum) : "w"(b), "w"(a))
+    FOR_LANE(lane, DOT);
+    return sum;
 }
 
 #include "cpu/kernels/sliding.h"

@@ -5,11 +5,7 @@
 
 #include "cpu/kernels/requantise.h"
 
-enum { PER_WORD = 1 << WORD_KIND, ELEMENT_BYTES = 4 / PER_WORD };
-
-#ifndef DOT_FIRST_WORD /* Every lane of `a` is the same. Some instructions read only the first. */
-#define dot_first_word dot_words
-#endif
+enum { PER_WORD = WORD_KIND == WN_INT8_QUADS ? 4 : 2, ELEMENT_BYTES = 4 / PER_WORD };
 
 /* With fewer rows a tile is wider, so that enough sums are in flight to hide their latency. */
 enum { MOST_ROWS = 8, WIDE = 4, WIDEST = 8 };
@@ -19,15 +15,16 @@ typedef struct {
     size_t rows, vectors;
 } tile_shape;
 
-INLINE vec add_product(tile_shape tile, vec sum, vec a, vec b) {
-    return tile.integers ? (vec)dot_first_word((ivec)sum, (ivec)a, (ivec)b) : mul_add(a, b, sum);
-}
-
 INLINE vec splat_word(const char *from) {
     float word = 0;
     memcpy(&word, from, sizeof word);
     return splat(word);
 }
+
+#ifdef IN_ORDER
+#include "cpu/kernels/in_order.h"
+#else
+#define FITS(rows, vectors) ((rows) * (vectors) <= TILE_SUMS)
 
 INLINE void add_piece(tile_shape tile, vec sums[TILE_SUMS], const char *const a[MOST_ROWS],
                       size_t from, size_t to, const float *b, size_t panel, size_t ahead) {
@@ -41,11 +38,13 @@ INLINE void add_piece(tile_shape tile, vec sums[TILE_SUMS], const char *const a[
             vec word = splat_word(a[r] + k);
             UNROLLED(size_t v = 0; v < tile.vectors; v++) {
                 vec *sum = &sums[r * tile.vectors + v];
-                *sum = add_product(tile, *sum, word, columns[v]);
+                *sum = tile.integers ? (vec)dot_words((ivec)*sum, (ivec)word, (ivec)columns[v])
+                                     : mul_add(word, columns[v], *sum);
             }
         }
     }
 }
+#endif
 
 /* Only a tile's last vector can be short of columns. */
 INLINE size_t width_of(tile_shape tile, size_t v, size_t last_width) {
@@ -150,7 +149,7 @@ typedef void tiles_function(const wn_product *product, size_t row, size_t row_en
 
 #define DEFINE_TILES(name, integers, rows, vectors)                                                \
     static void name(const wn_product *product, size_t row, size_t row_end, size_t vector) {       \
-        if ((rows) * (vectors) <= TILE_SUMS)                                                       \
+        if (FITS(rows, vectors))                                                                   \
             multiply_tiles((tile_shape){integers, rows, vectors}, product, row, row_end, vector);  \
     }
 #define DEFINE_BOTH(rows, vectors)                                                                 \
@@ -180,7 +179,7 @@ INLINE void multiply(tile_table tiles, const wn_product *product, size_t row, si
         size_t vectors = strip_width(row_end - row, vector_end - vector), next = row;
         UNROLLED(size_t rows = MOST_ROWS; rows > 0; rows -= rows > 2 ? 2 : 1) {
             size_t count = (row_end - next) / rows * rows;
-            if (count && rows * vectors <= TILE_SUMS) {
+            if (count && FITS(rows, vectors)) {
                 tiles[rows][vectors](product, next, next + count, vector);
                 next += count;
             }

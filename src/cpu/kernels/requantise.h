@@ -23,6 +23,15 @@ INLINE reals signed_reals_of(ivec x) {
     return reals_of((uvec)(x ^ INT32_MIN), 0x1p31);
 }
 
+INLINE reals reals_of_floats(vec x) {
+    double even[LANES / 2], odd[LANES / 2];
+    UNROLLED(size_t i = 0; i < LANES / 2; i++) {
+        even[i] = x[2 * i];
+        odd[i] = x[2 * i + 1];
+    }
+    return (reals){(dvec)load(even), (dvec)load(odd)};
+}
+
 /* Below 2^31. */
 INLINE ivec round_reals(dvec even, dvec odd) {
     return (ivec)(((lvec)(even + 0x1.8p52) & UINT32_MAX) | (lvec)(odd + 0x1.8p52) << 32);
@@ -48,11 +57,8 @@ INLINE dvec within_words(dvec x) {
 static __attribute__((noinline, unused)) void
 scale_in_doubles(ivec *sums, size_t rows, size_t vectors, const wn_byte_sink *sink, size_t column) {
     for (size_t v = 0; v < vectors; v++, column += LANES) {
-        reals bias = signed_reals_of((ivec)load(sink->late_bias + column)), by;
-        UNROLLED(size_t i = 0; i < LANES / 2; i++) {
-            by.even[i] = sink->multipliers[column + 2 * i];
-            by.odd[i] = sink->multipliers[column + 2 * i + 1];
-        }
+        reals bias = signed_reals_of((ivec)load(sink->late_bias + column));
+        reals by = reals_of_floats(load(sink->multipliers + column));
         for (ivec *sum = sums + v; sum < sums + rows * vectors; sum += vectors) {
             reals x = signed_reals_of(*sum);
             *sum = round_reals(within_words((x.even + bias.even) * by.even),

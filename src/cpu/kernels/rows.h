@@ -73,18 +73,42 @@ static float smallest(const float *in, size_t count) {
     return -extreme(in, count, -1);
 }
 
-static void softmax(float *out, const float *in, size_t columns, bool logarithm) {
-    float top = largest(in, columns);
-    vec sums = {0};
-    for (size_t i = 0; i < columns; i += LANES) {
-        vec x = load_up_to(in + i, columns - i) - top, power = exponential(x);
-        sums += keep_first(power, columns - i, 0);
-        store_up_to(out + i, logarithm ? x : power, columns - i);
+INLINE vec shifted_power(float *out, const float *in, size_t count, float top, bool logarithm) {
+    vec x = load_up_to(in, count) - top, power = exponential(x);
+    store_up_to(out, logarithm ? x : power, count);
+    return keep_first(power, count, 0);
+}
+
+/* Each pass goes over a block of rows, so that a short row need not wait for its own results. */
+static void softmax(float *out, const float *in, size_t rows, size_t columns, bool logarithm) {
+    enum { MOST_BLOCK_ROWS = 32, BLOCK_FLOATS = 2048 };
+    size_t block = smaller(BLOCK_FLOATS / columns + 1, MOST_BLOCK_ROWS);
+    size_t whole = columns - columns % LANES;
+    for (size_t first = 0; first < rows; first += block) {
+        size_t count = smaller(rows - first, block), start = first * columns;
+        float numbers[MOST_BLOCK_ROWS]; /* each row's largest, and then its sum */
+        for (size_t r = 0, at = start; r < count; r++, at += columns)
+            numbers[r] = extreme(in + at, columns, 1);
+        for (size_t r = 0, at = start; r < count; r++, at += columns) {
+            vec sums = {0};
+            for (size_t i = at; i < at + whole; i += LANES)
+                sums += shifted_power(out + i, in + i, LANES, numbers[r], logarithm);
+            if (whole < columns)
+                sums += shifted_power(out + at + whole, in + at + whole, columns % LANES,
+                                      numbers[r], logarithm);
+            numbers[r] = across_lanes(sums, false);
+        }
+        for (size_t r = 0, at = start; r < count; r++, at += columns) {
+            vec scale = splat(logarithm ? 1 : 1 / numbers[r]);
+            vec shift = splat(logarithm ? -logf(numbers[r]) : 0);
+            for (size_t i = at; i < at + whole; i += LANES)
+                store(out + i, mul_add(load(out + i), scale, shift));
+            if (whole < columns)
+                store_few(out + at + whole,
+                          mul_add(load_few(out + at + whole, columns % LANES), scale, shift),
+                          columns % LANES);
+        }
     }
-    float sum = across_lanes(sums, false);
-    vec scale = splat(logarithm ? 1 : 1 / sum), shift = splat(logarithm ? -logf(sum) : 0);
-    for (size_t i = 0; i < columns; i += LANES)
-        store_up_to(out + i, mul_add(load_up_to(out + i, columns - i), scale, shift), columns - i);
 }
 
 INLINE vec store_power(float *at, vec x, float top) {

@@ -85,6 +85,16 @@ INLINE vec held(vec x) {
     return x;
 }
 
+/* Where instructions run in order, this stays where it is written, and is joined with no other. */
+INLINE vec load_in_order(const void *from) {
+#ifdef IN_ORDER
+    typedef vec anywhere __attribute__((aligned(1), may_alias));
+    return *(const volatile anywhere *)from;
+#else
+    return held(load(from));
+#endif
+}
+
 INLINE void store(void *to, vec x) {
     memcpy(to, &x, sizeof x);
 }

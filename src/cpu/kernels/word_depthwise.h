@@ -12,13 +12,21 @@ typedef struct {
 
 INLINE void add_word_taps(word_shape shape, vec sums[WN_WORD_RUN], const int32_t *in, size_t step,
                           const int32_t *weights) {
-    enum { MOST_TAPS = 5 };
-    vec weight[MOST_TAPS];
+    enum { MOST_TAPS = 5, AHEAD = 2 }; /* a core that runs in order must not wait for a load */
+    vec weight[MOST_TAPS], inputs[AHEAD + 1];
     UNROLLED(size_t tap = 0; tap < shape.taps; tap++)
-    weight[tap] = held(load(weights + tap * LANES));
-    UNROLLED(size_t i = 0; i < (WN_WORD_RUN - 1) * shape.stride + shape.taps; i++, in += step) {
+    weight[tap] = load_in_order(weights + tap * LANES);
+    size_t count = (WN_WORD_RUN - 1) * shape.stride + shape.taps;
+    UNROLLED(size_t next = 0; next < count + AHEAD; next++, in += step) {
+#ifndef IN_ORDER /* there each address would wait for the one before */
         FORGET_ADDRESS(in);
-        vec input = held(load(in));
+#endif
+        if (next < count)
+            inputs[next % (AHEAD + 1)] = load_in_order(in);
+        if (next < AHEAD)
+            continue;
+        size_t i = next - AHEAD;
+        vec input = inputs[i % (AHEAD + 1)];
         UNROLLED(size_t tap = 0; tap < shape.taps; tap++) {
             size_t pixel = (i - tap) / shape.stride;
             if (i >= tap && (i - tap) % shape.stride == 0 && pixel < WN_WORD_RUN)
@@ -28,7 +36,7 @@ INLINE void add_word_taps(word_shape shape, vec sums[WN_WORD_RUN], const int32_t
 }
 
 INLINE void word_run(word_shape shape, const wn_word_depthwise *row, size_t first, size_t channel) {
-    size_t taps = shape.taps ? shape.taps : row->taps, pixel = row->channels;
+    size_t taps = shape.taps ? shape.taps : row->taps, pixel = row->pitch;
     const int32_t *weights = row->weights + channel * row->line_count * taps;
     vec sums[WN_WORD_RUN];
     UNROLLED(size_t i = 0; i < WN_WORD_RUN; i++)

@@ -28,11 +28,11 @@ INLINE void interleave_vector(int32_t *out, const wn_byte_rows *rows, size_t at,
 }
 
 /* It writes whole vectors, and so beyond the last word. */
-static void interleave_words(int32_t *out, const wn_byte_rows *shared) {
+static void interleave_words(int32_t *out, size_t pitch, const wn_byte_rows *shared) {
     const wn_byte_rows rows = *shared;
-    bool dense = rows.channels == rows.in_stride;
+    bool dense = rows.channels == rows.in_stride && rows.channels == pitch;
     size_t count = dense ? rows.pixels * rows.channels : rows.channels;
-    for (size_t pixel = 0; pixel < (dense ? 1 : rows.pixels); pixel++, out += count) {
+    for (size_t pixel = 0; pixel < (dense ? 1 : rows.pixels); pixel++, out += pitch) {
         size_t i = 0;
         for (; i + BYTE_LANES <= count; i += BYTE_LANES)
             interleave_vector(out + i, &rows, pixel * rows.in_stride + i, BYTE_LANES);

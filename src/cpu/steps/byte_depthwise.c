@@ -36,11 +36,18 @@ static source source_of(const byte_depthwise *self, const uint8_t *image, ptrdif
     return (source){exists ? image + (size_t)(y * across->in) * self->conv.in_stride : NULL, x};
 }
 
+/* Where the halves of pairs lie apart, each pixel must start a vector. */
+static size_t pitch_for(const byte_depthwise *self, size_t channels) {
+    bool apart = self->kind == WN_INT16_PAIRS && self->kernels->pairs_apart;
+    return wn_round_up(channels, apart ? self->kernels->lanes : 1);
+}
+
 /* In runs of pixels, within which no source enters or leaves the padding. */
 static void fill_line(const byte_depthwise *self, int32_t *line, const source *sources,
                       ptrdiff_t pixels, size_t channels) {
     wn_byte_rows rows = {
         .channels = channels, .in_stride = self->conv.in_stride, .zero_point = self->zero_point};
+    size_t pitch = pitch_for(self, channels);
     for (ptrdiff_t done = 0, end = 0; done < pixels; done = end) {
         end = pixels;
         for (size_t i = 0; i < self->per_word; i++) {
@@ -52,7 +59,7 @@ static void fill_line(const byte_depthwise *self, int32_t *line, const source *s
                 end = WN_MIN(end, (x < 0 ? 0 : self->across.in) - sources[i].shift);
         }
         rows.pixels = (size_t)(end - done);
-        self->kernels->words[self->kind].interleave(line + (size_t)done * channels, &rows);
+        self->kernels->words[self->kind].interleave(line + (size_t)done * pitch, pitch, &rows);
     }
 }
 
@@ -89,6 +96,7 @@ static void run_lines(const byte_depthwise *self, wn_word_depthwise work, const 
     work.in = lines;
     for (size_t channel = 0; channel < conv->groups; channel += self->block) {
         work.channels = WN_MIN(conv->groups - channel, self->block);
+        work.pitch = pitch_for(self, work.channels);
         for (size_t line = 0; line < self->line_count; line++) {
             source sources[4];
             for (size_t i = 0; i < self->per_word; i++)
@@ -201,7 +209,8 @@ static wn_status plan_lines(wn_arena *arena, byte_depthwise *self, wn_cpu_step *
     if ((double)pixels_for(work, self->piece) * (double)(self->block * self->line_count) >
         (double)WN_MAX_TENSOR_ELEMENTS)
         return wn_fail(WAVENN_UNSUPPORTED, "its input is too large once it is padded");
-    self->line_words = wn_round_up(pixels_for(work, self->piece) * self->block, 16) + 16;
+    size_t line_words = pixels_for(work, self->piece) * pitch_for(self, self->block);
+    self->line_words = wn_round_up(line_words, WN_MOST_LANES) + WN_MOST_LANES;
     if (!self->slides)
         self->scratch =
             wn_reserve_scratch(step, self->line_count * self->line_words * sizeof(int32_t));

@@ -50,8 +50,8 @@ static const int32_t *multiply_zero_column(const direct *self, wn_product produc
 }
 
 /* Computes vectors [first, end), counted through all groups, of `rows` outputs from `pixel` on. */
-static void multiply(const wn_cpu_step *step, const char *a, size_t pixel, size_t rows,
-                     size_t first, size_t end, char *scratch) {
+static void multiply(const wn_cpu_step *step, const char *a, float factor, size_t pixel,
+                     size_t rows, size_t first, size_t end, char *scratch) {
     const direct *self = step->state;
     const wn_conv *conv = &self->conv;
     size_t lanes = self->kernels->lanes, each = self->padded_columns / lanes;
@@ -62,6 +62,7 @@ static void multiply(const wn_cpu_step *step, const char *a, size_t pixel, size_
         size_t columns = WN_MIN(to * lanes, conv->columns) - from * lanes;
         wn_product product = self->product;
         product.a = a + group * conv->weights.channels * wn_element_bytes(self->kind);
+        product.factor = factor;
         if (self->quads.zero_column)
             product.row_terms = multiply_zero_column(self, product, rows, scratch);
         product.b = self->packed + skipped * self->depth;
@@ -95,14 +96,16 @@ static void run_band(const wn_cpu_step *step, size_t item, size_t y, size_t coun
     size_t in_pixel = conv->in_stride * wn_type_size(step->node->inputs[0]->type);
     const char *a = (const char *)step->inputs[0] + item * conv->in_pixels * in_pixel;
     char *scratch = wn_thread_scratch(step, self->scratch, thread);
+    float factor = 1;
     if (self->staged) {
-        wn_stage_band(&self->staging, scratch, a, (ptrdiff_t)y, (ptrdiff_t)count);
+        factor = wn_stage_band(&self->staging, scratch, a, (ptrdiff_t)y, (ptrdiff_t)count);
         a = scratch;
     } else {
         a +=
             (self->origin + y * (size_t)conv->axes[0].stride * self->staging.pitches[0]) * in_pixel;
     }
-    multiply(step, a, item * conv->out_pixels + y * width, count * width, first, end, scratch);
+    multiply(step, a, factor, item * conv->out_pixels + y * width, count * width, first, end,
+             scratch);
 }
 
 static void run_items(const void *context, size_t first, size_t end, size_t thread) {
@@ -174,7 +177,15 @@ static bool is_thin(const wn_conv *conv) {
            conv->batch * conv->out_pixels >= TILE_ROWS;
 }
 
-static void choose_words(direct *self, const wn_cpu_step *step) {
+/* Each input is converted, and each sum moved to a float, so both need much work in between. */
+static bool halves_pay(const wn_conv *conv) {
+    enum { LEAST_DEPTH = 24, LEAST_USES = 24 };
+    const wn_weights *weights = &conv->weights;
+    return weights->data && weights->type == WAVENN_F32 && weights->channels % 2 == 0 &&
+           weights->channels >= LEAST_DEPTH && conv->columns * weights->tap_count >= LEAST_USES;
+}
+
+static void choose_words(direct *self, wn_cpu_step *step) {
     const wn_kernels *wide = &step->machine->kernels;
     bool bytes = wn_cpu_on_bytes(step->node);
     self->kernels = bytes ? wide : wn_kernels_for(step->machine, self->conv.columns);
@@ -183,7 +194,12 @@ static void choose_words(direct *self, const wn_cpu_step *step) {
         self->kind = WN_INT8_QUADS;
     else if (bytes || wn_node_int(step->node, "exact", 0))
         self->kind = WN_INT16_PAIRS;
-    self->multiply = self->kernels->words[self->kind].product;
+    else if (wide->halves && halves_pay(&self->conv) && !wn_node_int(step->node, "plain_sums", 0))
+        self->kind = WN_HALF_PAIRS;
+    step->halves = self->kind == WN_HALF_PAIRS;
+    self->kernels = step->halves ? wide : self->kernels;
+    self->multiply =
+        step->halves ? wide->halves->product : self->kernels->words[self->kind].product;
     if (self->kind == WN_FLOATS && wide->thin_product && is_thin(&self->conv)) {
         self->kernels = &step->machine->narrow;
         self->multiply = wide->thin_product;
@@ -203,7 +219,7 @@ static wn_status prepare_sink(wn_arena *arena, direct *self, const wn_cpu_step *
     WN_NEED(self->bias = wn_conv_list(arena, conv, conv->bias, conv->groups, padded));
     if (self->kind == WN_INT8_QUADS)
         WN_NEW(arena, self->starts, conv->groups * padded);
-    if (self->kind == WN_FLOATS || type != WAVENN_F32)
+    if (self->kind == WN_FLOATS || self->kind == WN_HALF_PAIRS || type != WAVENN_F32)
         return WN_OK;
     float input = wn_cpu_on_bytes(step->node) ? wn_cpu_byte_scale(step->node, 0).scale : 1;
     WN_NEW(arena, scales, conv->groups * padded);
@@ -248,6 +264,15 @@ static wn_status pair_words(wn_arena *arena, direct *self) {
     return WN_OK;
 }
 
+static wn_status scale_halves(wn_arena *arena, direct *self, const int32_t *powers) {
+    float *scales;
+    WN_NEW(arena, scales, self->conv.groups * self->padded_columns);
+    for (size_t i = 0; i < self->conv.groups * self->padded_columns; i++)
+        scales[i] = i % self->padded_columns < self->conv.columns ? ldexpf(1, powers[i]) : 0;
+    self->product.scales = scales;
+    return WN_OK;
+}
+
 static wn_status prepare_weights(wn_arena *arena, direct *self, const wn_cpu_step *step) {
     const wn_conv *conv = &self->conv;
     self->depth = wn_weights_depth(&conv->weights, self->kind);
@@ -264,8 +289,11 @@ static wn_status prepare_weights(wn_arena *arena, direct *self, const wn_cpu_ste
         packing.weights.quant = (wn_quant){1, 0, conv->weights.quant.scales, &middle};
         WN_NEED(self->quads.bias = wn_arena_copy(arena, self->starts, columns * sizeof(int32_t)));
     }
-    WN_TRY(wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->packed,
-                            &self->quads.sums));
+    int32_t *sums;
+    WN_TRY(wn_pack_constant(step->machine, step->node->inputs[1], &packing, &self->packed, &sums));
+    if (self->kind == WN_HALF_PAIRS)
+        return scale_halves(arena, self, sums);
+    self->quads.sums = sums;
     if (wn_cpu_on_bytes(step->node))
         set_zero_point(self, (uint8_t)wn_cpu_byte_scale(step->node, 0).zero_point);
     return self->quads.weights_zero ? pack_zero_column(arena, self) : WN_OK;

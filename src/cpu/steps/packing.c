@@ -109,7 +109,7 @@ wn_status wn_pack_constant(const wn_cpu_machine *machine, const wn_value *consta
                    wn_weights_depth(&packing->weights, packing->kind), choose_strip(packing)};
     size_t padded = wn_round_up(packing->columns, packing->kernels->lanes);
     size_t all = packing->groups * padded;
-    bool summed = packing->kind == WN_INT8_QUADS, fresh = false;
+    bool summed = packing->kind == WN_INT8_QUADS || packing->kind == WN_HALF_PAIRS, fresh = false;
     WN_NEW(&scratch, self.workspace, wn_weights_workspace(packing->kernels, &packing->weights));
     WN_NEED(!self.strip || (self.spare = wn_heap_alloc(&(wn_heap){&scratch},
                                                        self.strip * self.depth, sizeof(float))));

@@ -17,8 +17,8 @@ typedef struct {
 /* Tells packings of one constant apart. `form` names what is made of the packed columns. */
 wn_digest wn_packing_key(const wn_packing *packing, const char *form);
 
-/* Gives the groups one after the other, each padded to whole vectors. For WN_INT8_QUADS `out_sums`
- * gets the sums of the columns, padded likewise; it may be NULL otherwise. */
+/* Gives the groups one after the other, each padded to whole vectors. For quads and halves
+ * `out_sums` gets what wn_weights_pack gives, padded likewise; it may be NULL otherwise. */
 wn_status wn_pack_constant(const wn_cpu_machine *machine, const wn_value *constant,
                            const wn_packing *packing, float **out_packed, int32_t **out_sums);
 

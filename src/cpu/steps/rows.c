@@ -35,14 +35,23 @@ static void softmax_rows(const void *context, size_t first, size_t end, size_t t
     (void)thread;
     const wn_cpu_step *step = context;
     const row_work *self = step->state;
-    for (size_t at = first * self->columns; at < end * self->columns; at += self->columns)
-        self->kernels->softmax((float *)step->outputs[0] + at, (const float *)step->inputs[0] + at,
-                               self->columns, step->node->op == WN_OP_LogSoftmax);
+    size_t at = first * self->columns;
+    self->kernels->softmax((float *)step->outputs[0] + at, (const float *)step->inputs[0] + at,
+                           end - first, self->columns, step->node->op == WN_OP_LogSoftmax);
+}
+
+static void softmax_band(const wn_cpu_step *step, size_t first, size_t end) {
+    const row_work *self = step->state;
+    size_t each = self->rows / step->rowwise.rows;
+    softmax_rows(step, first * each, end * each, 0);
 }
 
 wn_status wn_cpu_prepare_softmax(wn_arena *arena, wn_cpu_step *step) {
-    int rank = step->node->inputs[0]->shape.rank;
+    const wn_value *x = step->node->inputs[0];
+    int rank = x->shape.rank;
     step->in_place = true;
+    if (wn_axes_count(&x->shape, 0, rank - 1) > 1)
+        step->rowwise = (wn_rowwise){softmax_band, wn_rows_of(x), 1, 1, .in_step = 1};
     return prepare(arena, step, softmax_rows, rank - 1, rank, 0);
 }
 

@@ -24,8 +24,9 @@ typedef struct {
 /* Needs all but the lines. `out_bytes` is enough for `band` indices of the first axis. */
 wn_status wn_staging_plan(wn_arena *arena, wn_staging *self, size_t band, size_t *out_bytes);
 
-/* The inputs of outputs [first, first + count) of the first axis. `in` is one batch item. */
-void wn_stage_band(const wn_staging *self, void *out, const void *in, ptrdiff_t first,
-                   ptrdiff_t count);
+/* The inputs of outputs [first, first + count) of the first axis. `in` is one batch item. Returns
+ * what they must be multiplied by: halves are brought into their range by a power of two. */
+float wn_stage_band(const wn_staging *self, void *out, const void *in, ptrdiff_t first,
+                    ptrdiff_t count);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cpu/steps/weights.h"
 
+#include <math.h>
 #include <string.h>
 
 static size_t quant_index(const wn_weights *weights, size_t column) {
@@ -74,6 +75,13 @@ size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights
            WN_MAX(wn_weights_depth(weights, WN_FLOATS), weights->column_stride);
 }
 
+int wn_half_power(float peak, int bits) {
+    enum { LEAST_POWER = -60 }; /* the factors of both sides together must not vanish */
+    int power = 0;
+    frexpf(peak, &power);
+    return WN_MAX(power - bits, LEAST_POWER);
+}
+
 /* Returns the column's sum, which for quads is short enough for a float. */
 static int32_t read_integers(const wn_kernels *kernels, const wn_weights *weights,
                              wn_word_kind kind, size_t column, float *steps, float *out) {
@@ -84,6 +92,16 @@ static int32_t read_integers(const wn_kernels *kernels, const wn_weights *weight
         kernels->to_integers(kind, out + piece * words, steps + piece * length, length);
     }
     return (int32_t)kernels->sum(steps, wn_weights_depth(weights, WN_FLOATS));
+}
+
+/* Returns the power of two that the halves are to be multiplied by. */
+static int32_t read_halves(const wn_kernels *kernels, const wn_weights *weights, size_t column,
+                           float *reals, float *out) {
+    size_t count = wn_weights_depth(weights, WN_FLOATS);
+    wn_weights_read(weights, column, wn_weights_scale(weights, column), reals);
+    int power = wn_half_power(kernels->halves->peak(reals, count), WN_HALF_WEIGHT_BITS);
+    kernels->halves->narrow(out, reals, count, ldexpf(1, -power));
+    return power;
 }
 
 /* One vector of columns, of which `width` exist, moved by whole vectors. */
@@ -130,8 +148,10 @@ void wn_weights_pack(const wn_kernels *kernels, const wn_weights *weights, wn_wo
             } else if (kind == WN_FLOATS) {
                 wn_weights_read(weights, column, wn_weights_scale(weights, column), words);
             } else {
-                int32_t sum =
-                    read_integers(kernels, weights, kind, column, workspace + lanes * depth, words);
+                float *spare = workspace + lanes * depth;
+                int32_t sum = kind == WN_HALF_PAIRS
+                                  ? read_halves(kernels, weights, column, spare, words)
+                                  : read_integers(kernels, weights, kind, column, spare, words);
                 if (out_sums)
                     out_sums[done + lane] = sum;
             }

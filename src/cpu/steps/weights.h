@@ -28,25 +28,21 @@ void wn_weights_read(const wn_weights *weights, size_t column, float scale, floa
 /* The pieces of a product whose rows are unbroken. */
 static const size_t wn_one_piece[1] = {0};
 
-static inline size_t wn_per_word(wn_word_kind kind) {
-    return (size_t)1 << kind;
-}
-
-static inline size_t wn_element_bytes(wn_word_kind kind) {
-    return sizeof(int32_t) / wn_per_word(kind);
-}
-
 /* The words of a packed column. Each piece starts a word. */
 size_t wn_weights_depth(const wn_weights *weights, wn_word_kind kind);
 
 /* Puts whole vectors of words into the order in which the kernels read them. */
 void wn_words_arrange(const wn_kernels *kernels, wn_word_kind kind, void *words, size_t count);
 
+/* Numbers up to `peak` are below 2^bits once they are divided by 2 to this power. */
+int wn_half_power(float peak, int bits);
+
 /* The floats of working memory that packing needs. */
 size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights);
 
 /* Packs columns [first, first + count) as a product's `b`. Floats are scaled. Integers are not, and
- * the sum of each column goes to `out_sums`, which may be NULL. */
+ * the sum of each column goes to `out_sums`, which may be NULL. For halves its wn_half_power does;
+ * their pieces must be whole words. */
 void wn_weights_pack(const wn_kernels *kernels, const wn_weights *weights, wn_word_kind kind,
                      size_t first, size_t count, float *workspace, float *out, int32_t *out_sums);
 
