@@ -4,28 +4,17 @@
 
 #include "cpu/kernels/requantise.h"
 
-INLINE void store_integers(wn_word_kind kind, void *out, size_t at, ivec x, size_t count) {
-    halves narrow = low_halves_of(x);
-    quarters narrower = low_bytes_of(x);
-    if (kind == WN_INT16_PAIRS)
-        memcpy((int16_t *)out + at, &narrow, count * sizeof(int16_t));
-    else
-        memcpy((int8_t *)out + at, &narrower, count);
+INLINE void store_halves(int16_t *out, vec x, size_t count) {
+    halves narrow = low_halves_of((ivec)(x + ROUNDER));
+    memcpy(out, &narrow, count * sizeof *out);
 }
 
-INLINE void convert_to(wn_word_kind kind, void *out, const float *in, size_t count) {
+static void to_pairs(void *out, const float *in, size_t count) {
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        store_integers(kind, out, i, (ivec)(load(in + i) + ROUNDER), LANES);
+        store_halves((int16_t *)out + i, load(in + i), LANES);
     if (i < count)
-        store_integers(kind, out, i, (ivec)(load_few(in + i, count - i) + ROUNDER), count - i);
-}
-
-static void to_integers(wn_word_kind kind, void *out, const float *in, size_t count) {
-    if (kind == WN_INT16_PAIRS)
-        convert_to(WN_INT16_PAIRS, out, in, count);
-    else
-        convert_to(WN_INT8_QUADS, out, in, count);
+        store_halves((int16_t *)out + i, load_few(in + i, count - i), count - i);
 }
 
 /* NaN becomes the least byte. */
@@ -38,10 +27,10 @@ INLINE ivec to_steps(vec x, wn_byte_scale scale) {
 static void quantise(uint8_t *out, const float *in, size_t count, wn_byte_scale scale) {
     size_t i = 0;
     for (; i + LANES <= count; i += LANES)
-        store_integers(WN_INT8_QUADS, out, i, to_steps(load(in + i), scale), LANES);
+        store_quarter(out + i, low_bytes_of(to_steps(load(in + i), scale)), LANES);
     if (i < count)
-        store_integers(WN_INT8_QUADS, out, i, to_steps(load_few(in + i, count - i), scale),
-                       count - i);
+        store_quarter(out + i, low_bytes_of(to_steps(load_few(in + i, count - i), scale)),
+                      count - i);
 }
 
 /* Flipping the top bit of a signed byte adds 128 to it, and makes it unsigned. */

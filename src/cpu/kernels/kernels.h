@@ -269,8 +269,8 @@ typedef struct {
     /* A product of floats with at most WN_MOST_THIN_COLUMNS, or NULL. A vector of its `b` has two
      * neighbouring words for each of half as many columns, and a piece ends with a whole vector. */
     wn_product_kernel *thin_product;
-    /* Writes whole numbers as int16 or int8. */
-    void (*to_integers)(wn_word_kind kind, void *out, const float *in, size_t count);
+    /* Writes whole numbers as int16. */
+    void (*to_pairs)(void *out, const float *in, size_t count);
     void (*quantise)(uint8_t *out, const float *in, size_t count, wn_byte_scale scale);
     void (*dequantise)(float *out, const uint8_t *in, size_t count, wn_byte_scale scale);
     /* Rounds floats times `multiplier` to bytes, as a product of reals would be. */

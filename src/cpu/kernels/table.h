@@ -50,7 +50,7 @@ const wn_kernels KERNELS = {
     .least_byte = LEAST_BYTE,
     .words = {[WN_FLOATS] = {multiply_floats}, [WN_INT16_PAIRS] = WORD_KERNELS(NULL)},
     .thin_product = multiply_thin,
-    .to_integers = to_integers,
+    .to_pairs = to_pairs,
     .quantise = quantise,
     .dequantise = dequantise,
     .round_steps = round_steps,

@@ -1,6 +1,6 @@
 #include "cpu/lower/edit.h"
 
-#include <string.h>
+#include "base/permute.h"
 
 wn_value *wn_cpu_emit(wn_graph *graph, wn_op op, wn_operands inputs, wn_type type, wn_shape shape) {
     wn_node *node = wn_graph_node(graph, op, inputs.items, inputs.count, 1);
@@ -98,20 +98,9 @@ bool wn_perm_is_free(const wn_shape *shape, const int64_t *perm) {
 static wn_value *transpose_constant(wn_graph *graph, const wn_value *value, const int64_t *perm) {
     wn_shape shape = wn_permuted(&value->shape, perm);
     wn_value *result = wn_graph_constant(graph, value->type, shape, NULL);
-    size_t size = wn_type_size(value->type), count = wn_shape_count(&shape), from = 0;
-    size_t strides[WAVENN_MAX_RANK], stride = 1;
-    int64_t at[WAVENN_MAX_RANK] = {0};
-    for (int axis = shape.rank - 1; axis >= 0; stride *= (size_t)value->shape.dims[axis--])
-        strides[axis] = stride;
-    for (size_t i = 0; result && i < count; i++) {
-        memcpy((char *)result->data + i * size, (const char *)value->data + from * size, size);
-        for (int axis = shape.rank - 1; axis >= 0; at[axis--] = 0) {
-            from += strides[perm[axis]];
-            if (++at[axis] < shape.dims[axis])
-                break;
-            from -= (size_t)at[axis] * strides[perm[axis]];
-        }
-    }
+    wn_tensor from = wn_value_tensor(value);
+    if (result)
+        wn_permute_elements((void *)result->data, &from, perm);
     return result;
 }
 

@@ -234,11 +234,7 @@ static wn_status pack_zero_column(wn_arena *arena, direct *self) {
     WN_SCRATCH(scratch);
     int8_t zero = (int8_t)self->quads.weights_zero;
     const wn_weights *own = &self->conv.weights;
-    wn_weights weights = {&zero,
-                          WAVENN_I8,
-                          {1, 0, &(float){1}, &(int32_t){0}},
-                          .channels = own->channels,
-                          .tap_count = own->tap_count,
+    wn_weights weights = {&zero, WAVENN_I8, .channels = own->channels, .tap_count = own->tap_count,
                           .joined = own->joined};
     size_t *taps;
     float *workspace;
@@ -247,7 +243,7 @@ static wn_status pack_zero_column(wn_arena *arena, direct *self) {
     WN_NEW(arena, self->quads.zero_column, self->depth * self->kernels->lanes);
     weights.taps = taps;
     wn_weights_pack(self->kernels, &weights, self->kind, 0, 1, workspace, self->quads.zero_column,
-                    NULL);
+                    &(int32_t){0});
     return WN_OK;
 }
 
@@ -286,7 +282,6 @@ static wn_status prepare_weights(wn_arena *arena, direct *self, const wn_cpu_ste
     int32_t middle = conv->weights.type == WAVENN_U8 ? 128 : 0;
     if (self->kind == WN_INT8_QUADS) {
         self->quads.weights_zero = conv->weights.quant.zero_points[0] - middle;
-        packing.weights.quant = (wn_quant){1, 0, conv->weights.quant.scales, &middle};
         WN_NEED(self->quads.bias = wn_arena_copy(arena, self->starts, columns * sizeof(int32_t)));
     }
     int32_t *sums;

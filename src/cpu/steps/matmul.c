@@ -29,8 +29,7 @@ static void pack(const matmul *self, float *out, const float *b, float *workspac
 static void multiply(const matmul *self, float *out, const float *a, const float *b, size_t rows,
                      float *workspace) {
     for (size_t row = 0; self->kind != WN_FLOATS && row < rows; row++)
-        self->kernels->to_integers(self->kind, workspace + row * self->words, a + row * self->depth,
-                                   self->depth);
+        self->kernels->to_pairs(workspace + row * self->words, a + row * self->depth, self->depth);
     wn_product product = {
         .a = self->kind == WN_FLOATS ? a : workspace,
         .a_stride = self->words * wn_per_word(self->kind),

@@ -28,7 +28,7 @@ static void stage_pixels(const wn_staging *self, char *out, const void *in, size
         if (self->kind == WN_HALF_PAIRS)
             self->kernels->halves->narrow(to, floats + row * stride, columns, factor);
         else
-            self->kernels->to_integers(self->kind, to, floats + row * stride, columns);
+            self->kernels->to_pairs(to, floats + row * stride, columns);
     }
 }
 

@@ -82,16 +82,33 @@ int wn_half_power(float peak, int bits) {
     return WN_MAX(power - bits, LEAST_POWER);
 }
 
-/* Returns the column's sum, which for quads is short enough for a float. */
-static int32_t read_integers(const wn_kernels *kernels, const wn_weights *weights,
-                             wn_word_kind kind, size_t column, float *steps, float *out) {
-    size_t length = piece_elements(weights), words = wn_divide_up(length, wn_per_word(kind));
+static void read_pairs(const wn_kernels *kernels, const wn_weights *weights, size_t column,
+                       float *steps, float *out) {
+    size_t length = piece_elements(weights), words = wn_divide_up(length, 2);
     wn_weights_read(weights, column, 1, steps);
     for (size_t piece = 0; piece < count_pieces(weights); piece++) {
         out[(piece + 1) * words - 1] = 0;
-        kernels->to_integers(kind, out + piece * words, steps + piece * length, length);
+        kernels->to_pairs(out + piece * words, steps + piece * length, length);
     }
-    return (int32_t)kernels->sum(steps, wn_weights_depth(weights, WN_FLOATS));
+}
+
+/* The stored bytes, made signed. Returns their sum. */
+static int32_t read_quads(const wn_weights *weights, size_t column, int8_t *out) {
+    const uint8_t *bytes = (const uint8_t *)weights->data + column * weights->column_stride;
+    size_t joined = WN_MAX(weights->joined, 1), padding = -piece_elements(weights) % 4;
+    size_t channels = weights->channels, stride = weights->channel_stride;
+    uint8_t flip = weights->type == WAVENN_U8 ? 128 : 0;
+    int32_t sum = 0;
+    for (size_t tap = 0; tap < weights->tap_count; tap++) {
+        const uint8_t *from = bytes + weights->taps[tap];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < channels; i++)
+            sum += out[i] = (int8_t)(from[i * stride] ^ flip);
+        out += channels;
+        for (size_t i = 0; i < padding && (tap + 1) % joined == 0; i++)
+            *out++ = 0;
+    }
+    return sum;
 }
 
 /* Returns the power of two that the halves are to be multiplied by. */
@@ -142,18 +159,17 @@ void wn_weights_pack(const wn_kernels *kernels, const wn_weights *weights, wn_wo
         }
         for (size_t lane = 0; lane < lanes; lane++) {
             size_t column = first + done + lane;
-            float *words = workspace + lane * depth;
+            float *words = workspace + lane * depth, *spare = workspace + lanes * depth;
             if (done + lane >= count) {
                 memset(words, 0, depth * sizeof(float));
             } else if (kind == WN_FLOATS) {
                 wn_weights_read(weights, column, wn_weights_scale(weights, column), words);
+            } else if (kind == WN_INT16_PAIRS) {
+                read_pairs(kernels, weights, column, spare, words);
             } else {
-                float *spare = workspace + lanes * depth;
-                int32_t sum = kind == WN_HALF_PAIRS
-                                  ? read_halves(kernels, weights, column, spare, words)
-                                  : read_integers(kernels, weights, kind, column, spare, words);
-                if (out_sums)
-                    out_sums[done + lane] = sum;
+                out_sums[done + lane] = kind == WN_HALF_PAIRS
+                                            ? read_halves(kernels, weights, column, spare, words)
+                                            : read_quads(weights, column, (int8_t *)words);
             }
         }
         kernels->transpose(out + done * depth, workspace, depth, lanes, (ptrdiff_t)lanes,

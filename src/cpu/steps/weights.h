@@ -40,9 +40,9 @@ int wn_half_power(float peak, int bits);
 /* The floats of working memory that packing needs. */
 size_t wn_weights_workspace(const wn_kernels *kernels, const wn_weights *weights);
 
-/* Packs columns [first, first + count) as a product's `b`. Floats are scaled. Integers are not, and
- * the sum of each column goes to `out_sums`, which may be NULL. For halves its wn_half_power does;
- * their pieces must be whole words. */
+/* Packs columns [first, first + count) as a product's `b`. Floats are scaled, and pairs are less
+ * their zero point. Quads are the stored bytes, made signed, and `out_sums` gets each column's sum.
+ * Halves need pieces of whole words, and it gets each column's wn_half_power. */
 void wn_weights_pack(const wn_kernels *kernels, const wn_weights *weights, wn_word_kind kind,
                      size_t first, size_t count, float *workspace, float *out, int32_t *out_sums);
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/permute.h"
+
 enum { NONE, RELU, RELU_N1_TO_1, RELU6, TANH };
 
 static const wn_shape to_turned = {4, {0, 3, 1, 2}}, from_turned = {4, {0, 2, 3, 1}};
@@ -103,54 +105,60 @@ static wn_value *transposed(wn_lite_job *job, wn_value *x, const wn_shape *perm)
                         WN_INT_ARRAY("perm", perm->dims, (size_t)perm->rank));
 }
 
-float *wn_lite_floats(wn_lite_job *job, const wn_lite_tensor *tensor) {
-    size_t count = wn_shape_count(&tensor->shape), run = 1;
-    wn_quant grid = tensor->grid;
-    if (!wn_graph_note(job->graph, wn_lite_spend(job->store, count * sizeof(float))))
-        return NULL;
-    float *reals = wn_arena_alloc(job->store->arena, count, sizeof *reals);
-    for (int axis = grid.axis + 1; axis < tensor->shape.rank; axis++)
-        run *= (size_t)tensor->shape.dims[axis];
-    for (size_t i = 0; reals && i < count; i++) {
-        size_t channel = grid.count > 1 ? i / run % grid.count : 0;
-        reals[i] = (float)wn_element_load(tensor->type, tensor->data, i);
-        if (grid.count)
-            reals[i] = (reals[i] - (float)grid.zero_points[channel]) * grid.scales[channel];
+static void dequantise(float *reals, wn_tensor from, wn_quant grid) {
+    size_t count = wn_shape_count(&from.shape), run = grid.count > 1 ? 1 : count;
+    for (int axis = grid.axis + 1; grid.count > 1 && axis < from.shape.rank; axis++)
+        run *= (size_t)from.shape.dims[axis];
+    for (size_t first = 0, channel = 0; first < count; first += run, channel++) {
+        float zero = grid.count ? (float)grid.zero_points[channel % grid.count] : 0;
+        float scale = grid.count ? grid.scales[channel % grid.count] : 1;
+        for (size_t i = first; i < first + run; i++) {
+            float stored = from.type == WAVENN_I8 ? (float)((const int8_t *)from.data)[i]
+                                                  : (float)wn_element_load(from.type, from.data, i);
+            reals[i] = (stored - zero) * scale;
+        }
     }
-    wn_graph_note(job->graph, reals ? WN_OK : wn_no_memory());
-    return reals;
 }
 
-/* `from` gains leading axes until it has as many as `perm`. A scalar stays one. */
+/* The elements of a constant, with leading axes of 1 until it has as many as `perm`. */
+static wn_tensor with_rank_of(wn_tensor from, const wn_shape *perm) {
+    wn_shape own = from.shape;
+    from.shape.rank = perm->rank;
+    for (int axis = 0, at = own.rank - perm->rank; axis < perm->rank; axis++, at++)
+        from.shape.dims[axis] = at < 0 ? 1 : own.dims[at];
+    return from;
+}
+
+/* A scalar stays one. */
 static wn_value *permuted(wn_lite_job *job, wn_tensor from, const wn_shape *perm) {
     if (!perm || !from.shape.rank)
         return constant(job, from.type, from.shape, from.data);
-    size_t size = wn_type_size(from.type), steps[WAVENN_MAX_RANK];
+    from = with_rank_of(from, perm);
     wn_shape shape = {perm->rank};
-    for (int axis = 0; axis < perm->rank; axis++) {
-        int own = (int)perm->dims[axis] - (perm->rank - from.shape.rank);
-        shape.dims[axis] = own < 0 ? 1 : from.shape.dims[own];
-        steps[axis] = size;
-        for (int inner = WN_MAX(own + 1, 0); inner < from.shape.rank; inner++)
-            steps[axis] *= (size_t)from.shape.dims[inner];
-    }
+    for (int axis = 0; axis < perm->rank; axis++)
+        shape.dims[axis] = from.shape.dims[perm->dims[axis]];
     wn_value *value = constant(job, from.type, shape, NULL);
-    int64_t index[WAVENN_MAX_RANK] = {0};
-    for (size_t i = 0, at = 0, count = wn_shape_count(&shape); value && i < count; i++) {
-        memcpy((char *)value->data + i * size, (const char *)from.data + at, size);
-        for (int axis = shape.rank - 1; axis >= 0; axis--) {
-            at += steps[axis];
-            if (++index[axis] < shape.dims[axis])
-                break;
-            at -= steps[axis] * (size_t)index[axis];
-            index[axis] = 0;
-        }
-    }
+    if (value)
+        wn_permute_elements((void *)value->data, &from, perm->dims);
     return value;
 }
 
 static wn_tensor elements_of(const wn_lite_tensor *tensor) {
     return (wn_tensor){tensor->name, tensor->type, tensor->shape, (void *)tensor->data};
+}
+
+static float *floats_in(wn_arena *arena, wn_lite_job *job, const wn_lite_tensor *tensor) {
+    size_t count = wn_shape_count(&tensor->shape);
+    if (!wn_graph_note(job->graph, wn_lite_spend(job->store, count * sizeof(float))))
+        return NULL;
+    float *reals = wn_arena_alloc(arena, count, sizeof *reals);
+    if (wn_graph_note(job->graph, reals ? WN_OK : wn_no_memory()) && reals)
+        dequantise(reals, elements_of(tensor), tensor->grid);
+    return reals;
+}
+
+float *wn_lite_floats(wn_lite_job *job, const wn_lite_tensor *tensor) {
+    return floats_in(job->store->arena, job, tensor);
 }
 
 /* Where the results are floats, a quantised constant is only a way to make the file small. */
@@ -159,8 +167,9 @@ static wn_value *real_constant(wn_lite_job *job, const wn_lite_tensor *tensor,
     wn_tensor elements = elements_of(tensor);
     wn_quant grid = tensor->grid;
     if (grid.count && !job->outputs[0]->grid.count) {
+        WN_SCRATCH(scratch);
         elements.type = WAVENN_F32;
-        elements.data = wn_lite_floats(job, tensor);
+        elements.data = floats_in(&scratch, job, tensor);
         return elements.data ? permuted(job, elements, perm) : NULL;
     }
     wn_value *stored = permuted(job, elements, perm);

@@ -123,6 +123,11 @@ static wn_status read_elements(wn_lite_store *store, wn_flat table, wn_bytes byt
                        wn_shape_text(&tensor->shape).text, needed);
     uint8_t *elements;
     WN_TRY(wn_lite_spend(store, count * size));
+    if (needed && !sparsity.at && !has_nibbles && tensor->type != WAVENN_BOOL &&
+        (uintptr_t)bytes.data % size == 0) {
+        tensor->data = bytes.data;
+        return WN_OK;
+    }
     WN_NEED(tensor->data = elements = wn_arena_alloc(store->arena, count, size));
     if (sparsity.at)
         WN_TRY(wn_lite_densify(sparsity, &tensor->shape, bytes, size, elements));
