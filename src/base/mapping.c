@@ -74,7 +74,9 @@ static wn_status grow(wn_arena *arena, size_t bytes) {
     own->size = WN_MAX(bytes, WN_MAX(spare, LEAST_PRIVATE)) + 2 * (size_t)HUGE_PAGE;
     own->start = mmap(NULL, own->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     WN_NEED(own->start != MAP_FAILED);
-    (void)madvise(own->start, own->size, MADV_HUGEPAGE); /* small pages work too */
+    /* Huge pages gain a small model nothing, and a fresh one can take milliseconds to get. */
+    if (WN_MAX(bytes, spare) > LEAST_PRIVATE)
+        (void)madvise(own->start, own->size, MADV_HUGEPAGE); /* small pages work too */
     own->first = own->end = -(uintptr_t)own->start & (HUGE_PAGE - 1);
     return adopt(arena, own);
 }
