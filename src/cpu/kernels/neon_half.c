@@ -68,7 +68,7 @@ EACH_SHAPE(DEFINE_HALVES)
 static void multiply_halves(const wn_product *product, size_t row, size_t row_end, size_t vector,
                             size_t vector_end) {
     static tile_table tiles = {EACH_SHAPE(HALF_ENTRY)};
-    multiply(tiles, product, row, row_end, vector, vector_end);
+    multiply(tiles, TILE_VECTORS, product, row, row_end, vector, vector_end);
 }
 
 /* Without their signs floats compare as integers. One more in the exponent wraps the infinities and

@@ -161,22 +161,20 @@ EACH_SHAPE(DEFINE_BOTH)
 #define INTEGER_ENTRY(rows, vectors) [rows][vectors] = integers_##rows##x##vectors,
 typedef tiles_function *const tile_table[MOST_ROWS + 1][WIDEST + 1];
 
-static inline size_t strip_width(size_t rows, size_t vectors_left) {
+static inline size_t strip_width(size_t rows, size_t vectors_left, size_t most) {
     if (rows == 1 && vectors_left >= WIDEST)
         return WIDEST;
     if (rows < 4)
         return smaller(vectors_left, WIDE);
     /* Two middling strips beat a full one and a single vector. */
-    if (TILE_VECTORS > 2 && vectors_left == TILE_VECTORS + 1)
-        return TILE_VECTORS - 1;
-    return smaller(vectors_left, TILE_VECTORS);
+    return most > 2 && vectors_left == most + 1 ? most - 1 : smaller(vectors_left, most);
 }
 
 /* A strip of `b` stays in the cache while it meets every row. */
-INLINE void multiply(tile_table tiles, const wn_product *product, size_t row, size_t row_end,
-                     size_t vector, size_t vector_end) {
+INLINE void multiply(tile_table tiles, size_t most_vectors, const wn_product *product, size_t row,
+                     size_t row_end, size_t vector, size_t vector_end) {
     while (vector < vector_end) {
-        size_t vectors = strip_width(row_end - row, vector_end - vector), next = row;
+        size_t vectors = strip_width(row_end - row, vector_end - vector, most_vectors), next = row;
         UNROLLED(size_t rows = MOST_ROWS; rows > 0; rows -= rows > 2 ? 2 : 1) {
             size_t count = (row_end - next) / rows * rows;
             if (count && FITS(rows, vectors)) {
@@ -191,13 +189,15 @@ INLINE void multiply(tile_table tiles, const wn_product *product, size_t row, si
 static inline void multiply_floats(const wn_product *product, size_t row, size_t row_end,
                                    size_t vector, size_t vector_end) {
     static tile_table tiles = {EACH_SHAPE(FLOAT_ENTRY)};
-    multiply(tiles, product, row, row_end, vector, vector_end);
+    multiply(tiles, TILE_VECTORS, product, row, row_end, vector, vector_end);
 }
 
 static inline void multiply_integers(const wn_product *product, size_t row, size_t row_end,
                                      size_t vector, size_t vector_end) {
     static tile_table tiles = {EACH_SHAPE(INTEGER_ENTRY)};
-    multiply(tiles, product, row, row_end, vector, vector_end);
+    /* A product of pairs needs a register before it is added, and AVX2 has only sixteen. */
+    bool is_cramped = WORD_KIND == WN_INT16_PAIRS && TILE_VECTORS == 3;
+    multiply(tiles, TILE_VECTORS - is_cramped, product, row, row_end, vector, vector_end);
 }
 
 #endif
