@@ -211,6 +211,24 @@ wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *ou
     return WN_OK;
 }
 
+wn_status wn_package_has_failed(const wn_package *package, bool *out_has_failed) {
+    WN_SCRATCH(scratch);
+    wn_paths ids = {0};
+    wn_status damage = wn_build_list(&scratch, package, &ids);
+    *out_has_failed = false;
+    for (size_t i = 0; !damage && i < ids.count; i++) {
+        const char *path;
+        json_t *document;
+        WN_NEED(path = wn_arena_printf(&scratch, BUILD_FOLDER "/" WN_RECEIPT, package->path,
+                                       ids.items[i]));
+        if (wn_path_exists(path) &&
+            !(damage = wn_sealed_read(&scratch, path, RECEIPT_FORMAT, &document)))
+            *out_has_failed |= !receipt_of(document).qualified;
+    }
+    *out_has_failed |= damage != WN_OK;
+    return wn_dismiss(damage);
+}
+
 wn_status wn_receipt_write(const wn_build *build, json_t *document, wn_receipt *out_receipt) {
     WN_SCRATCH(scratch);
     const char *path;

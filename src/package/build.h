@@ -77,6 +77,9 @@ typedef struct {
 
 wn_status wn_receipt_read(wn_arena *arena, const wn_build *build, wn_receipt *out_receipt);
 
+/* Whether a qualification failed, on any runtime. A receipt that cannot be read counts as that. */
+wn_status wn_package_has_failed(const wn_package *package, bool *out_has_failed);
+
 /* Seals the document, stores it in place of the last one, and gives it as it would be read. */
 wn_status wn_receipt_write(const wn_build *build, json_t *document, wn_receipt *out_receipt);
 

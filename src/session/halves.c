@@ -1,16 +1,26 @@
 #include "session/halves.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/half.h"
 #include "graph/build.h"
 #include "graph/traits.h"
+#include "package/build.h"
 #include "session/inputs.h"
 #include "session/judge.h"
 #include "session/seeded.h"
 
 /* The last style is the first one, louder, and halves are scaled to their range anyway. */
 enum { STYLES = WN_SEEDED_STYLES - 1, SEED = 1 };
+
+wn_status wn_package_suits_halves(const wn_package *package, bool *out_suits) {
+    bool has_failed = true;
+    if (strcmp(package->manifest.precision, "fp16") == 0)
+        WN_TRY(wn_package_has_failed(package, &has_failed));
+    *out_suits = !has_failed;
+    return WN_OK;
+}
 
 typedef struct {
     wn_arena arena;

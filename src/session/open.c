@@ -1,9 +1,8 @@
 /* Opening and closing a session, and its fallbacks. */
-#include <string.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "package/upgrade.h"
+#include "session/halves.h"
 #include "session/inputs.h"
 #include "session/mode.h"
 #include "session/model.h"
@@ -59,16 +58,16 @@ static wn_status adopt_graph(wavenn_session *session, const wn_graph *graph) {
 }
 
 static wn_status start_host(wavenn_session *session) {
-    const char *precision = session->package.manifest.precision;
     wn_host_options options = {.graph = session->graph,
                                .specialised = !session->is_model_file,
                                .oracle = session->options.mode == WAVENN_ORACLE,
-                               .halves = precision && strcmp(precision, "fp16") == 0,
                                .threads = session->options.threads,
                                .ort = session->ort,
                                .mappings = session->mappings,
                                .expendable = session->is_model_file,
                                .with_tail = true};
+    if (session->package.path)
+        WN_TRY(wn_package_suits_halves(&session->package, &options.halves));
     WN_TRY(wn_host_create(&session->arena, options, &session->host));
     session->ledger.cpu_sessions++;
     return WN_OK;
