@@ -31,7 +31,7 @@ LOOPS = [
     Loop("FP16 product, 6 x 16", "neon_half.c", "halves_6x4", "fmla", 24),
     Loop("`sdot` product, 6 x 16", "neon_dot.c", "integers_6x4", "sdot", 96),
     Loop("Product of bytes without `sdot`, 6 x 16", "neon.c", "integers_6x4", "smlal", 192),
-    Loop("Float depthwise, 3 x 3, with its clamp and stores", "neon.c", "square_depthwise", "fmla", 54),
+    Loop("Float depthwise, 3 x 3, with its stores", "neon.c", "square_depthwise", "fmla", 54),
     Loop("Float depthwise, 8 outputs x 5 taps", "neon.c", "depthwise", "fmla", 40),
     Loop("`sdot` depthwise, 8 outputs x 5 words", "neon_dot.c", "word_depthwise", "sdot", 40),
 ]

@@ -31,8 +31,7 @@ wn_status wn_passes_show(const wn_passes *passes, const char *pass, const wn_gra
 /* Makes it a stream, in place, unless the form has no axes. */
 wn_status wn_passes_stream(const wn_passes *passes, wn_graph *graph, wn_stream_form form);
 
-/* Lets the layers of a model that comes quantised work on its integers, in place and for no chip.
- */
+/* Lets a model that comes quantised work on its integers, in place and for no chip. */
 wn_status wn_passes_adopt(wn_graph *graph);
 
 /* Both are NULL for a float graph that is to stay float. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/half.h"
+#include "base/permute.h"
 
 static void errors_gather_context_and_keep_the_lowest_label(void **state) {
     (void)state;
@@ -92,6 +93,31 @@ static void huge_and_open_shapes_are_refused(void **state) {
     assert_fails(wn_shape_check(&WN_SHAPE(1, -1)), WAVENN_INVALID, "[1,?]");
 }
 
+static void axes_are_permuted_in_every_order(void **state) {
+    (void)state;
+    enum { RANK = 4, COUNT = 2 * 3 * 1 * 5 };
+    const wn_shape shape = WN_SHAPE(2, 3, 1, 5);
+    const size_t strides[] = {15, 5, 5, 1};
+    const wn_type types[] = {WAVENN_U8, WAVENN_I16, WAVENN_F32, WAVENN_I64};
+    for (int digits = 0; digits < 256; digits++) {
+        int64_t perm[] = {digits & 3, digits >> 2 & 3, digits >> 4 & 3, digits >> 6};
+        int64_t in[COUNT], out[COUNT];
+        if ((1 << perm[0] | 1 << perm[1] | 1 << perm[2] | 1 << perm[3]) != 15)
+            continue;
+        for (const wn_type *type = types; type < types + WN_COUNT(types); type++) {
+            for (size_t i = 0; i < COUNT; i++)
+                wn_element_store(*type, in, i, (double)i);
+            wn_permute_elements(out, &(wn_tensor){"", *type, shape, in}, perm);
+            for (size_t i = 0; i < COUNT; i++) {
+                size_t from = 0, rest = i;
+                for (int axis = RANK - 1; axis >= 0; rest /= (size_t)shape.dims[perm[axis--]])
+                    from += rest % (size_t)shape.dims[perm[axis]] * strides[perm[axis]];
+                assert_int_equal(wn_element_load(*type, out, i), from);
+            }
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(errors_gather_context_and_keep_the_lowest_label),
@@ -100,6 +126,7 @@ int main(void) {
         cmocka_unit_test(arena_memory_is_zeroed_aligned_and_disjoint),
         cmocka_unit_test(halves_round_trip_and_ties_go_to_even),
         cmocka_unit_test(integers_round_to_even_and_saturate),
+        cmocka_unit_test(axes_are_permuted_in_every_order),
         cmocka_unit_test(huge_and_open_shapes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -287,7 +287,7 @@ def test_the_wave_is_byte_exact_with_no_shader(wavenn, work, compiled, tmp_path)
         assert_exact(work, feature, **np.load(tmp_path / "out.npz"))
 
 
-def test_the_receipt_counts_near_ties(wavenn, work, sdk, tmp_path):
+def test_the_cpu_rounds_near_ties_as_the_npu_does(wavenn, work, sdk, tmp_path):
     """Training never gives a multiplier of 1 / 2k, with a near-tie at each odd multiple of k."""
     scales = (1 / (4 * (3 + 2 * (np.arange(481) % 20)))).astype(np.float32)
     planted = {
@@ -307,9 +307,8 @@ def test_the_receipt_counts_near_ties(wavenn, work, sdk, tmp_path):
     receipt = wavenn.json("qualify", tmp_path / "wave", "--inputs", tmp_path / "in.npz")["receipt"]
     levels, multipliers = feature[0, :, 0].astype(np.float32) - 128, 2 * scales[:, None]
     ties = np.rint(levels * multipliers) != np.rint(levels * multipliers.astype(np.float64))
-    in_float32 = receipt["engines"]["cpu"]["outputs"]["logit"]
-    assert receipt["engines"]["npu"]["differing"] == 0
-    assert (in_float32["differing"], in_float32["worst_error"]) == (ties.sum(), 1)
+    assert ties.sum() > 1000
+    assert receipt["engines"]["npu"]["differing"] == receipt["engines"]["cpu"]["differing"] == 0
 
 
 def test_every_form_of_the_mask_gives_the_same_sound(wavenn, work, compiled, data, tmp_path):

@@ -51,8 +51,7 @@ static bool is_single(const wn_value *zero) {
     return !zero || wn_shape_count(&zero->shape) == 1;
 }
 
-/* Constant weights with their zero points and a scale of one; NULL if a product cannot take them.
- */
+/* Constant weights with their zero points and a scale of one; NULL unless a product takes them. */
 static wn_value *unit_weights(wn_graph *graph, const wn_node *node, const wn_value *w,
                               const wn_value *zero) {
     int axis = !is_conv(node);

@@ -69,8 +69,7 @@ static bool trace_region(const shuffle *self, wn_cpu_region region, size_t input
                  (origin){input, region.from, outer->size * outer->from}, origins, self->channels);
 }
 
-/* The lanes that lie within a vector from the first that is left of their input. Strikes them out.
- */
+/* Strikes out the lanes that lie within a vector from the first that is left of their input. */
 static wn_lane_source take_source(origin *origins, size_t count, size_t lanes, origin first) {
     for (size_t i = 0; i < count; i++)
         if (origins[i].input == first.input && origins[i].row_stride == first.row_stride)
