@@ -2,7 +2,7 @@
 #include "cpu/kernels/kernels.h"
 
 #ifdef __x86_64__
-#define WORD_KIND WN_INT8_QUADS
+#define OF_QUADS true
 #include "cpu/kernels/avx512.h"
 
 INLINE ivec dot_words(ivec sum, ivec a, ivec b) {

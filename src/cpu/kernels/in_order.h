@@ -7,6 +7,10 @@
 #ifndef WN_CPU_KERNELS_IN_ORDER_H
 #define WN_CPU_KERNELS_IN_ORDER_H
 
+#ifndef OF_HALVES
+#define OF_HALVES false
+#endif
+
 /* Each row takes a register too, and `b` takes two. */
 #define FITS(rows, vectors) ((rows) * ((vectors) + 1) <= TILE_SUMS + 6)
 
@@ -20,7 +24,7 @@ typedef struct {
 /* No instruction takes a pair of halves from one lane, so those come singly and fill them all. */
 INLINE void load_words(operands *next, size_t r, size_t count) {
     const char *from = next->a[r] + next->k;
-    if (WORD_KIND == WN_HALF_PAIRS)
+    if (OF_HALVES)
         __asm__ volatile("ld1r {%0.4s}, [%1]\n\tadd %1, %1, #4"
                          : "=w"(next->words[r]), "+r"(next->a[r])
                          :
@@ -84,7 +88,7 @@ INLINE void add_piece(tile_shape tile, vec sums[TILE_SUMS], const char *const a[
                       size_t from, size_t to, const float *b, size_t panel, size_t ahead) {
     operands next;
     size_t words = (to - from) / sizeof(float);
-    size_t fours = WORD_KIND == WN_HALF_PAIRS ? 0 : words / LANES;
+    size_t fours = OF_HALVES ? 0 : words / LANES;
     next.b = b;
     next.k = 0;
     next.panel = panel;

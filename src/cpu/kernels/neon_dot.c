@@ -1,9 +1,8 @@
-/* The products of bytes for Arm processors with the dot-product extension, such as the Cortex-A55.
- */
+/* The products of bytes for Arm processors with `sdot`, such as the Cortex-A55. */
 #include "cpu/kernels/kernels.h"
 
 #ifdef __aarch64__
-#define WORD_KIND WN_INT8_QUADS
+#define OF_QUADS true
 #include "cpu/kernels/neon.h"
 
 INLINE ivec dot_words(ivec sum, ivec a, ivec b) {

@@ -3,7 +3,8 @@
 #include "cpu/kernels/kernels.h"
 
 #ifdef __aarch64__
-#define WORD_KIND WN_HALF_PAIRS
+#define OF_QUADS false
+#define OF_HALVES true
 #include "cpu/kernels/neon.h"
 
 #define WORD_PARTS 1

@@ -5,7 +5,7 @@
 
 #include "cpu/kernels/requantise.h"
 
-enum { PER_WORD = WORD_KIND == WN_INT8_QUADS ? 4 : 2, ELEMENT_BYTES = 4 / PER_WORD };
+enum { PER_WORD = OF_QUADS ? 4 : 2, ELEMENT_BYTES = 4 / PER_WORD };
 
 /* With fewer rows a tile is wider, so that enough sums are in flight to hide their latency. */
 enum { MOST_ROWS = 8, WIDE = 4, WIDEST = 8 };
@@ -116,8 +116,7 @@ INLINE void multiply_tiles(tile_shape tile, const wn_product *product, size_t ro
     size_t last_width = product->columns - column - (tile.vectors - 1) * LANES;
     const float *start = tile.integers ? (const void *)product->starts : product->sink.bias;
     for (size_t turn = 0; row < row_end; row += tile.rows, turn++) {
-        /* The first tiles each fetch a vector of the next strip, which may be far from the cache.
-         */
+        /* The first tiles each fetch a vector of the next strip, which may not be in the cache. */
         size_t ahead = turn < tile.vectors ? (tile.vectors + turn) * panel : 0;
         vec sums[TILE_SUMS];
         const char *a[MOST_ROWS];
@@ -196,7 +195,7 @@ static inline void multiply_integers(const wn_product *product, size_t row, size
                                      size_t vector, size_t vector_end) {
     static tile_table tiles = {EACH_SHAPE(INTEGER_ENTRY)};
     /* A product of pairs needs a register before it is added, and AVX2 has only sixteen. */
-    bool is_cramped = WORD_KIND == WN_INT16_PAIRS && TILE_VECTORS == 3;
+    bool is_cramped = !OF_QUADS && TILE_VECTORS == 3;
     multiply(tiles, TILE_VECTORS - is_cramped, product, row, row_end, vector, vector_end);
 }
 

@@ -8,7 +8,7 @@
 #ifndef FUSES
 #define FUSES true
 #endif
-#define WORD_KIND WN_INT16_PAIRS
+#define OF_QUADS false
 #define dot_words dot_pairs
 
 #include "cpu/kernels/byte_binary.h"

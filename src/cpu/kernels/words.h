@@ -1,5 +1,5 @@
-/* The kernels for words of WORD_KIND. The file that includes this defines dot_words, which adds to
- * each lane of a sum the dot product of that lane's small integers. */
+/* The kernels for words of pairs, or with OF_QUADS of bytes. The file that includes this defines
+ * dot_words, which adds to each lane of a sum the dot product of that lane's small integers. */
 #ifndef WN_CPU_KERNELS_WORDS_H
 #define WN_CPU_KERNELS_WORDS_H
 
@@ -12,15 +12,15 @@ INLINE void interleave_vector(int32_t *out, const wn_byte_rows *rows, size_t at,
     UNROLLED(int i = 0; i < PER_WORD; i++) {
         in[i] = rows->sources[i] ? load_bytes_up_to(rows->sources[i] + at, count)
                                  : (bvec){0} + rows->zero_point;
-        if (WORD_KIND == WN_INT8_QUADS)
+        if (OF_QUADS)
             in[i] ^= (uint8_t)LEAST_BYTE;
     }
-    if (WORD_KIND == WN_INT8_QUADS)
+    if (OF_QUADS)
         interleave_quads(words, in);
     else
         interleave_pairs(words, in);
     UNROLLED(size_t i = 0; i < 4; i++) {
-        if (WORD_KIND == WN_INT16_PAIRS)
+        if (!OF_QUADS)
             words[i] = (ivec)((pvec)words[i] - (int16_t)rows->zero_point);
         if (i * LANES < count)
             store(out + i * LANES, (vec)words[i]);
@@ -44,7 +44,7 @@ static void interleave_words(int32_t *out, size_t pitch, const wn_byte_rows *sha
 INLINE void stage_vector(uint8_t *out, const uint8_t *in, size_t count, uint8_t zero_point) {
     bvec x = load_bytes_up_to(in, count);
     pvec wide[2];
-    if (WORD_KIND == WN_INT8_QUADS) {
+    if (OF_QUADS) {
         store_bytes_up_to(out, x ^ (uint8_t)LEAST_BYTE, count);
         return;
     }

@@ -46,8 +46,9 @@ static wn_status read_bounds(wn_arena *arena, const wn_conv *conv, const wn_attr
     size_t columns = conv->groups * conv->columns / groups;
     if (bounds)
         WN_NEW(arena, list, groups * padded);
-    for (size_t i = 0; bounds && i < bounds->count; i++)
-        list[i / columns * padded + i % columns] = (int32_t)bounds->ints[i];
+    for (size_t group = 0; bounds && group < groups; group++)
+        for (size_t i = 0; i < columns; i++)
+            list[group * padded + i] = (int32_t)bounds->ints[group * columns + i];
     *out_bounds = list;
     return WN_OK;
 }

@@ -194,13 +194,14 @@ static void choose_words(direct *self, wn_cpu_step *step) {
         self->kind = WN_INT8_QUADS;
     else if (bytes || wn_node_int(step->node, "exact", 0))
         self->kind = WN_INT16_PAIRS;
-    else if (wide->halves && halves_pay(&self->conv) && !wn_node_int(step->node, "plain_sums", 0))
+    self->multiply = self->kernels->words[self->kind].product;
+    if (self->kind == WN_FLOATS && wide->halves && halves_pay(&self->conv) &&
+        !wn_node_int(step->node, "plain_sums", 0)) {
+        step->halves = true;
         self->kind = WN_HALF_PAIRS;
-    step->halves = self->kind == WN_HALF_PAIRS;
-    self->kernels = step->halves ? wide : self->kernels;
-    self->multiply =
-        step->halves ? wide->halves->product : self->kernels->words[self->kind].product;
-    if (self->kind == WN_FLOATS && wide->thin_product && is_thin(&self->conv)) {
+        self->kernels = wide;
+        self->multiply = wide->halves->product;
+    } else if (self->kind == WN_FLOATS && wide->thin_product && is_thin(&self->conv)) {
         self->kernels = &step->machine->narrow;
         self->multiply = wide->thin_product;
     }
