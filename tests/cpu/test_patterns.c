@@ -83,6 +83,14 @@ TRIALS(normalisation_by_a_quotient_or_an_inverse, 80) {
     return one_in(t, 2) ? y : EMIT(Add, WN_IN(y, trial_constant(t, row)));
 }
 
+TRIALS(a_number_may_give_a_normalisation_more_axes, 5) {
+    wn_value *x = trial_input(t, WN_SHAPE(1, pick(t, 2, 30), pick(t, 2, 30)));
+    wn_value *one = typed_operand(t, true, WAVENN_F32, WN_SHAPE(1, 1, 1, 1), 1, 1);
+    wn_value *y = EMIT(ReduceMean, WN_IN(EMIT(Mul, WN_IN(x, x)), trial_list(t, WN_SHAPE(2))));
+    y = EMIT(Mul, WN_IN(x, EMIT(Div, WN_IN(one, EMIT(Sqrt, WN_IN(plus(t, y, 0.1f)))))));
+    return EMIT(Conv, WN_IN(y, trial_constant(t, WN_SHAPE(16, 1, 2, 2))));
+}
+
 TRIALS(the_operator_of_rms_normalisation, 30) {
     wn_shape shape = pick_shape(t, 3, 3, 40);
     int64_t axis = pick(t, 1, 2);
@@ -111,6 +119,7 @@ int main(void) {
         cmocka_unit_test(gelu_by_the_hyperbolic_tangent),
         cmocka_unit_test(what_only_resembles_gelu_is_right_too),
         cmocka_unit_test(normalisation_by_a_quotient_or_an_inverse),
+        cmocka_unit_test(a_number_may_give_a_normalisation_more_axes),
         cmocka_unit_test(the_operator_of_rms_normalisation),
         cmocka_unit_test(patches_become_tokens_without_a_transpose),
     };

@@ -167,5 +167,6 @@ void wn_cpu_lower_patterns(wn_graph *graph, wn_node *node) {
     if (node->op == WN_OP_Conv && (floats || wn_cpu_on_bytes(node)))
         absorb_pad(graph, node);
     else if (floats)
-        wn_cpu_replace(graph, node, find(graph, node));
+        wn_cpu_replace(graph, node,
+                       wn_cpu_reshape(graph, find(graph, node), node->outputs[0]->shape));
 }
