@@ -129,11 +129,15 @@ wn_status wn_oracle_unary(const wn_evaluation *call) {
     return WN_OK;
 }
 
+/* Float32 is quantised as by ONNX's QuantizeLinear, which divides in that precision. */
 wn_status wn_oracle_cast(const wn_evaluation *call) {
     const wn_array *x = call->inputs[0];
     wn_array *y = call->outputs[0];
+    double scale = x->type == WAVENN_F32 && y->quant.count == 1 ? y->quant.scales[0] : 0;
     for (size_t i = 0; i < y->count; i++)
-        if (x->is_integer == y->is_integer)
+        if (scale)
+            y->cells[i].real = wn_as_stored(WAVENN_F32, x->cells[i].real / scale) * scale;
+        else if (x->is_integer == y->is_integer)
             y->cells[i] = x->cells[i];
         else
             wn_array_set(y, i, wn_array_real(x, i));

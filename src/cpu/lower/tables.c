@@ -107,15 +107,16 @@ wn_value *wn_cpu_tabulate(wn_graph *graph, const wn_node *node) {
 }
 
 wn_value *wn_cpu_rescale(wn_graph *graph, wn_value *operand, wn_byte_scale scale) {
-    wn_node identity = {"", WN_OP_Identity, &operand, .input_count = 1, .output_count = 1};
+    /* The largest of one is rounded as any operator's result is, which a conversion is not. */
+    wn_node itself = {"", WN_OP_Max, &operand, .input_count = 1, .output_count = 1};
     wn_stored_bytes stored = wn_bytes_behind(operand);
     if (stored.value)
         return stored.scale.scale == scale.scale && stored.scale.zero_point == scale.zero_point
                    ? stored.value
-                   : tabulate(graph, &identity, scale);
+                   : tabulate(graph, &itself, scale);
     wn_value *result = wn_graph_constant(graph, WAVENN_U8, operand->shape, NULL);
     if (result)
-        evaluate(graph, &identity, &operand, byte_draft(&scale, operand->shape),
+        evaluate(graph, &itself, &operand, byte_draft(&scale, operand->shape),
                  (void *)result->data);
     return result;
 }

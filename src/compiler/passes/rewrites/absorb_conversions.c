@@ -38,6 +38,12 @@ static bool weights_suit(const wn_node *node) {
     return view.inputs && wn_has_layer_scales(&view);
 }
 
+/* Ten steps of 0.1 are 1 as a float, but a little more in exact arithmetic. These would show it. */
+static bool jumps(wn_op op) {
+    return op == WN_OP_Floor || op == WN_OP_Ceil || op == WN_OP_Round || op == WN_OP_Mod ||
+           op == WN_OP_ThresholdedRelu || op == WN_OP_Shrink;
+}
+
 /* No scales if the node stays float. */
 static wn_storage result_storage(const wn_node *node, const wn_storage *roundings) {
     const wn_storage none = {0}, input = input_storage(node);
@@ -50,7 +56,7 @@ static wn_storage result_storage(const wn_node *node, const wn_storage *rounding
     wn_storage wanted = roundings[result->id];
     if (!wanted.quant.count || !can_meet(wanted.type, input.type))
         return node->op == WN_OP_Relu ? input : none;
-    if (node->output_count > 1 || node->op == WN_OP_Cast ||
+    if (node->output_count > 1 || node->op == WN_OP_Cast || jumps(node->op) ||
         (has_weights(node) && !weights_suit(node)))
         return none;
     return wanted;

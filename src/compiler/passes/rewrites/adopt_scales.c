@@ -147,6 +147,8 @@ static void adopt_operands(wn_graph *graph, wn_node *node) {
             adopt_operand(graph, node, i);
     if (node->op == WN_OP_Pad && strcmp(wn_node_text(node, "mode", "constant"), "constant") == 0)
         adopt_operand(graph, node, PAD_CONSTANT);
+    else if (node->op == WN_OP_Pad && wn_node_input(node, PAD_CONSTANT))
+        wn_node_set_input(graph, node, PAD_CONSTANT, NULL);
     if (node->op == WN_OP_Relu && node->outputs[0]->quant.zero_points[0]) {
         node->op = WN_OP_Clip;
         adopt_operand(graph, node, 1);
