@@ -171,17 +171,34 @@ wn_status wn_tensor_copy(wn_arena *arena, const wn_tensor *tensor, wn_tensor *ou
     return WN_OK;
 }
 
+/* How many floats come before the first block that may have one that is not finite. Every run
+ * checks its inputs, and compilers do not vectorise this by themselves. A finite x - x has no bit
+ * set. */
+static size_t skip_finite(const float *data, size_t count) {
+    typedef float floats __attribute__((vector_size(16)));
+    typedef uint64_t bits __attribute__((vector_size(16)));
+    enum { LANES = 4, BLOCK = 64 };
+    size_t done = 0;
+    for (; done + BLOCK <= count; done += BLOCK) {
+        bits any = {0};
+#pragma GCC unroll 16
+        for (size_t i = 0; i < BLOCK; i += LANES) {
+            floats x;
+            memcpy(&x, data + done + i, sizeof x);
+            any |= (bits)(x - x); // NOLINT(misc-redundant-expression)
+        }
+        if (any[0] | any[1])
+            return done;
+    }
+    while (done < count && isfinite(data[done]))
+        done++;
+    return done;
+}
+
 int64_t wn_tensor_first_non_finite(const wn_tensor *tensor) {
     size_t count = wn_type_is_float(tensor->type) ? wn_shape_count(&tensor->shape) : 0;
-    if (tensor->type == WAVENN_F32) { /* The usual case, in a loop that vectorises. */
-        const float *data = tensor->data;
-        int any = 0;
-        for (size_t i = 0; i < count; i++)
-            any |= data[i] - data[i] != 0; // NOLINT(misc-redundant-expression)
-        if (!any)
-            return -1;
-    }
-    for (size_t i = 0; i < count; i++)
+    size_t first = tensor->type == WAVENN_F32 ? skip_finite(tensor->data, count) : 0;
+    for (size_t i = first; i < count; i++)
         if (!isfinite(wn_element_load(tensor->type, tensor->data, i)))
             return (int64_t)i;
     return -1;

@@ -2,6 +2,7 @@
 #include "support/testing.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/half.h"
@@ -118,6 +119,22 @@ static void axes_are_permuted_in_every_order(void **state) {
     }
 }
 
+static void the_first_float_that_is_not_finite_is_found_at_any_place(void **state) {
+    (void)state;
+    enum { COUNT = 150 };
+    const float faults[] = {NAN, INFINITY, -INFINITY};
+    float data[COUNT];
+    wn_tensor tensor = {"", WAVENN_F32, WN_SHAPE(COUNT), data};
+    for (int i = 0; i < COUNT; i++)
+        data[i] = i % 2 ? 3e38f : -1e-40f;
+    assert_int_equal(wn_tensor_first_non_finite(&tensor), -1);
+    for (int i = COUNT - 1; i >= 0; i--) {
+        data[i] = faults[i % 3];
+        assert_int_equal(wn_tensor_first_non_finite(&tensor), i);
+        data[i] = i % 7 ? 1 : data[i];
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(errors_gather_context_and_keep_the_lowest_label),
@@ -127,6 +144,7 @@ int main(void) {
         cmocka_unit_test(halves_round_trip_and_ties_go_to_even),
         cmocka_unit_test(integers_round_to_even_and_saturate),
         cmocka_unit_test(axes_are_permuted_in_every_order),
+        cmocka_unit_test(the_first_float_that_is_not_finite_is_found_at_any_place),
         cmocka_unit_test(huge_and_open_shapes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
