@@ -166,7 +166,7 @@ void wn_cpu_lower_patterns(wn_graph *graph, wn_node *node) {
         return;
     if (node->op == WN_OP_Conv && (floats || wn_cpu_on_bytes(node)))
         absorb_pad(graph, node);
-    else if (floats)
-        wn_cpu_replace(graph, node,
-                       wn_cpu_reshape(graph, find(graph, node), node->outputs[0]->shape));
+    wn_value *found = floats ? find(graph, node) : NULL;
+    if (found) /* A number among the operands may have given the result more axes. */
+        wn_cpu_replace(graph, node, wn_cpu_reshape(graph, found, node->outputs[0]->shape));
 }
