@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/divisor.h"
 #include "signal/loops.h"
 
 enum {
@@ -30,15 +31,6 @@ struct wn_resampler {
     size_t filled;
     int64_t pushed, given;
 };
-
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
 
 static int64_t divide_up(int64_t a, int64_t b) {
     return (a + b - 1) / b;
@@ -77,7 +69,7 @@ wn_status wn_resampler_create(wn_arena *owner, int from, int to, wn_audio_sink s
     WN_TRY(wn_audio_check_rate(to));
     wn_resampler *r;
     WN_NEW(owner, r, 1);
-    int64_t common = common_divisor(from, to), lower = WN_MIN(from, to);
+    int64_t common = wn_common_divisor(from, to), lower = WN_MIN(from, to);
     *r = (wn_resampler){sink, to / common, from / common};
     *out_resampler = r;
     if (from == to)

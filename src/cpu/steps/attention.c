@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/divisor.h"
 #include "cpu/steps/weights.h"
 #include "cpu/view.h"
 
@@ -179,10 +180,6 @@ static matrix matrix_of(const wn_cpu_machine *machine, const wn_view *view) {
                     wn_round_up(columns, kernels->lanes)};
 }
 
-static size_t common_divisor(size_t a, size_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
 wn_status wn_cpu_prepare_attention(wn_arena *arena, wn_cpu_step *step) {
     const wn_node *node = step->node;
     attention *self;
@@ -191,8 +188,8 @@ wn_status wn_cpu_prepare_attention(wn_arena *arena, wn_cpu_step *step) {
         const wn_view *view = &self->views[i];
         self->views[i] = wn_view_load(node, wn_attention_view_name(i));
         if (view->rank)
-            self->rows = common_divisor(
-                self->rows, (size_t)wn_view_back(view, wn_attention_inner_axes(i) + 1).size);
+            self->rows = (size_t)wn_common_divisor(
+                (int64_t)self->rows, wn_view_back(view, wn_attention_inner_axes(i) + 1).size);
     }
     self->keys = matrix_of(step->machine, &self->views[WN_KEYS]);
     self->values = matrix_of(step->machine, &self->views[WN_VALUES]);
